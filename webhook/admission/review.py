@@ -1,0 +1,116 @@
+"""The one module that reads and builds AdmissionReviews."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+
+import orjson
+
+from webhook.core import limits
+from webhook.core.findings import Finding, Json, Severity, path_text
+from webhook.core.objects import text_at
+from webhook.core.text import plural, printable, shorten
+
+VERSIONS = ("admission.k8s.io/v1", "admission.k8s.io/v1beta1")
+_MOST_IN_DENIAL = 50
+# Past 4,096 characters in total, the API server cuts each warning to 256 and loses the rest.
+_WARNING_BUDGET = 3900
+_LONGEST_WARNING = 600
+
+
+class BadReview(Exception):
+    """The request is no AdmissionReview, so there is no uid to answer to."""
+
+
+@dataclass(slots=True)
+class Review:
+    version: str
+    uid: str
+    operation: str
+    kind: str
+    namespace: str
+    subresource: str
+    user: str
+    object: Json | None
+    old_object: Json | None
+
+
+def parse(body: bytes) -> Review:
+    try:
+        review = orjson.loads(body)
+    except orjson.JSONDecodeError as failure:
+        if "depth" in failure.msg or "recursion" in failure.msg:
+            raise BadReview(f"the body is past {limits.DEPTH_LIMIT}") from None
+        raise BadReview(f"the body is not JSON: {failure.msg}") from None
+    if not isinstance(review, dict) or review.get("kind", "AdmissionReview") != "AdmissionReview":
+        raise BadReview("the body is not an AdmissionReview")
+    version, request = review.get("apiVersion"), review.get("request")
+    if version not in VERSIONS:
+        raise BadReview(f"`apiVersion` must be {VERSIONS[0]} or {VERSIONS[1]}")
+    if not isinstance(request, dict) or not isinstance(uid := request.get("uid"), str):
+        raise BadReview("the AdmissionReview has no `request` with a `uid`")
+    new, old = request.get("object"), request.get("oldObject")
+    if not isinstance(new, dict | None) or not isinstance(old, dict | None):
+        raise BadReview("`request.object` and `request.oldObject` must be objects or null")
+    kind = text_at(request, "kind", "kind")
+    if new is not None and "kind" not in new:  # hand-made reviews often state the kind only once
+        group = text_at(request, "kind", "group")
+        for each in filter(None, (new, old)):
+            each.update(kind=kind, apiVersion=f"{group}/v1" if group else "v1")
+    return Review(
+        version,
+        uid,
+        text_at(request, "operation") or "CREATE",
+        text_at(new, "kind") or kind,
+        text_at(request, "namespace"),
+        text_at(request, "subResource"),
+        text_at(request, "userInfo", "username"),
+        new,
+        old,
+    )
+
+
+def respond(review: Review, findings: list[Finding], patch: list[Json]) -> bytes:
+    response: Json = {"uid": review.uid, "allowed": True}
+    if findings:
+        errors, warnings, audited = ([each for each in findings if each.severity is level] for level in Severity)
+        if errors:
+            response |= {"allowed": False, "status": {"code": 400, "message": _denial(errors)}}
+        if warnings:
+            response["warnings"] = _warnings(warnings)
+        if audited:  # only the rules: an audit log is no place for an object's contents
+            response["auditAnnotations"] = {"findings": ",".join(sorted({each.rule for each in audited}))}
+    if patch and response["allowed"]:
+        response["patchType"] = "JSONPatch"
+        response["patch"] = b64encode(orjson.dumps(patch)).decode()
+    return orjson.dumps({"apiVersion": review.version, "kind": "AdmissionReview", "response": response})
+
+
+def _where(finding: Finding) -> str:
+    return path_text(finding.path) + (f" line {finding.spot.line + 1}" if finding.spot else "")
+
+
+def _denial(errors: list[Finding]) -> str:
+    """There is no file, so the embedded line is quoted. Only the first validator's denial is shown, so all are here."""
+    lines = [plural(len(errors), "error")]
+    for finding in errors[:_MOST_IN_DENIAL]:
+        lines.append(f"{_where(finding)}: {finding.message} [{finding.rule}]")
+        if spot := finding.spot:
+            start = max(0, spot.column - 100)
+            lines.append(f"  {spot.line + 1} | {shorten(spot.source[start : start + 161], 160)}")
+        lines.append(f"  help: {finding.help}")
+    if len(errors) > _MOST_IN_DENIAL:
+        lines.append(f"and {len(errors) - _MOST_IN_DENIAL} more; `hwadmit check` lists them all")
+    return "\n".join(map(printable, lines))
+
+
+def _warnings(findings: list[Finding]) -> list[str]:
+    """One line each: the API server drops a warning that holds a newline."""
+    lines: list[str] = []
+    left = _WARNING_BUDGET
+    for finding in findings:
+        line = shorten(printable(f"{_where(finding)}: {finding.message}; {finding.help}"), _LONGEST_WARNING)
+        left -= len(line) + len(finding.rule) + 3
+        if left < 0:
+            return [*lines, f"and {plural(len(findings) - len(lines), 'more warning')}; `hwadmit check` lists them all"]
+        lines.append(f"{line} [{finding.rule}]")
+    return lines

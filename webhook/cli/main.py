@@ -1,0 +1,51 @@
+"""The `hwadmit` command."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from webhook import __version__
+from webhook.cli import check, console, mutate, operate, reference
+from webhook.core.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+certs = typer.Typer(no_args_is_help=True, help="The webhook's certificates.")
+mig = typer.Typer(no_args_is_help=True, help="MIG configs.")
+
+app.command()(check.check)
+app.command()(mutate.mutate)
+app.command()(operate.serve)
+app.command()(reference.explain)
+app.command()(operate.doctor)
+app.add_typer(certs, name="certs")
+app.add_typer(mig, name="mig")
+certs.command()(operate.bootstrap)
+certs.command()(operate.export_ca)
+mig.command()(reference.show)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        console.write(f"hwadmit {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Admission webhook and CI linter for Kubernetes clusters with NVIDIA GPUs and pinned CPUs."""
+
+
+def run(command: Callable[[], object]) -> None:
+    try:
+        command()
+    except UserError as failure:
+        console.note(f"hwadmit: {failure}")
+        sys.exit(2)
+
+
+def main() -> None:
+    run(app)

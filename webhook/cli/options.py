@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from webhook.cli.config import CONFIG_VARIABLE
+
+Config = Annotated[Path | None, typer.Option("--config", envvar=CONFIG_VARIABLE, metavar="FILE", help="Settings file.")]
+StarterPath = Annotated[
+    str | None, typer.Option(metavar="PATH", help="Wrap with CPU-Pooler's starter at this path on the nodes.")
+]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")]
+ContextPaths = Annotated[
+    list[str] | None,
+    typer.Option("--context", metavar="PATH", help="Objects to judge by, but not to judge. Repeatable."),
+]

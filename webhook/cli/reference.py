@@ -1,0 +1,66 @@
+"""`hwadmit explain` and `hwadmit mig show`."""
+
+import sys
+import textwrap
+from typing import Annotated
+
+import typer
+
+from webhook.cli import config, console, inputs, options
+from webhook.core.context import Context
+from webhook.core.errors import UserError
+from webhook.core.text import did_you_mean, printable, quote
+from webhook.engine import catalog, dialects, files
+from webhook.mig import draw, gpus
+from webhook.mig.grammar import Configs
+from webhook.report import terminal
+from webhook.report.model import Report
+
+
+def explain(rule: Annotated[str | None, typer.Argument(help="A rule id; without one, list them all.")] = None) -> None:
+    """Say what a rule looks for, why, and how to fix it."""
+    if rule is None:
+        width = max(map(len, catalog.RULES))
+        console.write("".join(f"{r.id:{width}}  {r.severity:7}  {r.summary}\n" for r in catalog.RULES.values()))
+        return
+    found = catalog.rule(rule)
+    paragraphs = (f"{found.id} ({found.severity}): {found.summary}", found.explanation, f"Fix: {found.fix}")
+    console.write("\n\n".join(textwrap.fill(each, 100, break_on_hyphens=False) for each in paragraphs) + "\n")
+
+
+def show(
+    paths: options.Paths,
+    name: Annotated[str | None, typer.Option(help="Only this named config.")] = None,
+    gpu: Annotated[str | None, typer.Option(help="Only on this model, such as h100-80gb, or product label.")] = None,
+    config_file: options.Config = None,
+) -> None:
+    """Draw each MIG config's slices per GPU, with what is left free and what pods would request."""
+    context = Context(config.load(config_file))
+    known = gpus.catalog(context)
+    models = {each.name: each for each in known.gpus}
+    only = None if gpu is None else [models[gpu]] if gpu in models else known.of_product(gpu)
+    if gpu is not None and not only:
+        raise UserError(f"there is no GPU model {quote(gpu)}; {did_you_mean(gpu, models)}")
+    outcome = files.check(inputs.read(paths), context)
+    found: list[tuple[str, Configs]] = [
+        (file.source.name, config_map.read(key, dialects.MIG).model or {})
+        for file in outcome.files
+        for subject in files.subjects_of([file])
+        for config_map in subject.config_maps
+        for key, dialect in dialects.assign(config_map).items()
+        if dialect is dialects.MIG
+    ]
+    drawn = [
+        (f"# {printable(file)}\n" if len(found) > 1 else "") + "\n".join(draw.config(each, named, known, only)) + "\n"
+        for file, configs in found
+        for each, named in configs.items()
+        if name in (None, each)
+    ]
+    console.write("\n".join(drawn))
+    if not outcome.allowed:
+        sources = {file.source.name: file.source.data for file in outcome.files}
+        sys.stderr.write("\n" + terminal.render(Report(outcome.findings, sources), colour=False))
+        raise typer.Exit(1)
+    if not drawn:
+        hint = did_you_mean(name, [each for _, configs in found for each in configs]) if name else None
+        raise UserError("found no such MIG config" + (f"; {hint}" if hint else ""))

@@ -1,0 +1,1 @@
+"""What every subject builds on: findings, settings, views of objects, YAML with positions."""

@@ -1,0 +1,72 @@
+"""What a rule may know besides the object before it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from webhook.core.configs import ConfigMap
+from webhook.core.findings import Severity, error_if
+from webhook.core.objects import ClusterPolicy, Fleet, RuntimeClass
+from webhook.core.settings import Settings
+
+Derived = TypeVar("Derived")
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """An unchanging snapshot, from the other files given or from the watch cache. None means unknown, not absent."""
+
+    settings: Settings
+    fleet: Fleet = field(default_factory=lambda: Fleet({}))
+    pod_security: Mapping[str, str] = field(default_factory=dict)  # the enforced level, by namespace
+    runtime_classes: Mapping[str, RuntimeClass] | None = None
+    policy: ClusterPolicy | None = None
+    config_maps: Mapping[str, Mapping[str, ConfigMap]] = field(default_factory=dict)  # by namespace, then name
+    pool_maps: tuple[ConfigMap, ...] = ()
+    live: bool = False  # it describes a real cluster, where tenants write too
+    complete: bool = False  # no more objects are on their way, so a dangling reference stays dangling
+    editing: bool = False  # the object replaces an older one
+    judged: frozenset[tuple[str, str]] = frozenset()  # kinds and names, so that a shared mistake is reported once
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def derived(self, compute: Callable[["Context"], Derived]) -> Derived:
+        """A summary of this snapshot, computed once."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        summary: Derived = self._derived[compute]
+        return summary
+
+    @property
+    def dangling(self) -> Severity:
+        return error_if(self.complete)
+
+    def operator_namespaces(self, policy: ClusterPolicy | None) -> tuple[str, ...]:
+        known = (policy and policy.namespace) or (self.policy and self.policy.namespace)
+        return (known,) if known else self.settings.operator_namespaces
+
+    def is_operator_namespace(self, namespace: str) -> bool:
+        return namespace in self.settings.operator_namespaces or namespace in self.operator_namespaces(None)
+
+    def _trusted(self, policy: ClusterPolicy) -> list[str]:
+        namespaces = [each for each in self.operator_namespaces(policy) if each in self.config_maps]
+        if self.live:
+            return namespaces
+        # Files seldom say where the operator runs, and whoever gave them vouches for them.
+        return [*namespaces, *self.config_maps]
+
+    def knows_config_maps(self, policy: ClusterPolicy) -> bool:
+        return bool(self._trusted(policy))
+
+    def named_config_map(self, policy: ClusterPolicy, name: str) -> ConfigMap | None:
+        return next((found for each in self._trusted(policy) if (found := self.config_maps[each].get(name))), None)
+
+    def is_named(self, config_map: ConfigMap, name: str) -> bool:
+        """Whether the operator would take this ConfigMap for `name`."""
+        if not name or config_map.name != name or not self.policy:
+            return False
+        if self.live:
+            return config_map.namespace in self.operator_namespaces(self.policy)
+        return self.named_config_map(self.policy, name) is config_map
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, tuple(getattr(self, each.name) for each in fields(self) if each.init)

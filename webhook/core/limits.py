@@ -1,0 +1,12 @@
+"""Bounds on what one input may cost."""
+
+# Updating a full ConfigMap whose every character needs a JSON escape sends 12.6 MB.
+MAX_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 100
+MAX_NODES = 1_000_000
+# Linux supports at most 8,192 CPUs; the slack keeps a merely absent CPU a warning.
+MAX_CPU_ID = 65_535
+
+SIZE_LIMIT = f"the size limit of {MAX_BYTES >> 20} MiB"
+DEPTH_LIMIT = f"the nesting limit of {MAX_DEPTH} levels"
+NODE_LIMIT = f"the limit of {MAX_NODES:,} expanded YAML nodes"

@@ -1,0 +1,64 @@
+"""Wording helpers, and the one place that makes users' text safe to print."""
+
+import difflib
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterable
+from itertools import accumulate, islice
+
+_LONGEST_QUOTE = 80
+_MOST_CANDIDATES = 300
+# Controls, line separators, direction overrides, surrogates, and GitHub's old mid-line command syntax.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|(?<=##)\\[")
+_LINE_END = re.compile(r"\r\n?")
+
+
+def printable(text: str) -> str:
+    """One line that cannot forge a log line, a terminal escape, a workflow command or invalid XML."""
+    return _UNSAFE.sub(lambda match: "\\x5b" if match[0] == "[" else ascii(match[0])[1:-1], text)
+
+
+def shorten(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def quote(value: object) -> str:
+    return f"`{shorten(str(value))}`"
+
+
+def listing(values: Collection[object], most: int = 6) -> str:
+    shown = ", ".join(map(quote, islice(values, most)))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most} more"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def closest(word: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | None:
+    folded = {each.lower(): each for each in islice(candidates, _MOST_CANDIDATES) if each != word}
+    matches = difflib.get_close_matches(word[:_LONGEST_QUOTE].lower(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, candidates: Collection[str], label: str = "known") -> str | None:
+    """The nearest candidate, or else the choice."""
+    if match := closest(word, candidates):
+        return f"did you mean {quote(match)}?"
+    return f"{label}: {listing(candidates, 8)}" if candidates else None
+
+
+def with_newlines(text: str) -> str:
+    return _LINE_END.sub("\n", text) if "\r" in text else text
+
+
+class Lines:
+    """Turns offsets into lines as an editor counts them; libyaml also breaks lines at U+2028 and U+0085."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        self._starts = [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._starts, offset) - 1
+        return line, offset - self._starts[line]

@@ -1,0 +1,1 @@
+"""CPU-Pooler's pools, its annotation, and the wrapping of pinned containers."""

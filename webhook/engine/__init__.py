@@ -1,0 +1,1 @@
+"""One engine for admission, the dry run and the command line: mutate, validate, apply modes."""

@@ -1,0 +1,137 @@
+"""The verdict on one object."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import orjson
+from pydantic import ValidationError
+
+from webhook.core import names
+from webhook.core.context import Context
+from webhook.core.findings import Finding, Json, Path, Severity
+from webhook.core.objects import ClusterPolicy, Node, text_at
+from webhook.core.pods import Pod
+from webhook.engine import configmaps, modes, pods
+from webhook.engine.subjects import Subject
+from webhook.mig import selection as mig_selection
+from webhook.recovery import jobs
+from webhook.sharing import selection as sharing_selection
+from webhook.workload import placement
+
+_HARDWARE_WORDS = (b"nvid", b"nokia", b"hwadmit.io/", b"nivid", b"nvdia")
+
+
+@dataclass(slots=True)
+class Verdict:
+    findings: list[Finding] = field(default_factory=list)
+    patch: list[Json] = field(default_factory=list)
+
+
+def judge(subject: Subject, context: Context) -> Verdict:
+    """All findings, and the patch that mutates the object's pod or templates."""
+    verdict = _examine(subject, context)
+    verdict.findings = _enforced(verdict.findings, subject, context)
+    return verdict
+
+
+def judge_update(subject: Subject, old: Subject, context: Context) -> list[Finding]:
+    """Refusing what was already wrong would block the controller that removes a finalizer."""
+    findings = _examine(subject, context).findings
+    if not findings:
+        return []
+    earlier = Counter(map(_identity, _examine(old, context).findings))
+    introduced, inherited = [], []
+    for finding in findings:
+        earlier[_identity(finding)] -= 1
+        (introduced if earlier[_identity(finding)] < 0 else inherited).append(finding)
+    if subject.kind in ("Pod", "Node"):  # controllers update these, and nobody reads their warnings
+        inherited = []
+    reminders = [finding.as_warning() for finding in _enforced(inherited, subject, context)]
+    return _enforced(introduced, subject, context) + reminders
+
+
+def mutate_new(subject: Subject, context: Context) -> Verdict:
+    """What the cluster changes: a Pod, or under recovery a Job, but never a template."""
+    settings = context.settings
+    if subject.kind not in ("Pod", "Job") or subject.namespace in settings.exempt_namespaces:
+        return Verdict()
+    for _, template in subject.templates():
+        try:
+            pod = Pod.of(template, subject.namespace)
+        except ValidationError:
+            break  # the API server's own validation comes next, and explains it
+        if pods.is_exempt(pod, context):
+            break
+        if subject.kind == "Job":
+            return Verdict(patch=jobs.protect(subject.raw, pod) if settings.recovery.enabled else [])
+        patch, findings = pods.mutate(pod, context)
+        return Verdict(_enforced(findings, subject, context), patch)
+    return Verdict()
+
+
+def _identity(finding: Finding) -> tuple[str, Severity, str]:
+    return finding.rule, finding.severity, finding.message
+
+
+def _enforced(findings: list[Finding], subject: Subject, context: Context) -> list[Finding]:
+    if not findings:
+        return findings
+    holders = [subject.raw, *(template for _, template in subject.templates())]
+    waived = {rule for each in holders for rule in names.waived(text_at(each, "metadata", "annotations", names.WAIVER))}
+    return modes.apply(findings, context.settings, subject.namespace, waived)
+
+
+def _examine(subject: Subject, context: Context) -> Verdict:
+    verdict = Verdict()
+    if subject.namespace in context.settings.exempt_namespaces:
+        return verdict
+    if subject.kind == "Node":
+        node = Node.of(subject.raw)
+        verdict.findings += [*mig_selection.check_node(node, context), *sharing_selection.check_node(node, context)]
+    elif subject.kind == "ClusterPolicy":
+        policy = ClusterPolicy.of(subject.raw)
+        verdict.findings += mig_selection.check_policy(policy, context)
+        verdict.findings += sharing_selection.check_policy(policy, context)
+    for path, template in subject.templates():
+        _examine_template(subject, path, template, context, verdict)
+    for config_map in subject.config_maps:
+        verdict.findings += configmaps.check(config_map, context)
+    return verdict
+
+
+def _mentions_hardware(value: Json) -> bool:
+    try:
+        text = orjson.dumps(value).lower()
+    except orjson.JSONEncodeError:  # nested deeper than it will write
+        return True
+    return any(word in text for word in _HARDWARE_WORDS)
+
+
+def _examine_template(subject: Subject, path: Path, template: Json, context: Context, verdict: Verdict) -> None:
+    if not _mentions_hardware(subject.raw if subject.kind else template):
+        return
+    try:
+        pod = Pod.of(template, subject.namespace)
+    except ValidationError as failure:
+        if subject.kind:  # another kind's `containers` may follow rules of its own
+            verdict.findings += (finding.under(path) for finding in placement.undecodable(failure))
+        return
+    if pods.is_exempt(pod, context):
+        return
+    patch, findings = pods.mutate(pod, context)
+    verdict.findings += (finding.under(path) for finding in (*pods.validate(pod, context), *findings))
+    prefix = "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in path)
+    verdict.patch += ({**operation, "path": prefix + operation["path"]} for operation in patch)
+    if subject.kind and path:
+        verdict.findings += placement.check_workload(subject.raw, path)
+    if context.settings.recovery.enabled:
+        verdict.findings += _recovery(subject, path, pod)
+        verdict.patch += jobs.protect(subject.raw, pod) if subject.kind == "Job" else []
+
+
+def _recovery(subject: Subject, path: Path, pod: Pod) -> Iterator[Finding]:
+    if subject.kind == "Pod":
+        yield from jobs.check_bare_pod(pod)
+    elif subject.kind in ("Job", "CronJob"):
+        yield from jobs.check_job(subject.raw, path[:-1], pod)

@@ -1,0 +1,50 @@
+"""Mutates and validates one pod or pod template."""
+
+from collections.abc import Iterator
+
+from webhook.core import names
+from webhook.core.context import Context
+from webhook.core.findings import Finding, Json
+from webhook.core.mutation import Mutation
+from webhook.core.pods import Pod
+from webhook.cpu import mutate as cpu_mutate
+from webhook.cpu import podrules as cpu_rules
+from webhook.gpu import mutate as gpu_mutate
+from webhook.gpu import pods as gpu_pods
+from webhook.gpu import rules as gpu_rules
+from webhook.workload import placement, resources
+
+_MIRROR = "kubernetes.io/config.mirror"
+
+
+def is_exempt(pod: Pod, context: Context) -> bool:
+    if _MIRROR in pod.annotations or gpu_pods.is_operand(pod):
+        return True
+    if gpu_pods.is_left_alone(pod, context):
+        return not _is_pinned(pod)
+    return pod.namespace == context.settings.namespace
+
+
+def _is_pinned(pod: Pod) -> bool:
+    return names.CPUS_ANNOTATION in pod.annotations or any(
+        name.startswith(names.POOL_PREFIXES) for _, each in pod.all_containers() for name in each.resources.limits
+    )
+
+
+def mutate(pod: Pod, context: Context) -> tuple[list[Json], list[Finding]]:
+    mutation = Mutation(pod, context)
+    if context.settings.cpu.mutate:
+        cpu_mutate.mutate(mutation)
+    if context.settings.gpu.mutate:  # second, so that its init container ends up first, with the new cpu limits
+        gpu_mutate.mutate(mutation)
+    return mutation.finish(), mutation.findings
+
+
+def validate(pod: Pod, context: Context) -> Iterator[Finding]:
+    """The same before and after mutation, so a template is judged as written and its lines are the user's."""
+    findings = [*placement.check_pod(pod), *resources.check_amounts(pod), *cpu_rules.check(pod, context)]
+    if not gpu_pods.is_left_alone(pod, context):
+        findings += gpu_rules.check(pod, context)
+    yield from findings
+    explained = (gpu_rules.RESOURCE_NAME.id, cpu_rules.UNKNOWN_POOL.id, cpu_rules.TOO_SMALL.id)
+    yield from resources.check_offers(pod, context, {each.path for each in findings if each.rule in explained})

@@ -1,0 +1,128 @@
+"""Slips that cross the edge of a block scalar, and so damage the manifest around the config."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from webhook.core import grammar
+from webhook.core.findings import Damage, Finding, Json, Path, Severity, Spot, error
+from webhook.core.grammar import Reading
+from webhook.core.indent import search
+from webhook.core.objects import dig, mapping_at
+from webhook.core.text import quote
+from webhook.engine import dialects, documents
+from webhook.engine.documents import Document
+from webhook.engine.subjects import Subject
+
+SHAPE = error(
+    "configmap-shape",
+    "Part of a config is outside its ConfigMap's text",
+    "Each value under `data` must be text, normally a block that starts with `|`. Strict validation refuses "
+    "anything else, and without it the stray part is lost.",
+    "put the config under its key as a `|` block, with every line indented at least as far as its first",
+)
+
+_CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")
+_CONFIG_KEYS = ("mig-configs", "sharing", "pools")
+_SWALLOWED_KEY = re.compile(r"(?m)^ *[\w.-]+: +[|>][-+0-9]* *$")
+
+
+def mended(document: Document) -> Document:
+    """The document as it would be without such slips, which become its findings."""
+    dialect = None if document.is_bare else dialects.of_broken_manifest(document.text)
+    if dialect is None:
+        return document
+    strays = list(_strays(document))
+    broken = any(finding.damage for finding in document.findings)
+    if not (broken or strays or _swallowed_a_key(document)):
+        return document
+    repair = search.repair(document.text, _reading(document), _probe, search.Budget())
+    if not repair.slips:
+        document.findings += strays
+        return document
+    result = documents.parse("\n".join(repair.lines), document.first_line)
+    result.original = repair.original
+    result.findings += [*repair.findings(dialect.indent), *_strays(result)]
+    return result
+
+
+def _swallowed_a_key(document: Document) -> bool:
+    config_maps = (each for _, subject in document.subjects for each in subject.config_maps)
+    return any(_SWALLOWED_KEY.search(text) for each in config_maps for text in each.data.values() if "|" in text)
+
+
+def _probe(text: str, excerpt: bool) -> Reading[object]:
+    return _reading(documents.parse(text, excerpt=excerpt))
+
+
+def _reading(document: Document) -> Reading[object]:
+    """The manifest's and its configs' faults together, all placed in the document's own lines."""
+    findings = [*document.findings, *_strays(document)]
+    readings: list[tuple[Path, Reading[Any]]] = []
+    for prefix, subject in document.subjects:
+        for config_map in subject.config_maps:
+            for key, dialect in dialects.assign(config_map).items():
+                path = prefix + config_map.path_of(key)
+                readings.append((path, grammar.read(dialect, config_map.data[key], document.excerpt)))
+                findings += (replace(finding, path=path) for finding in readings[-1][1].findings)
+    placed = [replace(each, spot=Spot(*document.position(each.path, each.spot), "")) for each in findings]
+
+    def meaning() -> object:
+        return repr(_without_texts(document.value)), tuple((path, reading.meaning()) for path, reading in readings)
+
+    # A move that leaves no config to read has only hidden the mistake.
+    return Reading(readings or None, placed, meaning)
+
+
+def _without_texts(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_texts(item) for key, item in value.items()}
+    if isinstance(value, str) and "\n" in value:
+        return value.split()
+    return list(map(_without_texts, value)) if isinstance(value, list) else value
+
+
+def _strays(document: Document) -> Iterator[Finding]:
+    for prefix, subject in document.subjects:
+        lost_kind = "kind" not in subject.raw and "apiVersion" in subject.raw and "data" in subject.raw
+        found = _in_config_map(subject) if subject.kind == "ConfigMap" or lost_kind else _beside_configs(subject)
+        yield from (finding.under(prefix) for finding in found)
+
+
+def _stray(path: Path, message: str, severity: Severity | None = None) -> Finding:
+    return SHAPE.at(path, message, severity=severity, damage=Damage.MISPLACED)
+
+
+def _in_config_map(subject: Subject) -> Iterator[Finding]:
+    raw = subject.raw
+    for name in raw:
+        if name not in _CONFIG_MAP_FIELDS:
+            yield _stray((name,), f"{quote(name)} is no field of a ConfigMap")
+    if not isinstance(raw.get("data"), dict | None):
+        yield _stray(("data",), "`data` must be a mapping of keys to text")
+    data = mapping_at(raw, "data")
+    for key, value in data.items():
+        if not isinstance(value, str) and (value is not None or key in _CONFIG_KEYS):
+            yield _stray(("data", key), f"the value of {quote(key)} is not text")
+    if "kind" not in raw and "kind" in data:
+        yield _stray(("data", "kind"), "`kind` is under `data`, so the object has none")
+    yield from _lost_version(data, ("data",))
+
+
+def _beside_configs(subject: Subject) -> Iterator[Finding]:
+    for config_map in subject.config_maps:
+        path = config_map.path or ()
+        holder = dig(subject.raw, *map(str, path))
+        if isinstance(holder, dict):
+            for key in _CONFIG_KEYS:
+                if key in holder and not isinstance(holder[key], str):
+                    yield _stray((*path, key), f"{quote(key)} is beside the config, not in it", Severity.WARNING)
+            yield from _lost_version(holder, path)
+
+
+def _lost_version(data: Json, path: Path) -> Iterator[Finding]:
+    keys = list(data)
+    before = data[keys[keys.index("version") - 1]] if data.get("version") == "v1" else None
+    if isinstance(before, str) and "\n" in before and "version" not in before and dialects.of_bare_text(before):
+        yield _stray((*path, "version"), "`version: v1` is beside the config, not in it", Severity.WARNING)

@@ -1,0 +1,1 @@
+"""GPU pods: their mistakes, and what is added to them."""

@@ -1,0 +1,1 @@
+"""What runs inside users' pods. It imports the standard library only, to start fast in little memory."""

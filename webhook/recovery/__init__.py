@@ -1,0 +1,1 @@
+"""Saving workloads from a kubelet that starts before its device plugin."""

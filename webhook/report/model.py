@@ -1,0 +1,29 @@
+"""What every format is rendered from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from webhook.core.findings import Located, Severity
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+    JUNIT = "junit"
+    GITHUB = "github"
+
+
+@dataclass
+class Report:
+    findings: list[Located]
+    sources: Mapping[str, bytes] = field(default_factory=dict)  # every file judged, by name
+    strict: bool = False
+
+    def fails(self, finding: Located) -> bool:
+        return finding.severity is Severity.ERROR or (self.strict and finding.severity is Severity.WARNING)
+
+    @property
+    def allowed(self) -> bool:
+        return not any(map(self.fails, self.findings))

@@ -1,0 +1,119 @@
+"""The formats that programs read."""
+
+from collections import defaultdict
+from typing import Any
+from urllib.parse import quote as percent_encode
+
+import orjson
+
+from webhook import __version__
+from webhook.core.findings import Json, Located, Severity
+from webhook.core.text import printable
+from webhook.engine.catalog import RULES
+from webhook.report import terminal
+from webhook.report.model import Format, Report
+
+MEDIA_TYPES = {
+    Format.TEXT: "text/plain; charset=utf-8",
+    Format.JSON: "application/json",
+    Format.SARIF: "application/sarif+json",
+    Format.JUNIT: "application/xml",
+    Format.GITHUB: "text/plain; charset=utf-8",
+}
+_SARIF_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "note"}
+_GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "notice"}
+
+
+def render(report: Report, format: Format, colour: bool = False, objects: list[Any] | None = None) -> str:
+    if format is Format.JSON:
+        extra = {} if objects is None else {"objects": objects}
+        return as_json({"allowed": report.allowed, "findings": report.findings, **extra})
+    if format is Format.TEXT:
+        return terminal.render(report, colour)
+    return {Format.SARIF: _sarif, Format.JUNIT: _junit, Format.GITHUB: _github}[format](report)
+
+
+def as_json(value: Json) -> str:
+    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    return text.replace("##[", "##\\u005b")  # the same JSON, but no command in a GitHub log
+
+
+def _sarif(report: Report) -> str:
+    rules = [
+        {
+            "id": rule.id,
+            "shortDescription": {"text": rule.summary},
+            "fullDescription": {"text": rule.explanation},
+            "help": {"text": rule.fix},
+            "defaultConfiguration": {"level": _SARIF_LEVELS[rule.severity]},
+        }
+        for rule in RULES.values()
+    ]
+    run = {
+        "tool": {"driver": {"name": "hwadmit", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "results": list(map(_sarif_result, report.findings)),
+    }
+    return as_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def _sarif_result(finding: Located) -> Json:
+    uri = percent_encode(finding.file.replace("\\", "/"))
+    physical: Json = {"artifactLocation": {"uri": f"file://{uri}" if uri.startswith("/") else uri}}
+    if finding.line:
+        physical["region"] = {"startLine": finding.line, "startColumn": finding.column}
+    location: Json = {"physicalLocation": physical}
+    if finding.object:
+        location["logicalLocations"] = [{"fullyQualifiedName": finding.object, "kind": "resource"}]
+    return {
+        "ruleId": finding.rule,
+        "level": _SARIF_LEVELS[finding.severity],
+        "message": {"text": printable(f"{finding.message}; {finding.help}")},
+        "locations": [location],
+    }
+
+
+def _junit(report: Report) -> str:
+    """One test case for each file."""
+    from xml.etree import ElementTree  # only this format pays for the import
+
+    by_file: dict[str, list[Located]] = defaultdict(list, {name: [] for name in report.sources})
+    for finding in report.findings:
+        by_file[finding.file].append(finding)
+    failed = sum(any(map(report.fails, findings)) for findings in by_file.values())
+    counts = {"name": "hwadmit", "tests": str(len(by_file)), "failures": str(failed), "errors": "0"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts)
+    for name, findings in by_file.items():
+        case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=printable(name))
+        if failing := [each for each in findings if report.fails(each)]:
+            failure = ElementTree.SubElement(
+                case, "failure", message=printable(failing[0].message), type=failing[0].rule
+            )
+            failure.text = "\n".join(map(_one_line, failing))
+        if others := [each for each in findings if not report.fails(each)]:
+            ElementTree.SubElement(case, "system-out").text = "\n".join(map(_one_line, others))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _one_line(finding: Located) -> str:
+    return printable(f"{finding.severity}[{finding.rule}] {terminal.place(finding)}: {finding.message}; {finding.help}")
+
+
+def _github(report: Report) -> str:
+    lines = []
+    for finding in report.findings:
+        properties = {"file": finding.file, "line": finding.line, "col": finding.column, "title": finding.rule}
+        text = ",".join(
+            f"{name}={_github_text(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+            for name, value in properties.items()
+            if value
+        )
+        level = "error" if report.fails(finding) else _GITHUB_LEVELS[finding.severity]
+        lines.append(f"::{level} {text}::{_github_text(finding.message)}%0A{_github_text(finding.help)}\n")
+    return "".join(lines)
+
+
+def _github_text(text: str) -> str:
+    return printable(text).replace("%", "%25")

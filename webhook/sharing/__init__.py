@@ -1,0 +1,1 @@
+"""The NVIDIA device plugin's time-slicing and MPS configs."""

@@ -1,0 +1,1 @@
+"""Issuing, renewing and serving certificates."""

@@ -1,0 +1,1 @@
+"""Mistakes that GPU pods and pinned pods have in common."""
