@@ -48,24 +48,23 @@ def check(
     gc.disable()  # the run is short and its objects live to the end, so collecting only costs time
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
     sources = inputs.read(paths or [])
+    base, background = Context(settings), inputs.background(context)
+    if cluster:
+        from webhook.cluster import api, survey
+
+        client = api.connect()
+        base = survey.context(client, settings)
+    if fix:
+        sources = _fixed(sources, base, background)
     if server:
         from webhook.cli import remote
 
-        findings = remote.check(server, ca_file, sources)
+        report = Report(remote.check(server, ca_file, sources), dict(sources))
+    elif sources:
+        report = Report(files.check(sources, base, background, console.progress).findings, dict(sources))
     else:
-        base, background = Context(settings), inputs.background(context)
-        if cluster:
-            from webhook.cluster import api, survey
-
-            client = api.connect()
-            base = survey.context(client, settings)
-        if fix:
-            sources = _fixed(sources, base, background)
-        if sources:
-            findings = files.check(sources, base, background, console.progress).findings
-        else:
-            findings = survey.judge_running(client, base, background)
-    report = Report(findings, {source.name: source.data for source in sources}, strict)
+        report = survey.judge_running(client, base, background)
+    report.strict = strict
     console.write(render.render(report, format, console.wants_colour()))
     raise typer.Exit(0 if report.allowed else 1)
 

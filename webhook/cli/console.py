@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from webhook.core.errors import UserError
 from webhook.core.text import printable
 
 _LONG_RUN = 500
@@ -17,6 +18,14 @@ def write(text: str) -> None:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def run(command: Callable[[], object]) -> None:
+    try:
+        command()
+    except UserError as failure:
+        note(f"hwadmit: {failure}")
+        sys.exit(2)
 
 
 def wants_colour() -> bool:

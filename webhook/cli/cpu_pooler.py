@@ -1,11 +1,9 @@
 """`cpu-device-webhook`: the server, under the name, flags and defaults of CPU-Pooler's webhook."""
 
-import argparse
 import os
 from pathlib import Path
 
-from webhook.cli import config
-from webhook.cli import main as hwadmit
+from webhook.cli import config, console
 
 _CERTIFICATES = "/etc/webhook/certs"
 _DEFAULTS = {
@@ -21,12 +19,19 @@ _DEFAULTS = {
         "cluster": "never",  # the stock Deployment has no rights to watch anything
     },
 }
-_FLAGS = ("tls-cert-file", "tls-private-key-file", "process-starter-path", "cfs-quotas", "config")
+_FLAGS = ("tls-cert-file", "tls-private-key-file", "process-starter-path", "cfs-quotas")
 _GLOG_FLAGS = ("v", "stderrthreshold", "vmodule", "log_dir", "log_backtrace_at")
 _GLOG_SWITCHES = ("logtostderr", "alsologtostderr")
 
 
-def _serve() -> None:
+def takes(arguments: list[str]) -> bool:
+    first = arguments[0] if arguments else ""
+    return first.startswith("-") and first.lstrip("-").partition("=")[0] in (*_FLAGS, *_GLOG_FLAGS, *_GLOG_SWITCHES)
+
+
+def serve() -> None:
+    import argparse
+
     from webhook.server import run
 
     parser = argparse.ArgumentParser(description="hwadmit in place of CPU-Pooler's webhook.", allow_abbrev=False)
@@ -41,9 +46,9 @@ def _serve() -> None:
         "cpu": {"cfs_quotas": quotas if quotas in (None, "all") else "shared"},  # upstream reads any other word so
         "server": {"tls_cert_file": given.tls_cert_file, "tls_private_key_file": given.tls_private_key_file},
     }
-    file = given.config or os.environ.get(config.CONFIG_VARIABLE)
+    file = os.environ.get(config.CONFIG_VARIABLE)
     run.serve(config.load(Path(file) if file else None, flags, _DEFAULTS))
 
 
 def main() -> None:
-    hwadmit.run(_serve)
+    console.run(serve)

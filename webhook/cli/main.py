@@ -1,14 +1,12 @@
 """The `hwadmit` command."""
 
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, mutate, operate, reference
-from webhook.core.errors import UserError
+from webhook.cli import check, console, cpu_pooler, mutate, operate, reference
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 certs = typer.Typer(no_args_is_help=True, help="The webhook's certificates.")
@@ -39,13 +37,6 @@ def _root(
     """Admission webhook and CI linter for Kubernetes clusters with NVIDIA GPUs and pinned CPUs."""
 
 
-def run(command: Callable[[], object]) -> None:
-    try:
-        command()
-    except UserError as failure:
-        console.note(f"hwadmit: {failure}")
-        sys.exit(2)
-
-
 def main() -> None:
-    run(app)
+    # CPU-Pooler's Deployment gives flags and no command, so our image needs nothing else to replace its own.
+    console.run(cpu_pooler.serve if cpu_pooler.takes(sys.argv[1:]) else app)

@@ -31,7 +31,7 @@ def mutate(
     sources = inputs.read(paths)
     outcome = files.check(sources, Context(settings), inputs.background(context))
     if outcome.findings:
-        report = Report(outcome.findings, {source.name: source.data for source in sources})
+        report = Report(outcome.findings, dict(sources))
         sys.stderr.write(terminal.render(report, colour=False))
     unreadable = any(
         each.document.findings and each.document.value is None for f in outcome.files for each in f.documents

@@ -58,7 +58,7 @@ def show(
     ]
     console.write("\n".join(drawn))
     if not outcome.allowed:
-        sources = {file.source.name: file.source.data for file in outcome.files}
+        sources = dict(file.source for file in outcome.files)
         sys.stderr.write("\n" + terminal.render(Report(outcome.findings, sources), colour=False))
         raise typer.Exit(1)
     if not drawn:

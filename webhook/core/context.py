@@ -1,7 +1,8 @@
 """What a rule may know besides the object before it."""
 
+import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from webhook.core.configs import ConfigMap
@@ -70,3 +71,15 @@ class Context:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Context, tuple(getattr(self, each.name) for each in fields(self) if each.init)
+
+
+class Snapshots:
+    """The server's current Context. Watchers replace it whole, so a request reads it without a lock."""
+
+    def __init__(self, first: Context) -> None:
+        self.current = first
+        self._writing = threading.Lock()
+
+    def update(self, change: Callable[[Context], Mapping[str, Any]]) -> None:
+        with self._writing:
+            self.current = replace(self.current, **change(self.current))

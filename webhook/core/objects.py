@@ -50,7 +50,7 @@ class Hardware(NamedTuple):
     mig_config: str
     sharing_config: str
     product: str
-    count: int | None
+    gpu_count: int | None
     mig_capable: bool | None
     mig_strategy: str
     sharing_strategy: str

@@ -24,7 +24,7 @@ SHAPE = error(
     "The `nokia.k8s.io/cpus` annotation has the wrong shape",
     "It is an array of entries, each with `container` and `processes`. A process has `process`, `pool`, a positive "
     "integer `cpus`, and optionally `args`, an array of strings.",
-    'write it like `[{"container": "app", "processes": [{"process": "/bin/app", "pool": "exclusive-pool", "cpus": 1}]}]`',
+    'write it like `[{"container": "app", "processes": [{"process": "/app", "pool": "exclusive", "cpus": 1}]}]`',
 )
 IGNORED_KEY = warning(
     "cpu-annotation-ignored-key",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from webhook.core import grammar, limits, yamltree
 from webhook.core.findings import Damage, Finding, Path, Spot, error
@@ -33,8 +33,7 @@ _DIRECTIVES = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%")
 _KUBERNETES_OBJECT = re.compile(r"""(?m)^[^#\n]*?\b(?:kind|apiVersion)["']?[ \t]*:""")
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     name: str
     data: bytes
 

@@ -41,7 +41,8 @@ def judge_update(subject: Subject, old: Subject, context: Context) -> list[Findi
     if not findings:
         return []
     earlier = Counter(map(_identity, _examine(old, context).findings))
-    introduced, inherited = [], []
+    introduced: list[Finding] = []
+    inherited: list[Finding] = []
     for finding in findings:
         earlier[_identity(finding)] -= 1
         (introduced if earlier[_identity(finding)] < 0 else inherited).append(finding)

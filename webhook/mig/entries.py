@@ -7,7 +7,7 @@ from webhook.core import grammar, scalars, yamltree
 from webhook.core.findings import Damage, Severity, error, warning
 from webhook.core.grammar import Field, Reader
 from webhook.core.text import quote
-from webhook.core.yamltree import Node, Scalar, Sequence
+from webhook.core.yamltree import Mapping, Node, Scalar, Sequence
 from webhook.mig import profiles
 from webhook.mig.fit import Layout
 from webhook.mig.gpus import NVIDIA_VENDOR
@@ -72,6 +72,8 @@ def read(reader: Reader, what: str, node: Node) -> Entry | None:
         _filter(reader, what, fields["device-filter"].value, entry)
     if enabled:
         _mode(reader, what, enabled, fields.get("mig-devices"), entry, needs_layout)
+    elif "mig-devices" in fields and isinstance(counts := fields["mig-devices"].value, Mapping):
+        _layout(reader, what, reader.mapping(counts, what) or {}, entry)  # `mig-enabled` may have slipped into it
     return entry if reader.errors == earlier else None
 
 
@@ -180,7 +182,7 @@ def _layout(reader: Reader, what: str, counts: dict[str, Field], entry: Entry) -
         entry.starts[profile] = key.start
     entry.layout = tuple(layout.items())
     unused = [profile for profile, count in entry.layout if not count]
-    if len(unused) == len(counts):
+    if unused and len(unused) == len(counts):
         help = "give a count, or write `mig-devices: {}`"
         reader.report(reader.dialect.wrong_type, entry.starts[unused[0]], f"every count in {what} is 0", help)
         return

@@ -30,7 +30,8 @@ def instances(layout: Layout) -> Counter[str]:
     """The fewest GPU instances that hold the layout's compute instances."""
     needed: Counter[str] = Counter()
     gaps: dict[str, Counter[int]] = {}
-    for profile, count in sorted(layout, reverse=True):  # largest first, so that small ones fill the gaps
+    for profile, wanted in sorted(layout, reverse=True):  # largest first, so that small ones fill the gaps
+        count = wanted
         free = gaps.setdefault(profile.instance, Counter())
         size = max(1, profile.compute)
         for gap in sorted(free):

@@ -7,7 +7,7 @@ from webhook.core import grammar, names
 from webhook.core.findings import error, warning
 from webhook.core.grammar import Dialect, Field, Reader
 from webhook.core.text import quote
-from webhook.core.yamltree import Mapping, Node, Scalar, Sequence
+from webhook.core.yamltree import Node, Scalar, Sequence
 from webhook.mig import entries
 from webhook.mig.entries import WHOLE_FILE, Entry
 
@@ -109,8 +109,7 @@ def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
     elif not names.is_label_value(name):
         reader.report(CONFIG_NAME, key.start, f"no node can select {what}, as its name is no legal label value")
     if not isinstance(node, Sequence):
-        help = "start each entry with `- `" if isinstance(node, Mapping) else None
-        reader.misshapen(node, what, "a list of entries", help)
+        reader.misshapen(node, what, "a list of entries", "start each entry with `- `")
         return NamedConfig(key.start, [])
     if not node.items:
         reader.missing(key.start, f"{what} has no entries", "add an entry, or remove the config")

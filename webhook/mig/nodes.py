@@ -59,7 +59,7 @@ def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: C
     gpus = catalog.of_product(hardware.product)
     ids = {device_id for gpu in gpus for device_id in gpu.device_ids}
     # Under `single` with MIG on, the count is of MIG devices.
-    count = None if "-MIG-" in hardware.product or not hardware.count else min(hardware.count, _MOST_GPUS)
+    count = None if "-MIG-" in hardware.product or not hardware.gpu_count else min(hardware.gpu_count, _MOST_GPUS)
     applied = [
         entry
         for entry in entries

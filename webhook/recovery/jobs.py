@@ -20,7 +20,7 @@ JOB_UNPROTECTED = warning(
 BARE_POD = warning(
     "recovery-bare-pod",
     "A GPU pod has no controller",
-    "Reported only when recovery is on. After a reboot the kubelet may refuse the pod for good, and nothing replaces it.",
+    "Reported only when recovery is on. After a reboot the kubelet may refuse the pod for good.",
     "run it from a Job, Deployment or StatefulSet",
 )
 

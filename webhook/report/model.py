@@ -20,6 +20,7 @@ class Report:
     findings: list[Located]
     sources: Mapping[str, bytes] = field(default_factory=dict)  # every file judged, by name
     strict: bool = False
+    scope: str | None = None  # what was judged, when it was not files
 
     def fails(self, finding: Located) -> bool:
         return finding.severity is Severity.ERROR or (self.strict and finding.severity is Severity.WARNING)

@@ -67,8 +67,7 @@ def _summary(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     nouns = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "audited finding"}
     text = ", ".join(plural(counts[each], noun) for each, noun in nouns.items() if counts[each]) or "no findings"
-    if report.sources:
-        text += f" in {plural(len(report.sources), 'file')}"
+    text += f" in {report.scope or plural(len(report.sources), 'file')}"
     if fixable := sum(finding.fixable for finding in report.findings):
         text += f"; `hwadmit check --fix` mends {fixable}"
     return text

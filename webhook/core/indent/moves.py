@@ -1,6 +1,5 @@
 """The re-indentations worth trying near a fault."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +8,7 @@ from webhook.core.indent import outline
 from webhook.core.indent.outline import Row
 
 _TAB_WIDTHS = (2, 4, 8)
+_LONGEST_ITEM = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,35 +33,40 @@ class Style:
 
     def __init__(self, lines: list[str]) -> None:
         self._seen = outline.steps(lines)
-        self.key_step = self._usual(dash=False, default=2, least=1)
-        self.dash_step = self._usual(dash=True, default=self.key_step, least=0)
+        self.key_step = self._usual(dash=False, common=(2, 4), least=1)
+        self.dash_step = self._usual(dash=True, common=(self.key_step, 2, 0), least=0)
 
-    def _usual(self, dash: bool, default: int, least: int) -> int:
-        counts = Counter({step: n for (kind, step), n in self._seen.items() if kind == dash and step >= least})
-        return max(counts, key=lambda step: (counts[step], step == default, step % 2 == 0), default=default)
+    def _usual(self, dash: bool, common: tuple[int, ...], least: int) -> int:
+        """An uncommon step must be seen twice to count, since once may be the slip itself."""
+        seen = [step for kind, step in self._seen if kind == dash and step >= least]
+        return max([*common, *seen], key=lambda step: self._seen[dash, step] + (step in common))
 
     def step(self, dash: bool) -> int:
         return self.dash_step if dash else self.key_step
 
     def departures(self, lines: list[str]) -> float:
-        """Blocks that open with an unusual step. A step that the file uses repeatedly counts for less."""
+        """Blocks that open with an unusual step. One that the file repeats, or that is even, counts for less."""
         return sum(
-            count * (0.5 if self._seen[dash, step] > 1 else 1)
+            count * (0.5 if self._seen[dash, step] > 1 else 1 + step % 2)
             for (dash, step), count in outline.steps(lines).items()
             if step != self.step(dash)
         )
 
 
-def near(lines: list[str], faults: list[int], style: Style) -> Iterator[Move]:
+def near(lines: list[str], faults: list[int], style: Style, any_length: bool) -> Iterator[Move]:
     for start in _suspects(lines, faults):
         indent = outline.indent_of(lines[start])
         stops = {start + 1}
         if outline.is_content(lines[start]):
             stops |= {outline.block_end(lines, start), outline.block_end(lines, start, siblings=True)}
-        for column in sorted(_columns(lines, start, style) - {indent}):
+            # A block that slipped left seems to hold its next sibling, which is where the parser trips.
+            stops |= {faults[0]} if start < faults[0] < max(stops) else set()
+        if any_length:
+            stops = set(range(start + 2, min(max(stops), start + _LONGEST_ITEM))) - stops
+        for column in sorted(each for each in _columns(lines, start, style) if 0 <= each != indent):
             yield from (Move(start, stop, column - indent) for stop in sorted(stops))
     odd = [number for number, line in enumerate(lines) if outline.has_odd_space(line)]
-    if odd:
+    if odd and not any_length:
         yield from (Move(odd[0], odd[-1] + 1, 0, width) for width in _TAB_WIDTHS)
 
 
@@ -72,7 +77,9 @@ def _suspects(lines: list[str], faults: list[int]) -> list[int]:
         before = list(islice(outline.content_before(lines, fault), 2))
         after = list(islice(outline.content_after(lines, fault), 1))
         comments = range(before[0] + 1 if before else 0, fault)
-        suspects.update(dict.fromkeys([fault, *before, *after, *outline.lineage(lines, fault), *comments[:12]]))
+        parents = outline.lineage(lines, fault)
+        first_children = [next(outline.content_after(lines, parent), parent) for parent in parents]
+        suspects.update(dict.fromkeys([fault, *before, *after, *parents, *first_children, *comments[:12]]))
     return [number for number in suspects if lines[number].strip(outline.WHITE) and lines[number][:3] != "---"]
 
 
@@ -86,7 +93,11 @@ def _columns(lines: list[str], number: int, style: Style) -> set[int]:
     columns = {each.indent for each in above if each.dash == row.dash or row.dash}
     columns |= {each.inner for each in above if not row.dash or each.opens}
     if not above:
-        return {0, *(each.indent for each in below[:1])}
+        return {
+            0,
+            min((each.indent for each in below), default=0),
+            *(each.indent - style.key_step for each in below[:1]),
+        }
     if above[0].opens:
         parent = above[0].inner
         guesses = {parent + style.step(row.dash), *(each.indent for each in below if each.indent <= row.indent + 4)}

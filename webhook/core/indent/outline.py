@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 WHITE = " \t\xa0"  # no-break spaces come with text pasted from the web
@@ -93,7 +94,7 @@ def block_end(lines: list[str], number: int, siblings: bool = False) -> int:
 def steps(lines: list[str]) -> Counter[tuple[bool, int]]:
     """How often a block opens with each step to the right; lists and mappings are counted apart."""
     rows = [Row.of(line) for line in lines if is_content(line)]
-    pairs = zip(rows, rows[1:], strict=False)
+    pairs = pairwise(rows)
     return Counter((child.dash, child.indent - parent.inner) for parent, child in pairs if parent.opens)
 
 

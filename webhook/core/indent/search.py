@@ -52,7 +52,7 @@ class Repair(Generic[Model]):
         source = self.original[move.start]
         text = quote(shorten(source.strip(outline.WHITE), 48))
         others = len(slip.indents) - 1
-        subject = f"this line and the {plural(others, 'line')} after it" if others else "this line"
+        subject = "this line" + ("" if not others else " and the next" if others == 1 else f" and the next {others}")
         if outline.has_odd_space(source):
             message, help = f"{text} is indented with a tab or a no-break space", f"indent {subject} with spaces"
             if (above := next(outline.content_before(self.lines, move.start), None)) is not None:
@@ -128,12 +128,15 @@ class _Attempt:
         style = moves.Style(self.lines)
         related = [] if self.broken else [_line(each) for each in self.before]
         faults = [self.fault, *[line for line in related if 0 < abs(line - self.fault) <= _SAME_MISTAKE][:3]]
-        outcomes = []
-        for move in moves.near(self.lines, faults, style):
-            if self.budget.left <= 0:
-                return None  # an unseen rival could mean something else
-            if outcome := self._try(move):
-                outcomes.append(outcome)
+        outcomes: list[_Outcome] = []
+        for any_length in (False, True):  # a slip can blur where its own block ends
+            for move in moves.near(self.lines, faults, style, any_length):
+                if self.budget.left <= 0:
+                    return None  # an unseen rival could mean something else
+                if outcome := self._try(move):
+                    outcomes.append(outcome)
+            if any(not outcome.harm[0] for outcome in outcomes):
+                break
         if not outcomes:
             return None
         least = min(outcome.harm for outcome in outcomes)
@@ -145,9 +148,10 @@ class _Attempt:
 
     def _in_whole_text(self, move: Move) -> Move:
         start, stop = self.numbers[move.start], self.numbers[move.stop - 1] + 1
-        if move.stop > move.start + 1 and move.delta:
-            siblings = move.stop != outline.block_end(self.lines, move.start)
-            stop = outline.block_end(self.all_lines, start, siblings)
+        if move.stop > move.start + 1 and move.delta:  # a block may go on past the excerpt
+            for siblings in (True, False):
+                if move.stop == outline.block_end(self.lines, move.start, siblings):
+                    stop = outline.block_end(self.all_lines, start, siblings)
         return Move(start, stop, move.delta, move.tab)
 
     def _read(self, lines: list[str]) -> Reading[object]:

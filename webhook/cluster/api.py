@@ -1,0 +1,130 @@
+"""Raw JSON calls through the `kubernetes` client, which supplies the credentials and the connection.
+
+Its generated models are left out: they drop unknown fields, and cost far more than the few fields that we keep.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import orjson
+import urllib3
+from kubernetes import client, config
+
+from webhook.core.errors import UserError
+from webhook.core.findings import Json
+from webhook.core.objects import text_at
+from webhook.core.text import shorten
+
+CLUSTER_POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
+WEBHOOK_CONFIGURATIONS = tuple(
+    f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations" for kind in ("mutating", "validating")
+)
+_PAGE = 100  # a page of Nodes is about 1.5 MB
+_CONNECT_SECONDS, _READ_SECONDS = 5, 30
+WATCH_SECONDS = 60
+
+Query = Mapping[str, object]
+
+
+class ApiError(UserError):
+    """`status` is 0 when the API server could not be reached."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, configuration: Any) -> None:
+        configuration.retries = False
+        configuration.connection_pool_maxsize = 16  # each watch holds one
+        self._client = client.ApiClient(configuration)
+
+    def call(self, method: str, path: str, body: Json | None = None, query: Query | None = None) -> Json:
+        data = self.read(method, path, body, query)
+        try:
+            result: Json = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            raise ApiError(0, f"the answer to {path} is not JSON; is this a Kubernetes API server?") from None
+        return result
+
+    def read(self, method: str, path: str, body: Json | None = None, query: Query | None = None) -> bytes:
+        return b"".join(self._chunks(method, path, body, query, _READ_SECONDS))
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.call("GET", path)
+        except ApiError as failure:
+            if failure.status == 404:
+                return None
+            raise
+
+    def pages(self, path: str, query: Query | None = None) -> Iterator[Json]:
+        token: dict[str, str] = {}
+        while True:
+            page = self.call("GET", path, query={**(query or {}), "limit": _PAGE, **token})
+            yield page
+            token = {"continue": text_at(page, "metadata", "continue")}
+            if not token["continue"]:
+                return
+
+    def items(self, path: str, query: Query | None = None) -> Iterator[Json]:
+        for page in self.pages(path, query):
+            implied = {"apiVersion": page["apiVersion"], "kind": page["kind"].removesuffix("List")}
+            yield from (implied | item for item in page["items"] or ())
+
+    def watch(self, path: str, query: Query, version: str) -> Iterator[Json]:
+        options = {"watch": "1", "resourceVersion": version, "allowWatchBookmarks": "true"}
+        pending = b""
+        for chunk in self._chunks(
+            "GET", path, None, {**query, **options, "timeoutSeconds": WATCH_SECONDS}, WATCH_SECONDS + 15
+        ):
+            *lines, pending = (pending + chunk).split(b"\n")
+            yield from map(orjson.loads, lines)
+
+    def _chunks(self, method: str, path: str, body: Json | None, query: Query | None, seconds: int) -> Iterator[bytes]:
+        # A strategic merge changes one field of a named list item, and leaves all else to its other owners.
+        content = "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
+        request = self._client.param_serialize(
+            method,
+            path,
+            query_params=list((query or {}).items()),
+            header_params={"Content-Type": content, "Accept": "application/json, */*"},
+            body=body,
+            auth_settings=["BearerToken"],
+        )
+        try:
+            response = self._client.call_api(*request, _request_timeout=(_CONNECT_SECONDS, seconds)).response
+            try:
+                if response.status >= 300:
+                    raise ApiError(response.status, _explanation(response.status, response.data))
+                yield from response.stream(64 * 1024)
+            finally:
+                response.close()
+        except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as failure:
+            raise ApiError(0, f"cannot reach the API server: {shorten(str(failure), 300)}") from None
+
+
+def _explanation(status: int, body: bytes) -> str:
+    try:
+        return str(orjson.loads(body)["message"])
+    except (orjson.JSONDecodeError, LookupError, TypeError):
+        return f"the API server answered {status}"
+
+
+def connect() -> Client:
+    configuration = client.Configuration()
+    try:
+        if "KUBERNETES_SERVICE_HOST" in os.environ and not os.environ.get("KUBECONFIG"):
+            config.load_incluster_config(configuration)
+        else:
+            config.load_kube_config(os.environ.get("KUBECONFIG") or None, None, configuration, persist_config=False)
+    except Exception as failure:  # the client lets its parsers' and plugins' own errors through
+        raise UserError(f"found no cluster to talk to ({shorten(str(failure), 200)}); set KUBECONFIG") from None
+    return Client(configuration)
+
+
+def named(name: str) -> Query:
+    """With this, RBAC can grant list and watch on one object."""
+    return {"fieldSelector": f"metadata.name={name}"}

@@ -1,0 +1,65 @@
+"""`check --cluster`: one look at a live cluster."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webhook.cluster import api
+from webhook.cluster.cache import Cache
+from webhook.cluster.watcher import Watcher
+from webhook.core.context import Context, Snapshots
+from webhook.core.findings import Finding, Located, path_text
+from webhook.core.objects import dig, mappings_at, text_at
+from webhook.core.settings import Settings
+from webhook.engine import contexts, judge
+from webhook.engine.subjects import TEMPLATE_PATHS, Subject
+from webhook.report.model import Report
+
+_JUDGED = (
+    *(f"/api/v1/{kind}" for kind in ("nodes", "configmaps", "pods")),
+    *(f"/apis/apps/v1/{kind}" for kind in ("deployments", "statefulsets", "daemonsets", "replicasets")),
+    *(f"/apis/batch/v1/{kind}" for kind in ("jobs", "cronjobs")),
+)
+_WORKLOAD_KINDS = {kind for _, kind in TEMPLATE_PATHS} - {"Pod"}
+
+
+def context(client: api.Client, settings: Settings) -> Context:
+    snapshots = Snapshots(Context(settings, live=True))
+    Cache(client, snapshots, Watcher.load)
+    return snapshots.current
+
+
+def judge_running(client: api.Client, live: Context, background: list[Subject]) -> Report:
+    judged = {("Node", name) for name in live.fleet.nodes}
+    judged |= {("ConfigMap", name) for group in live.config_maps.values() for name in group}
+    judged |= {("ClusterPolicy", live.policy.name)} if live.policy else set()
+    whole = replace(contexts.build(live, [], background), judged=frozenset(judged))
+    findings: list[Located] = []
+    texts: dict[str, bytes] = {}
+    for subject in _running(client, (*_JUDGED, api.CLUSTER_POLICIES) if live.policy else _JUDGED):
+        findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole).findings)
+    return Report(findings, texts, scope="the cluster")
+
+
+def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[Subject]:
+    """What a workload made is judged once, in that workload."""
+    for path in paths:
+        for raw in client.items(path):
+            owned = any(
+                owner.get("kind") in _WORKLOAD_KINDS for owner in mappings_at(raw, "metadata", "ownerReferences")
+            )
+            finished = text_at(raw, "status", "phase") in ("Succeeded", "Failed")
+            if raw["kind"] == "ConfigMap" or not (owned or finished):
+                yield Subject(raw)
+
+
+def _located(finding: Finding, subject: Subject, texts: dict[str, bytes]) -> Located:
+    """An embedded text stands in for the file, so that its lines can be shown."""
+    path, file = path_text(finding.path), "<cluster>"
+    line = column = None
+    if finding.spot:
+        file = f"{subject.label}/{finding.path[-1]}"
+        texts[file] = str(dig(subject.raw, *map(str, finding.path))).encode()
+        line, column = finding.spot.line + 1, finding.spot.column + 1
+    return Located(
+        finding.rule, finding.severity, finding.message, finding.help, file, line, column, subject.label, path
+    )

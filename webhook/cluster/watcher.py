@@ -1,0 +1,112 @@
+"""Keeps a trimmed copy of one kind of object in step with the cluster."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Collection
+from typing import Generic, TypeVar
+
+from webhook.cluster.api import ApiError, Client, Query
+from webhook.core.findings import Json
+
+View = TypeVar("View")
+
+log = logging.getLogger(__name__)
+_LONGEST_PAUSE = 5.0
+
+
+class Watcher(Generic[View]):
+    """`publish` gets a new dictionary, by namespace/name or name, whenever a view has changed.
+
+    While the API server is away the last copy stays in use: stale knowledge beats none.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        path: str,
+        view: Callable[[Json], View],
+        publish: Callable[[dict[str, View]], None],
+        query: Query | None = None,
+        tolerated: Collection[int] = (),
+    ) -> None:
+        self.path = path
+        self.synced = threading.Event()
+        self.last_contact = time.monotonic()
+        self._client, self._view, self._publish = client, view, publish
+        self._query = query or {}
+        self._tolerated = tolerated
+        self._views: dict[str, View] | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name=f"watch {self.path}", daemon=True).start()
+
+    def load(self) -> str | None:
+        """List once. Returns the version to watch from, or None for a tolerated refusal."""
+        views: dict[str, View] = {}
+        version = None
+        try:
+            for page in self._client.pages(self.path, self._query):
+                views |= {_key(item): self._view(item) for item in page["items"] or ()}
+                version = page["metadata"]["resourceVersion"]
+        except ApiError as failure:
+            if failure.status not in self._tolerated:
+                raise
+            if failure.status != 404:  # forbidden says nothing of what exists
+                if not self.synced.is_set():
+                    log.warning("not allowed to watch; judging without it", extra={"path": self.path})
+                self._touch()
+                return None
+        self._replace(views)
+        self._touch()
+        return version
+
+    def _touch(self) -> None:
+        self.last_contact = time.monotonic()
+        self.synced.set()
+
+    def _replace(self, views: dict[str, View]) -> None:
+        if views != self._views:
+            self._views = views
+            self._publish(views)
+
+    def _run(self) -> None:
+        pause = 0.1
+        while True:
+            try:
+                version = self.load()
+                while version:
+                    version = self._follow(version)
+                    pause = 0.1
+            except ApiError as failure:
+                log.warning("watch interrupted", extra={"path": self.path, "cause": str(failure)})
+            except Exception:
+                log.exception("watch failed", extra={"path": self.path})
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _follow(self, version: str) -> str | None:
+        """One watch. Returns where the next begins, or None when the version has expired."""
+        began = time.monotonic()
+        for event in self._client.watch(self.path, self._query, version):
+            if event["type"] == "ERROR":
+                log.info("watch expired", extra={"path": self.path})
+                return None
+            raw = event["object"]
+            version = raw["metadata"]["resourceVersion"]
+            views = self._views or {}
+            if event["type"] == "DELETED":
+                self._replace({key: view for key, view in views.items() if key != _key(raw)})
+            elif event["type"] != "BOOKMARK" and (view := self._view(raw)) != views.get(_key(raw)):
+                self._views = {**views, _key(raw): view}
+                self._publish(self._views)
+            self._touch()
+        self._touch()
+        time.sleep(max(0, began + 1 - time.monotonic()))  # a server that is shutting down ends watches at once
+        return version
+
+
+def _key(raw: Json) -> str:
+    metadata = raw["metadata"]
+    return f"{metadata['namespace']}/{metadata['name']}" if metadata.get("namespace") else str(metadata["name"])

@@ -1,0 +1,49 @@
+"""uvicorn bounds neither the size of a request's head nor the time that a request may take to arrive."""
+
+import asyncio
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+# The API server keeps an idle connection for 90 s, and does not retry a POST that meets a closing one.
+KEEP_ALIVE_SECONDS = 120
+ARRIVAL_SECONDS = 30
+_LARGEST_HEAD = 64 * 1024
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    _head_bytes = 0
+    _in_head = True
+    _complete = False
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.timeout_keep_alive_task = self.loop.call_later(KEEP_ALIVE_SECONDS, self.timeout_keep_alive_handler)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._complete = False
+        super().data_received(data)
+        if self._complete:  # the usual case, a whole request at once, needs no timer
+            return
+        self._timer = self._timer or self.loop.call_later(ARRIVAL_SECONDS, self.transport.abort)
+        self._head_bytes += len(data) if self._in_head else 0
+        if self._head_bytes > _LARGEST_HEAD and not self.transport.is_closing():
+            self.send_400_response(f"the request's head is past the limit of {_LARGEST_HEAD >> 10} KiB")
+
+    def on_headers_complete(self) -> None:
+        self._in_head = self._complete = False
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._in_head, self._complete, self._head_bytes = True, True, 0
+        self._stop_timer()
+        super().on_message_complete()
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None

@@ -1,0 +1,105 @@
+"""The listeners, from start to shutdown."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import ssl
+from contextlib import AbstractContextManager, nullcontext
+
+import uvicorn
+import uvloop
+
+from webhook.core.errors import UserError
+from webhook.core.settings import Settings
+from webhook.server import logs, routes
+from webhook.server.edge import Edge
+from webhook.server.metrics import Metrics
+from webhook.server.protocol import KEEP_ALIVE_SECONDS, BoundedProtocol
+from webhook.server.service import Service
+from webhook.server.supplies import Supplies
+
+log = logging.getLogger(__name__)
+_LAST_REQUESTS_SECONDS = 10
+
+
+class _Listener(uvicorn.Server):
+    def __init__(self, app: Edge, host: str, port: int, tls: ssl.SSLContext | None) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                http=BoundedProtocol,
+                ws="none",
+                lifespan="off",
+                interface="asgi3",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS,
+                ssl_context_factory=(lambda _config, _default: tls) if tls else None,
+            )
+        )
+        self.socket = _bind(host, port)
+
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """One handler stops all listeners together."""
+        return nullcontext()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    everywhere = host in ("", "::") and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if everywhere or ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=everywhere)
+    except OSError as failure:
+        raise UserError(f"cannot listen on {host}:{port}: {failure.strerror}") from None
+
+
+def serve(settings: Settings) -> None:
+    logs.configure(settings.server.log_level)
+    supplies = Supplies(settings)
+    service = Service(
+        supplies.snapshots, Metrics(supplies.cache_ages, lambda: supplies.certificate.expires), supplies.obstacle
+    )
+    server, tls = settings.server, supplies.certificate.listener_context
+
+    def listener(port: int, context: ssl.SSLContext | None, reviews: bool, dry_run: bool, metrics: bool) -> _Listener:
+        app = routes.build(service, reviews=reviews, dry_run=dry_run, metrics=metrics)
+        return _Listener(Edge(service, app, reviews), server.host, port, context)
+
+    listeners = {
+        "port": listener(server.port, tls(bool(server.client_ca_file)), reviews=True, dry_run=True, metrics=True)
+    }
+    if server.dry_run_port is not None:
+        listeners["dry_run_port"] = listener(
+            server.dry_run_port, tls(False), reviews=False, dry_run=True, metrics=False
+        )
+    if server.health_port is not None:
+        listeners["health_port"] = listener(server.health_port, None, reviews=False, dry_run=False, metrics=True)
+    supplies.start()
+    log.info("listening", extra={name: each.socket.getsockname()[1] for name, each in listeners.items()})
+    gc.freeze()  # what start-up made stays, so the collector need not walk it
+    try:
+        uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
+    finally:
+        for worker in service.workers:
+            worker.close()
+
+
+async def _run(service: Service, listeners: list[_Listener], drain_seconds: int) -> None:
+    def stop(drain: int) -> None:
+        """The API server learns late that we are going, so keep answering, with `Connection: close`."""
+        log.info("shutting down", extra={"drain_seconds": drain})
+        for listener in listeners:
+            listener.config.timeout_lame_duck = drain
+            listener.force_exit = service.draining  # a second signal
+            listener.should_exit = True
+        service.draining = True
+
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, stop, drain_seconds)
+    loop.add_signal_handler(signal.SIGINT, stop, 0)
+    await asyncio.gather(service.warm_up(), *(listener.serve([listener.socket]) for listener in listeners))
