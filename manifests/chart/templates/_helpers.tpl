@@ -1,0 +1,76 @@
+{{- define "hwadmit.selector" -}}
+app.kubernetes.io/name: hwadmit
+{{- end }}
+
+{{/* Every object is named hwadmit: a cluster has one install. Takes the root, and optionally a suffix. */}}
+{{- define "hwadmit.metadata" -}}
+name: hwadmit{{ with .suffix }}-{{ . }}{{ end }}
+{{- if not .cluster }}
+namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+{{- end }}
+labels:
+  {{- include "hwadmit.selector" . | nindent 2 }}
+  {{- with .labels }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}
+
+{{- define "hwadmit.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "hwadmit.settings" -}}
+{{- $server := dict "host" "" "port" 8443 "health_port" 8080 "cluster" "always" }}
+{{- if .Values.dryRun.enabled }}
+{{- $_ := set $server "dry_run_port" 8444 }}
+{{- end }}
+{{- if .Values.certManager.enabled }}
+{{- $_ := set $server "tls_cert_file" "/etc/hwadmit-tls/tls.crt" }}
+{{- $_ := set $server "tls_private_key_file" "/etc/hwadmit-tls/tls.key" }}
+{{- end }}
+{{- if .Values.clientCertificate.caConfigMap }}
+{{- $_ := set $server "client_ca_file" "/etc/hwadmit-client-ca/ca.crt" }}
+{{- end }}
+{{- $certificates := dict "managed" (not .Values.certManager.enabled) "secret" "hwadmit-tls" "service" "hwadmit" "webhook_configuration" "hwadmit" }}
+{{- if .Values.dryRun.enabled }}
+{{- $_ := set $certificates "extra_names" (append .Values.settings.certificates.extra_names (printf "hwadmit-dry-run.%s.svc" .Release.Namespace)) }}
+{{- end }}
+{{- $own := dict "image" (include "hwadmit.image" .) "image_pull_policy" .Values.image.pullPolicy "namespace" .Release.Namespace "server" $server "certificates" $certificates }}
+{{- toYaml (mergeOverwrite (deepCopy .Values.settings) $own) }}
+{{- end }}
+
+{{/* One webhook. Takes root, name, path, policy, rules, when (a CEL expression) and optionally namespaces. */}}
+{{- define "hwadmit.webhook" -}}
+- name: {{ .name }}.hwadmit.io
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: {{ .policy }}
+  timeoutSeconds: {{ .root.Values.webhook.timeoutSeconds }}
+  {{- if eq .path "/mutate" }}
+  reinvocationPolicy: IfNeeded
+  {{- end }}
+  clientConfig:
+    service: {name: hwadmit, namespace: {{ .root.Release.Namespace | quote }}, path: {{ .path }}}
+  rules:
+    {{- range .rules }}
+    - {{ . }}
+    {{- end }}
+  {{- $expressions := .root.Values.webhook.namespaceExpressions }}
+  {{- $excluded := concat (.except | default list) .root.Values.settings.exempt_namespaces | uniq }}
+  {{- range $operator, $names := dict "In" .only "NotIn" $excluded }}
+  {{- if $names }}
+  {{- $expressions = append $expressions (dict "key" "kubernetes.io/metadata.name" "operator" $operator "values" $names) }}
+  {{- end }}
+  {{- end }}
+  {{- with $expressions }}
+  namespaceSelector:
+    matchExpressions:
+      {{- range . }}
+      - {{ toJson . }}
+      {{- end }}
+  {{- end }}
+  matchConditions:
+    - name: {{ .name }}
+      expression: |-
+        {{- .when | nindent 8 }}
+{{- end }}

@@ -1,0 +1,464 @@
+# Written by scripts/generate; change the source, not this.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: hwadmit
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: hwadmit/templates/server.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: hwadmit
+
+---
+# Source: hwadmit/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+---
+# Source: hwadmit/templates/server.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+data:
+  settings.yaml: |
+    certificates:
+      extra_names: []
+      managed: true
+      secret: hwadmit-tls
+      service: hwadmit
+      webhook_configuration: hwadmit
+    cpu:
+      pool_config_map: kube-system/cpu-pooler-configmap
+    exempt_namespaces: []
+    image: hwadmit:0.1.0
+    image_pull_policy: IfNotPresent
+    mode: deny
+    namespace: hwadmit
+    operator_namespaces:
+    - gpu-operator
+    - nvidia-gpu-operator
+    - gpu-operator-resources
+    recovery:
+      enabled: false
+    server:
+      cluster: always
+      drain_seconds: 10
+      health_port: 8080
+      host: ""
+      port: 8443
+---
+# Source: hwadmit/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: hwadmit
+  labels:
+    app.kubernetes.io/name: hwadmit
+rules:
+  - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [hwadmit]
+    verbs: [get, list, watch, patch]
+---
+# Source: hwadmit/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: hwadmit
+  labels:
+    app.kubernetes.io/name: hwadmit
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hwadmit}
+subjects:
+  - {kind: ServiceAccount, name: hwadmit, namespace: "hwadmit"}
+---
+# Source: hwadmit/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: [hwadmit-tls], verbs: [get, list, watch, update]}
+  - {apiGroups: [""], resources: [secrets], verbs: [create]} # RBAC cannot limit create by name
+
+---
+# Source: hwadmit/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hwadmit}
+subjects:
+  - {kind: ServiceAccount, name: hwadmit, namespace: "hwadmit"}
+---
+# Source: hwadmit/templates/server.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+spec:
+  selector:
+    app.kubernetes.io/name: hwadmit
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+    - {name: metrics, port: 8080, targetPort: health}
+---
+# Source: hwadmit/templates/server.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: hwadmit
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: hwadmit
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: hwadmit
+      annotations:
+        checksum/settings: 8ccf923b87473cdc8a17a9a5607a267ceeb42d48e8c01bb9c4f3516c29b64935
+    spec:
+      serviceAccountName: hwadmit
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: hwadmit
+      containers:
+        - name: hwadmit
+          image: "hwadmit:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args: [serve, --config, /etc/hwadmit/settings.yaml]
+          ports:
+            - {name: webhook, containerPort: 8443}
+            - {name: health, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 1
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: settings, mountPath: /etc/hwadmit, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: settings, configMap: {name: hwadmit}}
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 8Mi}} # the key passes through here
+---
+# Source: hwadmit/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: hwadmit
+  labels:
+    app.kubernetes.io/name: hwadmit
+webhooks:
+  - name: pods.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /mutate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit","kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: pods
+        expression: |-
+          (object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+          object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0'))) &&
+          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
+          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
+          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
+          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
+          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
+          !object.?metadata.?labels[?'app'].orValue('').matches(
+            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: system-pods.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /mutate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"In","values":["kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: system-pods
+        expression: |-
+          (object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('^nokia[.]k8s[.]io/(exclusive|shared)') && string(c.resources.limits[k]) != '0'))) &&
+          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
+          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
+          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
+          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
+          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
+          !object.?metadata.?labels[?'app'].orValue('').matches(
+            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+---
+# Source: hwadmit/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: hwadmit
+  labels:
+    app.kubernetes.io/name: hwadmit
+webhooks:
+  - name: pods.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit","kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: pods
+        expression: |-
+          (object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+          object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0'))) &&
+          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
+          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
+          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
+          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
+          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
+          !object.?metadata.?labels[?'app'].orValue('').matches(
+            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: system-pods.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"In","values":["kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: system-pods
+        expression: |-
+          (object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('^nokia[.]k8s[.]io/(exclusive|shared)') && string(c.resources.limits[k]) != '0'))) &&
+          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
+          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
+          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
+          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
+          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
+          !object.?metadata.?labels[?'app'].orValue('').matches(
+            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: other-pods.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit","kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: other-pods
+        expression: |-
+          (oldObject != null
+          ? object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus']
+          : (object.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/')) ||
+          object.?metadata.?labels[?'hwadmit.io/gpu'].hasValue() ||
+          object.spec.?runtimeClassName.orValue('').contains('nvidia') ||
+          object.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && !(e.?value.orValue('') in ['', 'void', 'none']))) ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('(?i)^(nvidia|nvida|nivida|nvdia|nokia)') && string(c.resources.limits[k]) != '0'))) &&
+          !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+          object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0')))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: workloads.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets], operations: [CREATE, UPDATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit"]}
+    matchConditions:
+      - name: workloads
+        expression: |-
+          (object.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/')) ||
+          (has(object.spec.jobTemplate) && object.spec.jobTemplate.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/'))) ||
+          [has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec.template : object.spec.template].exists(pod,
+          (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/')) ||
+          pod.?metadata.?labels[?'hwadmit.io/gpu'].hasValue() ||
+          pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
+          pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && !(e.?value.orValue('') in ['', 'void', 'none']))) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('(?i)^(nvidia|nvida|nivida|nvdia|nokia)') && string(c.resources.limits[k]) != '0'))))) &&
+          !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: configmaps.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: configmaps
+        expression: |-
+          ((request.namespace == 'kube-system' && object.metadata.name == 'cpu-pooler-configmap') ||
+          (has(object.data) && (size(object.data) > 500
+          ? object.data[?'config.yaml'].orValue('').contains('mig-config')
+          : object.data.exists(k, k.startsWith('poolconfig') || [object.data[k]].exists(text,
+            text.contains('mig-config') || text.contains('mig-enable') || text.contains('imeSlicing') ||
+            text.contains('migStrateg') || text.contains('ListStrate') ||
+            (text.contains('sharing') && text.contains('resources')))))) ||
+          (oldObject != null && has(oldObject.data) && size(oldObject.data) <= 500 && oldObject.data.exists(k,
+            oldObject.data[k].contains('mig-config') ||
+            (size(oldObject.data[k]) < 16384 && oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing'))))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: nodes.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [nodes], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: nodes
+        expression: |-
+          ['nvidia.com/mig.config', 'nvidia.com/device-plugin.config'].exists(k,
+            object.metadata.?labels[?k].orValue('') != (oldObject == null ? '' : oldObject.metadata.?labels[?k].orValue(''))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: clusterpolicies.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: clusterpolicies
+        expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')

@@ -1,0 +1,1 @@
+"""For maintainers: generated files, fuzzing and the benchmark."""

@@ -1,0 +1,128 @@
+"""Everything that is generated from the code. A test fails when a file differs from what this would write."""
+
+import json
+import re
+import subprocess
+from itertools import groupby
+
+import yaml
+from pydantic import BaseModel
+
+from tests.support.programs import ROOT, program
+from webhook.core.settings import Settings
+from webhook.engine.catalog import RULES
+from webhook.server.metrics import Metrics
+
+CHART = ROOT / "manifests/chart"
+NOTICE = "Written by scripts/generate; change the source, not this."
+NAMESPACE = """\
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: hwadmit
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+"""
+JSON_TYPES = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object"}
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
+def rules():
+    text = ""
+    for family, group in groupby(RULES.values(), lambda rule: rule.id.split("-")[0]):
+        text += f"\n## {family}\n"
+        for rule in group:
+            text += f"\n### {rule.id}\n{rule.severity.title()}. {rule.summary}. {rule.explanation}\n\nFix: {rule.fix}\n"
+    return text
+
+
+def setting_rows(model=Settings, prefix=""):
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from setting_rows(field.annotation, f"{prefix}{name}.")
+        else:
+            choices = model.model_json_schema()["properties"][name].get("enum", [])
+            one_of = " One of " + ", ".join(f"`{each}`" for each in choices) + "." if choices else ""
+            yield [f"`{prefix}{name}`", f"`{json.dumps(field.default)}`", field.description + one_of]
+
+
+def chart_values():
+    """Each value that has a comment above it in values.yaml: its path, default, description and choices."""
+    text = (CHART / "values.yaml").read_text()
+    for match in re.finditer(r"(?m)^( *)# (.*)\n *(\w+):", text):
+        parents = re.findall(r"(?m)^(\w+):", text[: match.start()])[-1:] if match[1] else []
+        default = yaml.safe_load(text)
+        for step in (*parents, match[3]):
+            default = default[step]
+        choices = match[2].partition("One of: ")[2]
+        yield (*parents, match[3]), default, match[2], choices.split(", ") if choices else []
+
+
+def values_schema():
+    def closed():
+        return {"type": "object", "additionalProperties": False, "properties": {}}
+
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": NOTICE, **closed()}
+    for path, default, description, choices in chart_values():
+        holder = schema["properties"].setdefault(path[0], closed()) if len(path) > 1 else schema
+        entry = {"type": JSON_TYPES[type(default)], "description": description}
+        holder["properties"][path[-1]] = entry | ({"enum": choices} if choices else {})
+    schema["properties"]["global"] = {"type": "object"}  # Helm passes it to every subchart
+    schema["properties"]["webhook"]["properties"]["timeoutSeconds"] |= {"minimum": 1, "maximum": 30}
+    settings = json.loads(json.dumps(Settings.model_json_schema()).replace("#/$defs/", "#/definitions/"))
+    schema["definitions"] = settings.pop("$defs")
+    fields = settings["properties"]
+    # An unquoted `off` is false by the time that Helm validates it.
+    for mode in (fields["mode"], fields["rules"]["additionalProperties"], fields["namespaces"]["additionalProperties"]):
+        mode["enum"].append(False)
+        del mode["type"]
+    fields["rules"]["propertyNames"] = {"enum": list(RULES)}
+    schema["properties"]["settings"] = settings
+    return json.dumps(schema, indent=2) + "\n"
+
+
+def metric_rows():
+    metrics = Metrics(lambda: {"nodes": 0}, lambda: None)
+    metrics.count("/mutate", "allowed", 0)
+    metrics.findings.labels("rule", "error")
+    for family in metrics.registry.collect():
+        if family.name.startswith("hwadmit"):
+            labels = sorted({label for sample in family.samples for label in sample.labels} - {"le"})
+            name = family.name + ("_total" if family.type == "counter" else "")
+            yield [f"`{name}`", family.type, ", ".join(labels), family.documentation]
+
+
+def install_manifest():
+    command = [program("helm"), "template", "hwadmit", CHART, "--namespace", "hwadmit"]
+    rendered = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return f"# {NOTICE}\n{NAMESPACE}{rendered}"
+
+
+def with_section(page, text):
+    """A page with what follows its marker replaced."""
+    marker = f"<!-- {NOTICE} -->\n"
+    return (ROOT / page).read_text().partition(marker)[0] + marker + text
+
+
+def values_table():
+    rows = [[f"`{'.'.join(path)}`", f"`{json.dumps(default)}`" if path != ("settings",) else "", text]
+            for path, default, text, _ in chart_values()]
+    return table(["Value", "Default", "Meaning"], rows)
+
+
+FILES = {
+    "docs/rules.md": lambda page: with_section(page, rules()),
+    "docs/settings.md": lambda page: with_section(page, table(["Setting", "Default", "Meaning"], setting_rows())),
+    "docs/chart.md": lambda page: with_section(page, values_table()),
+    "docs/monitoring.md": lambda page: with_section(page, table(["Metric", "Type", "Labels", "Meaning"], metric_rows())),
+    "manifests/chart/values.schema.json": lambda _: values_schema(),
+    "manifests/install.yaml": lambda _: install_manifest(),
+}
+
+if __name__ == "__main__":
+    for name, content in FILES.items():
+        (ROOT / name).write_text(content(name))
