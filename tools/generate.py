@@ -109,8 +109,10 @@ def with_section(page, text):
 
 
 def values_table():
-    rows = [[f"`{'.'.join(path)}`", f"`{json.dumps(default)}`" if path != ("settings",) else "", text]
-            for path, default, text, _ in chart_values()]
+    rows = [
+        [f"`{'.'.join(path)}`", f"`{json.dumps(default)}`" if path != ("settings",) else "", text]
+        for path, default, text, _ in chart_values()
+    ]
     return table(["Value", "Default", "Meaning"], rows)
 
 
@@ -118,7 +120,9 @@ FILES = {
     "docs/rules.md": lambda page: with_section(page, rules()),
     "docs/settings.md": lambda page: with_section(page, table(["Setting", "Default", "Meaning"], setting_rows())),
     "docs/chart.md": lambda page: with_section(page, values_table()),
-    "docs/monitoring.md": lambda page: with_section(page, table(["Metric", "Type", "Labels", "Meaning"], metric_rows())),
+    "docs/monitoring.md": lambda page: with_section(
+        page, table(["Metric", "Type", "Labels", "Meaning"], metric_rows())
+    ),
     "manifests/chart/values.schema.json": lambda _: values_schema(),
     "manifests/install.yaml": lambda _: install_manifest(),
 }

@@ -172,7 +172,8 @@ def _translate(failure: yaml.YAMLError, text: str) -> YamlError:
     if isinstance(failure, yaml.MarkedYAMLError):
         unfinished = (failure.context or "").startswith(_UNFINISHED)
         mark = failure.context_mark if unfinished else failure.problem_mark
-        return YamlError(" ".join(filter(None, [failure.problem, failure.context])), mark.index if mark else 0)
+        offset = min(mark.index if mark else 0, len(text.rstrip()))  # the end of the text is on no line
+        return YamlError(" ".join(filter(None, [failure.problem, failure.context])), offset)
     position = getattr(failure, "position", 0)
     return YamlError("control characters are not allowed", len(text.encode()[:position].decode(errors="ignore")))
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from webhook.core import grammar
 from webhook.core.findings import Damage, Finding, Json, Path, Severity, Spot, error
 from webhook.core.grammar import Reading
 from webhook.core.indent import search
-from webhook.core.objects import dig, mapping_at
+from webhook.core.objects import mapping_at
 from webhook.core.text import quote
 from webhook.engine import dialects, documents
 from webhook.engine.documents import Document
@@ -111,14 +112,13 @@ def _in_config_map(subject: Subject) -> Iterator[Finding]:
 
 
 def _beside_configs(subject: Subject) -> Iterator[Finding]:
-    for config_map in subject.config_maps:
-        path = config_map.path or ()
-        holder = dig(subject.raw, *map(str, path))
-        if isinstance(holder, dict):
-            for key in _CONFIG_KEYS:
-                if key in holder and not isinstance(holder[key], str):
-                    yield _stray((*path, key), f"{quote(key)} is beside the config, not in it", Severity.WARNING)
-            yield from _lost_version(holder, path)
+    """Helm values may hold any key, so only one that would continue the text before it is a stray."""
+    for path, holder in subject.mappings():
+        for before, key in pairwise(holder):
+            opening = grammar.first_key(holder[before]) if isinstance(holder[before], str) else None
+            if key in _CONFIG_KEYS and opening in ("version", "flags", "nodeSelector"):
+                yield _stray((*path, key), f"{quote(key)} is beside the config, not in it")
+        yield from _lost_version(holder, path)
 
 
 def _lost_version(data: Json, path: Path) -> Iterator[Finding]:

@@ -59,7 +59,7 @@ class Subject:
             if isinstance(dig(template, "spec"), dict):
                 yield self.template_path, template
         elif self._written_kind:
-            for path, holder in self._mappings():
+            for path, holder in self.mappings():
                 if isinstance(dig(holder, "spec", "containers"), list):
                     yield path, holder
 
@@ -68,13 +68,13 @@ class Subject:
         if self.kind == "ConfigMap":
             return [config_map_of(self.raw, self.namespace)]
         found = []
-        for path, holder in self._mappings():
+        for path, holder in self.mappings():
             texts = {key: text for key, text in holder.items() if isinstance(text, str) and "\n" in text}
             if texts and dialects.assign(config_map := ConfigMap(texts, path=path)):
                 found.append(config_map)
         return found
 
-    def _mappings(self) -> Iterator[tuple[Path, Json]]:
+    def mappings(self) -> Iterator[tuple[Path, Json]]:
         """Every mapping inside Helm values, or inside a kind that we do not know."""
         if self.kind or self._group.endswith(_POLICY_GROUPS):
             return

@@ -1,0 +1,197 @@
+import json
+import os
+import pty
+import resource
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from tests.support import manifests as m
+from tests.support.programs import HWADMIT, ROOT
+from tests.support.server import environment, hwadmit
+
+BAD = ROOT / "manifests/examples/bad/mig-indent.yaml"
+WARNED = m.text(m.gpu_pod({"nvidia.com/gpus": 1}))
+FORGERY = "x\n::error::forged\x1b[31m<a>&%0A##[error]\u202e\x00"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "status"),
+    [
+        ([ROOT / "manifests/examples/good"], None, 0),
+        ([BAD], None, 1),
+        (["-"], WARNED, 0),
+        (["--strict", "-"], WARNED, 1),
+        (["-"], "", 0),
+        (["-"], "a: [", 1),
+        (["missing.yaml"], None, 2),
+        ([ROOT / "docs"], None, 2),
+        (["--fix", "-"], WARNED, 2),
+        (["--format", "yaml", BAD], None, 2),
+        ([], None, 2),
+    ],
+)
+def test_exit_status(arguments, text, status):
+    assert hwadmit("check", *arguments, text=text).returncode == status
+
+
+def test_the_json_report():
+    assert json.loads(hwadmit("check", "--format", "json", BAD).stdout) == {
+        "allowed": False,
+        "findings": [
+            {
+                "rule": "mig-yaml-indent",
+                "severity": "error",
+                "message": "`- devices: [1]` is indented 1 column too far left",
+                "help": "move this line and the next 1 column to the right",
+                "file": str(BAD),
+                "line": 20,
+                "column": 8,
+                "object": "ConfigMap/gpu-operator/custom-mig-parted-config",
+                "path": "data[config.yaml]",
+                "fixable": True,
+            }
+        ],
+    }
+
+
+def test_the_text_report():
+    assert hwadmit("check", "-", text=BAD.read_text()).stdout == (
+        "error[mig-yaml-indent]: `- devices: [1]` is indented 1 column too far left\n"
+        "  --> <stdin>:20:8 (ConfigMap/gpu-operator/custom-mig-parted-config data[config.yaml])\n"
+        '18 |             "2g.10gb": 1\n'
+        '19 |             "3g.20gb": 1\n'
+        "20 |        - devices: [1]\n"
+        "   |        ^^^^^^^^^\n"
+        "   = help: move this line and the next 1 column to the right\n"
+        "\n"
+        "1 error in 1 file; `hwadmit check --fix` mends 1\n"
+    )
+
+
+def on_a_terminal(*arguments, **variables):
+    ours, theirs = pty.openpty()
+    command = [HWADMIT, *arguments]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment(TERM="xterm", **variables)):
+        os.close(theirs)
+        shown = b""
+        with os.fdopen(ours, "rb", buffering=0) as terminal, pytest.raises((OSError, EOFError)):
+            while chunk := terminal.read(4096):
+                shown += chunk
+            raise EOFError
+    return shown
+
+
+def test_a_terminal_gets_colour_and_on_a_long_run_progress(tmp_path):
+    assert b"\x1b[1;31merror" in on_a_terminal("check", BAD, NO_COLOR="")
+    assert b"\x1b" not in on_a_terminal("check", BAD, NO_COLOR="1")
+    (tmp_path / "many.yaml").write_text(m.text(*[m.gpu_pod()] * 600))
+    assert b"judging" in on_a_terminal("check", tmp_path)
+    assert hwadmit("check", tmp_path).stderr == ""
+
+
+def test_sarif_is_valid_against_its_schema():
+    report = json.loads(hwadmit("check", "--format", "sarif", BAD, "-", text=WARNED).stdout)
+    jsonschema.validate(report, json.loads((ROOT / "tests/cli/sarif-2.1.0.json").read_text()))
+    first, second = report["runs"][0]["results"]
+    assert (first["ruleId"], first["level"], second["level"]) == ("mig-yaml-indent", "error", "warning")
+    assert first["locations"][0]["physicalLocation"]["region"] == {"startLine": 20, "startColumn": 8}
+
+
+def test_junit_has_a_case_for_each_file():
+    suite = ElementTree.fromstring(hwadmit("check", "--format", "junit", BAD, "-", text=WARNED).stdout)[0]
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert [[child.tag for child in case] for case in suite] == [["failure"], ["system-out"]]
+
+
+@pytest.mark.parametrize("format", ["text", "github", "junit", "json", "sarif"])
+def test_users_text_forges_nothing(tmp_path, format):
+    path = tmp_path / f"{FORGERY[:-1]},line=1.yaml"
+    path.write_text(json.dumps(m.pod(m.container({m.GPU: FORGERY}, FORGERY), name=FORGERY)))
+    output = hwadmit("check", "--format", format, path).stdout
+    assert "forged" in output
+    assert not any(each in output for each in ("\x1b", "\x00", "##[", "\n::error::forged"))
+    if format == "github":
+        [line] = output.splitlines()
+        assert line.split("::")[1].count(",") == 3
+    if format == "junit":
+        assert "<a>&" in ElementTree.fromstring(output).find(".//failure").text
+
+
+def test_context_files_inform_but_are_not_judged(tmp_path):
+    (tmp_path / "pools.yaml").write_text(m.text(m.pool_config_map(m.POOLS.replace("2-3", "1-3"))))
+    pod = m.text(m.pinned_pod({"nokia.k8s.io/exclusive-poll": 1}))
+    [finding] = json.loads(hwadmit("check", "--format=json", "--context", tmp_path, "-", text=pod).stdout)["findings"]
+    assert (finding["rule"], finding["help"]) == ("cpu-unknown-pool", "did you mean `exclusive-pool`?")
+
+
+def test_fix_writes_through_a_link_and_keeps_the_mode(tmp_path):
+    real, link = tmp_path / "real.txt", tmp_path / "link.yaml"
+    real.write_bytes(BAD.read_bytes())
+    real.chmod(0o640)
+    link.symlink_to(real)
+    before = real.stat().st_ino
+    result = hwadmit("check", "--fix", link)
+    assert (result.returncode, result.stderr) == (0, f"moved 2 lines in {link}\n")
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    assert real.stat().st_ino != before  # replaced whole, never half written
+    assert sorted(tmp_path.iterdir()) == [link, real]
+
+
+def test_a_server_gives_the_same_report_with_the_same_file_names(lone_server):
+    files = ["--format", "json", BAD, ROOT / "manifests/examples/bad/cpu-annotation.yaml"]
+    remote = hwadmit("check", "--server", lone_server.url("dry_run_port"), "--ca-file", lone_server.ca_file, *files)
+    assert (remote.returncode, remote.stdout) == (1, hwadmit("check", *files).stdout)
+    untrusted = hwadmit("check", "--server", lone_server.url(), BAD)
+    assert untrusted.returncode == 2 and "--ca-file" in untrusted.stderr
+
+
+def test_check_imports_no_server_or_cluster_library():
+    command = [sys.executable, "-X", "importtime", "-m", "webhook", "check", BAD]
+    lines = subprocess.run(command, capture_output=True, text=True, env=environment()).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in lines}
+    assert "yaml" in imported
+    assert not imported & {
+        "fastapi",
+        "starlette",
+        "uvicorn",
+        "kubernetes",
+        "cryptography",
+        "httpx",
+        "prometheus_client",
+    }
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
+PAST_A_LIMIT = {
+    "size": (lambda: "#" * (16 * 2**20 + 1), "size limit of 16 MiB"),
+    "flow depth": (lambda: "[" * 100_000, "nesting limit of 100"),
+    "block depth": (lambda: "- " * 100_000, "nesting limit of 100"),
+    "json depth": (lambda: '{"a":' * 5000 + "1" + "}" * 5000, "nesting limit of 100"),
+    "alias depth": (
+        lambda: "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(900)),
+        "nesting limit",
+    ),
+    "aliases": (lambda: LAUGHS, "1,000,000 expanded YAML nodes"),
+    "embedded aliases": (lambda: m.text(m.mig_config_map(m.MIG + LAUGHS)), "1,000,000 expanded YAML nodes"),
+    "long alias": (lambda: f"a: &a {'x' * 100_000}\nb: [{'*a,' * 100_000}]", "size limit of 16 MiB"),
+    "nodes": (lambda: "[" + "1," * 8_000_000 + "]", "1,000,000 expanded YAML nodes"),
+    "cpu range": (lambda: m.POOLS.replace("4-7", "0-99999999999"), "limit of 65535"),
+}
+
+
+@pytest.mark.parametrize("kind", PAST_A_LIMIT)
+def test_limits_are_named_by_check_and_by_the_dry_run(lone_server, kind):
+    make, limit = PAST_A_LIMIT[kind]
+
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+    command = [HWADMIT, "check", "--format", "github", "-"]
+    result = subprocess.run(command, input=make(), capture_output=True, text=True, preexec_fn=cap_memory)
+    assert (result.returncode, result.stderr) == (1, "") and limit in result.stdout
+    response = lone_server.client().post("/v1/dry-run", content=make())
+    assert response.status_code in (413, 422) and limit in response.text

@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.apiserver import ApiServer
+from tests.support.server import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    server = ApiServer(tmp_path_factory.mktemp("api"))
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="module")
+def lone_server(tmp_path_factory):
+    """With no cluster, and all three listeners."""
+    with Server(tmp_path_factory.mktemp("server"), {"server": {"dry_run_port": 0, "health_port": 0}}) as server:
+        yield server.await_ready()

@@ -1,0 +1,131 @@
+import re
+
+import pytest
+import yaml
+
+from tests.support import judging
+from tests.support import manifests as m
+from tests.support.judging import CASES
+from webhook.core import configs
+from webhook.core.indent import search
+from webhook.engine import rewrite
+from webhook.mig import grammar
+
+MANIFEST = m.text(m.mig_config_map())
+
+
+def meaning(text):
+    try:
+        manifest = yaml.load(text, yaml.CSafeLoader)
+        return manifest | {"data": {key: yaml.load(value, yaml.CSafeLoader) for key, value in manifest["data"].items()}}
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
+        return None
+
+
+def depth(line):
+    return len(line) - len(line.lstrip())
+
+
+def shift(text, numbers, by):
+    lines = text.splitlines(keepends=True)
+    for number in numbers:
+        line = lines[number - 1]
+        lines[number - 1] = " " * (depth(line) + by) + line.lstrip() if line.strip() else line
+    return "".join(lines)
+
+
+def slips(text):
+    """Each shift of a line, or of a line with all under it, that changes the meaning."""
+    lines = text.splitlines()
+    first = next(number for number, line in enumerate(lines) if re.search(r": \|-?$", line)) + 1
+    for start in range(first, len(lines)):
+        stop = next((n for n in range(start + 1, len(lines)) if depth(lines[n]) <= depth(lines[start])), len(lines))
+        for end in {start + 1, stop if lines[start].lstrip().startswith("- ") else start + 1}:
+            for by in (-2, -1, 1, 2):
+                moved = range(start + 1, end + 1)
+                if meaning(slipped := shift(text, moved, by)) != meaning(text):
+                    yield slipped, moved
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("slips/*.yaml")), ids=lambda path: path.name)
+def test_every_small_slip_is_found_and_fixed_and_nearly_all_are_located(path):
+    text = path.read_text()
+    assert judging.findings(text) == []
+    located = []
+    for slipped, moved in slips(text):
+        outcome = judging.outcome(slipped)
+        assert [each.rule.partition("-")[2] for each in outcome.findings] == ["yaml-indent"], slipped
+        assert meaning(rewrite.reindented(outcome.files[0]).decode()) == meaning(text), slipped
+        located.append(outcome.findings[0].line in moved)
+    # In a config of a few lines, two lines can have an equal claim to be the odd one out.
+    assert located.count(False) <= 3 < len(located)
+
+
+def test_the_finding_says_which_way_and_how_far():
+    [finding] = judging.findings(shift(MANIFEST, [19, 20], -1))
+    assert (finding.line, finding.column, finding.fixable) == (19, 8, True)
+    assert finding.message == "`- devices: [1]` is indented 1 column too far left"
+    assert finding.help == "move this line and the next 1 column to the right"
+
+
+def test_fix_changes_only_leading_white_space():
+    clean = "\ufeff" + MANIFEST.replace("true", "true  # größer\t").replace("\n", "\r\n").removesuffix("\r\n")
+    assert judging.fixed(shift(clean, [15], 1).encode()) == clean.encode()
+
+
+@pytest.mark.parametrize("white", ["\t\t\t\t", "\xa0" * 8])
+def test_tabs_and_no_break_spaces_become_spaces(white):
+    broken = MANIFEST.replace('            "1g', f'    {white}"1g').replace('            "3g', f'    {white}"3g')
+    assert judging.fixed(broken.encode()).decode() == MANIFEST
+
+
+def test_two_slips_and_another_mistake_are_all_reported():
+    mistaken = MANIFEST.replace('"3g.20gb": 1', '"3g.20gb": 2')
+    broken = shift(shift(mistaken, [12], 1), [19, 20], -1)
+    found = [(each.rule, each.line) for each in judging.findings(broken)]
+    assert found == [("mig-yaml-indent", 12), ("mig-capacity", 18), ("mig-yaml-indent", 19)]
+    assert judging.fixed(broken.encode()).decode() == mistaken
+
+
+def test_fix_leaves_the_file_alone_when_repairs_differ_in_meaning():
+    values = m.text({"migManager": {"config": {"data": {"config.yaml": m.MIG}, "name": "layouts"}}})
+    broken = values.replace("    name:", "   name:")  # it could be the config's name, or the manager's
+    findings = judging.findings(broken)
+    assert [(each.fixable, "would mean something else" in each.help) for each in findings] == [(False, True)]
+    assert judging.fixed(broken.encode()).decode() == broken
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("mig-enabled: true", "mig-enabled true"), ('"1g.5gb"', '"1g.5gb'), ("- devices: [0]", "devices: [0]")],
+)
+def test_other_mistakes_are_not_taken_for_slips(old, new):
+    broken = MANIFEST.replace(old, new)
+    assert [rule for rule, _ in judging.verdict(broken)] == ["mig-yaml-syntax"]
+    assert judging.fixed(broken.encode()).decode() == broken
+
+
+def test_a_slip_inside_helm_values_and_a_list_is_fixed():
+    values = {"migManager": {"config": {"data": {"config.yaml": m.MIG}}}}
+    for holder in (values, {"apiVersion": "v1", "kind": "List", "items": [m.gpu_pod(), m.mig_config_map()]}):
+        text = m.text(holder)
+        line = next(n for n, each in enumerate(text.splitlines(), 1) if "version: v1" in each)
+        for broken in (shift(text, [line], 1), shift(text, [line + 4], 1), shift(text, [line + 1], -2)):
+            assert judging.fixed(broken.encode()).decode() == text
+
+
+def test_a_slip_in_a_quoted_config_is_located_but_not_fixed():
+    text = yaml.safe_dump(m.mig_config_map(shift(m.MIG, [11], 1)), default_style='"', width=1000)
+    [finding] = judging.findings(text)
+    assert (finding.rule, finding.fixable) == ("mig-yaml-indent", False)
+    assert text.splitlines()[finding.line - 1][finding.column - 1 :].startswith('\\"3g.20gb')
+
+
+def test_the_search_in_a_megabyte_reads_little_more_than_the_config():
+    text = m.MIG + "".join(m.MIG[m.MIG.index("  split") :].replace("split", f"c{n}") for n in range(6500))
+    budget = search.Budget()
+    before = budget.left
+    config = configs.Config(grammar.DIALECT, shift(text, [30_003], 1), (), budget)
+    assert len(text) > 1_000_000
+    assert [(each.spot.line, len(each.reindent)) for each in config.findings] == [(30_002, 1)]
+    assert before - budget.left < 1.3 * len(text)

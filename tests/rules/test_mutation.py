@@ -1,0 +1,168 @@
+import json
+
+import pytest
+
+from tests.support import judging
+from tests.support import manifests as m
+from tests.support.judging import CASES, mutated
+from tests.support.manifests import EXCLUSIVE, GPU, SHARED, cpus, gpu_pod, pinned_pod, process
+from webhook.core import quantity
+
+NODE_STARTER = {"process_starter_path": "/opt/bin/process-starter"}
+READY = "hwadmit-gpu-ready"
+
+
+def variables(container):
+    return {each["name"]: each.get("value") for each in container.get("env", [])}
+
+
+def additions(pod):
+    spec = pod["spec"]
+    return (
+        spec.get("runtimeClassName"),
+        len(spec.get("tolerations", [])),
+        [c["name"] for c in spec.get("initContainers", [])],
+    )
+
+
+@pytest.mark.parametrize("case", json.loads((CASES / "cpu/mutations.json").read_text()), ids=lambda case: case["file"])
+def test_the_patch_for_the_nodes_starter_is_cpu_poolers(case):
+    spec = mutated((CASES / "cpu" / case["file"]).read_bytes(), **NODE_STARTER)["spec"]
+    assert [volume["name"] for volume in spec.get("volumes", [])] == case["volumes"]
+    for container in spec["containers"] + spec.get("initContainers", []):
+        wanted, resources = case["containers"][container["name"]], container.get("resources", {})
+        assert [container.get("command"), container.get("args"), variables(container)] == [
+            wanted[key] for key in ("command", "args", "env")
+        ]
+        assert [mount["mountPath"] for mount in container.get("volumeMounts", [])] == wanted["mountPaths"]
+        for side, key in (("requests", "cpuRequest"), ("limits", "cpuLimit")):
+            assert quantity.parse(resources.get(side, {}).get("cpu")) == quantity.parse(wanted[key])
+
+
+def test_our_starter_gets_a_plan_with_the_annotations_dollars_escaped():
+    processes = [process("/a", args=["$(HOME)", "$$"]), process("b", "shared-pool", 100)]
+    pod = mutated(pinned_pod({EXCLUSIVE: 1, SHARED: 100}, {"args": ["unused"]}, annotations=cpus(*processes)))
+    [app], [installer] = pod["spec"]["containers"], pod["spec"]["initContainers"]
+    plan = "/hwadmit/starter --timeout 30 --on-timeout fail --process 1 3 /a $$(HOME) $$$$ --process shared 1 b --"
+    assert app["command"] == plan.split()
+    assert pod["spec"]["volumes"] == [{"name": "hwadmit-starter", "emptyDir": {}}]
+    assert installer["resources"] == {"limits": {"cpu": "1100m"}, "requests": {"cpu": "0"}}
+
+
+def test_a_containers_own_command_is_left_for_kubernetes_to_expand():
+    [app] = mutated(pinned_pod(own={"command": ["sh", "$(A)"], "args": ["$$"]}))["spec"]["containers"]
+    assert (app["command"][-3:], app["args"]) == (["--", "sh", "$(A)"], ["$$"])
+
+
+def test_a_pod_wrapped_by_either_starter_is_left_alone_by_the_other():
+    ours, theirs = mutated(pinned_pod()), mutated(pinned_pod(), **NODE_STARTER)
+    assert mutated(ours, **NODE_STARTER) == ours != theirs == mutated(theirs)
+
+
+def test_the_authors_podinfo_is_neither_taken_for_ours_nor_broken():
+    labels = {"path": "labels", "fieldRef": {"fieldPath": "metadata.labels"}}
+    fields = {"volumes": [{"name": "podinfo", "downwardAPI": {"items": [labels]}}], "annotations": cpus(process())}
+
+    def volumes_with_mount_at(path):
+        own = {"volumeMounts": [{"name": "podinfo", "mountPath": path}]}
+        volumes = mutated(pinned_pod(own=own, **fields), **NODE_STARTER)["spec"]["volumes"]
+        return {
+            each["name"]: [item["path"] for item in each.get("downwardAPI", {}).get("items", [])] for each in volumes
+        }
+
+    assert volumes_with_mount_at("/labels") == {
+        "podinfo": ["labels"],
+        "hwadmit-podinfo": ["annotations"],
+        "hostbin": [],
+    }
+    assert volumes_with_mount_at("/etc/podinfo") == {"podinfo": ["labels", "annotations"], "hostbin": []}
+
+
+def test_a_preset_cpu_pools_is_not_trusted():
+    pod = pinned_pod(own={"env": [{"name": "CPU_POOLS", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]})
+    assert mutated(pod)["spec"]["containers"][0]["env"][0] == {"name": "CPU_POOLS", "value": "exclusive"}
+    assert judging.verdict(pod) == [("cpu-reserved-variable", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("all", ["2100m", "2m", "4000m"]), ("shared", [None, "2m", "4000m"]), ("none", [None] * 3)]
+)
+def test_quotas_never_throttle_exclusive_cpus(mode, expected):
+    asks = [{EXCLUSIVE: 2}, {SHARED: 2}, {EXCLUSIVE: 2, SHARED: 2}]
+    pods = [mutated(m.pool_config_map(), pinned_pod(limits), cpu={"cfs_quotas": mode}) for limits in asks]
+    assert [pod["spec"]["containers"][0]["resources"]["limits"].get("cpu") for pod in pods] == expected
+
+
+@pytest.mark.parametrize(
+    ("documents", "expected"),
+    [
+        ([gpu_pod()], ("nvidia", 1, [READY])),
+        ([gpu_pod({"nvidia.com/gpu.shared": 1})], ("nvidia", 1, [READY])),
+        (
+            [gpu_pod({"nvidia.com/mig-1g.5gb": 1}, initContainers=[m.container(name="own")])],
+            ("nvidia", 1, [READY, "own"]),
+        ),
+        ([m.pod(m.container(), annotations={"hwadmit.io/gpu": "true"})], ("nvidia", 1, [READY])),
+        ([pinned_pod({GPU: 1, EXCLUSIVE: 1})], ("nvidia", 1, [READY, "hwadmit-starter"])),
+        ([m.policy(operator={"runtimeClass": "gpus"}), gpu_pod()], ("gpus", 1, [READY])),
+        ([m.policy(cdi={"nriPluginEnabled": True}), gpu_pod()], (None, 1, [READY])),
+        ([m.runtime_class("other"), gpu_pod()], (None, 1, [READY])),
+        (
+            [m.runtime_class(scheduling={"nodeSelector": {"a": "b"}}), gpu_pod(nodeSelector={"a": "c"})],
+            (None, 1, [READY]),
+        ),
+        ([gpu_pod(runtimeClassName="kata-qemu")], ("kata-qemu", 1, [])),
+        ([m.runtime_class("safe", "runsc"), gpu_pod(runtimeClassName="safe")], ("safe", 1, [])),
+        ([gpu_pod(os={"name": "windows"})], (None, 1, [])),
+        ([gpu_pod(tolerations=[{"operator": "Exists"}])], ("nvidia", 1, [READY])),
+        ([gpu_pod(tolerations=[{"key": "other", "operator": "Exists"}])], ("nvidia", 2, [READY])),
+        ([gpu_pod(annotations={"hwadmit.io/runtime-class": "false"})], (None, 1, [READY])),
+        ([gpu_pod(annotations={"hwadmit.io/toleration": "false", "hwadmit.io/readiness": "false"})], ("nvidia", 0, [])),
+    ],
+)
+def test_what_a_gpu_pod_gets(documents, expected):
+    assert additions(mutated(*documents)) == expected
+
+
+@pytest.mark.parametrize(
+    "pod",
+    [
+        gpu_pod({GPU: 0}),
+        gpu_pod({"amd.com/gpu": 1}),
+        gpu_pod(annotations={"hwadmit.io/gpu": "false"}),
+        gpu_pod(annotations={"kubernetes.io/config.mirror": "x"}),
+        gpu_pod(labels={"app": "nvidia-device-plugin-validator"}),
+        gpu_pod(nodeSelector={"nvidia.com/gpu.deploy.dcgm": "true"}),
+        *(gpu_pod(namespace=name) for name in ("kube-system", "gpu-operator", "hwadmit")),
+    ],
+)
+def test_pods_that_are_left_alone(pod):
+    assert mutated(pod) == pod
+
+
+def test_containers_that_request_no_gpu_see_none():
+    own = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "none"}]
+    containers = [m.container({GPU: 1}), m.container(name="side"), m.container(name="own", env=own)]
+
+    def visible(**fields):
+        pod = mutated(m.pod(*containers, **fields))
+        return [variables(each).get("NVIDIA_VISIBLE_DEVICES") for each in pod["spec"]["containers"]]
+
+    assert visible() == [None, "void", "none"]
+    assert visible(runtimeClassName="nvidia") == [None, None, "none"]
+    assert visible(annotations={"hwadmit.io/hide-unrequested": "false"}) == [None, None, "none"]
+
+
+@pytest.mark.parametrize(
+    ("beside", "marker", "expected"),
+    [
+        ([m.policy(), m.namespace("ml", "privileged")], "auto", True),
+        ([m.policy(), m.namespace("ml", "privileged")], "never", False),
+        ([m.policy()], "auto", False),
+        ([m.namespace("ml", "privileged")], "auto", False),
+        ([], "always", True),
+    ],
+)
+def test_the_marker_is_awaited_only_where_a_host_path_is_known_to_be_allowed(beside, marker, expected):
+    spec = mutated(*beside, gpu_pod(namespace="ml"), gpu={"readiness": {"marker": marker}})["spec"]
+    assert ("--marker" in spec["initContainers"][0]["command"]) == ("volumes" in spec) == expected

@@ -1,0 +1,76 @@
+"""The shipped manifests on a bare API server, with the webhook running beside it."""
+
+import re
+from contextlib import contextmanager
+
+import yaml
+
+from tests.support import manifests
+from tests.support.processes import eventually, free_port
+from tests.support.programs import ROOT
+from tests.support.server import Server
+
+WEBHOOK_KINDS = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
+
+
+def rendered(api, values=None):
+    if values is None:
+        text = (ROOT / "manifests/install.yaml").read_text()
+    else:
+        arguments = ["hwadmit", ROOT / "manifests/chart", "-n", "hwadmit", "-f", "-"]
+        text = api.run("helm", "template", *arguments, text=yaml.safe_dump(values)).stdout
+    return list(filter(None, yaml.safe_load_all(text)))
+
+
+def register(api, port, values=None):
+    """Applies the manifests with only the webhooks' address changed. Returns the server's settings."""
+    documents = rendered(api, values)
+    for hook in (hook for document in documents for hook in document.get("webhooks", [])):
+        hook["clientConfig"] = {"url": f"https://127.0.0.1:{port}{hook['clientConfig']['service']['path']}"}
+    for namespace in ("hwadmit", "default", "kube-system", "gpu-operator"):
+        api.namespace(namespace)
+    api.apply(documents)
+    settings = yaml.safe_load(next(each for each in documents if each["kind"] == "ConfigMap")["data"]["settings.yaml"])
+    return settings | {"server": {"port": port, "cluster": "always"}}
+
+
+def start(api, folder, settings):
+    """With the shipped service account's rights, and the certificates that it bootstraps itself."""
+    return Server(folder, settings, api.kubeconfig_of("hwadmit", "hwadmit"), certs=False)
+
+
+def await_admission(api):
+    def works():
+        pod = dry_run(api, manifests.gpu_pod())
+        refused = dry_run(api, manifests.mig_config_map("version: v2\nmig-configs: {}\n"))
+        return pod.is_success and "initContainers" in pod.json()["spec"] and "mig-version" in str(verdict_of(refused))
+
+    eventually(works, 60)
+
+
+@contextmanager
+def installed(api, folder, values=None):
+    with start(api, folder, register(api, free_port(), values)) as server:
+        await_admission(api)
+        yield server
+
+
+def collection(raw):
+    group = "/api/v1" if raw["apiVersion"] == "v1" else f"/apis/{raw['apiVersion']}"
+    plural = raw["kind"].lower().replace("policy", "policie") + "s"
+    scoped = raw["kind"] not in ("Node", "ClusterPolicy")
+    return (
+        f"{group}/namespaces/{raw['metadata'].get('namespace', 'default')}/{plural}" if scoped else f"{group}/{plural}"
+    )
+
+
+def dry_run(api, raw):
+    return api.http.post(collection(raw), json=raw, params={"dryRun": "All", "fieldValidation": "Strict"})
+
+
+def verdict_of(response):
+    """Rules and severities, as the API server passed them on."""
+    warnings = "\n".join(response.headers.get_list("warning"))
+    denial = "" if response.is_success else response.json()["message"]
+    found = {(rule, "warning") for rule in re.findall(r'(?m)\[([a-z-]+)\]"$', warnings)}
+    return found | {(rule, "error") for rule in re.findall(r"(?m)^\S.* \[([a-z-]+)\]$", denial)}

@@ -1,0 +1,78 @@
+"""The real `hwadmit` command, as a process."""
+
+import json
+import os
+import ssl
+import subprocess
+import sys
+
+import httpx
+
+from tests.support.processes import Daemon, eventually
+from tests.support.programs import HWADMIT
+
+
+def environment(kubeconfig=None, **variables):
+    """Never the developer's own cluster or settings."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("HWADMIT_", "KUBE"))}
+    return clean | ({"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}) | variables
+
+
+def hwadmit(*arguments, text=None, kubeconfig=None, **variables):
+    command = [HWADMIT, *map(str, arguments)]
+    env = environment(kubeconfig, **variables)
+    result = subprocess.run(command, input=text, capture_output=True, text=True, env=env, timeout=120)
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+class Server:
+    """With `certs`, it serves the certificate that it bootstraps into its folder."""
+
+    def __init__(self, folder, settings=None, kubeconfig=None, certs=True, command=(HWADMIT, "serve"), **variables):
+        folder.mkdir(exist_ok=True)
+        self.folder, self.ca_file = folder, folder / "ca.crt"
+        settings = settings or {}
+        server = {"port": 0, "host": "127.0.0.1", "drain_seconds": 0}
+        if certs:
+            assert hwadmit("certs", "bootstrap", "--out", folder).returncode == 0
+            server |= {"tls_cert_file": str(folder / "tls.crt"), "tls_private_key_file": str(folder / "tls.key")}
+        (folder / "settings.json").write_text(json.dumps(settings | {"server": server | settings.get("server", {})}))
+        env = environment(kubeconfig, HWADMIT_CONFIG=str(folder / "settings.json"), **variables)
+        (folder / "server.log").write_text("")
+        self.daemon = Daemon(command, folder / "server.log", env=env, cwd=folder)
+        self._clients = []
+
+    def logged(self, message):
+        lines = self.daemon.log.read_text().split("\n")[:-1]
+        assert all(line.startswith("{") for line in lines), lines
+        return [entry for entry in map(json.loads, lines) if entry["message"] == message]
+
+    def port(self, name="port"):
+        return eventually(lambda: self.logged("listening"), errors=())[-1][name]
+
+    def url(self, name="port"):
+        return f"{'http' if name == 'health_port' else 'https'}://127.0.0.1:{self.port(name)}"
+
+    def trust(self):
+        return ssl.create_default_context(cafile=self.ca_file)
+
+    def client(self, name="port", verify=None):
+        verify = self.trust() if verify is None else verify
+        self._clients.append(httpx.Client(base_url=self.url(name), verify=verify, timeout=60, trust_env=False))
+        return self._clients[-1]
+
+    def await_ready(self):
+        probe = self.client(verify=False)
+        eventually(lambda: probe.get("/readyz").is_success, 60, (httpx.TransportError,))
+        return self
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        for client in self._clients:
+            client.close()
+        self.daemon.kill()
+        if failure:
+            print(self.daemon.log.read_text()[-5000:], file=sys.stderr)
