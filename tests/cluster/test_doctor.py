@@ -251,7 +251,8 @@ def test_it_says_what_it_could_not_read_and_does_not_guess(api, stage):
 def test_it_names_faults_of_our_own_install(api, server):
     def change(field, value):
         patch = json.dumps([{"op": "replace", "path": f"/webhooks/0/{field}", "value": value}])
-        api.kubectl("patch", "mutatingwebhookconfiguration", "hwadmit", "--type=json", "-p", patch)
+        for kind in install.WEBHOOK_KINDS.split(","):
+            api.kubectl("patch", kind, "hwadmit", "--type=json", "-p", patch)
 
     server.daemon.kill()
     assert faults(api).keys() == {"webhook-unreachable"}

@@ -5,14 +5,14 @@ import os
 import secrets
 import ssl
 import subprocess
-from datetime import UTC, datetime
 
 import httpx
 import yaml
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.support.processes import Daemon, eventually, free_port
 from tests.support.programs import program
-from webhook.tls import issuing
 
 
 class ApiServer:
@@ -132,4 +132,5 @@ class ApiServer:
 
 
 def _service_account_key():
-    return issuing.new_authority(datetime.now(UTC), 60).key_pem()
+    key = ec.generate_private_key(ec.SECP256R1())
+    return key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())

@@ -78,7 +78,7 @@ def _overlay(base: Json, layer: Json) -> Json:
     for key, value in layer.items():
         if isinstance(value, dict):
             merged[key] = _overlay(base[key] if isinstance(base.get(key), dict) else {}, value)
-        elif value is not None:
+        elif value is not None or key not in base:
             merged[key] = value
     return merged
 

@@ -19,6 +19,13 @@ Port = Annotated[int, Field(ge=0, le=65_535)]
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unset(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
+
 
 class Readiness(Section):
     enabled: bool = Field(True, description="Add the readiness init container.")

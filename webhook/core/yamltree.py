@@ -170,6 +170,8 @@ def _join_surrogates(text: str) -> str:
 
 def _translate(failure: yaml.YAMLError, text: str) -> YamlError:
     if isinstance(failure, yaml.MarkedYAMLError):
+        if "nesting depth" in (failure.problem or ""):  # libyaml reads ahead, and meets its own limit first
+            return LimitError(limits.DEPTH_LIMIT, failure.problem_mark.index if failure.problem_mark else 0)
         unfinished = (failure.context or "").startswith(_UNFINISHED)
         mark = failure.context_mark if unfinished else failure.problem_mark
         offset = min(mark.index if mark else 0, len(text.rstrip()))  # the end of the text is on no line

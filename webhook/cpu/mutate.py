@@ -1,7 +1,7 @@
 """Gives pool containers their quota and environment, and wraps the pinned ones."""
 
 from webhook.core import quantity
-from webhook.core.findings import Path, warning
+from webhook.core.findings import Path, error, warning
 from webhook.core.mutation import Mutation
 from webhook.core.objects import dig
 from webhook.core.pods import Container
@@ -18,7 +18,7 @@ OVERWRITTEN = warning(
     "follows from the pools. The pod is then Burstable, and may fall foul of a LimitRange minimum.",
     "remove `cpu` from the container's requests and limits",
 )
-POD_LIMIT = warning(
+POD_LIMIT = error(
     "cpu-pod-limit",
     "The pod-level cpu limit is below a pool container's",
     "The API server refuses a pod with a container whose limit is higher than the pod's.",

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import multiprocessing
 import os
 import resource
@@ -65,6 +66,7 @@ class Worker:
 
 
 def _prepare() -> None:
+    logging.disable()  # libraries would write pieces of requests to standard error
     os.nice(10)  # pod reviews come first
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, _out_of_time)

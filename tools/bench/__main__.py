@@ -1,0 +1,25 @@
+"""Prints one table row for each measure. Every figure is a ratio within this run, or a size."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from tools.bench import cluster, command, serving
+
+PARTS = {
+    "throughput": serving.throughput,
+    "tail": serving.tail,
+    "added": cluster.added_time,
+    "memory": cluster.memory,
+    "start": command.start_up,
+    "many": command.many_manifests,
+    "scaling": command.scaling,
+    "limits": command.limits,
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"no such part: {', '.join(unknown)}; there are {', '.join(PARTS)}")
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as folder:
+        for measure, figure in PARTS[name](Path(folder)):
+            print(f"| {measure} | {figure} |", flush=True)

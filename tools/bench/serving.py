@@ -1,0 +1,65 @@
+"""The server alone."""
+
+import http.client
+import json
+import multiprocessing
+import statistics
+import time
+
+from tests.support import judging
+from tests.support import manifests as m
+from tests.support.processes import free_port
+from tests.support.programs import HWADMIT
+from tests.support.server import Server
+from tools.bench import load
+
+
+def throughput(folder):
+    other = free_port()
+    with Server(folder, command=[*load.on_core(0), HWADMIT, "serve"]) as server, load.baseline(folder, other, 0):
+        ours = server.await_ready().port()
+        for name, pod in (("pod-three-pools.yaml", load.THREE_POOLS), ("a GPU pod", load.GPU_POD)):
+            review = load.as_the_api_server_sends(pod)
+            rounds = [[load.wrk(folder, port, review, 2, core=1)[0] for port in (ours, other)] for _ in range(5)]
+            ratio, rate = statistics.median(a / b for a, b in rounds), statistics.median(a for a, _ in rounds)
+            yield f"`/mutate` of {name}, against the FastAPI route", f"{ratio:.2f} ({rate:,.0f} a second)"
+
+
+def post_until(server, route, review, seconds, pause=0.0):
+    """Each request's duration."""
+    body, durations = json.dumps(review).encode(), []
+    connection = http.client.HTTPSConnection("127.0.0.1", server.port(), context=server.trust())
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        began = time.perf_counter()
+        connection.request("POST", route, body)
+        response = connection.getresponse()
+        assert response.read() and response.status == 200
+        durations.append(time.perf_counter() - began)
+        time.sleep(pause)
+    connection.close()
+    return durations
+
+
+def tail(folder):
+    config = load.big_config(6500)
+    broken = judging.review(m.mig_config_map(config[:-300] + config[-300:].replace('"3g', ' "3g', 1)))
+    pod = load.as_the_api_server_sends(load.GPU_POD)
+    with Server(folder) as server:
+        server.await_ready()
+        once = min(post_until(server, "/validate", broken, 3))
+        ratios, quiet = [], []
+        for _ in range(3):
+            quiet.append(statistics.quantiles(post_until(server, "/mutate", pod, 4, 0.002), n=100)[98])
+            writers = [
+                multiprocessing.get_context("fork").Process(target=post_until, args=(server, "/validate", broken, 4))
+                for _ in range(2)
+            ]
+            for writer in writers:
+                writer.start()
+            ratios.append(statistics.quantiles(post_until(server, "/mutate", pod, 4, 0.002), n=100)[98] / quiet[-1])
+            for writer in writers:
+                writer.join()
+                assert writer.exitcode == 0
+        figure = f"{statistics.median(ratios):.2f} (quiet {1000 * statistics.median(quiet):.2f} ms; a config takes {once:.2f} s)"
+        yield "p99 of pod reviews while 1 MB broken configs are judged, against the quiet p99", figure
