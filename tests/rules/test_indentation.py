@@ -110,8 +110,10 @@ def test_a_slip_inside_helm_values_and_a_list_is_fixed():
     for holder in (values, {"apiVersion": "v1", "kind": "List", "items": [m.gpu_pod(), m.mig_config_map()]}):
         text = m.text(holder)
         line = next(n for n, each in enumerate(text.splitlines(), 1) if "version: v1" in each)
-        for broken in (shift(text, [line], 1), shift(text, [line + 4], 1), shift(text, [line + 1], -2)):
+        for broken in (shift(text, [line], 1), shift(text, [line + 4], 1)):
             assert judging.fixed(broken.encode()).decode() == text
+        [fallen_out] = judging.findings(shift(text, [line + 1], -2))
+        assert (fallen_out.line, fallen_out.column) == (line + 1, depth(text.splitlines()[line]) - 1)
 
 
 def test_a_slip_in_a_quoted_config_is_located_but_not_fixed():

@@ -88,7 +88,7 @@ def _place(file: JudgedFile, document: Document, finding: Finding, prefix: Path,
     if block and finding.reindent:
         first = document.first_line + block[0]
         file.reindent.update({first + number: block[1] + indent for number, indent in finding.reindent.items()})
-    if document.original is not None and not finding.reindent:
+    if document.original is not None and path:
         column = max(0, column + len(document.original[line]) - len(document.locator.lines.lines[line]))
     place = file.source.name, document.first_line + line + 1, column + 1
     label = subject.label if subject else None

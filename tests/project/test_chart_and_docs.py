@@ -1,0 +1,96 @@
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from tests.support import install
+from tests.support.programs import ROOT, program
+from tools import generate
+from webhook import __version__
+from webhook.core.settings import Settings
+
+EVERYTHING = {
+    "dryRun": {"enabled": True},
+    "networkPolicy": {"enabled": True, "webhookFrom": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
+    "monitoring": {"serviceMonitor": True, "alerts": True},
+    "clientCertificate": {"caConfigMap": "callers"},
+    "rbac": {"operatorNamespaces": ["gpu-operator"]},
+    "webhook": {"namespaceExpressions": [{"key": "trial", "operator": "Exists"}]},
+    "recoveryPolicy": "always",
+    "tolerations": [{"operator": "Exists"}],
+    "settings": {
+        "mode": False,
+        "exempt_namespaces": ["legacy"],
+        "recovery": {"enabled": True},
+        "certificates": {"extra_names": ["ci.example.com", "192.0.2.7"]},
+    },
+}
+CERT_MANAGER = yaml.safe_load((ROOT / "certs/cert-manager.yaml").read_text())
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def settings_of(documents):
+    [config] = (each for each in documents if each["kind"] == "ConfigMap")
+    return Settings.model_validate(yaml.safe_load(config["data"]["settings.yaml"]))
+
+
+@pytest.mark.parametrize("name", generate.FILES)
+def test_generated_files_have_not_drifted(name):
+    assert (ROOT / name).read_text() == generate.FILES[name](name), "run scripts/generate"
+
+
+def test_the_charts_defaults_are_the_codes(api):
+    documents = install.rendered(api)
+    chart = settings_of(documents).model_dump(exclude={"server": True, "certificates": {"managed"}})
+    assert chart == Settings().model_dump(exclude={"server": True, "certificates": {"managed"}})
+    assert yaml.safe_load((generate.CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+    assert "caBundle" not in str(documents)
+
+
+@pytest.mark.parametrize("values", [EVERYTHING, EVERYTHING | CERT_MANAGER])
+def test_every_option_renders_to_what_the_api_server_and_hwadmit_accept(api, values):
+    for kind in ("ServiceMonitor", "PrometheusRule"):
+        api.define("monitoring.coreos.com", kind, f"{kind.lower()}s")
+    for kind in ("Issuer", "Certificate"):
+        api.define("cert-manager.io", kind, f"{kind.lower()}s")
+    api.namespace("hwadmit", "restricted")
+    api.namespace("gpu-operator")
+    documents = install.rendered(api, values)
+    assert api.apply(documents, "--dry-run=server").stderr == ""
+    [deployment] = (each for each in documents if each["kind"] == "Deployment")
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": "hwadmit"}}
+    assert install.dry_run(
+        api, pod | {"spec": deployment["spec"]["template"]["spec"] | {"serviceAccountName": ""}}
+    ).is_success
+    settings = settings_of(documents)
+    assert settings.mode == "off" and settings.server.client_ca_file and settings.server.dry_run_port
+    assert settings.certificates.managed == ("certManager" not in values) != bool(settings.server.tls_cert_file)
+    assert "configmaps" not in str([each for each in documents if each["kind"] == "ClusterRole"])
+
+
+@pytest.mark.parametrize(
+    "value", ["replica=3", "webhook.podFailurePolicy=Maybe", "settings.gpu.tolerate=true", "settings.rules.nope=off"]
+)
+def test_the_schema_refuses_unknown_values(value):
+    result = subprocess.run(
+        [program("helm"), "template", generate.CHART, "--set", value], capture_output=True, text=True
+    )
+    assert result.returncode == 1 and "schema" in result.stderr
+
+
+def test_the_alerts_are_valid_and_use_metrics_that_exist():
+    alerts = generate.CHART / "alerts.yaml"
+    subprocess.run([program("promtool"), "check", "rules", alerts], check=True, capture_output=True)
+    used = {name.removesuffix("_bucket") for name in re.findall(r"hwadmit_\w+", alerts.read_text())}
+    assert used and used <= {row[0].strip("`") for row in generate.metric_rows()}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_settings_named_in_the_docs_exist(page):
+    text = page.read_text()
+    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+    known = [row[0].strip("`") for row in generate.setting_rows()]
+    for name in re.findall(r"(?:`|settings\.)((?:gpu|cpu|recovery|server|certificates)\.[a-z_.]+)", text):
+        assert any(each.startswith(name) for each in known), name

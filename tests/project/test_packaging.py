@@ -1,0 +1,66 @@
+"""The project as others get it: a wheel, a git URL, the Action, the hook."""
+
+import os
+import shlex
+import shutil
+import site
+import subprocess
+import sys
+import venv
+
+import pytest
+import yaml
+
+from tests.support import manifests as m
+from tests.support.programs import HWADMIT, ROOT
+from tests.support.server import Server, environment
+
+BAD = ROOT / "manifests/examples/bad/mig-does-not-fit.yaml"  # judging it needs the packaged GPU table
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, **{"env": environment()} | options)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_check_and_serve_work_when_installed_outside_the_checkout(tmp_path, source):
+    copy = tmp_path / "copy"
+    shutil.copytree(ROOT / "webhook", copy / "webhook", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    if source == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, copy, check=True)
+        [target] = tmp_path.glob("hwadmit-*.whl")
+    else:
+        for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m copy"):
+            run("git", *command.split(), cwd=copy, check=True)
+        target = f"git+{copy.as_uri()}"
+    venv.create(tmp_path / "env")
+    python, installed = tmp_path / "env/bin/python", tmp_path / "env/bin/hwadmit"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", target, check=True)
+    shutil.rmtree(copy)
+    # It borrows our dependencies, but not our editable install: `.pth` files are not followed twice.
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
+    assert str(packages) in run(python, "-c", "import webhook; print(webhook.__file__)", cwd=tmp_path).stdout
+
+    assert "mig-capacity" in run(installed, "check", BAD, cwd=tmp_path).stdout
+    with Server(tmp_path / "server", command=[installed, "serve"]) as server:
+        assert "mig-capacity" in server.await_ready().client().post("/v1/dry-run", content=BAD.read_bytes()).text
+
+
+@pytest.mark.parametrize(("strict", "status"), [("false", 0), ("true", 1)])
+def test_the_actions_script_takes_any_path_as_text(tmp_path, strict, status):
+    names = ["a b.yaml", "$(touch run).yaml"]
+    for name in names:
+        (tmp_path / name).write_text(m.text(m.gpu_pod({"nvidia.com/gpus": 1})))
+    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    inputs = environment(GITHUB_ACTION_PATH=str(ROOT), PATHS="\n".join(names) + "\n", STRICT=strict, CONFIG="")
+    result = run("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=inputs)
+    assert (result.returncode, result.stdout.count("title=gpu-resource-name")) == (status, 2)
+    assert sorted(os.listdir(tmp_path)) == sorted(names)
+
+
+def test_the_pre_commit_hooks_entry_runs():
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert "mig-capacity" in run(HWADMIT, *shlex.split(hook["entry"])[1:], BAD).stdout
