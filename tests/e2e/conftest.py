@@ -13,7 +13,7 @@ def lab():
     cluster.apply([m.runtime_class()])
     cluster.namespace("gpu-operator")
     yield cluster
-    cluster.close()  # the rest ends with the PID namespace
+    cluster.close()  # the containers end with the PID namespace
 
 
 @pytest.hookimpl(wrapper=True)

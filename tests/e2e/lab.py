@@ -40,13 +40,13 @@ def sh(command):
 class Lab(ApiServer):
     def __init__(self, folder):
         assert os.getppid() == 1, "run this through scripts/e2e, which confines it"
+        self.daemons = {}
         self._prepare_machine(folder)
         flags = (
             f"--advertise-address {NODE_IP} --enable-aggregator-routing --kubelet-preferred-address-types InternalIP"
         )
         super().__init__(folder, 443, flags.split())
         self._write_configs()
-        self.daemons = {}
         self.start("containerd", "containerd", "-c", "containerd.toml")
         control = f"--kubeconfig {self.kubeconfig} --leader-elect=false --secure-port 0"
         keys = f"--service-account-private-key-file sa.key --root-ca-file {self.ca_file}"
@@ -65,6 +65,11 @@ class Lab(ApiServer):
 
     def start(self, name, *command, **options):
         self.daemons[name] = Daemon(command, self.folder / f"{name}.log", cwd=self.folder, **options)
+
+    def close(self):
+        for daemon in self.daemons.values():
+            daemon.kill()
+        super().close()
 
     def ctr(self, arguments):
         return sh(f"ctr -a {self.folder}/containerd.sock -n k8s.io {arguments}")
@@ -98,7 +103,9 @@ class Lab(ApiServer):
     @staticmethod
     def _prepare_machine(folder):
         sh("ip link set lo up && ip addr add 10.96.0.1/32 dev lo")  # the `kubernetes` Service, without kube-proxy
-        sh(f"ip link add cni0 type bridge && ip addr add {NODE_IP}/24 dev cni0 && ip link set cni0 up")
+        # A bridge with no address of its own takes a port's, and pods lose their gateway whenever that port goes.
+        sh("ip link add cni0 address 02:00:00:00:00:01 type bridge")
+        sh(f"ip addr add {NODE_IP}/24 dev cni0 && ip link set cni0 up")
         sh("mount --make-rshared /")
         for path in ("/run", "/var/lib/kubelet", "/var/lib/cni", "/var/log/containers"):
             sh(f"mkdir -p {path} && mount -t tmpfs tmpfs {path} && mount --make-rshared {path}")

@@ -105,6 +105,15 @@ def test_other_mistakes_are_not_taken_for_slips(old, new):
     assert judging.fixed(broken.encode()).decode() == broken
 
 
+@pytest.mark.parametrize("path", sorted(CASES.glob("slips/*.yaml")), ids=lambda path: path.name)
+def test_a_lost_or_doubled_line_colon_or_dash_is_never_fixed_by_moving(path):
+    lines = path.read_text().splitlines(keepends=True)[:40]
+    for number, line in list(enumerate(lines))[7:]:
+        for typed in ("", line * 2, line.replace(":", "", 1), line.replace("- ", "  ", 1), line.replace("- ", "", 1)):
+            text = "".join([*lines[:number], typed, *lines[number + 1 :]])
+            assert not any(each.fixable for each in judging.findings(text)), text
+
+
 def test_a_slip_inside_helm_values_and_a_list_is_fixed():
     values = {"migManager": {"config": {"data": {"config.yaml": m.MIG}}}}
     for holder in (values, {"apiVersion": "v1", "kind": "List", "items": [m.gpu_pod(), m.mig_config_map()]}):

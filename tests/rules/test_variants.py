@@ -82,6 +82,16 @@ def test_a_broken_document_hides_no_other():
     assert [(each.rule, each.line) for each in found] == [("yaml-syntax", 1), ("resource-amount", 13)]
 
 
-def test_a_helm_template_is_named_as_one():
-    [finding] = judging.findings("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n")
-    assert "helm template" in finding.help
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "helm template"),
+        ("```yaml\nkind: Pod\n```\n", "Markdown fence"),
+        ("apiVersion:\xa0v1\nkind: Pod\n", "no-break space"),
+        ("kind: Pod\nmetadata:\n\tname: a\n", "tab"),
+        ('// note\n{\n"kind": "Pod"\n}', "comments"),
+    ],
+)
+def test_what_came_along_with_pasted_text_is_named(text, cause):
+    [finding] = judging.findings(text)
+    assert cause in finding.help

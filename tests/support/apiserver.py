@@ -18,7 +18,7 @@ from tests.support.programs import program
 class ApiServer:
     def __init__(self, folder, port=None, flags=("--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1")):
         self.folder = folder
-        self.url = f"https://127.0.0.1:{(port := port or free_port())}"
+        self.url = f"https://localhost:{(port := port or free_port())}"
         self._token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self._token},admin,1,system:masters\n")
         (folder / "sa.key").write_bytes(_service_account_key())

@@ -36,6 +36,16 @@ IGNORED_TEXT = warning(
 _FIRST_KEY = re.compile(r"""(?:[ \t]*(?:#.*|%.*|---(?:[ \t]+#.*)?)?\s*\n)*+[\s{]*["']?([\w-]+)["']?[ \t]*:""")
 _BLOCK_SCALAR = re.compile(r": +[|>][-+0-9]* *$", re.MULTILINE)
 _VERSION_ONE = re.compile(r"""^version: *["']?v1\b""", re.MULTILINE)
+# What comes along with text that was pasted, merged or not yet rendered.
+_CAUSES = (
+    (r"\{\{|\{%", "this looks like a template; check what it renders, as in `helm template | hwadmit check -`"),
+    (r"^ *(?:- *)?\t", "YAML allows no tab as indentation; use spaces"),
+    ("\xa0", "there is a no-break space (U+00A0), which YAML reads as text; use plain spaces"),
+    (r"^(?:<{7}|={7}|>{7})", "remove the merge conflict markers"),
+    (r"^ *```", "remove the Markdown fence"),
+    (r"^ *//", "neither YAML nor JSON has `//` comments"),
+    ("[\u201c\u201d]", "there are curly quotes, which YAML reads as text; use straight ones"),
+)
 
 
 def first_key(text: str) -> str | None:
@@ -49,16 +59,8 @@ def is_inside_block(text: str, offset: int) -> bool:
     return bool(_BLOCK_SCALAR.search(text, 0, offset)) and not _VERSION_ONE.search(text)
 
 
-def syntax_help(line: str) -> str | None:
-    if "{{" in line or "{%" in line:
-        return "this looks like a template; check what it renders, as in `helm template | hwadmit check -`"
-    if line.lstrip(" ").startswith("\t") or line.lstrip().startswith("-\t"):
-        return "YAML allows no tab here; use spaces"
-    if "\xa0" in line:
-        return "the line holds a no-break space (U+00A0), which YAML reads as text; use plain spaces"
-    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        return "this is a merge conflict marker"
-    return None
+def syntax_help(text: str) -> str | None:
+    return next((help for cause, help in _CAUSES if re.search(cause, text, re.MULTILINE)), None)
 
 
 class Field(NamedTuple):

@@ -127,7 +127,9 @@ def _read(reader: Reader, root: Node | None, alone: bool) -> PoolFile:
 
 def _selector(reader: Reader, node: Node, result: PoolFile) -> None:
     for label, (key, value) in (reader.mapping(node, "`nodeSelector`") or {}).items():
-        if isinstance(value, Scalar):
+        if label in ("pools", "nodeSelector", *_POOL_KEYS) and isinstance(value, Scalar):
+            reader.report(UNKNOWN_KEY, key.start, f"`{label}` is read as a node label here", damage=Damage.MISPLACED)
+        elif isinstance(value, Scalar):
             result.selector[f"{label}={'' if value.value is None else value.text}"] = key.start
         else:
             help = "the selector is a flat mapping of label to value, with no `matchLabels`"

@@ -121,6 +121,6 @@ def parse(text: str, first_line: int = 0, excerpt: bool = False) -> Document:
         if isinstance(failure, LimitError):
             finding = grammar.LIMIT.at((), f"the document is past {failure.problem}", spot=spot)
         else:
-            help = grammar.syntax_help(spot.source) or grammar.syntax_help("{{" if "{{" in text else "")
+            help = grammar.syntax_help(spot.source) or grammar.syntax_help(text)
             finding = SYNTAX.at((), f"invalid YAML: {failure.problem}", help, spot=spot, damage=Damage.SYNTAX)
         return Document(text, first_line, findings=[finding])

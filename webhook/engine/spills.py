@@ -10,7 +10,7 @@ from webhook.core import grammar
 from webhook.core.findings import Damage, Finding, Json, Path, Severity, Spot, error
 from webhook.core.grammar import Reading
 from webhook.core.indent import search
-from webhook.core.objects import mapping_at
+from webhook.core.objects import dig, mapping_at
 from webhook.core.text import quote
 from webhook.engine import dialects, documents
 from webhook.engine.documents import Document
@@ -86,7 +86,7 @@ def _without_texts(value: Any) -> Any:
 
 def _strays(document: Document) -> Iterator[Finding]:
     for prefix, subject in document.subjects:
-        lost_kind = "kind" not in subject.raw and "apiVersion" in subject.raw and "data" in subject.raw
+        lost_kind = "kind" not in subject.raw and dig(subject.raw, "data", "kind") == "ConfigMap"
         found = _in_config_map(subject) if subject.kind == "ConfigMap" or lost_kind else _beside_configs(subject)
         yield from (finding.under(prefix) for finding in found)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from webhook.core import grammar, yamltree
-from webhook.core.findings import error, warning
+from webhook.core.findings import Damage, error, warning
 from webhook.core.grammar import Dialect, Field, Reader
 from webhook.core.text import did_you_mean, quote
 from webhook.core.yamltree import Mapping, Node, Scalar, Sequence
@@ -114,7 +114,9 @@ def _read(reader: Reader, root: Node | None) -> PluginConfig:
             _section(reader, name, fields[name].value, config)
     if (resources := fields.get("resources")) and not yamltree.is_null(resources.value):
         if isinstance(resources.value, Mapping):
-            reader.report(NO_EFFECT, resources.key.start, "the top-level `resources` is ignored")
+            reader.report(
+                NO_EFFECT, resources.key.start, "the top-level `resources` is ignored", damage=Damage.MISPLACED
+            )
         else:
             reader.misshapen(resources.value, "the top-level `resources`", "a mapping", _home("resources"))
     if "sharing" in fields:

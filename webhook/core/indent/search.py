@@ -122,7 +122,9 @@ class _Attempt:
         self.probe = probe
         self.budget = budget
         budget.left -= len(lines)
-        self.before = _damaged(self._read(self.lines))
+        reading = self._read(self.lines)
+        self.before = _damaged(reading)
+        self.known = set(map(_identity, reading.findings))
 
     def best(self) -> Slip | None:
         style = moves.Style(self.lines)
@@ -176,7 +178,14 @@ class _Attempt:
             return None
         if not self.broken and not set(map(_identity, faults)) < set(map(_identity, self.before)):
             return None
+        # A syntax error hides what else is wrong with a key, so that may surface; a bare word has no such excuse.
+        excused = self.broken and ":" in lines[move.start]
+        if not excused and any(move.start <= _line(each) < move.stop for each in self._new(reading)):
+            return None  # it trades one mistake for another
         return _Outcome((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
+
+    def _new(self, reading: Reading[object]) -> list[Finding]:
+        return [finding for finding in reading.findings if _identity(finding) not in self.known]
 
     def _blames(self, fault: Finding, lines: list[str], move: Move, first: int, last: int) -> bool:
         """Whether a remaining fault shows that the move only hid the mistake, or pushed it along."""

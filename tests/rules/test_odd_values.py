@@ -1,0 +1,61 @@
+"""Any field may hold any JSON value. That gets a verdict, never an exception."""
+
+import copy
+import json
+import random
+
+import pytest
+
+from tests.support import judging
+from tests.support import manifests as m
+from tests.support.examples import EXAMPLES
+from webhook.admission import decide, review
+from webhook.core.context import Context
+from webhook.core.settings import Settings
+from webhook.engine import rewrite
+
+ODD = [None, "", "x", 0, -1, 1.5, True, [], [None], [[]], ["x"], [{}], {}, {"a": None}, {"name": []}, 10**30]
+SETTINGS = [{}, {"recovery": {"enabled": True}, "process_starter_path": "/opt/starter"}]
+RICH = m.pinned_pod(
+    {m.EXCLUSIVE: 1, m.GPU: 1},
+    {"env": [{"name": "A", "value": "b"}], "volumeMounts": [{"name": "v", "mountPath": "/etc/podinfo"}], "args": ["a"]},
+    annotations=m.cpus(m.process()),
+    volumes=[{"name": "v", "downwardAPI": {"items": [{"path": "labels"}]}}],
+    tolerations=[{"key": "a", "effect": "NoSchedule"}],
+    initContainers=[m.container(name="init")],
+    resources={"limits": {"cpu": "8"}},
+)
+SETS = [
+    [RICH],
+    [m.workload("Job", RICH, podFailurePolicy={"rules": [{"action": "Ignore"}]})],
+    [m.workload("CronJob", m.gpu_pod())],
+    [m.runtime_class(scheduling={"nodeSelector": {"a": "b"}}), m.namespace("a", "baseline"), m.gpu_pod(namespace="a")],
+    *(m.parse(EXAMPLES[rule].passing) for rule in ("mig-strategy", "gpu-shared-request", "pool-nodes")),
+]
+
+
+def places(value):
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(child, dict | list):
+            yield from places(child)
+
+
+@pytest.mark.parametrize("documents", SETS, ids=lambda documents: documents[0]["kind"])
+def test_an_odd_value_anywhere_gets_a_verdict(documents):
+    chance = random.Random(1)
+    documents = json.loads(json.dumps(documents))
+    for holder, key in list(places(documents)):
+        kept = holder[key]
+        for odd in ODD:
+            holder[key] = copy.deepcopy(odd)
+            settings = chance.choice(SETTINGS)
+            outcome = judging.outcome(json.dumps(documents).encode(), **settings)
+            assert len(rewrite.objects(outcome)) <= len(documents)
+            for raw in (each for each in documents if isinstance(each, dict)):
+                body = judging.review(m.gpu_pod())
+                body["request"]["object"] = raw
+                parsed = review.parse(json.dumps(body).encode())
+                answer = decide.answer(decide.Route.BOTH, parsed, Context(Settings.model_validate(settings)))
+                assert json.loads(answer.body)["response"]["uid"] == "a-uid"
+        holder[key] = kept
