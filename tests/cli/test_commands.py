@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 import yaml
@@ -91,6 +92,11 @@ def test_flags_beat_variables_which_beat_the_file(load):
     settings = load(text, {"server": {"port": 3, "host": None}}, **variables)
     assert (settings.mode, settings.image, settings.exempt_namespaces) == ("off", "file", ("a",))
     assert (settings.server.port, settings.server.host, settings.server.drain_seconds) == (3, "env", 1)
+
+
+def test_a_settings_file_of_the_first_release_opens_whole(load):
+    text = Path(__file__).with_name("settings-0.1.yaml").read_text()
+    assert json.loads(load(text).model_dump_json(exclude_unset=True)) == yaml.safe_load(text)
 
 
 def test_the_variables_of_a_service_named_hwadmit_are_no_settings(load):

@@ -264,5 +264,7 @@ def test_it_names_faults_of_our_own_install(api, server):
     assert "does not trust" in faults(api)["ca-bundle"]
     api.patch("/api/v1/namespaces/hwadmit/secrets/hwadmit-tls", {"stringData": {"tls.key": "rubbish"}})
     assert "damaged" in faults(api)["certificate"]
+    api.kubectl("annotate", install.WEBHOOK_KINDS, "hwadmit", "cert-manager.io/inject-ca-from=hwadmit/hwadmit")
+    assert "Secret/hwadmit/hwadmit-cert-manager-tls" in {each["object"] for each in doctor(api)["faults"]}
     api.kubectl("delete", install.WEBHOOK_KINDS, "hwadmit")
     assert faults(api).keys() == {"webhook-not-registered"}

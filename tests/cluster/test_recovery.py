@@ -8,7 +8,7 @@ from tests.support.processes import eventually
 from webhook.recovery.marks import CONDITION
 
 PODS = "/api/v1/namespaces/default/pods"
-LATE = "Pod was rejected: Allocate failed due to no healthy devices present; cannot allocate unhealthy devices {}, which is unexpected"
+LATE = "Allocate failed due to no healthy devices present; cannot allocate unhealthy devices {}, which is unexpected"
 FOR_GOOD = "Allocate failed due to rpc error: request for 'nvidia.com/gpu: 2' too large"
 VALUES = {"recoveryPolicy": "never", "settings": {"recovery": {"enabled": True, "grace_seconds": 2}}}
 

@@ -58,7 +58,8 @@ class Lab(ApiServer):
         node = f"--config kubelet.json --kubeconfig {self.kubeconfig} --hostname-override n1 --node-ip {NODE_IP}"
         self.start("kubelet", program("kubelet"), *node.split())
         sh(
-            f"{sys.executable} -m grpc_tools.protoc -I{HERE} --python_out={folder} --grpc_python_out={folder} deviceplugin.proto"
+            f"{sys.executable} -m grpc_tools.protoc -I{HERE} "
+            f"--python_out={folder} --grpc_python_out={folder} deviceplugin.proto"
         )
         eventually(lambda: self.kubectl("wait", "--for=condition=Ready", "node/n1", check=False).returncode == 0, 90)
         self.start_plugin()

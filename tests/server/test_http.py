@@ -110,6 +110,12 @@ def test_an_oversized_body_is_refused_however_it_is_sent(client, route):
         assert response.status_code == 413 and "16 MiB" in response.text
 
 
+def test_a_pod_that_nests_too_deep_to_walk_is_refused_by_name(client):
+    body = json.dumps(review(m.gpu_pod(own={"odd": "HERE"}))).replace('"HERE"', '{"a":' * 900 + "1" + "}" * 900)
+    response = client.post("/validate", content=body)
+    assert response.status_code == 400 and "nesting limit" in response.text
+
+
 def connect(server):
     return server.trust().wrap_socket(
         socket.create_connection(("127.0.0.1", server.port()), 20), server_hostname="localhost"

@@ -97,7 +97,10 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
 
 
 def test_an_internal_error_is_http_500_and_logs_no_contents(tmp_path):
-    sabotage = "from webhook.cli.main import main; from webhook.engine import pods; pods.mutate = lambda pod, _: int(str(pod)); main()"
+    sabotage = (
+        "from webhook.cli.main import main; from webhook.engine import pods\n"
+        "pods.mutate = lambda pod, _: int(str(pod)); main()"
+    )
     with Server(tmp_path, command=[sys.executable, "-c", sabotage, "serve"]) as server:
         client = server.await_ready().client()
         assert client.post("/mutate", json=POD).status_code == 500

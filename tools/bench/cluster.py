@@ -88,7 +88,8 @@ def added_time(folder):
     def added(name, kind="GPU pod"):
         return statistics.median(times[name, kind]) - statistics.median(times["none", kind])
 
-    detail = f"{added('hwadmit'):.2f} ms against {added('nothing'):.2f} ms, on {statistics.median(times['none', 'GPU pod']):.2f} ms"
+    alone = statistics.median(times["none", "GPU pod"])
+    detail = f"{added('hwadmit'):.2f} ms against {added('nothing'):.2f} ms, on {alone:.2f} ms"
     yield (
         "Time added to a GPU pod's creation, against a do-nothing webhook",
         f"{added('hwadmit') / added('nothing'):.2f} ({detail})",

@@ -13,7 +13,18 @@ from tools.bench import load
 IMPORTS_ONLY = (
     "import typer, yaml, pydantic_settings\nclass Settings(pydantic_settings.BaseSettings):\n    name: str = ''"
 )
-LOADS_ONLY = "import pathlib, sys, yaml\nfor path in pathlib.Path(sys.argv[1]).iterdir():\n    list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))"
+LOADS_ONLY = """
+import pathlib, sys, yaml
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
+"""
+TIMED_CHECK = """
+import sys, time
+from webhook.cli.main import app
+began = time.perf_counter()
+app(["check", sys.argv[1]], standalone_mode=False)
+print(time.perf_counter() - began)
+"""
 
 
 def seconds(*command):
@@ -96,10 +107,9 @@ def scaling(folder):
         "configs": lambda n: written(load.big_config(n), f"configs{n}.yaml"),
         "nodes": lambda n: written(nodes(n), f"nodes{n}.yaml"),
     }
-    timer = "import sys, time\nfrom webhook.cli.main import app\nbegan = time.perf_counter()\napp(['check', sys.argv[1]], standalone_mode=False)\nprint(time.perf_counter() - began)"
 
     def judging_seconds(path):
-        runs = (subprocess.check_output([sys.executable, "-c", timer, path], text=True) for _ in range(3))
+        runs = (subprocess.check_output([sys.executable, "-c", TIMED_CHECK, path], text=True) for _ in range(3))
         return min(float(output.split()[-1]) for output in runs)
 
     for name, make in inputs.items():

@@ -70,7 +70,8 @@ def wrk(folder, port, review, seconds, connections=16, core=None):
     """Requests a second, and their number."""
     script = folder / "post.lua"
     script.write_text(
-        f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [==[{json.dumps(review)}]==]'
+        f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n'
+        f"wrk.body = [==[{json.dumps(review)}]==]"
     )
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, f"https://127.0.0.1:{port}/mutate"]
     output = subprocess.run([*on_core(core), *command], capture_output=True, text=True, check=True).stdout

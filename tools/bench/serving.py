@@ -61,5 +61,6 @@ def tail(folder):
             for writer in writers:
                 writer.join()
                 assert writer.exitcode == 0
-        figure = f"{statistics.median(ratios):.2f} (quiet {1000 * statistics.median(quiet):.2f} ms; a config takes {once:.2f} s)"
+        detail = f"quiet {1000 * statistics.median(quiet):.2f} ms; a config takes {once:.2f} s"
+        figure = f"{statistics.median(ratios):.2f} ({detail})"
         yield "p99 of pod reviews while 1 MB broken configs are judged, against the quiet p99", figure

@@ -22,6 +22,7 @@ class Mutation:
         self.findings: list[Finding] = []
         self.cpu_limits: dict[str, str] = {}  # those that this mutation sets, by container
         self._init_containers: list[Json] = []
+        self._names = {container.name for container in pod.spec.containers + pod.spec.init_containers}
         self._volumes = {str(volume.get("name")): volume for volume in pod.spec.volumes}
 
     def volume(self, name: str, source: Json) -> str:
@@ -34,10 +35,13 @@ class Mutation:
         return name
 
     def has_container(self, name: str) -> bool:
-        return any(container.name == name for _, container in self.pod.all_containers())
+        return name in self._names
 
     def inject(self, name: str, command: list[str], serves: Container, mounts: list[Json]) -> None:
-        """An init container that passes Pod Security `restricted`, ahead of those injected so far."""
+        """An init container that passes Pod Security `restricted`, ahead of those injected so far. Once only."""
+        if self.has_container(name):
+            return
+        self._names.add(name)
         settings = self.context.settings
         self._init_containers.append(
             {
@@ -67,18 +71,20 @@ class Mutation:
 
     def _resources_of(self, container: Container) -> Json:
         """Asking for the same as a container that the pod already has changes neither QoS class nor quota use."""
-        limits, requests = (
-            {name: amounts[name] for name in ("cpu", "memory") if name in amounts}
-            for amounts in (container.resources.limits, container.resources.requests)
-        )
+        resources: Json = {}
+        for side, amounts in (("limits", container.resources.limits), ("requests", container.resources.requests)):
+            for name in ("cpu", "memory"):
+                if name in amounts:
+                    resources.setdefault(side, {})[name] = amounts[name]
         if container.name in self.cpu_limits:
-            limits["cpu"], requests["cpu"] = self.cpu_limits[container.name], "0"
-        return {key: amounts for key, amounts in (("limits", limits), ("requests", requests)) if amounts}
+            resources.setdefault("limits", {})["cpu"] = self.cpu_limits[container.name]
+            resources.setdefault("requests", {})["cpu"] = "0"
+        return resources
 
     def _user(self, container: Container) -> int:
         """The author's own user where it is not root, for clusters that allot user ids by namespace."""
         for context in (container.security_context, self.pod.raw["spec"].get("securityContext")):
-            if isinstance(user := dig(context, "runAsUser"), int) and user > 0:
+            if context and isinstance(user := dig(context, "runAsUser"), int) and user > 0:
                 return user
         return _IMAGE_USER
 

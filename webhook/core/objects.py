@@ -26,8 +26,9 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def text_at(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
+    for step in path:  # `dig`, written out: every review calls this a dozen times
+        value = value.get(step) if type(value) is dict else None
+    return value if type(value) is str else ""
 
 
 def mapping_at(value: Any, *path: str) -> Json:

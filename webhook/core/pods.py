@@ -1,43 +1,48 @@
 """Small views of a pod or pod template. Patches go against the raw object, so unknown fields survive."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from webhook.core import quantity
 from webhook.core.findings import Json, Path
 from webhook.core.quantity import Quantity
 
+# These are dataclasses that pydantic fills: reading a BaseModel's attribute takes several times as long.
 
-class Variable(BaseModel):
+
+@dataclass(slots=True)
+class Variable:
     name: str = ""
     value: str | None = None
 
 
-class Mount(BaseModel):
+@dataclass(slots=True)
+class Mount:
     name: str = ""
-    path: str = Field("", alias="mountPath")
+    path: Annotated[str, Field(alias="mountPath")] = ""
 
 
-class Resources(BaseModel):
-    limits: dict[str, Quantity] = Field(default_factory=dict)
-    requests: dict[str, Quantity] = Field(default_factory=dict)
+@dataclass(slots=True)
+class Resources:
+    limits: dict[str, Quantity] = field(default_factory=dict)
+    requests: dict[str, Quantity] = field(default_factory=dict)
 
 
-_NO_RESOURCES = Resources()
-
-
-class Container(BaseModel):
+@dataclass(slots=True)
+class Container:
     name: str = ""
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: tuple[Variable, ...] = ()
-    resources: Resources = Field(default_factory=lambda: _NO_RESOURCES)
-    mounts: tuple[Mount, ...] = Field((), alias="volumeMounts")
-    restart_policy: str = Field("", alias="restartPolicy")
-    security_context: Json | None = Field(None, alias="securityContext")
+    resources: Resources = field(default_factory=Resources)
+    mounts: Annotated[tuple[Mount, ...], Field(alias="volumeMounts")] = ()
+    restart_policy: Annotated[str, Field(alias="restartPolicy")] = ""
+    security_context: Annotated[Json | None, Field(alias="securityContext")] = None
+    termination_log: Annotated[str, Field(alias="terminationMessagePath")] = ""
 
     def variable(self, name: str) -> tuple[int, Variable] | None:
         """The entry that takes effect, which is the last of that name."""
@@ -48,31 +53,40 @@ class Container(BaseModel):
 
     def amounts(self, prefix: str | tuple[str, ...]) -> dict[str, int]:
         """Non-zero extended resources. The limit is the amount, since the request must equal it."""
-        return {
-            name: amount
-            for name, limit in self.resources.limits.items()
-            if name.startswith(prefix) and (amount := quantity.whole(limit))
-        }
+        found = {}
+        for name, limit in self.resources.limits.items():
+            if name.startswith(prefix) and (amount := quantity.whole(limit)):
+                found[name] = amount
+        return found
 
 
-class Spec(BaseModel):
+@dataclass(slots=True)
+class Spec:
     containers: tuple[Container, ...] = ()
-    init_containers: tuple[Container, ...] = Field((), alias="initContainers")
+    init_containers: Annotated[tuple[Container, ...], Field(alias="initContainers")] = ()
     volumes: tuple[Json, ...] = ()
     tolerations: tuple[Json, ...] = ()
-    node_selector: dict[str, str] = Field(default_factory=dict, alias="nodeSelector")
-    runtime_class: str | None = Field(None, alias="runtimeClassName")
-    restart_policy: str = Field("", alias="restartPolicy")
+    node_selector: Annotated[dict[str, str], Field(alias="nodeSelector")] = field(default_factory=dict)
+    runtime_class: Annotated[str | None, Field(alias="runtimeClassName")] = None
+    restart_policy: Annotated[str, Field(alias="restartPolicy")] = ""
 
 
-class Metadata(BaseModel):
-    labels: dict[str, str] = Field(default_factory=dict)
-    annotations: dict[str, str] = Field(default_factory=dict)
+@dataclass(slots=True)
+class _Metadata:
+    labels: dict[str, str] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
 
 
-class _Template(BaseModel):
-    metadata: Metadata = Field(default_factory=Metadata)
+@dataclass(slots=True)
+class _Template:
     spec: Spec
+    metadata: _Metadata = field(default_factory=_Metadata)
+
+
+@cache
+def _reader() -> Callable[[Json], _Template]:
+    """Built on first use: a check of configs alone never needs it."""
+    return TypeAdapter(_Template).validator.validate_python
 
 
 @dataclass(slots=True)
@@ -87,9 +101,9 @@ class Pod:
     def of(cls, raw: Json, namespace: str) -> "Pod":
         """Raises ValidationError for a field that the API server could not decode either."""
         try:
-            view = _Template.model_validate(raw)
+            view = _reader()(raw)
         except ValidationError:
-            view = _Template.model_validate(_without_nulls(raw))
+            view = _reader()(_without_nulls(raw))
         return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec)
 
     def all_containers(self) -> Iterator[tuple[Path, Container]]:

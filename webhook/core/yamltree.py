@@ -4,8 +4,11 @@ PyYAML's own composer would not do: it has no limits, and differs from go-yaml o
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import yaml
@@ -87,6 +90,9 @@ def compose(text: str, excerpt: bool = False) -> Tree:
     """The first document of `text`. In an excerpt anchors may be missing, and the limits are tight."""
     parser = CParser(_join_surrogates(text))
     try:
+        if len(text) > limits.MAX_NODES and sum(map(text.count, ",:-[")) > limits.MAX_NODES // 2:
+            with suppress(yaml.YAMLError):  # it may lie in a later document
+                _count_nodes(CParser(_join_surrogates(text)))
         tree, end = _first_document(parser, excerpt)
     except yaml.YAMLError as failure:
         raise _translate(failure, text) from None
@@ -97,6 +103,20 @@ def compose(text: str, excerpt: bool = False) -> Tree:
     elif content := _CONTENT.search(text, end):
         tree.later_document = content.end() - 1
     return tree
+
+
+def _count_nodes(parser: Any) -> None:
+    """Counting is several times as fast as building, so a document that may be past the limit is counted first."""
+    seen: Counter[type] = Counter()
+    events = iter(parser.get_event, None)
+    while True:
+        seen.update(map(type, islice(events, 5000)))
+        opened = seen[yaml.MappingStartEvent] + seen[yaml.SequenceStartEvent]
+        depth = opened - seen[yaml.MappingEndEvent] - seen[yaml.SequenceEndEvent]
+        if seen[yaml.DocumentEndEvent] or seen[yaml.StreamEndEvent] or depth > limits.MAX_DEPTH:
+            return
+        if opened + seen[yaml.ScalarEvent] + seen[yaml.AliasEvent] > limits.MAX_NODES:
+            raise LimitError(limits.NODE_LIMIT, 0)
 
 
 def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:

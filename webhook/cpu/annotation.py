@@ -36,6 +36,7 @@ IGNORED_KEY = warning(
 PATH: Path = ("metadata", "annotations", CPUS_ANNOTATION)
 _ENTRY_KEYS = ("container", "processes")
 _PROCESS_KEYS = ("process", "pool", "cpus", "args")
+_EMPTY: tuple[object, ...] = (None, "", [])
 _CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|-?Infinity)')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -137,7 +138,7 @@ class Annotation:
                 self.findings.append(self.at(IGNORED_KEY, (*path, name), f"`{name}` is repeated in {what}"))
             if item is not None:
                 fields[name] = item
-        absent = [name for name in known[:required] if fields.get(name) in (None, "", [])]
+        absent = [name for name in known[:required] if fields.get(name) in _EMPTY]
         for key in unknown:
             if meant := closest(key, absent):
                 absent.remove(meant)

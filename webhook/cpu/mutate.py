@@ -36,7 +36,6 @@ def mutate(mutation: Mutation) -> None:
     annotation = demand.annotation_of(pod)
     entries = annotation.first_entries() if annotation else {}
     node_starter = mutation.context.settings.process_starter_path
-    first_wrapped = None
     for index, container, asked in asking:
         if demand.is_wrapped(container):
             continue
@@ -45,15 +44,13 @@ def mutate(mutation: Mutation) -> None:
         _set_quota(mutation, path, container, asked, entry)
         if entry or (asked.exclusive and container.command):
             if node_starter is None:
-                if starters.wrap_with_ours(mutation, path, container, entry):
-                    first_wrapped = first_wrapped or container
-            elif starters.wrap_with_nodes(mutation, path, container, entry, node_starter):
-                _set_variable(mutation, path, container, "CONTAINER_NAME", container.name)
-            if node_starter is None and not container.variable("CONTAINER_NAME"):
+                starters.wrap_with_ours(mutation, path, container, entry)
+                named = not container.variable("CONTAINER_NAME")  # our starter does not read it
+            else:
+                named = starters.wrap_with_nodes(mutation, path, container, entry, node_starter)
+            if named:
                 _set_variable(mutation, path, container, "CONTAINER_NAME", container.name)
         _set_variable(mutation, path, container, "CPU_POOLS", asked.kinds)
-    if first_wrapped:
-        starters.deliver_ours(mutation, first_wrapped)
 
 
 def _set_variable(mutation: Mutation, path: Path, container: Container, name: str, value: str) -> None:
@@ -102,7 +99,7 @@ def _set_quota(mutation: Mutation, path: Path, container: Container, asked: Dema
     if replaced and not _is_from_limit_range(mutation, container):
         message = f"the cpu request of container {quote(container.name)} becomes 0, and its limit {limit}"
         mutation.findings.append(OVERWRITTEN.at((*path, "resources", replaced, "cpu"), message))
-    pod_limit = dig(mutation.pod.raw, "spec", "resources", "limits", "cpu")
+    pod_limit = dig(mutation.pod.raw["spec"].get("resources"), "limits", "cpu")
     if pod_limit is not None and (amount := quantity.parse(pod_limit)) and amount * 1000 < quota:
         message = f"container {quote(container.name)} gets a cpu limit of {limit}, above the pod's {quote(pod_limit)}"
         mutation.findings.append(POD_LIMIT.at(("spec", "resources", "limits", "cpu"), message))

@@ -35,10 +35,10 @@ _PODINFO = "/etc/podinfo"
 _ANNOTATIONS_ITEM = {"path": "annotations", "fieldRef": {"fieldPath": "metadata.annotations"}}
 
 
-def wrap_with_ours(mutation: Mutation, path: Path, container: Container, entry: Entry | None) -> bool:
+def wrap_with_ours(mutation: Mutation, path: Path, container: Container, entry: Entry | None) -> None:
     """The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line."""
     if _conflicts(mutation, path, container, STARTER_FOLDER):
-        return False
+        return
     settings = mutation.context.settings.cpu
     command = [
         OWN_STARTER,
@@ -47,25 +47,17 @@ def wrap_with_ours(mutation: Mutation, path: Path, container: Container, entry: 
         "--on-timeout",
         settings.on_cpuset_timeout,
     ]
-    if log := mutation.pod.raw["spec"]["containers"][path[2]].get("terminationMessagePath"):
-        command += ["--log", literal(str(log))] if log != "/dev/termination-log" else []
+    if container.termination_log not in ("", "/dev/termination-log"):
+        command += ["--log", literal(container.termination_log)]
     for process in entry.processes if entry else ():
         exclusive = grammar.kind_of(process.pool) == "exclusive"
         share = str(process.cpus) if exclusive else "shared"
         command += ["--process", share, str(len(process.argv)), *map(literal, process.argv)]
     mutation.patch.put((*path, "command"), [*command, "--", *(() if entry else container.command)])
-    mutation.patch.append((*path, "volumeMounts"), _mount(_own_volume(mutation), STARTER_FOLDER))
-    return True
-
-
-def deliver_ours(mutation: Mutation, serves: Container) -> None:
-    if not mutation.has_container(INSTALLER):
-        mounts: list[Json] = [{"name": _own_volume(mutation), "mountPath": STARTER_FOLDER}]
-        mutation.inject(INSTALLER, [_STARTER_IN_IMAGE, "--install", OWN_STARTER], serves, mounts)
-
-
-def _own_volume(mutation: Mutation) -> str:
-    return mutation.volume("hwadmit-starter", {"emptyDir": {}})
+    volume = mutation.volume("hwadmit-starter", {"emptyDir": {}})
+    mutation.patch.append((*path, "volumeMounts"), _mount(volume, STARTER_FOLDER))
+    install = [_STARTER_IN_IMAGE, "--install", OWN_STARTER]
+    mutation.inject(INSTALLER, install, container, [{"name": volume, "mountPath": STARTER_FOLDER}])
 
 
 def wrap_with_nodes(mutation: Mutation, path: Path, container: Container, entry: Entry | None, starter: str) -> bool:
@@ -114,7 +106,10 @@ def _mount(volume: str, at: str) -> Json:
 
 
 def _mount_at(container: Container, at: str) -> tuple[int, Mount] | None:
-    return next(((n, mount) for n, mount in enumerate(container.mounts) if mount.path.rstrip("/") == at), None)
+    for index, mount in enumerate(container.mounts):
+        if mount.path.rstrip("/") == at:
+            return index, mount
+    return None
 
 
 def _conflicts(mutation: Mutation, path: Path, container: Container, at: str) -> bool:

@@ -15,7 +15,7 @@ _OWN_KERNEL = ("kata", "gvisor", "runsc")  # these show a container nothing of t
 
 def mutate(mutation: Mutation) -> None:
     pod, settings = mutation.pod, mutation.context.settings.gpu
-    asking = [container for _, container in pod.all_containers() if pods.asks(container)]
+    asking = list(filter(pods.asks, pod.spec.containers + pod.spec.init_containers))
     choice = pod.annotations.get(names.OPT_IN)
     if not (asking or choice == "true") or choice == "false" or not pod.spec.containers:
         return

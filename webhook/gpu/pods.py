@@ -20,18 +20,19 @@ OPERAND_NAMES = ("nvidia-vfio-manager", "nvidia-cc-manager", "nvidia-kata-manage
 
 
 def asks(container: Container) -> dict[str, int]:
-    return {name: amount for name, amount in container.amounts("nvidia.com/").items() if names.is_gpu(name)}
+    amounts = container.amounts("nvidia.com/")
+    return amounts and {name: amount for name, amount in amounts.items() if names.is_gpu(name)}
 
 
 def is_operand(pod: Pod) -> bool:
     """These pods make the GPU ready, so one that waited for it would deadlock its node."""
-    labels = pod.labels
+    labels, selector = pod.labels, pod.spec.node_selector
     return (
         labels.get("app", "").startswith(OPERAND_PREFIXES)
         or labels.get("name") in OPERAND_NAMES
         or labels.get("app.kubernetes.io/managed-by") == "gpu-operator"
         or labels.get("app.kubernetes.io/component") == "nvidia-driver"
-        or any(key.startswith(DEPLOY_SELECTOR) for key in pod.spec.node_selector)
+        or bool(selector and any(key.startswith(DEPLOY_SELECTOR) for key in selector))
     )
 
 

@@ -1,6 +1,7 @@
-"""uvicorn bounds neither the size of a request's head nor the time that a request may take to arrive."""
+"""uvicorn's HTTP protocol, with bounds on the size of a request's head and the time that a request may take."""
 
 import asyncio
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -8,6 +9,21 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 KEEP_ALIVE_SECONDS = 120
 ARRIVAL_SECONDS = 30
 _LARGEST_HEAD = 64 * 1024
+
+
+class _OneRecord:
+    """uvicorn writes a response's head and body apart, which costs two TLS records and two system calls."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._write, self.close, self.is_closing = transport.write, transport.close, transport.is_closing
+        self._head = b""
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/1.1 200 "):  # each of ours is followed by a body
+            self._head = data
+        else:
+            self._write(self._head + data)
+            self._head = b""
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -18,6 +34,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._joining = cast(asyncio.Transport, _OneRecord(transport))
         self.timeout_keep_alive_task = self.loop.call_later(KEEP_ALIVE_SECONDS, self.timeout_keep_alive_handler)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -37,6 +54,8 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_head = self._complete = False
         super().on_headers_complete()
+        if self.scope["method"] == "POST" and self.cycle:
+            self.cycle.transport = self._joining
 
     def on_message_complete(self) -> None:
         self._in_head, self._complete, self._head_bytes = True, True, 0

@@ -11,6 +11,7 @@ from webhook.admission import decide
 from webhook.admission import review as reviews
 from webhook.admission.decide import Route
 from webhook.admission.review import BadReview
+from webhook.core import limits
 from webhook.core.context import Snapshots
 from webhook.core.errors import UserError
 from webhook.report import render
@@ -60,6 +61,8 @@ class Service:
             reply = await work
         except (BadReview, UserError) as failure:
             reply = refusal(400, str(failure))
+        except RecursionError:
+            reply = refusal(400, f"the body is past {limits.DEPTH_LIMIT}")
         except OverLimit as failure:
             reply = refusal(413, f"judging this is past {failure}")
         except Busy:

@@ -12,6 +12,7 @@ from webhook.core.objects import mappings_at, text_at
 from webhook.core.text import shorten
 from webhook.tls import issuing, rotation
 
+_CERT_MANAGER_SECRET = "hwadmit-cert-manager-tls"  # as the chart names it
 _TRIAL_POD = {
     "metadata": {"generateName": "hwadmit-doctor-", "annotations": {"hwadmit.io/gpu": "true"}},
     "spec": {
@@ -99,7 +100,7 @@ def certificate(evidence: Evidence) -> Iterator[Diagnosis]:
     registered = [each for each in configurations if each]
     if not registered:
         return
-    repair = "run `hwadmit certs bootstrap`, and see the server's log for why it did not mend this itself"
+    repair = "see the server's log (or cert-manager's) for why it was not mended; `hwadmit certs bootstrap` mends ours"
     bundles = {
         label_of(each): [
             issuing.read_certificates(b64decode(text_at(hook, "clientConfig", "caBundle"))) for hook in each["webhooks"]
@@ -110,6 +111,9 @@ def certificate(evidence: Evidence) -> Iterator[Diagnosis]:
         if not all(of_hooks):
             yield Diagnosis("ca-bundle", subject, "a webhook's `caBundle` is empty or damaged", repair)
     settings = evidence.settings.model_copy(update={"namespace": _namespace(evidence, configurations)})
+    if text_at(registered[0], "metadata", "annotations", "cert-manager.io/inject-ca-from"):
+        theirs = settings.certificates.model_copy(update={"secret": _CERT_MANAGER_SECRET})
+        settings = settings.model_copy(update={"certificates": theirs})
     secret = evidence.attempt(
         "the certificate Secret", lambda: evidence.client.find(certificates.secret_path(settings))
     )
