@@ -425,7 +425,7 @@ webhooks:
           ? object.data[?'config.yaml'].orValue('').contains('mig-config')
           : object.data.exists(k, k.startsWith('poolconfig') || [object.data[k]].exists(text,
             text.contains('mig-config') || text.contains('mig-enable') || text.contains('imeSlicing') ||
-            text.contains('migStrateg') || text.contains('ListStrate') ||
+            text.contains('migStrateg') || text.contains('ListStrate') || text.contains(' mps:') ||
             (text.contains('sharing') && text.contains('resources')))))) ||
           (oldObject != null && has(oldObject.data) && size(oldObject.data) <= 500 && oldObject.data.exists(k,
             oldObject.data[k].contains('mig-config') ||

@@ -47,7 +47,7 @@ def test_the_json_report():
                 "rule": "mig-yaml-indent",
                 "severity": "error",
                 "message": "`- devices: [1]` is indented 1 column too far left",
-                "help": "move this line and the next 1 column to the right",
+                "help": "add 1 space before this line and the next",
                 "file": str(BAD),
                 "line": 20,
                 "column": 8,
@@ -67,7 +67,7 @@ def test_the_text_report():
         '19 |             "3g.20gb": 1\n'
         "20 |        - devices: [1]\n"
         "   |        ^^^^^^^^^\n"
-        "   = help: move this line and the next 1 column to the right\n"
+        "   = help: add 1 space before this line and the next\n"
         "\n"
         "1 error in 1 file; `hwadmit check --fix` mends 1\n"
     )

@@ -65,7 +65,7 @@ def test_the_finding_says_which_way_and_how_far():
     [finding] = judging.findings(shift(MANIFEST, [19, 20], -1))
     assert (finding.line, finding.column, finding.fixable) == (19, 8, True)
     assert finding.message == "`- devices: [1]` is indented 1 column too far left"
-    assert finding.help == "move this line and the next 1 column to the right"
+    assert finding.help == "add 1 space before this line and the next"
 
 
 def test_fix_changes_only_leading_white_space():
@@ -130,6 +130,12 @@ def test_a_slip_in_a_quoted_config_is_located_but_not_fixed():
     [finding] = judging.findings(text)
     assert (finding.rule, finding.fixable) == ("mig-yaml-indent", False)
     assert text.splitlines()[finding.line - 1][finding.column - 1 :].startswith('\\"3g.20gb')
+
+
+def test_more_slips_than_one_run_finds_are_fixed_by_the_next():
+    text = m.MIG + "".join(m.MIG[m.MIG.index("  split") :].replace("split", f"c{n}") for n in range(6500))
+    once = judging.fixed(shift(text, [83, 803, 1603, 2403], 1).encode())
+    assert once != text.encode() == judging.fixed(once)
 
 
 def test_the_search_in_a_megabyte_reads_little_more_than_the_config():

@@ -176,3 +176,21 @@ def test_texts_that_only_mention_a_config_are_not_judged(data):
 def test_a_broken_backup_beside_the_config_only_warns():
     both = m.config_map("layouts", "gpu-operator", {"config.yaml": m.MIG, "old.yaml": m.MIG.replace("v1", "v0")})
     assert judging.verdict(both) == [("mig-version", "warning")]
+
+
+def test_without_a_policy_a_lone_config_map_is_taken_for_the_nodes_but_only_warns():
+    assert judging.verdict(m.mig_config_map(), m.node(mig_config="split")) == []
+    other_card = m.node(mig_config="split", product="NVIDIA-H100-PCIe")
+    assert judging.verdict(m.mig_config_map(), other_card) == [("mig-config-unusable", "warning")]
+
+
+def test_a_card_without_mig():
+    plain = {"product": "Tesla-T4", "mig_capable": "false"}
+    assert worst(m.policy(), m.node(mig_config="all-1g.5gb", **plain)) == "warning"
+    assert worst(m.policy(mig="layouts"), m.mig_config_map(), m.node(mig_config="split", **plain)) == "error"
+
+
+def test_a_key_pasted_twice_into_a_config_map_is_reported():
+    text = m.text(m.mig_config_map())
+    [finding] = judging.findings(text + text[text.index("  config.yaml") :])
+    assert (finding.rule, finding.line) == ("config-duplicate-key", 21)

@@ -133,3 +133,14 @@ def test_templates_inside_other_kinds_are_judged_but_policy_patterns_are_not():
     [finding] = judging.findings(ray)
     assert finding.path == "spec.workerGroupSpecs[0].template.spec.containers[0].resources.limits[nvidia.com/gpu]"
     assert judging.findings(m.thing("ClusterPolicy", "p", "kyverno.io/v1", spec={"pattern": template})) == []
+
+
+def test_mps_is_recognised_without_its_neighbours():
+    assert worst(m.sharing_config_map("version: v1\nsharing:\n  mps: {}\n")) == "error"
+    assert (
+        worst(m.sharing_config_map(SHARING.replace("sharing", "sharring").replace("timeSlicing", "mps"))) == "warning"
+    )
+
+
+def test_a_misspelt_runtime_class_field_is_named():
+    assert judging.verdict(m.gpu_pod(runtimeClass="nvidia")) == [("pod-field-misplaced", "error")]

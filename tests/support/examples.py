@@ -137,6 +137,7 @@ EXAMPLES = {
     "recovery-bare-pod": pair(gpu_pod(), m.workload("Deployment", gpu_pod()), **RECOVERY),
     "recovery-job-unprotected": changed(m.workload("Job", gpu_pod()), "Never", "OnFailure", **RECOVERY),
     "resource-amount": pair(gpu_pod({GPU: 0.5}), gpu_pod({GPU: "1000m"})),
+    "resource-name": changed(gpu_pod({"nvidia.com/mig-1g.5gb.me": 1}), ".me", "+me"),
     "resource-not-offered": pair(gpu_pod({GPU: 3}), gpu_pod({GPU: 2}), [m.node(offers={GPU: 2})]),
     "resource-request-limit": changed(gpu_pod(), "limits", "requests"),
     "sharing-config-missing": changed(shared_cluster, "default: any", "default: anny"),

@@ -31,8 +31,11 @@ def is_hardware(resource: str) -> bool:
 
 
 def is_label_value(text: str) -> bool:
-    """Also the rule for the part of a resource name after its slash."""
     return bool(_LABEL_VALUE.fullmatch(text))
+
+
+def is_legal(resource: str) -> bool:
+    return is_label_value(resource.partition("/")[2])
 
 
 def waived(annotation: str) -> list[str]:

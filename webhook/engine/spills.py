@@ -1,6 +1,7 @@
 """Slips that cross the edge of a block scalar, and so damage the manifest around the config."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -10,7 +11,7 @@ from webhook.core import grammar
 from webhook.core.findings import Damage, Finding, Json, Path, Severity, Spot, error
 from webhook.core.grammar import Reading
 from webhook.core.indent import search
-from webhook.core.objects import dig, mapping_at
+from webhook.core.objects import dig, mapping_at, text_at
 from webhook.core.text import quote
 from webhook.engine import dialects, documents
 from webhook.engine.documents import Document
@@ -26,7 +27,7 @@ SHAPE = error(
 
 _CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")
 _CONFIG_KEYS = ("mig-configs", "sharing", "pools")
-_SWALLOWED_KEY = re.compile(r"(?m)^ *[\w.-]+: +[|>][-+0-9]* *$")
+_BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
 
 
 def mended(document: Document) -> Document:
@@ -34,6 +35,7 @@ def mended(document: Document) -> Document:
     dialect = None if document.is_bare else dialects.of_broken_manifest(document.text)
     if dialect is None:
         return document
+    document.findings += _repeated_keys(document)
     strays = list(_strays(document))
     broken = any(finding.damage for finding in document.findings)
     if not (broken or strays or _swallowed_a_key(document)):
@@ -44,13 +46,24 @@ def mended(document: Document) -> Document:
         return document
     result = documents.parse("\n".join(repair.lines), document.first_line)
     result.original = repair.original
-    result.findings += [*repair.findings(dialect.indent), *_strays(result)]
+    result.findings += [*repair.findings(dialect.indent), *_repeated_keys(result), *_strays(result)]
     return result
+
+
+def _repeated_keys(document: Document) -> Iterator[Finding]:
+    """A pasted config that kept its key replaces the first before it ever reaches the cluster."""
+    if text_at(document.value, "kind") == "ConfigMap":
+        written = Counter(_BLOCK_KEY.findall(document.text))
+        for (_, key), count in written.items():
+            if count > 1 and key in mapping_at(document.value, "data"):
+                yield grammar.DUPLICATE_KEY.at(
+                    ("data", key), f"{quote(key)} is repeated in `data`, and only the last one counts"
+                )
 
 
 def _swallowed_a_key(document: Document) -> bool:
     config_maps = (each for _, subject in document.subjects for each in subject.config_maps)
-    return any(_SWALLOWED_KEY.search(text) for each in config_maps for text in each.data.values() if "|" in text)
+    return any(_BLOCK_KEY.search(text) for each in config_maps for text in each.data.values() if "|" in text)
 
 
 def _probe(text: str, excerpt: bool) -> Reading[object]:

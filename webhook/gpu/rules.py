@@ -68,7 +68,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
         asked = pods.asks(container)
         is_gpu_pod = is_gpu_pod or bool(asked)
         for resource in container.amounts(""):
-            if finding := name_finding(resource, (*path, "resources", "limits", resource), context):
+            if finding := _name_finding(resource, (*path, "resources", "limits", resource), context):
                 yield finding
         yield from _visible_devices(pod, path, container)
         for resource, amount in asked.items():
@@ -94,8 +94,10 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
 
 
-def name_finding(resource: str, path: Path, context: Context) -> Finding | None:
+def _name_finding(resource: str, path: Path, context: Context) -> Finding | None:
     if resource == names.GPU or not _GPU_LIKE.match(resource) or resource.startswith(_OTHER_PLUGINS):
+        return None
+    if names.is_gpu(resource) and not names.is_legal(resource):  # an error of its own
         return None
     offers = context.fleet.offers or {}
     plain = resource.removesuffix(".shared")

@@ -69,6 +69,8 @@ def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: C
     if hardware.mig_capable is False:
         if any(entry.enabled and entry.devices is not None for entry in applied):
             yield Problem(UNUSABLE, "which enables MIG by index on a card without MIG", "select `all-disabled`")
+        elif any(entry.enabled for entry in applied):
+            yield Problem(UNUSABLE, "which does nothing on a card without MIG", "select `all-disabled`", certain=False)
         return
     for entry in applied:
         if entry.filters is None and (problem := fit.best_misfit(gpus, entry.layout)):

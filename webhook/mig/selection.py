@@ -60,8 +60,15 @@ def custom_name(policy: ClusterPolicy | None) -> str:
 
 def check_node(node: Node, context: Context) -> Iterator[Finding]:
     policy = context.policy
-    config_map = context.named_config_map(policy, custom_name(policy)) if policy else None
+    config_map = context.named_config_map(policy, custom_name(policy)) if policy else context.derived(_only_config_map)
     yield from _selections(Audience(Party.NODE, context, policy, config_map), {node.hardware: [node.name]})
+
+
+def _only_config_map(context: Context) -> ConfigMap | None:
+    """Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use."""
+    known = () if context.live else (each for group in context.config_maps.values() for each in group.values())
+    found = [each for each in known if grammar.recognises(each.data.get(KEY, ""), KEY)]
+    return found[0] if len(found) == 1 else None
 
 
 def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
@@ -141,7 +148,7 @@ def _problems(audience: Audience, hardware: Hardware) -> Iterator[Problem]:
     policy, config_map, name = audience.policy, audience.config_map, hardware.mig_config
     catalog = gpus.catalog(audience.context)
     strategy = (policy and policy.mig_strategy) or hardware.mig_strategy
-    if not custom_name(policy):
+    if not custom_name(policy) and config_map is None:
         if (entries := nodes.stock_entries(name, catalog.of_product(hardware.product))) and entries[0].layout:
             yield from nodes.problems(entries, hardware, strategy, catalog)
         elif policy and not name.startswith("all-"):

@@ -50,7 +50,7 @@ VALUE = error(
 )
 
 # The webhook's matchConditions look for the same words.
-HINTS = ("imeSlicing", "migStrateg", "ListStrate")
+HINTS = ("imeSlicing", "migStrateg", "ListStrate", " mps:")
 HINT_PAIR = ("sharing", "resources")
 
 TOP_KEYS = ("version", "flags", "sharing", "resources", "imex")

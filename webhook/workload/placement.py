@@ -64,6 +64,9 @@ def check_pod(pod: Pod) -> Iterator[Finding]:
                 if name not in proper and _holds_amount(name, value):
                     help = "the amount belongs under `resources.limits`"
                     yield FIELD.at((*place, name), f"{what} requests nothing with {quote(name)} here", help)
+    for name in pod.raw["spec"]:
+        if name != "runtimeClassName" and name.lower().startswith("runtimeclass"):
+            yield FIELD.at(("spec", name), f"a pod has no field {quote(name)}", "did you mean `runtimeClassName`?")
     yield from _annotations(pod)
 
 

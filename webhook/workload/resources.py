@@ -16,6 +16,12 @@ AMOUNT = error(
     "Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
     "write a whole number; to split a GPU, use MIG or sharing",
 )
+NAME = error(
+    "resource-name",
+    "A GPU or pool resource has an illegal name",
+    "The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
+    "use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
+)
 REQUEST = error(
     "resource-request-limit",
     "A GPU or pool request has no equal limit",
@@ -34,7 +40,13 @@ def check_amounts(pod: Pod) -> Iterator[Finding]:
     for path, container in pod.all_containers():
         limits = container.resources.limits
         for name, limit in limits.items():
-            if names.is_hardware(name) and quantity.whole(limit) is None:
+            if not names.is_hardware(name):
+                continue
+            if not names.is_legal(name):
+                meant = name.replace("+", ".")
+                help = f"did you mean {quote(meant)}?" if names.is_legal(meant) else None
+                yield NAME.at((*path, "resources", "limits", name), f"{quote(name)} is no legal resource name", help)
+            elif quantity.whole(limit) is None:
                 yield _amount((*path, "resources", "limits", name), container, name, limit)
         for name, request in container.resources.requests.items():
             if not names.is_hardware(name) or (name in limits and quantity.whole(limits[name]) is None):
@@ -67,7 +79,7 @@ def check_offers(pod: Pod, context: Context, reported: Collection[Path]) -> Iter
             totals[name] = totals[name] + amount if alongside else max(totals[name], amount)
             places.setdefault(name, []).append((*path, "resources", "limits", name))
     for name, amount in totals.items():
-        if not names.is_hardware(name) or any(place in reported for place in places[name]):
+        if not (names.is_hardware(name) and names.is_legal(name)) or any(place in reported for place in places[name]):
             continue
         if name not in offers:
             alike = [each for each in offers if each.partition("/")[0] == name.partition("/")[0]]

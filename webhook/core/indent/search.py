@@ -41,10 +41,13 @@ class Repair(Generic[Model]):
     lines: list[str]
     reading: Reading[Model]
     slips: list[Slip] = field(default_factory=list)
+    cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
 
     def findings(self, rule: Rule) -> list[Finding]:
-        unfinished = any(finding.damage is Damage.SYNTAX for finding in self.reading.findings)
-        certain = not unfinished and not any(slip.ambiguous for slip in self.slips)
+        # A syntax error that was searched in vain may show that an earlier move was wrong.
+        certain = (self.cut_short or _syntax_error(self.reading) is None) and not any(
+            slip.ambiguous for slip in self.slips
+        )
         return [self._finding(rule, slip, certain) for slip in self.slips]
 
     def _finding(self, rule: Rule, slip: Slip, certain: bool) -> Finding:
@@ -59,9 +62,9 @@ class Repair(Generic[Model]):
                 step = slip.indents[move.start] - outline.indent_of(self.lines[above])
                 help += f", {abs(step)} {'more' if step > 0 else 'fewer'} than the line above" if step else ""
         else:
-            columns = plural(abs(move.delta), "column")
-            wrong, right = ("left", "right") if move.delta > 0 else ("right", "left")
-            message, help = f"{text} is indented {columns} too far {wrong}", f"move {subject} {columns} to the {right}"
+            columns, spaces = (plural(abs(move.delta), noun) for noun in ("column", "space"))
+            message = f"{text} is indented {columns} too far {'left' if move.delta > 0 else 'right'}"
+            help = f"add {spaces} before {subject}" if move.delta > 0 else f"remove {spaces} from {subject}"
         fatal = has_error(slip.mended)
         if not fatal:
             message += ", so part of the config is silently ignored"
@@ -94,13 +97,14 @@ def _apply(result: Repair[Model], slip: Slip, probe: Probe[Model], budget: Budge
     for number, indent in slip.indents.items():
         lines[number] = outline.reindented(lines[number], indent)
     text = "\n".join(lines)
-    budget.left -= len(text)
+    budget.left -= len(text) // 2  # so that a full ConfigMap is reread three times at most
     reading = probe(text, False)
     remaining = set(map(_identity, reading.findings))
     slip.mended = [finding for finding in result.reading.findings if _identity(finding) not in remaining]
     if slip.mended:
         result.lines, result.reading = lines, reading
         result.slips.append(slip)
+        result.cut_short = budget.left <= 0 and (_syntax_error(reading) or 0) > slip.move.stop + 4 * _SAME_MISTAKE
 
 
 class _Outcome(NamedTuple):
