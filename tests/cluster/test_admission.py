@@ -143,6 +143,13 @@ def test_nothing_unrelated_reaches_us_or_fails_a_condition(api, server):
     assert errors == []
 
 
+@pytest.mark.parametrize("pod", [m.gpu_pod(), m.pinned_pod()], ids=["gpu", "pinned"])
+def test_a_hardware_pod_costs_one_call_to_mutate_and_one_to_validate(api, server, pod):
+    before = calls(server)
+    assert install.dry_run(api, pod).is_success
+    assert calls(server) == before + 2
+
+
 def test_a_full_config_map_is_still_judged(api):
     config = m.MIG.replace("v1", "v2") + "#" * 1_040_000
     assert install.verdict_of(install.dry_run(api, m.mig_config_map(config))) == {("mig-version", "error")}

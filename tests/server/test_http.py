@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import socket
 
 import jsonpatch
@@ -196,3 +197,16 @@ def test_logs_and_metrics_hold_rules_but_no_contents(lone_server, client):
     assert "\nhwadmit_certificate_expiry_timestamp_seconds " in metrics
     assert lone_server.logged("findings")[-1]["rules"]["mig-version"] == "error"
     assert "secret-text" not in metrics + lone_server.daemon.log.read_text() and "forged" not in metrics
+
+
+def test_pipelined_reviews_are_answered_in_order_whichever_way_each_goes(lone_server):
+    objects = [m.gpu_pod(), m.mig_config_map(), m.gpu_pod(), m.gpu_pod(annotations={"a": "x" * 200_000}), m.gpu_pod()]
+    requests = b""
+    for number, raw in enumerate(objects):
+        body = json.dumps(review(raw, uid=f"uid-{number}")).encode()
+        last = b"Connection: close\r\n" if number == len(objects) - 1 else b""
+        requests += b"POST /validate HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s" % (last, len(body), body)
+    with connect(lone_server) as connection:
+        connection.sendall(requests)
+        answers = b"".join(iter(lambda: connection.recv(65536), b""))
+    assert re.findall(rb"uid-(\d)", answers) == [b"0", b"1", b"2", b"3", b"4"]

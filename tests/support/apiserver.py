@@ -14,11 +14,14 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from tests.support.processes import Daemon, eventually, free_port
 from tests.support.programs import program
 
+LOOPBACK = ("--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
+
 
 class ApiServer:
-    def __init__(self, folder, port=None, flags=("--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1")):
-        self.folder = folder
-        self.url = f"https://localhost:{(port := port or free_port())}"
+    def __init__(self, folder, port=None, flags=None):
+        """With no `flags` it is alone on loopback."""
+        self.folder, port = folder, port or free_port()
+        self.url = f"https://{'localhost' if flags else '127.0.0.1'}:{port}"  # the name in its own certificate
         self._token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self._token},admin,1,system:masters\n")
         (folder / "sa.key").write_bytes(_service_account_key())
@@ -26,7 +29,6 @@ class ApiServer:
         self.kubeconfig = self.write_kubeconfig("admin", self._token)
         store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         etcd = f"--data-dir etcd --listen-client-urls {store} --advertise-client-urls {store} --listen-peer-urls {peer}"
-        self.store = store
         self.etcd = Daemon([program("etcd"), *etcd.split()], folder / "etcd.log", cwd=folder)
         options = f"""
             --etcd-servers {store} --cert-dir certs --secure-port {port} --service-cluster-ip-range 10.96.0.0/24
@@ -35,8 +37,7 @@ class ApiServer:
             --feature-gates MutatingAdmissionPolicy=true,SizeBasedListCostEstimate=false --allow-privileged
             --runtime-config admissionregistration.k8s.io/v1beta1=true
         """
-        loopback = ["--endpoint-reconciler-type", "none"] if "127.0.0.1" in flags else []
-        command = [program("kube-apiserver"), *options.split(), *flags, *loopback]
+        command = [program("kube-apiserver"), *options.split(), *(flags or LOOPBACK)]
         self.daemon = Daemon(command, folder / "apiserver.log", cwd=folder)
         self.http = None
         try:

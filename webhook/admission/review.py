@@ -1,6 +1,6 @@
 """The one module that reads and builds AdmissionReviews."""
 
-from base64 import b64encode
+from binascii import b2a_base64
 from dataclasses import dataclass
 
 import orjson
@@ -81,7 +81,7 @@ def respond(review: Review, findings: list[Finding], patch: list[Json]) -> bytes
             response["auditAnnotations"] = {"findings": ",".join(sorted({each.rule for each in audited}))}
     if patch and response["allowed"]:
         response["patchType"] = "JSONPatch"
-        response["patch"] = b64encode(orjson.dumps(patch)).decode()
+        response["patch"] = orjson.Fragment(b'"%s"' % b2a_base64(orjson.dumps(patch), newline=False))
     return orjson.dumps({"apiVersion": review.version, "kind": "AdmissionReview", "response": response})
 
 

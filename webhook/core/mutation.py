@@ -7,6 +7,7 @@ from webhook.core.patch import Patch
 from webhook.core.pods import Container, Pod
 
 _IMAGE_USER = 65532
+_TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 def literal(text: str) -> str:
@@ -43,6 +44,9 @@ class Mutation:
             return
         self._names.add(name)
         settings = self.context.settings
+        for mount in serves.mounts:
+            if mount.path == _TOKEN_FOLDER:  # else the API server adds it, and then has to call us a second time
+                mounts.append({"name": mount.name, "mountPath": _TOKEN_FOLDER, "readOnly": True})
         self._init_containers.append(
             {
                 "name": name,

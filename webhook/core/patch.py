@@ -1,6 +1,5 @@
 """Builds an RFC 6902 patch against a raw object, which it never changes."""
 
-from functools import lru_cache
 from typing import Any
 
 from webhook.core.findings import Json, Path
@@ -13,54 +12,46 @@ class Patch:
 
     def __init__(self, target: Json) -> None:
         self.operations: list[Json] = []
-        self._target = target
-        self._created: dict[Path, Any] = {}  # values of earlier operations, which later ones fill in place
+        # Each container with its pointer. One that an operation of ours adds has none, and is filled in place.
+        self._reached: dict[Path, tuple[Any, str | None]] = {(): (target, "")}
 
     def put(self, path: Path, value: object) -> None:
         """Set a field, or replace a list item."""
-        parent, ours = self._reach(path[:-1], dict)
-        if ours:
+        above = path[:-1]
+        parent, pointer = self._reached.get(above) or self._reach(above, dict)
+        if pointer is None:
             parent[path[-1]] = value
         else:
             operation = "replace" if type(parent) is list else "add"
-            self.operations.append({"op": operation, "path": _pointer(path), "value": value})
+            self.operations.append({"op": operation, "path": f"{pointer}/{path[-1]}", "value": value})
 
-    def append(self, path: Path, *values: object) -> None:
-        parent, ours = self._reach(path, list)
-        if ours:
-            parent.extend(values)
+    def append(self, path: Path, value: object) -> None:
+        parent, pointer = self._reached.get(path) or self._reach(path, list)
+        if pointer is None:
+            parent.append(value)
         else:
-            for value in values:
-                self.operations.append({"op": "add", "path": _pointer(path) + "/-", "value": value})
+            self.operations.append({"op": "add", "path": pointer + "/-", "value": value})
 
     def prepend(self, path: Path, value: object) -> None:
         """This shifts the list's indices, so it must come after every other change inside that list."""
-        parent, ours = self._reach(path, list)
-        if ours:
+        parent, pointer = self._reached.get(path) or self._reach(path, list)
+        if pointer is None:
             parent.insert(0, value)
         else:
-            self.operations.append({"op": "add", "path": _pointer(path) + "/0", "value": value})
+            self.operations.append({"op": "add", "path": pointer + "/0", "value": value})
 
-    def has_appended(self, path: Path) -> bool:
-        return any(operation["path"] == _pointer(path) + "/-" for operation in self.operations)
+    def has_entered(self, path: Path) -> bool:
+        return path in self._reached
 
-    def _reach(self, path: Path, kind: type[Any]) -> tuple[Any, bool]:
-        """The container at `path`, made if absent or null, and whether this patch made it."""
-        if path in self._created:
-            return self._created[path], True
-        node: Any = self._target
-        try:
-            for step in path:
-                node = node[step]
-        except (KeyError, TypeError):
-            node = None
-        if node is not None:
-            return node, False
-        self._created[path] = node = kind()
-        self.put(path, node)
-        return node, True
-
-
-@lru_cache(maxsize=1024)
-def _pointer(path: Path) -> str:
-    return "".join(f"/{step}" for step in path)
+    def _reach(self, path: Path, kind: type[Any]) -> tuple[Any, str | None]:
+        """The container at `path`, made if absent or null."""
+        above, step = path[:-1], path[-1]
+        parent, pointer = self._reached.get(above) or self._reach(above, dict)
+        node = parent[step] if type(step) is int else parent.get(step)
+        if node is None:
+            node, pointer = kind(), None
+            self.put(path, node)
+        elif pointer is not None:
+            pointer = f"{pointer}/{step}"
+        reached = self._reached[path] = node, pointer
+        return reached

@@ -11,6 +11,8 @@ from webhook.core import quantity
 from webhook.core.findings import Json, Path
 from webhook.core.quantity import Quantity
 
+_Raw = dict[Any, Any]  # passed on as it is
+
 # These are dataclasses that pydantic fills: reading a BaseModel's attribute takes several times as long.
 
 
@@ -64,8 +66,8 @@ class Container:
 class Spec:
     containers: tuple[Container, ...] = ()
     init_containers: Annotated[tuple[Container, ...], Field(alias="initContainers")] = ()
-    volumes: tuple[Json, ...] = ()
-    tolerations: tuple[Json, ...] = ()
+    volumes: tuple[_Raw, ...] = ()
+    tolerations: tuple[_Raw, ...] = ()
     node_selector: Annotated[dict[str, str], Field(alias="nodeSelector")] = field(default_factory=dict)
     runtime_class: Annotated[str | None, Field(alias="runtimeClassName")] = None
     restart_policy: Annotated[str, Field(alias="restartPolicy")] = ""

@@ -84,8 +84,9 @@ class Annotation:
             offset = next((match.start() for match in _CONSTANT.finditer(self._text) if match[1]), 0)
             self._report_at(SYNTAX, offset, "the annotation holds a number that JSON does not allow")
         else:
-            entries = (self._entry(item, (n,)) for n, item in enumerate(self._array(decoded, (), "the annotation")))
-            self.entries = [entry for entry in entries if entry]
+            for index, item in enumerate(self._array(decoded, (), "the annotation")):
+                if entry := self._entry(item, (index,)):
+                    self.entries.append(entry)
 
     def at(
         self, rule: Rule, path: Path, message: str, help: str | None = None, severity: Severity | None = None

@@ -70,7 +70,8 @@ def wrap_with_nodes(mutation: Mutation, path: Path, container: Container, entry:
     elif entry and not _offer_annotations(mutation, own[1]):  # without an entry the starter needs no such file
         return not _conflicts(mutation, path, container, _PODINFO)
     mounts.append(_mount(mutation.volume("hostbin", {"hostPath": {"path": starter}}), starter))
-    mutation.patch.append((*path, "volumeMounts"), *mounts)
+    for mount in mounts:
+        mutation.patch.append((*path, "volumeMounts"), mount)
     mutation.patch.put((*path, "command"), [starter])
     if not entry:
         mutation.patch.put((*path, "args"), [*container.command, *container.args])
@@ -95,7 +96,7 @@ def _offer_annotations(mutation: Mutation, mount: Mount) -> bool:
             return bool(dig(taken[0], "fieldRef", "fieldPath") == "metadata.annotations")
         place: Path = ("spec", "volumes", index, "downwardAPI", "items")
         if isinstance(dig(volume, "downwardAPI", "items"), list):
-            if not mutation.patch.has_appended(place):
+            if not mutation.patch.has_entered(place):
                 mutation.patch.append(place, _ANNOTATIONS_ITEM)
             return True
     return False

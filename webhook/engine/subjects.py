@@ -55,7 +55,7 @@ class Subject:
 
     def templates(self) -> Iterator[tuple[Path, Json]]:
         if self.template_path is not None:
-            template = dig(self.raw, *map(str, self.template_path))
+            template = dig(self.raw, *map(str, self.template_path)) if self.template_path else self.raw
             if isinstance(dig(template, "spec"), dict):
                 yield self.template_path, template
         elif self._written_kind:

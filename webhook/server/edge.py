@@ -20,12 +20,12 @@ class Edge:
     """Each listener has its own, so uploads to the dry run's cannot use up the memory set aside for reviews."""
 
     def __init__(self, service: Service, fallback: ASGIApp, reviews: bool) -> None:
-        self._service, self._fallback = service, fallback
-        self._routes = {route.value: route for route in Route} if reviews else {}
+        self.service, self._fallback = service, fallback
+        self.routes = {route.value: route for route in Route} if reviews else {}
         self._held = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = self._routes.get(scope["path"])
+        route = self.routes.get(scope["path"])
         if scope["method"] != "POST":
             if route:
                 await _send(send, refusal(405, "use POST"), (b"allow", b"POST"))
@@ -36,7 +36,7 @@ class Edge:
         try:
             body = await self._read(scope, receive, chunks)
             if route:
-                await _send(send, await self._service.review(route, body))
+                await _send(send, await self.service.review(route, body))
             else:
                 await self._fallback(scope, _replay(body, receive), send)
         except _Refused as refused:

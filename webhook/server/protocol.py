@@ -1,32 +1,71 @@
-"""uvicorn's HTTP protocol, with bounds on the size of a request's head and the time that a request may take."""
+"""uvicorn's HTTP protocol, with bounds on a request's head and its time to arrive, and a short cut for pod reviews."""
 
 import asyncio
+import time
 from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from webhook.admission.decide import Route
+from webhook.server.edge import Edge
+from webhook.server.service import LARGE_BODY
 
 # The API server keeps an idle connection for 90 s, and does not retry a POST that meets a closing one.
 KEEP_ALIVE_SECONDS = 120
 ARRIVAL_SECONDS = 30
 _LARGEST_HEAD = 64 * 1024
+_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n"
 
 
-class _OneRecord:
-    """uvicorn writes a response's head and body apart, which costs two TLS records and two system calls."""
+class _ShortCut(HttpToolsProtocol):
+    """Answers a small, good review at once, in one TLS record, without the task and messages of ASGI.
 
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._write, self.close, self.is_closing = transport.write, transport.close, transport.is_closing
-        self._head = b""
+    Anything unusual is handed to uvicorn as it would have got it.
+    """
 
-    def write(self, data: bytes) -> None:
-        if not self._head and data.startswith(b"HTTP/1.1 200 "):  # each of ours is followed by a body
-            self._head = data
-        else:
-            self._write(self._head + data)
-            self._head = b""
+    _route: Route | None = None
+    _body = b""
+
+    def on_headers_complete(self) -> None:
+        edge = cast(Edge, self.app)
+        self._route = edge.routes.get(self.url.partition(b"?")[0].decode("latin-1"))
+        if self._route is None or self.expect_100_continue or not self._is_ordinary():
+            self._hand_over()
+
+    def on_body(self, body: bytes) -> None:
+        if self._route is None:
+            super().on_body(body)
+            return
+        self._body += body
+        if len(self._body) > LARGE_BODY:
+            self._hand_over()
+
+    def on_message_complete(self) -> None:
+        if self._route and time.monotonic() < self.deadline:  # past it, uvicorn answers with `Connection: close`
+            answer = cast(Edge, self.app).service.review_at_once(self._route, self._body)
+            if answer is not None:
+                self._route, self._body = None, b""
+                self.transport.write(_HEAD % len(answer) + answer)
+                self.on_response_complete()
+                return
+        if self._route:
+            self._hand_over()
+        super().on_message_complete()
+
+    def _is_ordinary(self) -> bool:
+        parser = self.parser
+        idle = (self.cycle is None or self.cycle.response_complete) and not self.flow.write_paused
+        plain = parser.get_method() == b"POST" and parser.get_http_version() == "1.1" and not parser.should_upgrade()
+        return idle and plain and parser.should_keep_alive()
+
+    def _hand_over(self) -> None:
+        body, self._route, self._body = self._body, None, b""
+        super().on_headers_complete()
+        if body:
+            super().on_body(body)
 
 
-class BoundedProtocol(HttpToolsProtocol):
+class BoundedProtocol(_ShortCut):
     _head_bytes = 0
     _in_head = True
     _complete = False
@@ -34,7 +73,6 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._joining = cast(asyncio.Transport, _OneRecord(transport))
         self.timeout_keep_alive_task = self.loop.call_later(KEEP_ALIVE_SECONDS, self.timeout_keep_alive_handler)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -54,8 +92,6 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_head = self._complete = False
         super().on_headers_complete()
-        if self.scope["method"] == "POST" and self.cycle:
-            self.cycle.transport = self._joining
 
     def on_message_complete(self) -> None:
         self._in_head, self._complete, self._head_bytes = True, True, 0

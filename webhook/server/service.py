@@ -9,7 +9,7 @@ import orjson
 
 from webhook.admission import decide
 from webhook.admission import review as reviews
-from webhook.admission.decide import Route
+from webhook.admission.decide import Answer, Route
 from webhook.admission.review import BadReview
 from webhook.core import limits
 from webhook.core.context import Snapshots
@@ -23,7 +23,7 @@ from webhook.server.workers import Busy, OverLimit, Worker
 DRY_RUN = "/v1/dry-run"
 
 log = logging.getLogger(__name__)
-_LARGE_BODY = 128 * 1024
+LARGE_BODY = 128 * 1024
 
 
 class Reply(NamedTuple):
@@ -52,6 +52,20 @@ class Service:
     async def review(self, route: Route, body: bytes) -> Reply:
         return await self._counted(route.value, self._review(route, body))
 
+    def review_at_once(self, route: Route, body: bytes) -> bytes | None:
+        """The answer to a pod's or workload's review. None for anything else, which `review` then sees to."""
+        began = perf_counter()
+        try:
+            review = reviews.parse(body)
+            if review.kind in decide.CONFIG_KINDS or self.obstacle():
+                return None
+            answer = decide.answer(route, review, self.snapshots.current)
+        except Exception:  # judging has no side effects, so `review` meets this again, and reports it
+            return None
+        self._note(route, answer)
+        self.metrics.count(route, answer.outcome, perf_counter() - began)
+        return answer.body
+
     async def dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
         return await self._counted(DRY_RUN, self._dry_run(body, content_type, format, strict))
 
@@ -77,12 +91,16 @@ class Service:
         if obstacle := self.obstacle():
             return refusal(503, obstacle)
         context = self.snapshots.current
-        review = reviews.parse(body) if len(body) <= _LARGE_BODY else None
+        review = reviews.parse(body) if len(body) <= LARGE_BODY else None
         if review and review.kind not in decide.CONFIG_KINDS:
             answer = decide.answer(route, review, context)
         else:
             worker = self._small if review else self._large
             answer = await worker.run(jobs.review, route, body, jobs.pack(context))
+        self._note(route, answer)
+        return Reply(200, answer.body, answer.outcome)
+
+    def _note(self, route: Route, answer: Answer) -> None:
         if answer.findings:
             for rule, severity in answer.findings:
                 self.metrics.findings.labels(rule, severity.value).inc()
@@ -93,7 +111,6 @@ class Service:
                 "rules": dict(answer.findings),
             }
             log.info("findings", extra=fields)
-        return Reply(200, answer.body, answer.outcome)
 
     async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
         settings = self.snapshots.current.settings
