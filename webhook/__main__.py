@@ -1,4 +1,14 @@
-from webhook.cli.main import main
+import gc
+
+
+def main() -> None:
+    gc.disable()  # importing makes no garbage, and looking for some slows the start of every `check`
+    from webhook.cli import main as command
+
+    gc.freeze()
+    gc.enable()
+    command.main()
+
 
 if __name__ == "__main__":
     main()

@@ -58,7 +58,7 @@ def median_creation(api, raw, count=150):
 
 def added_time(folder):
     objects = {
-        "GPU pod": load.GPU_POD,
+        "GPU pod": load.as_the_api_server_sends(load.GPU_POD)["request"]["object"],
         "ordinary pod": m.pod(m.container({"cpu": "1"})),
         "ordinary ConfigMap": m.config_map("a", "default", {"a": "b" * 1000}),
     }

@@ -17,7 +17,8 @@ Port = Annotated[int, Field(ge=0, le=65_535)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    # Built once, as part of Settings: every `check` pays for this at start.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -52,7 +53,7 @@ class Gpu(Section):
         True, description="With the class, set `NVIDIA_VISIBLE_DEVICES=void` on containers that request no GPU."
     )
     toleration: bool = Field(True, description="Add the toleration for the `nvidia.com/gpu` taint.")
-    readiness: Readiness = Readiness()
+    readiness: Readiness = Readiness.model_construct()
 
 
 class Cpu(Section):
@@ -142,8 +143,8 @@ class Settings(Section):
         None, description="Wrap with CPU-Pooler's starter, at this path on the nodes, instead of ours."
     )
     gpu_models: tuple[GpuModel, ...] = Field((), description="More GPU models, or corrections; see mig.md.")
-    gpu: Gpu = Gpu()
-    cpu: Cpu = Cpu()
-    recovery: Recovery = Recovery()
-    server: Server = Server()
-    certificates: Certificates = Certificates()
+    gpu: Gpu = Gpu.model_construct()
+    cpu: Cpu = Cpu.model_construct()
+    recovery: Recovery = Recovery.model_construct()
+    server: Server = Server.model_construct()
+    certificates: Certificates = Certificates.model_construct()

@@ -28,7 +28,7 @@ ENCODING = error(
 )
 
 # Before `---`, after `...`, and between the objects of a JSON stream.
-_BOUNDARY = re.compile(r"\n(?=---(?:\s|$))|\n\.\.\.[ \t]*(?:#.*)?\n|(?<=\})\n(?=\{)")
+_BOUNDARY = re.compile(r"\n(?:(?=---(?:\s|$))|\.\.\.[ \t]*(?:#.*)?\n|(?<=\}\n)(?=\{))")
 _DIRECTIVES = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%")
 _KUBERNETES_OBJECT = re.compile(r"""(?m)^[^#\n]*?\b(?:kind|apiVersion)["']?[ \t]*:""")
 
@@ -95,7 +95,8 @@ def _unreadable(finding: Finding) -> Document:
 
 
 def _is_bare(text: str) -> bool:
-    return not _KUBERNETES_OBJECT.search(text) and dialects.of_bare_text(text) is not None
+    is_object = ("kind" in text or "apiVersion" in text) and _KUBERNETES_OBJECT.search(text)
+    return not is_object and dialects.of_bare_text(text) is not None
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:

@@ -77,6 +77,7 @@ class BoundedProtocol(_ShortCut):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
+        self._unset_keepalive_if_required()  # after a reset uvicorn leaves it, and with it the connection's buffers
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:

@@ -82,7 +82,6 @@ def serve(settings: Settings) -> None:
     supplies.start()
     log.info("listening", extra={name: each.socket.getsockname()[1] for name, each in listeners.items()})
     gc.freeze()  # what start-up made stays, so the collector need not walk it
-    gc.set_threshold(20_000)  # a review leaves no cycles behind
     try:
         uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
     finally:
