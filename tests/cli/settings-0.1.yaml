@@ -12,7 +12,7 @@ operator_namespaces:
 - gpu-operator
 - nvidia-gpu-operator
 - gpu-operator-resources
-process_starter_path: null
+process_starter_path: /opt/bin/process-starter
 gpu_models:
 - name: x100
   device_ids:
@@ -28,7 +28,7 @@ gpu_models:
 gpu:
   mutate: true
   runtime_class: true
-  runtime_class_name: null
+  runtime_class_name: nvidia
   hide_unrequested: true
   toleration: true
   readiness:
@@ -44,7 +44,7 @@ cpu:
   mutate: true
   cfs_quotas: all
   pool_config_map: kube-system/cpu-pooler-configmap
-  pool_folder: null
+  pool_folder: /etc/cpu-pooler
   cpuset_timeout_seconds: 30
   on_cpuset_timeout: fail
 recovery:
@@ -53,11 +53,11 @@ recovery:
 server:
   host: 127.0.0.1
   port: 8443
-  dry_run_port: null
-  health_port: null
-  tls_cert_file: null
-  tls_private_key_file: null
-  client_ca_file: null
+  dry_run_port: 8444
+  health_port: 8080
+  tls_cert_file: tls.crt
+  tls_private_key_file: tls.key
+  client_ca_file: callers.crt
   cluster: auto
   drain_seconds: 5
   log_level: info

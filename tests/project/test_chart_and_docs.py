@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from tests.support import install
+from tests.support.processes import Daemon, eventually
 from tests.support.programs import ROOT, program
 from tools import generate
 from webhook import __version__
@@ -79,9 +80,14 @@ def test_the_schema_refuses_unknown_values(value):
     assert result.returncode == 1 and "schema" in result.stderr
 
 
-def test_the_alerts_are_valid_and_use_metrics_that_exist():
+def test_prometheus_loads_the_alerts_and_their_metrics_exist(tmp_path):
     alerts = generate.CHART / "alerts.yaml"
-    subprocess.run([program("promtool"), "check", "rules", alerts], check=True, capture_output=True)
+    (tmp_path / "prometheus.yml").write_text(yaml.safe_dump({"rule_files": [str(alerts)]}))
+    prometheus = Daemon([program("prometheus"), "--web.listen-address=127.0.0.1:0"], tmp_path / "log", cwd=tmp_path)
+    try:
+        eventually(lambda: "Server is ready" in prometheus.log.read_text())  # on a bad rule it exits instead
+    finally:
+        prometheus.kill()
     used = {name.removesuffix("_bucket") for name in re.findall(r"hwadmit_\w+", alerts.read_text())}
     assert used and used <= {row[0].strip("`") for row in generate.metric_rows()}
 

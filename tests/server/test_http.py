@@ -89,6 +89,7 @@ def test_an_update_is_denied_only_for_what_it_introduces(client):
         (b"", "not JSON"),
         (b"[" * 100_000, "nesting limit"),
         (b"[" * 1_000_000, "nesting limit"),
+        (b"[" + b"[]," * 5_000_000, "1,000,000"),
         (b"[]", "not an AdmissionReview"),
         (b'{"apiVersion": []}', "apiVersion"),
         (b'{"apiVersion": "admission.k8s.io/v1", "request": {}}', "uid"),

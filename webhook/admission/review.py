@@ -35,6 +35,9 @@ class Review:
 
 
 def parse(body: bytes) -> Review:
+    # Millions of empty lists fit in a body, but not in memory.
+    if len(body) > 2 * limits.MAX_NODES and body.count(b"[") + body.count(b"{") > limits.MAX_NODES:
+        raise BadReview(f"the body is past {limits.NODE_LIMIT}")
     try:
         review = orjson.loads(body)
     except orjson.JSONDecodeError as failure:

@@ -1,6 +1,7 @@
 """Worker processes for work that would hold the GIL: parsing a 1 MB config takes most of a second."""
 
 import asyncio
+import faulthandler
 import gc
 import logging
 import multiprocessing
@@ -11,6 +12,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 from webhook.server import logs
@@ -85,9 +87,16 @@ def _out_of_time(_signal: int, _frame: object) -> NoReturn:
     raise OverLimit(f"the time limit of {SECONDS} seconds")
 
 
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
+
+
 def _guarded(job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
     gc.disable()  # collecting while a large tree is built doubles the time
     signal.alarm(SECONDS)
+    # The alarm cannot interrupt C code, so this ends the process a little later.
+    faulthandler.dump_traceback_later(SECONDS + 3, file=_nowhere(), exit=True)
     try:
         return job(*arguments)
     except MemoryError:
@@ -97,5 +106,6 @@ def _guarded(job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         raise
     finally:
         signal.alarm(0)
+        faulthandler.cancel_dump_traceback_later()
         gc.enable()
     raise OverLimit(f"the memory limit of {MEMORY >> 20} MiB")
