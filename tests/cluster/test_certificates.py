@@ -80,7 +80,7 @@ def test_replicas_agree_on_one_secret_and_mend_what_is_damaged(api, settings, tm
 
 
 def test_no_pod_fails_while_the_certificate_and_the_ca_renew_by_themselves(api, settings, tmp_path):
-    settings["certificates"] |= {"ca_lifetime_seconds": 30, "lifetime_seconds": 18, "overlap_seconds": 3}
+    settings["certificates"] |= {"ca_lifetime_seconds": 45, "lifetime_seconds": 21, "overlap_seconds": 4}
     with install.start(api, tmp_path, settings) as server:
         install.await_admission(api)
         first_ca, leaves, sizes = stored(api)["ca.crt"], set(), set()

@@ -1,4 +1,4 @@
-"""A plain ASGI handler in front of FastAPI. It bounds every body, and answers reviews without the framework's cost."""
+"""A plain ASGI handler in front of FastAPI. It bounds every body, and answers reviews without FastAPI's cost."""
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
