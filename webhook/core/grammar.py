@@ -115,13 +115,15 @@ class Reader:
     def wrong_type(self, node: Node, what: str, expected: str, help: str | None = None) -> None:
         folded = isinstance(node, Scalar) and not node.style and not self.text.startswith(node.text, node.start)
         structural = not isinstance(node, Scalar) or node.value is None or folded
-        message = f"{what} must be {expected}, but is {yamltree.describe(node)}"
-        self.report(self.dialect.wrong_type, node.start, message, help, Damage.MISPLACED if structural else None)
+        self._mismatch(node, what, expected, help, Damage.MISPLACED if structural else None)
 
     def misshapen(self, node: Node, what: str, expected: str, help: str | None = None) -> None:
         """A list or mapping was expected."""
+        self._mismatch(node, what, expected, help, Damage.MISPLACED)
+
+    def _mismatch(self, node: Node, what: str, expected: str, help: str | None, damage: Damage | None) -> None:
         message = f"{what} must be {expected}, but is {yamltree.describe(node)}"
-        self.report(self.dialect.wrong_type, node.start, message, help, Damage.MISPLACED)
+        self.report(self.dialect.wrong_type, node.start, message, help, damage)
 
     def missing(self, start: int, message: str, help: str | None = None) -> None:
         self.report(self.dialect.missing_key, start, message, help, Damage.INCOMPLETE)

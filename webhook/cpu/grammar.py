@@ -7,7 +7,7 @@ from functools import partial
 from webhook.core import grammar, limits, yamltree
 from webhook.core.findings import Damage, Severity, error, error_if, warning
 from webhook.core.grammar import Dialect, Field, Reader
-from webhook.core.text import did_you_mean, quote
+from webhook.core.text import closest, did_you_mean, quote
 from webhook.core.yamltree import Mapping, Node, Scalar, Sequence
 from webhook.cpu import cpulist
 
@@ -87,6 +87,17 @@ class PoolFile:
 
 def kind_of(pool: str) -> str:
     return "shared" if pool.startswith("shared") else "exclusive" if pool.startswith("exclusive") else "default"
+
+
+def first_word(pool: str) -> str:
+    return pool.replace("_", "-").split("-")[0]
+
+
+def respelling(pool: str, kinds: tuple[str, ...], cutoff: float = 0.7) -> str | None:
+    """The help for a name whose first word is nearly one of `kinds`."""
+    word = first_word(pool)
+    meant = closest(word, kinds, cutoff)
+    return meant and f"did you mean {quote(meant + pool[len(word) :])}?"
 
 
 def recognises_key(key: str, text: str) -> bool:

@@ -7,7 +7,7 @@ from webhook.core import names
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Path, Severity, error, warning
 from webhook.core.pods import Container, Pod
-from webhook.core.text import closest, did_you_mean, listing, plural, quote
+from webhook.core.text import did_you_mean, listing, plural, quote
 from webhook.cpu import demand, grammar, pools, processes
 from webhook.cpu.demand import Demand
 
@@ -97,15 +97,15 @@ def _other_resources(path: Path, container: Container, context: Context) -> Iter
             continue
         pool, place = resource.removeprefix(names.POOL_DOMAIN), (*path, "resources", "limits", resource)
         known = pools.known(context)
-        head = pool.replace("_", "-").split("-")[0]
+        head = grammar.first_word(pool)
         if head == "default" or (known and pool in known.largest):
             help = "remove the request: containers that ask for no pool run in the default one"
             message = f"{quote(pool)} is a default-type pool, which no node offers"
             severity = Severity.ERROR if head == "default" else context.dangling
             yield UNKNOWN_POOL.at(place, message, help if head == "default" else None, severity)
-        elif meant := closest(head, _KINDS, cutoff=0.8):
+        elif suggestion := grammar.respelling(pool, _KINDS, cutoff=0.8):
             message = f"{quote(pool)} is no pool, as it starts with neither `exclusive` nor `shared`"
-            yield UNKNOWN_POOL.at(place, message, f"did you mean {quote(meant + pool[len(head) :])}?", Severity.WARNING)
+            yield UNKNOWN_POOL.at(place, message, suggestion, Severity.WARNING)
 
 
 def _units(pool: str, cpus: int) -> int:

@@ -6,7 +6,7 @@ from webhook.core import names
 from webhook.core.configs import Config, ConfigMap
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Severity, error, error_if, warning
-from webhook.core.text import closest, listing, quote
+from webhook.core.text import listing, quote
 from webhook.cpu import cpulist, grammar, pools
 from webhook.cpu.grammar import Pool, PoolFile
 
@@ -117,9 +117,7 @@ def _file(config: Config[PoolFile], file: PoolFile) -> Iterator[Finding]:
 def _name(config: Config[PoolFile], pool: Pool) -> Iterator[Finding]:
     what = f"pool {quote(pool.name)}"
     if not pool.name.startswith(_KINDS):
-        head = pool.name.replace("_", "-").split("-")[0]
-        meant = closest(head, _KINDS)
-        help = meant and f"did you mean {quote(meant + pool.name[len(head) :])}?"
+        help = grammar.respelling(pool.name, _KINDS)
         yield config.at(NAME, pool.start, f"{what} is neither offered to pods nor used as the default", help)
     elif pool.kind != "default" and not names.is_label_value(pool.name):
         help = "use at most 63 letters, digits and `-_.`, ending in a letter or digit"

@@ -27,6 +27,7 @@ SHAPE = error(
 
 _CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")
 _CONFIG_KEYS = ("mig-configs", "sharing", "pools")
+_CONFIG_OPENINGS = ("version", "flags", "nodeSelector")
 _BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
 
 
@@ -128,8 +129,8 @@ def _beside_configs(subject: Subject) -> Iterator[Finding]:
     """Helm values may hold any key, so only one that would continue the text before it is a stray."""
     for path, holder in subject.mappings():
         for before, key in pairwise(holder):
-            opening = grammar.first_key(holder[before]) if isinstance(holder[before], str) else None
-            if key in _CONFIG_KEYS and opening in ("version", "flags", "nodeSelector"):
+            text = holder[before]
+            if key in _CONFIG_KEYS and isinstance(text, str) and grammar.first_key(text) in _CONFIG_OPENINGS:
                 yield _stray((*path, key), f"{quote(key)} is beside the config, not in it")
         yield from _lost_version(holder, path)
 

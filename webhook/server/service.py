@@ -56,11 +56,10 @@ class Service:
         """The answer to a pod's or workload's review. None for anything else, which `review` then sees to."""
         began = perf_counter()
         try:
-            review = reviews.parse(body)
-            if review.kind in decide.CONFIG_KINDS or self.obstacle():
-                return None
-            answer = decide.answer(route, review, self.snapshots.current)
+            answer = None if self.obstacle() else self._answer_here(route, body)
         except Exception:  # judging has no side effects, so `review` meets this again, and reports it
+            return None
+        if answer is None:
             return None
         self._note(route, answer)
         self.metrics.count(route, answer.outcome, perf_counter() - began)
@@ -90,15 +89,18 @@ class Service:
     async def _review(self, route: Route, body: bytes) -> Reply:
         if obstacle := self.obstacle():
             return refusal(503, obstacle)
-        context = self.snapshots.current
-        review = reviews.parse(body) if len(body) <= LARGE_BODY else None
-        if review and review.kind not in decide.CONFIG_KINDS:
-            answer = decide.answer(route, review, context)
-        else:
-            worker = self._small if review else self._large
-            answer = await worker.run(jobs.review, route, body, jobs.pack(context))
+        small = len(body) <= LARGE_BODY
+        answer = self._answer_here(route, body) if small else None
+        if answer is None:
+            worker = self._small if small else self._large
+            answer = await worker.run(jobs.review, route, body, jobs.pack(self.snapshots.current))
         self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
+
+    def _answer_here(self, route: Route, body: bytes) -> Answer | None:
+        """None for the kinds whose configs must be parsed, which is a worker's job."""
+        review = reviews.parse(body)
+        return None if review.kind in decide.CONFIG_KINDS else decide.answer(route, review, self.snapshots.current)
 
     def _note(self, route: Route, answer: Answer) -> None:
         if answer.findings:
