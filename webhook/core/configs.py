@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any, Generic
 
 from webhook.core import grammar
-from webhook.core.findings import Finding, Path, Rule, Severity, Spot, has_error
+from webhook.core.findings import Finding, Help, Path, Rule, Severity, Spot, has_error
 from webhook.core.grammar import Dialect, Model
 from webhook.core.indent import search
 from webhook.core.text import Lines, with_newlines
@@ -38,9 +38,7 @@ class Config(Generic[Model]):
     def _original_lines(self) -> list[str]:
         return self._original.split("\n")
 
-    def at(
-        self, rule: Rule, start: int, message: str, help: str | None = None, severity: Severity | None = None
-    ) -> Finding:
+    def at(self, rule: Rule, start: int, message: str, help: Help = None, severity: Severity | None = None) -> Finding:
         line, column = self._lines.position(start)
         return self._placed(rule.at((), message, help, severity, Spot(line, column, self._lines.lines[line])))
 

@@ -1,13 +1,15 @@
 """Rules, and the findings that they report."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
+# Help that takes a search is a function, so that only findings that are shown pay for it. None: the rule's own fix.
+Help = str | Callable[[], str | None] | None
 
 _FIELD_NAME = re.compile(r"[A-Za-z]\w*")
 _FREE_FORM_MAPS = frozenset({"data", "labels", "annotations", "limits", "requests"})
@@ -40,11 +42,15 @@ class Finding:
     rule: str
     severity: Severity
     message: str  # free of line numbers, so that an update's findings can be compared with the old object's
-    help: str
+    advice: Help
     path: Path = ()
     spot: Spot | None = None
     damage: Damage | None = None
     reindent: Mapping[int, int] = field(default_factory=dict)  # embedded line to its right indentation
+
+    @property
+    def help(self) -> str:
+        return (self.advice() if callable(self.advice) else self.advice) or REGISTRY[self.rule].fix
 
     def under(self, prefix: Path) -> "Finding":
         return replace(self, path=prefix + self.path) if prefix else self
@@ -88,12 +94,12 @@ class Rule:
         self,
         path: Path,
         message: str,
-        help: str | None = None,
+        help: Help = None,
         severity: Severity | None = None,
         spot: Spot | None = None,
         damage: Damage | None = None,
     ) -> Finding:
-        return Finding(self.id, severity or self.severity, message, help or self.fix, path, spot, damage)
+        return Finding(self.id, severity or self.severity, message, help, path, spot, damage)
 
 
 def error(id: str, summary: str, explanation: str, fix: str) -> Rule:

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from webhook.core import yamltree
-from webhook.core.findings import Damage, Finding, Rule, Severity, Spot, error, warning
-from webhook.core.text import Lines, closest, did_you_mean, quote
+from webhook.core.findings import Damage, Finding, Help, Rule, Severity, Spot, error, warning
+from webhook.core.text import Lines, closest, quote, suggest
 from webhook.core.yamltree import LimitError, Mapping, Node, Scalar, YamlError
 
 Model = TypeVar("Model")
@@ -100,7 +100,7 @@ class Reader:
         rule: Rule,
         start: int,
         message: str,
-        help: str | None = None,
+        help: Help = None,
         damage: Damage | None = None,
         severity: Severity | None = None,
     ) -> None:
@@ -112,20 +112,20 @@ class Reader:
         spot = Spot(line, column, self.lines.lines[line])
         self.findings.append(rule.at((), message, help, severity, spot, damage))
 
-    def wrong_type(self, node: Node, what: str, expected: str, help: str | None = None) -> None:
+    def wrong_type(self, node: Node, what: str, expected: str, help: Help = None) -> None:
         folded = isinstance(node, Scalar) and not node.style and not self.text.startswith(node.text, node.start)
         structural = not isinstance(node, Scalar) or node.value is None or folded
         self._mismatch(node, what, expected, help, Damage.MISPLACED if structural else None)
 
-    def misshapen(self, node: Node, what: str, expected: str, help: str | None = None) -> None:
+    def misshapen(self, node: Node, what: str, expected: str, help: Help = None) -> None:
         """A list or mapping was expected."""
         self._mismatch(node, what, expected, help, Damage.MISPLACED)
 
-    def _mismatch(self, node: Node, what: str, expected: str, help: str | None, damage: Damage | None) -> None:
+    def _mismatch(self, node: Node, what: str, expected: str, help: Help, damage: Damage | None) -> None:
         message = f"{what} must be {expected}, but is {yamltree.describe(node)}"
         self.report(self.dialect.wrong_type, node.start, message, help, damage)
 
-    def missing(self, start: int, message: str, help: str | None = None) -> None:
+    def missing(self, start: int, message: str, help: Help = None) -> None:
         self.report(self.dialect.missing_key, start, message, help, Damage.INCOMPLETE)
 
     def mapping(self, node: Node, what: str, repeats: str | None = None, fold: bool = False) -> dict[str, Field] | None:
@@ -175,7 +175,7 @@ class Reader:
                 message += f", which leaves it without `{meant}`"
             elif self.dialect.unknown_key.severity is Severity.WARNING:
                 message += " is silently ignored"
-            help = syntax_help(field.key.text) or hint(name) or did_you_mean(field.key.text, known, "known keys")
+            help = syntax_help(field.key.text) or hint(name) or suggest(field.key.text, known, "known keys")
             severity = Severity.ERROR if meant else None
             self.report(self.dialect.unknown_key, field.key.start, message, help, Damage.MISPLACED, severity)
         for name in absent:

@@ -8,7 +8,7 @@ from webhook.core.configs import ConfigMap
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Path, Severity, error, error_if
 from webhook.core.objects import ClusterPolicy
-from webhook.core.text import did_you_mean, listing, quote
+from webhook.core.text import listing, quote, suggest
 
 MISSING_CONFIG_MAP = error(
     "policy-configmap-missing",
@@ -60,5 +60,5 @@ def nodes_select(nodes: Sequence[str]) -> str:
 def missing_config_map(policy: ClusterPolicy, name: str, path: Path, context: Context) -> Iterator[Finding]:
     if context.knows_config_maps(policy) and not context.named_config_map(policy, name):
         others = [each for group in context.config_maps.values() for each in group]
-        help = did_you_mean(name, others, "create it in the operator's namespace; the known ConfigMaps are")
+        help = suggest(name, others, "create it in the operator's namespace; the known ConfigMaps are")
         yield MISSING_CONFIG_MAP.at(path, f"there is no ConfigMap {quote(name)}", help, context.dangling)

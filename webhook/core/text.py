@@ -1,9 +1,9 @@
 """Wording helpers, and the one place that makes users' text safe to print."""
 
-import difflib
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import accumulate, islice
 
 _LONGEST_QUOTE = 80
@@ -36,9 +36,12 @@ def plural(count: int, noun: str) -> str:
 
 
 def closest(word: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | None:
-    folded = {each.lower(): each for each in islice(candidates, _MOST_CANDIDATES) if each != word}
-    matches = difflib.get_close_matches(word[:_LONGEST_QUOTE].lower(), folded, n=1, cutoff=cutoff)
-    return folded[matches[0]] if matches else None
+    """Its cost is bounded whatever the words are, which difflib's is not."""
+    from rapidfuzz import fuzz, process  # slow to import, and a clean file never needs it
+
+    folded = {each[:_LONGEST_QUOTE].lower(): each for each in islice(candidates, _MOST_CANDIDATES) if each != word}
+    best = process.extractOne(word[:_LONGEST_QUOTE].lower(), list(folded), scorer=fuzz.ratio, score_cutoff=100 * cutoff)
+    return folded[best[0]] if best else None
 
 
 def did_you_mean(word: str, candidates: Collection[str], label: str = "known") -> str | None:
@@ -46,6 +49,11 @@ def did_you_mean(word: str, candidates: Collection[str], label: str = "known") -
     if match := closest(word, candidates):
         return f"did you mean {quote(match)}?"
     return f"{label}: {listing(candidates, 8)}" if candidates else None
+
+
+def suggest(word: str, candidates: Collection[str], label: str = "known") -> Callable[[], str | None]:
+    """`did_you_mean`, as a finding's help: it runs only if the finding is shown."""
+    return partial(did_you_mean, word, candidates, label)
 
 
 def with_newlines(text: str) -> str:

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 from webhook.core import grammar, limits, yamltree
-from webhook.core.findings import Finding, Path, Rule, Severity, Spot, error, warning
+from webhook.core.findings import Finding, Help, Path, Rule, Severity, Spot, error, warning
 from webhook.core.names import CPUS_ANNOTATION
 from webhook.core.positions import Locator
 from webhook.core.scalars import INT64
-from webhook.core.text import Lines, closest, did_you_mean, quote, shorten, with_newlines
+from webhook.core.text import Lines, closest, quote, shorten, suggest, with_newlines
 
 SYNTAX = error(
     "cpu-annotation-syntax",
@@ -88,9 +88,7 @@ class Annotation:
                 if entry := self._entry(item, (index,)):
                     self.entries.append(entry)
 
-    def at(
-        self, rule: Rule, path: Path, message: str, help: str | None = None, severity: Severity | None = None
-    ) -> Finding:
+    def at(self, rule: Rule, path: Path, message: str, help: Help = None, severity: Severity | None = None) -> Finding:
         line, column = self._locator.position(path)
         return rule.at(PATH, message, help, severity, Spot(line, column, self._locator.lines.lines[line]))
 
@@ -112,7 +110,7 @@ class Annotation:
         self.findings.append(rule.at(PATH, message, spot=Spot(line, column, lines.lines[line])))
         self.usable = False
 
-    def _wrong(self, path: Path, message: str, help: str | None = None) -> None:
+    def _wrong(self, path: Path, message: str, help: Help = None) -> None:
         self.findings.append(self.at(SHAPE, path, message, help))
         self.usable = False
 
@@ -148,7 +146,7 @@ class Annotation:
                 )
             else:
                 message = f"the unknown key {quote(key)} in {what} is ignored"
-                self.findings.append(self.at(IGNORED_KEY, (*path, key.lower()), message, did_you_mean(key, known)))
+                self.findings.append(self.at(IGNORED_KEY, (*path, key.lower()), message, suggest(key, known)))
         for name in absent:
             self._wrong((*path, name), f"{what} has no `{name}`", f"add a non-empty `{name}`")
         return fields

@@ -7,7 +7,7 @@ from functools import partial
 from webhook.core import grammar, limits, yamltree
 from webhook.core.findings import Damage, Severity, error, error_if, warning
 from webhook.core.grammar import Dialect, Field, Reader
-from webhook.core.text import closest, did_you_mean, quote
+from webhook.core.text import closest, quote, suggest
 from webhook.core.yamltree import Mapping, Node, Scalar, Sequence
 from webhook.cpu import cpulist
 
@@ -198,7 +198,7 @@ def _policy(reader: Reader, what: str, node: Node, pool: Pool) -> None:
         reader.misshapen(node, f"`hyperThreadingPolicy` of {what}", "text")
     elif node.text not in (*_POLICIES, ""):
         message = f"the policy {quote(node.text)} of {what} is unknown, and acts as `singleThreaded`"
-        reader.report(POLICY, node.start, message, did_you_mean(node.text, _POLICIES))
+        reader.report(POLICY, node.start, message, suggest(node.text, _POLICIES))
     elif node.text == "multiThreaded" and pool.kind != "exclusive":
         reader.report(POLICY, node.start, f"`multiThreaded` does nothing for {what}, which is not exclusive")
     else:

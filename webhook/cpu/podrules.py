@@ -7,7 +7,7 @@ from webhook.core import names
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Path, Severity, error, warning
 from webhook.core.pods import Container, Pod
-from webhook.core.text import did_you_mean, listing, plural, quote
+from webhook.core.text import listing, plural, quote, suggest
 from webhook.cpu import demand, grammar, pools, processes
 from webhook.cpu.demand import Demand
 
@@ -120,7 +120,7 @@ def _against_files(
         size = known.largest.get(pool)
         if size is None:
             offered = [name for name in known.largest if grammar.kind_of(name) != "default"]
-            help = did_you_mean(pool, offered, "the pools are")
+            help = suggest(pool, offered, "the pools are")
             yield UNKNOWN_POOL.at(places[pool], f"no pool file defines {quote(pool)}", help, severity)
         elif amount > _units(pool, size.cpus):
             message = f"the pod asks for {amount} of {quote(pool)}, which has at most {plural(size.cpus, 'CPU')}"

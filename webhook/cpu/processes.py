@@ -7,7 +7,7 @@ from webhook.core import names
 from webhook.core.context import Context
 from webhook.core.findings import Finding, error, warning
 from webhook.core.pods import Container, Pod
-from webhook.core.text import did_you_mean, quote
+from webhook.core.text import quote, suggest
 from webhook.cpu import grammar, pools
 from webhook.cpu.annotation import PATH, Annotation, Entry, Process
 from webhook.cpu.demand import Demand
@@ -64,7 +64,7 @@ def check(pod: Pod, annotation: Annotation, context: Context) -> Iterator[Findin
         if name not in containers:
             is_init = any(each.name == name for each in pod.spec.init_containers)
             message = f"{what} is an init container, which cannot be pinned" if is_init else f"the pod has no {what}"
-            yield annotation.at(CONTAINER, path, message, did_you_mean(name, containers, "its containers are"))
+            yield annotation.at(CONTAINER, path, message, suggest(name, containers, "its containers are"))
         elif demand := Demand.of(containers[name]):
             # The first entry runs, and CPU-Pooler's webhook validates the last.
             if not repeated or entry is last[name]:
@@ -105,7 +105,7 @@ def _entry(
         bare = process.pool.removeprefix(names.POOL_DOMAIN)
         help = f"write {quote(bare)}, without the prefix" if bare in requested else None
         message = f"{what} does not request the pool {quote(process.pool)}"
-        yield annotation.at(POOL, (*process.path, "pool"), message, help or did_you_mean(bare, requested, "it has"))
+        yield annotation.at(POOL, (*process.path, "pool"), message, help or suggest(bare, requested, "it has"))
     totals: Counter[str] = Counter()
     latest: dict[str, Process] = {}
     for process in entry.processes:

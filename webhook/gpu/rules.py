@@ -1,7 +1,8 @@
 """Mistakes in pods that use NVIDIA GPUs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 
 from webhook.core import names
 from webhook.core.context import Context
@@ -110,11 +111,15 @@ def _name_finding(resource: str, path: Path, context: Context) -> Finding | None
         return RESOURCE_NAME.at(path, message, f"request `{names.GPU}`, or set the strategy `mixed`")
     if plain in known:
         return None
-    profile = profiles.respell(plain.partition("/")[2])
+    message = f"the device plugin never advertises {quote(resource)}, so the pod stays Pending"
+    return RESOURCE_NAME.at(path, message, partial(_meant_resource, resource, offers, known))
+
+
+def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
+    profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
     meant = profile.resource if profile and profile.resource in known else None
     meant = meant or closest(resource, [*offers, names.GPU, *known], cutoff=0.8)
-    message = f"the device plugin never advertises {quote(resource)}, so the pod stays Pending"
-    return RESOURCE_NAME.at(path, message, meant and f"did you mean {quote(meant)}?")
+    return meant and f"did you mean {quote(meant)}?"
 
 
 def _visible_devices(pod: Pod, path: Path, container: Container) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """What goes wrong when mig-parted applies a config that it parsed without complaint."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from webhook.core.configs import Config
 from webhook.core.findings import Finding, Severity, error, error_if, warning
@@ -10,6 +11,7 @@ from webhook.mig.entries import Entry
 from webhook.mig.fit import Layout, Misfit
 from webhook.mig.gpus import Catalog, Gpu
 from webhook.mig.grammar import Configs
+from webhook.mig.profiles import Profile
 
 CAPACITY = error(
     "mig-capacity",
@@ -69,9 +71,7 @@ def _fit(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> 
     unknown = [profile for profile, _ in entry.layout if profile.instance not in catalog.by_profile]
     for profile in unknown:
         if profile.instance not in catalog.untabled_profiles:
-            siblings = candidates(catalog, tuple(each for each in entry.layout if each[0] not in unknown))
-            meant = fit.counterpart(siblings[0], profile) if siblings else closest(profile.instance, catalog.by_profile)
-            help = meant and f"did you mean {quote(meant)}? A new card can be added in the `gpu_models` setting"
+            help = partial(_known_profile, profile, entry.layout, catalog)
             message = f"no known GPU has the profile {quote(profile.name)} of {what}"
             yield config.at(UNKNOWN_PROFILE, entry.starts[profile], message, help)
     if unknown:
@@ -81,6 +81,12 @@ def _fit(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> 
         yield _blend(config, what, entry, catalog)
     elif problem := fit.best_misfit(gpus, entry.layout):
         yield _misfit(config, what, entry, problem, gpus)
+
+
+def _known_profile(profile: Profile, layout: Layout, catalog: Catalog) -> str | None:
+    siblings = candidates(catalog, tuple(each for each in layout if each[0].instance in catalog.by_profile))
+    meant = fit.counterpart(siblings[0], profile) if siblings else closest(profile.instance, catalog.by_profile)
+    return meant and f"did you mean {quote(meant)}? A new card can be added in the `gpu_models` setting"
 
 
 def candidates(catalog: Catalog, layout: Layout) -> list[Gpu]:
@@ -99,7 +105,8 @@ def _misfit(config: Config[Configs], what: str, entry: Entry, problem: Misfit, g
         message = f"{fit.layout_text(entry.layout)} in {what} does not fit the {gpu.name}, which {problem.reason}"
     rule = WRONG_GPU if problem.foreign else CAPACITY
     certain = any(each.verified for each in gpus)
-    return config.at(rule, entry.starts[problem.profile], message, fit.advice(problem, entry.layout), error_if(certain))
+    help = partial(fit.advice, problem, entry.layout)
+    return config.at(rule, entry.starts[problem.profile], message, help, error_if(certain))
 
 
 def _blend(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> Finding:
@@ -108,7 +115,7 @@ def _blend(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -
     odd, gpu = layout[index][0], candidates(catalog, layout[:index])[0]
     message = f"no GPU has {quote(odd.name)} as well as {listing([each.name for each, _ in layout[:index]])}, in {what}"
     certain = all(any(each.verified for each in catalog.by_profile[profile.instance]) for profile, _ in layout)
-    help = fit.advice(Misfit(gpu, odd, "", foreign=True), layout)
+    help = partial(fit.advice, Misfit(gpu, odd, "", foreign=True), layout)
     return config.at(WRONG_GPU, entry.starts[odd], message, help, error_if(certain))
 
 

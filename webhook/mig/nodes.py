@@ -1,9 +1,10 @@
 """What a named config would do to one kind of node."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-from webhook.core.findings import Rule, error, warning
+from webhook.core.findings import Help, Rule, error, warning
 from webhook.core.objects import Hardware
 from webhook.core.text import listing, quote
 from webhook.mig import fit, profiles
@@ -39,7 +40,7 @@ _MOST_GPUS = 64
 class Problem(NamedTuple):
     rule: Rule
     text: str  # completes "selects MIG config `x`, "
-    help: str | None = None
+    help: Help = None
     certain: bool = True
     entry: Entry | None = None
 
@@ -75,8 +76,9 @@ def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: C
     for entry in applied:
         if entry.filters is None and (problem := fit.best_misfit(gpus, entry.layout)):
             text = f"but its {problem.gpu.name} {problem.reason}"
+            help = partial(fit.advice, problem, entry.layout)
             exists = count is not None or entry.devices is None or 0 in entry.devices
-            yield Problem(UNUSABLE, text, fit.advice(problem, entry.layout), problem.gpu.verified and exists, entry)
+            yield Problem(UNUSABLE, text, help, problem.gpu.verified and exists, entry)
             return
     named = sorted({index for entry in applied for index in entry.devices or () if index < _MOST_GPUS} | {0})
     outcome = {index: _last_for(applied, index) for index in (range(count) if count else named)}
@@ -98,9 +100,9 @@ def _strategy_clash(strategy: str, entries: list[Entry]) -> Problem | None:
     kinds = list(dict.fromkeys(profile for entry in enabled for profile, count in entry.layout if count))
     if strategy == "none" and enabled:
         return Problem(STRATEGY, "but under the strategy `none` no MIG device is offered", certain=False)
-    if strategy == "mixed" and (partial := next((each for each in kinds if not each.is_whole), None)):
-        text = f"but under the strategy `mixed` the compute instance {quote(partial.name)} has no resource name"
-        return Problem(STRATEGY, text, f"use whole instances, such as {quote(partial.instance)}")
+    if strategy == "mixed" and (part := next((each for each in kinds if not each.is_whole), None)):
+        text = f"but under the strategy `mixed` the compute instance {quote(part.name)} has no resource name"
+        return Problem(STRATEGY, text, f"use whole instances, such as {quote(part.instance)}")
     if strategy != "single" or not enabled:
         return None
     refusal = "but under the strategy `single` the device plugin refuses"

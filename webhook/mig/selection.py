@@ -8,7 +8,7 @@ from webhook.core.context import Context
 from webhook.core.findings import Finding, Path, error, has_error, warning
 from webhook.core.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.core.references import Audience, Party
-from webhook.core.text import did_you_mean, listing, quote
+from webhook.core.text import listing, quote, suggest
 from webhook.mig import gpus, grammar, layouts, nodes
 from webhook.mig.grammar import KEY, Configs
 from webhook.mig.nodes import Problem
@@ -74,7 +74,7 @@ def _only_config_map(context: Context) -> ConfigMap | None:
 def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
     if policy.mig_strategy not in ("", *STRATEGIES):
         message = f"{quote(policy.mig_strategy)} is not a MIG strategy"
-        yield POLICY_VALUE.at(_STRATEGY_PATH, message, did_you_mean(policy.mig_strategy, STRATEGIES))
+        yield POLICY_VALUE.at(_STRATEGY_PATH, message, suggest(policy.mig_strategy, STRATEGIES))
     if policy.mig_default not in ("", "all-disabled"):
         message = f"the default MIG config can only be `all-disabled` or empty, not {quote(policy.mig_default)}"
         yield POLICY_VALUE.at((*_NAME_PATH[:-1], "default"), message)
@@ -165,9 +165,9 @@ def _problems(audience: Audience, hardware: Hardware) -> Iterator[Problem]:
             help = f"mend the key `{KEY}` first; `hwadmit check --cluster` names the line"
             yield Problem(nodes.UNUSABLE, f"but mig-parted cannot read ConfigMap {quote(config_map.name)}", help)
     elif name not in config.model:
-        yield Problem(MISSING, f"which ConfigMap {quote(config_map.name)} lacks", did_you_mean(name, config.model))
+        yield Problem(MISSING, f"which ConfigMap {quote(config_map.name)} lacks", suggest(name, config.model))
     elif own := [each for each in layouts.check_named(config, name, catalog) if has_error([each])]:
         if not told_there:
-            yield Problem(nodes.UNUSABLE, f"but {own[0].message}", own[0].help)
+            yield Problem(nodes.UNUSABLE, f"but {own[0].message}", own[0].advice)
     else:
         yield from nodes.problems(config.model[name].entries, hardware, strategy, catalog)

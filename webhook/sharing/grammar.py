@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from webhook.core import grammar, yamltree
 from webhook.core.findings import Damage, error, warning
 from webhook.core.grammar import Dialect, Field, Reader
-from webhook.core.text import did_you_mean, quote
+from webhook.core.text import quote, suggest
 from webhook.core.yamltree import Mapping, Node, Scalar, Sequence
 from webhook.sharing import methods
 from webhook.sharing.methods import NO_EFFECT, Method
@@ -163,7 +163,7 @@ def _choice(reader: Reader, name: str, node: Node, choices: tuple[str, ...]) -> 
     if not isinstance(node, Scalar) or " " in node.text:
         reader.wrong_type(node, f"`{name}`", " or ".join(f"`{choice}`" for choice in choices))
     elif node.text not in choices:
-        reader.report(VALUE, node.start, f"`{name}` cannot be {quote(node.text)}", did_you_mean(node.text, choices))
+        reader.report(VALUE, node.start, f"`{name}` cannot be {quote(node.text)}", suggest(node.text, choices))
 
 
 def _sharing(reader: Reader, node: Node, config: PluginConfig) -> None:

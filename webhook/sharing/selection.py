@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from webhook.core import names, references
 from webhook.core.configs import Config, ConfigMap
 from webhook.core.context import Context
-from webhook.core.findings import Finding, Path, Rule, Severity, error, warning
+from webhook.core.findings import Finding, Help, Path, Rule, Severity, error, warning
 from webhook.core.objects import SHARING_LABEL, ClusterPolicy, Hardware, Node
 from webhook.core.references import Audience, Party
-from webhook.core.text import did_you_mean, listing, quote
+from webhook.core.text import listing, quote, suggest
 from webhook.sharing import grammar, methods
 from webhook.sharing.grammar import PluginConfig
 from webhook.sharing.methods import Method
@@ -32,7 +32,7 @@ _NODE_FIRST = (Party.NODE, Party.CONFIG_MAP, Party.POLICY)
 _OLD_GPU = (7, 5)
 _OLD_GPU_REPLICAS = 16
 
-_Problem = tuple[Rule, str, str | None]
+_Problem = tuple[Rule, str, Help]
 
 
 def check_node(node: Node, context: Context) -> Iterator[Finding]:
@@ -112,7 +112,7 @@ def _default(audience: Audience, policy: ClusterPolicy, config_map: ConfigMap) -
         path = (*_CONFIG_PATH, "default") if audience.party is Party.POLICY else ("data",)
         message = f"the ClusterPolicy's default config {quote(key)} is no key of ConfigMap {quote(config_map.name)}"
         severity = audience.severity(audience.context.complete or in_use)
-        yield MISSING.at(path, message, did_you_mean(key, config_map.data), severity)
+        yield MISSING.at(path, message, suggest(key, config_map.data), severity)
 
 
 def _selections(audience: Audience, fleet: Mapping[Hardware, Sequence[str]]) -> Iterator[Finding]:
@@ -136,7 +136,7 @@ def _selections(audience: Audience, fleet: Mapping[Hardware, Sequence[str]]) -> 
 def _problem(audience: Audience, config_map: ConfigMap, key: str, hardware: Hardware) -> _Problem | None:
     if key not in config_map.data:
         text = f"which ConfigMap {quote(config_map.name)} lacks"
-        return (MISSING, text, did_you_mean(key, config_map.data)) if hardware.sharing_config else None
+        return (MISSING, text, suggest(key, config_map.data)) if hardware.sharing_config else None
     config = config_map.read(key, grammar.DIALECT)
     told_there = (Party.CONFIG_MAP.value, config_map.name) in audience.context.judged
     if config.refused:

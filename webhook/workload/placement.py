@@ -8,7 +8,7 @@ from webhook.core import names
 from webhook.core.findings import REGISTRY, Finding, Json, Path, error, warning
 from webhook.core.objects import mapping_at
 from webhook.core.pods import Pod
-from webhook.core.text import closest, did_you_mean, quote
+from webhook.core.text import closest, quote, suggest
 
 FIELD = error(
     "pod-field-misplaced",
@@ -101,9 +101,9 @@ def _annotations(pod: Pod) -> Iterator[Finding]:
         elif name == names.WAIVER:
             for rule in names.waived(value):
                 if rule not in REGISTRY:
-                    yield ANNOTATION.at(path, f"there is no rule {quote(rule)} to waive", did_you_mean(rule, REGISTRY))
+                    yield ANNOTATION.at(path, f"there is no rule {quote(rule)} to waive", suggest(rule, REGISTRY))
         elif name.startswith("hwadmit.io/") and name not in names.SWITCHES:
-            help = did_you_mean(name, (*names.SWITCHES, names.WAIVER))
+            help = suggest(name, (*names.SWITCHES, names.WAIVER))
             yield ANNOTATION.at(path, f"hwadmit has no annotation {quote(name)}", help)
         elif name.startswith("nokia") and name != names.CPUS_ANNOTATION and closest(name, _POD_ANNOTATIONS, 0.88):
             yield ANNOTATION.at(path, f"nothing reads {quote(name)}", f"did you mean `{names.CPUS_ANNOTATION}`?")

@@ -8,7 +8,7 @@ from webhook.core.context import Context
 from webhook.core.findings import Finding, Path, error, warning
 from webhook.core.pods import Container, Pod
 from webhook.core.quantity import Quantity
-from webhook.core.text import did_you_mean, quote
+from webhook.core.text import quote, suggest
 
 AMOUNT = error(
     "resource-amount",
@@ -84,7 +84,7 @@ def check_offers(pod: Pod, context: Context, reported: Collection[Path]) -> Iter
         if name not in offers:
             alike = [each for each in offers if each.partition("/")[0] == name.partition("/")[0]]
             message = f"no known node offers {quote(name)}, so the pod stays Pending"
-            yield NOT_OFFERED.at(places[name][0], message, did_you_mean(name, alike, "the nodes offer"))
+            yield NOT_OFFERED.at(places[name][0], message, suggest(name, alike, "the nodes offer"))
         elif amount > (most := max(offers[name].values())):
             message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {most}"
             yield NOT_OFFERED.at(places[name][0], message, f"ask for at most {most} in one pod")
