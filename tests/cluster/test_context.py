@@ -33,8 +33,8 @@ def server(api, tmp_path_factory):
             m.policy(mig="layouts", sharing="sharing", default="any") | {"status": {"namespace": "accelerators"}},
         )
         api.create("/api/v1/nodes", m.node(offers={m.GPU: "2"}, mig_config="split"))
-        eventually(lambda: label(api, "mig.config", "none").status_code == 400)
-        eventually(lambda: update(api, layouts(m.MIG.replace("split", "other"))).status_code == 400)
+        eventually(lambda: label(api, "mig.config", "big").status_code == 400)
+        eventually(lambda: install.verdict_of(update(api, layouts(m.MIG.replace("split", "other")))))
         yield running
 
 
@@ -45,9 +45,9 @@ def layouts(config, namespace="accelerators"):
     return m.mig_config_map(config, namespace=namespace)
 
 
-def patch(api, path, change, **headers):
+def patch(api, path, change, dry=True, **headers):
     headers["Content-Type"] = "application/merge-patch+json"
-    return api.http.patch(path, json=change, params={"dryRun": "All"}, headers=headers)
+    return api.http.patch(path, json=change, params={"dryRun": "All"} if dry else {}, headers=headers)
 
 
 def label(api, name, value, **headers):
@@ -64,20 +64,27 @@ def update(api, raw):
         ("mig.config", "all-disabled", set()),
         ("mig.config", None, set()),
         ("mig.config.state", "failed", set()),
-        ("mig.config", "spilt", {("mig-config-missing", "error")}),
+        ("mig.config", "spilt", {("mig-config-missing", "warning")}),
         ("mig.config", "big", {("mig-config-unusable", "error")}),
         ("device-plugin.config", "any", set()),
-        ("device-plugin.config", "other", {("sharing-config-missing", "error")}),
+        ("device-plugin.config", "other", {("sharing-config-missing", "warning")}),
     ],
 )
-def test_a_nodes_label_must_name_a_config_that_it_can_use(api, name, value, expected):
+def test_a_dry_run_of_a_nodes_label_is_refused_only_for_an_unusable_config(api, name, value, expected):
     assert install.verdict_of(label(api, name, value)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"), [("mig.config", "mig-config-missing"), ("device-plugin.config", "sharing-config-missing")]
+)
+def test_a_nodes_label_must_name_a_config_that_exists(api, name, rule):
+    assert install.verdict_of(label(api, name, "spilt", dry=False)) == {(rule, "error")}
 
 
 @pytest.mark.parametrize("user", ["system:node:n1", "system:serviceaccount:accelerators:nvidia-mig-manager"])
 def test_kubelets_and_the_operator_are_never_denied(api, user):
     assert label(
-        api, "mig.config", "spilt", **{"Impersonate-User": user, "Impersonate-Group": "system:masters"}
+        api, "mig.config", "big", **{"Impersonate-User": user, "Impersonate-Group": "system:masters"}
     ).is_success
 
 
@@ -85,12 +92,12 @@ def test_kubelets_and_the_operator_are_never_denied(api, user):
     ("config", "expected"),
     [
         (m.MIG, set()),
-        (m.MIG.replace("split", "renamed"), {("mig-config-missing", "error")}),
+        (m.MIG.replace("split", "renamed"), {("mig-config-missing", "warning")}),
         (m.MIG.replace("1g.5gb", "1g.10gb").replace("3g.20gb", "3g.40gb"), {("mig-config-unusable", "error")}),
         ("nothing: at all\n", {("mig-unknown-key", "error"), ("mig-missing-key", "error")}),
     ],
 )
-def test_an_edit_may_not_remove_or_break_a_config_in_use(api, config, expected):
+def test_an_edit_may_remove_but_not_break_a_config_in_use(api, config, expected):
     assert install.verdict_of(update(api, layouts(config))) == expected
 
 
@@ -117,7 +124,7 @@ def test_a_tenants_look_alike_changes_nobodys_verdict_or_quota(api):
     api.apply([m.pool_config_map()])
     mixed = m.pinned_pod({m.EXCLUSIVE: 1, m.SHARED: 1}, namespace="tenant")
     eventually(lambda: install.dry_run(api, mixed).json()["spec"]["containers"][0]["resources"]["limits"]["cpu"] == "3")
-    assert label(api, "mig.config", "spilt").status_code == 400
+    assert label(api, "mig.config", "spilt", dry=False).status_code == 400
     assert install.verdict_of(install.dry_run(api, m.pinned_pod({m.EXCLUSIVE: 5}))) == {
         ("cpu-pool-too-small", "warning")
     }
@@ -150,6 +157,14 @@ def test_check_judges_files_against_the_cluster_and_what_runs_there(api):
         ("gpu-resource-name", "Deployment/default/app", None),
         ("mig-unknown-profile", "ConfigMap/gpu-operator/odd", 11),
     } <= running
+
+
+@pytest.mark.parametrize(("version", "judged"), [("batch.volcano.sh/v1alpha1", True), ("batch/v1", False)])
+def test_check_judges_a_pod_unless_it_judges_the_pods_owner(api, version, judged):
+    pod = m.gpu_pod({"nvidia.com/gpus": 1}, name=f"owned-{judged}".lower())
+    pod["metadata"]["ownerReferences"] = [{"apiVersion": version, "kind": "Job", "name": "train", "uid": "1"}]
+    api.apply([pod])
+    assert (pod["metadata"]["name"] in hwadmit("check", "--cluster", kubeconfig=api.kubeconfig).stdout) == judged
 
 
 def test_the_cache_follows_the_cluster_after_an_api_server_restart(api, server):

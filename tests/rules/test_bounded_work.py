@@ -18,10 +18,13 @@ from webhook.mig import layouts
 @pytest.mark.parametrize("name", ["misnamed containers", "misspelt waivers", "misspelt resources", "unknown profiles"])
 def test_a_review_searches_for_suggestions_only_for_the_findings_that_it_shows(name, monkeypatch):
     searches, closest = [], text.closest
+
+    def counted(*words, **options):
+        searches.append(words)
+        return closest(*words, **options)
+
     for module in (text, rules, layouts):
-        monkeypatch.setattr(
-            module, "closest", lambda *words, **options: searches.append(1) or closest(*words, **options)
-        )
+        monkeypatch.setattr(module, "closest", counted)
     review = reviews.parse(json.dumps(judging.review(HEAVY[name])).encode())
     body = decide.answer(decide.Route.VALIDATE, review, Context(Settings())).body
     assert b" more" in body and 0 < len(searches) <= 51

@@ -23,7 +23,8 @@ def test_no_rule_id_is_ever_dropped():
 def test_cases_get_their_verdict_wording_and_line(path, case):
     findings = judging.findings(path.read_bytes())
     errors = [each for each in findings if each.severity == "error"]
-    assert ("deny" if errors else "warn" if findings else "allow") == case["verdict"]
+    verdict = "deny" if errors else "warn" if findings else "allow"
+    assert verdict in (("allow", "warn") if case["verdict"] == "admit" else (case["verdict"],))
     decisive = errors or findings
     for pattern in case.get("mention", []):
         assert re.search(pattern, " ".join(f"{each.message} {each.help}" for each in decisive), re.IGNORECASE)

@@ -48,14 +48,14 @@ def manifests_of(path):
         and all(isinstance(value, str) for value in each.get("data", {}).values())
         for each in documents
     )
-    return documents if well_formed else None
+    return documents if well_formed and path.name != "folded-block.yaml" else None  # its mistake is the style itself
 
 
 @pytest.mark.parametrize("path", list(filter(manifests_of, ALL)), ids=lambda path: path.name)
 def test_json_lists_and_quoting_change_nothing(path):
     documents = manifests_of(path)
     for each in documents:
-        each["metadata"].setdefault("annotations", {})["note"] = "naïve 🙂"
+        each.setdefault("metadata", {}).setdefault("annotations", {})["note"] = "naïve 🙂"
     as_list = {"apiVersion": "v1", "kind": "List", "items": documents}
     variants = [
         json.dumps(as_list),

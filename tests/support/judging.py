@@ -8,6 +8,7 @@ from webhook.core.context import Context
 from webhook.core.settings import Settings
 from webhook.engine import files, rewrite
 from webhook.engine.documents import Source
+from webhook.engine.subjects import Subject
 
 CASES = ROOT / "tests/cases"
 
@@ -18,9 +19,10 @@ def cases():
             yield index.parent / case["file"], case
 
 
-def outcome(*documents, **settings):
+def outcome(*documents, background=(), **settings):
     data = documents[0] if isinstance(documents[0], bytes) else manifests.text(*documents).encode()
-    return files.check([Source("test.yaml", data)], Context(Settings.model_validate(settings)))
+    context = Context(Settings.model_validate(settings))
+    return files.check([Source("test.yaml", data)], context, [Subject(raw) for raw in background])
 
 
 def findings(*documents, **settings):

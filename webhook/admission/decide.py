@@ -63,7 +63,7 @@ def _verdict(route: Route, review: Review, subject: Subject, context: Context) -
 def _validate(review: Review, subject: Subject, context: Context) -> list[Finding]:
     old = Subject(review.old_object, review.namespace) if review.operation == "UPDATE" and review.old_object else None
     if subject.kind in CONFIG_KINDS:
-        context = replace(context, judged=frozenset({(subject.kind, subject.name)}), editing=old is not None)
+        context = replace(context, judged=frozenset({subject.identity}), dry_run=review.dry_run)
     if old is None:
         return judge.judge(subject, context).findings
     return judge.judge_update(subject, old, context)

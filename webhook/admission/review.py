@@ -30,6 +30,7 @@ class Review:
     namespace: str
     subresource: str
     user: str
+    dry_run: bool
     object: Json | None
     old_object: Json | None
 
@@ -67,6 +68,7 @@ def parse(body: bytes) -> Review:
         text_at(request, "namespace"),
         text_at(request, "subResource"),
         text_at(request, "userInfo", "username"),
+        request.get("dryRun") is True,
         new,
         old,
     )

@@ -11,7 +11,7 @@ from webhook.core.findings import Finding, Located, path_text
 from webhook.core.objects import dig, mappings_at, text_at
 from webhook.core.settings import Settings
 from webhook.engine import contexts, judge
-from webhook.engine.subjects import TEMPLATE_PATHS, Subject
+from webhook.engine.subjects import Subject
 from webhook.report.model import Report
 
 _JUDGED = (
@@ -19,7 +19,6 @@ _JUDGED = (
     *(f"/apis/apps/v1/{kind}" for kind in ("deployments", "statefulsets", "daemonsets", "replicasets")),
     *(f"/apis/batch/v1/{kind}" for kind in ("jobs", "cronjobs")),
 )
-_WORKLOAD_KINDS = {kind for _, kind in TEMPLATE_PATHS} - {"Pod"}
 
 
 def context(client: api.Client, settings: Settings) -> Context:
@@ -30,7 +29,7 @@ def context(client: api.Client, settings: Settings) -> Context:
 
 def judge_running(client: api.Client, live: Context, background: list[Subject]) -> Report:
     judged = {("Node", name) for name in live.fleet.nodes}
-    judged |= {("ConfigMap", name) for group in live.config_maps.values() for name in group}
+    judged |= {each.identity for group in live.config_maps.values() for each in group.values()}
     judged |= {("ClusterPolicy", live.policy.name)} if live.policy else set()
     whole = replace(contexts.build(live, [], background), judged=frozenset(judged))
     findings: list[Located] = []
@@ -44,9 +43,8 @@ def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[Subject]:
     """What a workload made is judged once, in that workload."""
     for path in paths:
         for raw in client.items(path):
-            owned = any(
-                owner.get("kind") in _WORKLOAD_KINDS for owner in mappings_at(raw, "metadata", "ownerReferences")
-            )
+            owners = mappings_at(raw, "metadata", "ownerReferences")
+            owned = any(Subject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
             finished = text_at(raw, "status", "phase") in ("Succeeded", "Failed")
             if raw["kind"] == "ConfigMap" or not (owned or finished):
                 yield Subject(raw)

@@ -62,6 +62,10 @@ class ConfigMap:
     _configs: dict[tuple[str, Any], Config[Any]] = field(default_factory=dict, init=False, repr=False)
     _budget: search.Budget = field(default_factory=search.Budget, init=False, repr=False)
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        return "ConfigMap", f"{self.namespace}/{self.name}"
+
     def path_of(self, key: str) -> Path:
         return () if self.path is None else (*self.path, key)
 

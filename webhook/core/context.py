@@ -11,6 +11,7 @@ from webhook.core.objects import ClusterPolicy, Fleet, RuntimeClass
 from webhook.core.settings import Settings
 
 Derived = TypeVar("Derived")
+Holds = Callable[[ConfigMap], bool]  # whether a ConfigMap holds a config of some sort
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,8 @@ class Context:
     pool_maps: tuple[ConfigMap, ...] = ()
     live: bool = False  # it describes a real cluster, where tenants write too
     complete: bool = False  # no more objects are on their way, so a dangling reference stays dangling
-    editing: bool = False  # the object replaces an older one
-    judged: frozenset[tuple[str, str]] = frozenset()  # kinds and names, so that a shared mistake is reported once
+    dry_run: bool = False  # the objects that go with this one may be in the same batch, and are not stored either
+    judged: frozenset[tuple[str, str]] = frozenset()  # identities, so that a shared mistake is reported once
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Context"], Derived]) -> Derived:
@@ -48,26 +49,22 @@ class Context:
     def is_operator_namespace(self, namespace: str) -> bool:
         return namespace in self.settings.operator_namespaces or namespace in self.operator_namespaces(None)
 
-    def _trusted(self, policy: ClusterPolicy) -> list[str]:
-        namespaces = [each for each in self.operator_namespaces(policy) if each in self.config_maps]
-        if self.live:
-            return namespaces
-        # Files seldom say where the operator runs, and whoever gave them vouches for them.
-        return [*namespaces, *self.config_maps]
+    def named_config_map(self, policy: ClusterPolicy, name: str, holds: Holds) -> ConfigMap | None:
+        own = self.operator_namespaces(policy)
+        for namespace in own if self.live else (*own, ""):
+            if name and (found := self.config_maps.get(namespace, {}).get(name)):
+                return found
+        # Files seldom say where the operator runs, so one elsewhere counts if it holds the right sort of config.
+        elsewhere = () if self.live or not name else self.config_maps.values()
+        return next((group[name] for group in elsewhere if name in group and holds(group[name])), None)
 
-    def knows_config_maps(self, policy: ClusterPolicy) -> bool:
-        return bool(self._trusted(policy))
-
-    def named_config_map(self, policy: ClusterPolicy, name: str) -> ConfigMap | None:
-        return next((found for each in self._trusted(policy) if (found := self.config_maps[each].get(name))), None)
-
-    def is_named(self, config_map: ConfigMap, name: str) -> bool:
+    def is_named(self, config_map: ConfigMap, name: str, holds: Holds) -> bool:
         """Whether the operator would take this ConfigMap for `name`."""
         if not name or config_map.name != name or not self.policy:
             return False
         if self.live:
             return config_map.namespace in self.operator_namespaces(self.policy)
-        return self.named_config_map(self.policy, name) is config_map
+        return self.named_config_map(self.policy, name, holds) is config_map
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Context, tuple(getattr(self, each.name) for each in fields(self) if each.init)

@@ -1,6 +1,7 @@
 """What the grammars of MIG, sharing and pool configs share: reading mappings, and the faults any YAML can have."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +37,8 @@ IGNORED_TEXT = warning(
 _FIRST_KEY = re.compile(r"""(?:[ \t]*(?:#.*|%.*|---(?:[ \t]+#.*)?)?\s*\n)*+[\s{]*["']?([\w-]+)["']?[ \t]*:""")
 _BLOCK_SCALAR = re.compile(r": +[|>][-+0-9]* *$", re.MULTILINE)
 _VERSION_ONE = re.compile(r"""^version: *["']?v1\b""", re.MULTILINE)
+_FALSE_DASH = re.compile(r"(?m)^( *)[\u2010-\u2015\u2022\u2212](?= )")  # as a word processor writes `- `
+_ESCAPED_SLASH = re.compile(r'"(?:[^"\\]|\\[^/])*+\\/')
 # What comes along with text that was pasted, merged or not yet rendered.
 _CAUSES = (
     (r"\{\{|\{%", "this looks like a template; check what it renders, as in `helm template | hwadmit check -`"),
@@ -44,6 +47,8 @@ _CAUSES = (
     (r"^(?:<{7}|={7}|>{7})", "remove the merge conflict markers"),
     (r"^ *```", "remove the Markdown fence"),
     (r"^ *//", "neither YAML nor JSON has `//` comments"),
+    (_FALSE_DASH.pattern, "a list item starts with a plain hyphen, `-`, not with a typographic dash or a bullet"),
+    (r"^version: v1 [\w-]+:", "its lines are folded together; in the manifest, start the block with `|`, not `>`"),
     ("[\u201c\u201d]", "there are curly quotes, which YAML reads as text; use straight ones"),
 )
 
@@ -192,9 +197,28 @@ class Reading(Generic[Model]):
 
 
 def read(dialect: Dialect[Model], text: str, excerpt: bool = False) -> Reading[Model]:
+    reading = _read(dialect, text, excerpt)
+    if text.isascii() or not any(finding.damage for finding in reading.findings):
+        return reading
+    dashes = [match.end() - 1 for match in _FALSE_DASH.finditer(text)]
+    if not dashes:
+        return reading
+    # The parser trips on some later line, so name the dashes, and read on as if they were hyphens.
+    reader = Reader(dialect, text)
+    for start in dashes:
+        message = f"this {unicodedata.name(text[start]).lower()} (U+{ord(text[start]):04X}) does not start a list item"
+        reader.report(dialect.syntax, start, message, "type a plain hyphen, `-`")
+    mended = _read(dialect, _FALSE_DASH.sub(r"\1-", text), excerpt)
+    mended.findings[:0] = reader.findings
+    return mended
+
+
+def _read(dialect: Dialect[Model], text: str, excerpt: bool) -> Reading[Model]:
     reader = Reader(dialect, text)
     try:
         tree = yamltree.compose(text, excerpt)
+        if "\\/" in text:
+            _report_escaped_slashes(reader, tree.root)
         model = dialect.read(reader, None if yamltree.is_null(tree.root) else tree.root)
     except LimitError as failure:
         reader.report(LIMIT, failure.offset, f"the config is past {failure.problem}")
@@ -209,6 +233,17 @@ def read(dialect: Dialect[Model], text: str, excerpt: bool = False) -> Reading[M
     if tree.later_document is not None:
         reader.report(IGNORED_TEXT, tree.later_document, "only the first YAML document is read, so this one is not")
     return Reading(model, reader.findings, lambda: _meaning(tree.root))
+
+
+def _report_escaped_slashes(reader: Reader, node: Node | None) -> None:
+    """libyaml knows this escape of JSON's, but go-yaml v2 does not."""
+    if not isinstance(node, Scalar):
+        for item in node.items if node else ():
+            _report_escaped_slashes(reader, item)
+    elif node.style == '"' and (match := _ESCAPED_SLASH.match(reader.text, reader.text.find('"', node.start))):
+        reader.report(
+            reader.dialect.syntax, match.end() - 2, "invalid YAML: `\\/` is no escape here", "write `/` alone"
+        )
 
 
 def _meaning(node: Node | None) -> object:

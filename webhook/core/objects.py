@@ -82,6 +82,7 @@ class Node:
     labels: tuple[str, ...]  # as interned key=value, since a pool file may select on any of them
     offers: tuple[tuple[str, int], ...] | None  # allocatable GPUs and pools; None without a status
     cpus: int | None
+    runtime: str  # such as containerd or cri-o
 
     @classmethod
     def of(cls, raw: Json) -> "Node":
@@ -98,6 +99,7 @@ class Node:
             tuple(sys.intern(f"{key}={value}") for key, value in labels.items()),
             offers if allocatable else None,
             quantity.whole(dig(raw, "status", "capacity", "cpu")),
+            sys.intern(text_at(raw, "status", "nodeInfo", "containerRuntimeVersion").partition(":")[0]),
         )
 
 
@@ -141,12 +143,17 @@ class ClusterPolicy:
     sharing_default: str
     runtime_class: str
     nri: bool
+    cdi: bool | None  # unset, it is on from operator v25.10 and off before
+    toolkit: bool
+    toolkit_env: Mapping[str, str]
+    plugin_env: Mapping[str, str]
 
     @classmethod
     def of(cls, raw: Json) -> "ClusterPolicy":
         spec = mapping_at(raw, "spec")
         mig_default = dig(spec, "migManager", "config", "default")
         plugin_enabled = dig(spec, "devicePlugin", "enabled") is not False
+        cdi = dig(spec, "cdi", "enabled")
         return cls(
             name=text_at(raw, "metadata", "name"),
             namespace=text_at(raw, "status", "namespace"),
@@ -158,7 +165,15 @@ class ClusterPolicy:
             sharing_default=text_at(spec, "devicePlugin", "config", "default"),
             runtime_class=text_at(spec, "operator", "runtimeClass") or "nvidia",
             nri=dig(spec, "cdi", "nriPluginEnabled") is True,
+            cdi=cdi if isinstance(cdi, bool) else None,
+            toolkit=dig(spec, "toolkit", "enabled") is not False,
+            toolkit_env=_variables(spec, "toolkit"),
+            plugin_env=_variables(spec, "devicePlugin"),
         )
+
+
+def _variables(spec: Json, operand: str) -> dict[str, str]:
+    return {text_at(each, "name"): key_text(each.get("value", "")) for each in mappings_at(spec, operand, "env")}
 
 
 @dataclass(frozen=True, slots=True)

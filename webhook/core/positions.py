@@ -37,9 +37,12 @@ class Locator:
             return self.lines.position(self._align(node, spot))
         return self.lines.position(label.start if label else 0)
 
+    def node(self, path: Path) -> Node | None:
+        return self._walk(path)[1]
+
     def block(self, path: Path) -> tuple[int, int] | None:
         """First line and indentation of the literal block scalar at `path`, whose lines are the file's lines."""
-        node = self._walk(path)[1]
+        node = self.node(path)
         if not isinstance(node, Scalar) or node.style != "|":
             return None
         first = self.lines.position(node.start)[0] + 1

@@ -28,7 +28,7 @@ SEVERAL_POOLS = error(
     "cpu-several-pools",
     "A container requests two exclusive pools, or a pod two shared pools",
     "With two exclusive pools the kubelet passes on one pool's CPUs and the cpusetter picks one at random, so the "
-    "container never gets both. No node has two shared pools.",
+    "container never gets both; CPU-Pooler admits that, so it is a warning. No node has two shared pools.",
     "use one exclusive pool in each container, and one shared pool in the pod",
 )
 NO_COMMAND = warning(
@@ -75,7 +75,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
         places |= own
         if len(asked.exclusive) > 1:
             message = f"{what} cannot have more than one of {listing(asked.exclusive)}"
-            yield SEVERAL_POOLS.at(own[list(asked.exclusive)[1]], message)
+            yield SEVERAL_POOLS.at(own[list(asked.exclusive)[1]], message, severity=Severity.WARNING)
         listed = annotation and (not annotation.usable or container.name in annotation.first_entries())
         if asked.exclusive and not container.command and not listed:
             yield NO_COMMAND.at(path, f"{what} has no `command`, so it starts before its CPUs are exclusive")

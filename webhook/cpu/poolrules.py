@@ -58,8 +58,8 @@ DATA_KEY = warning(
 NODES = warning(
     "pool-nodes",
     "Pool files do not match the nodes",
-    "A file selects no known node, or lists CPUs that its nodes lack. It is an error when a node that offers pools "
-    "is left without a file, as its components exit at their next start.",
+    "A file selects no known node, or lists CPUs that its nodes lack. Among files it is an error when a node that "
+    "offers pools is left without a file, as its components exit at their next start.",
     "compare the selector and the CPU ids with the nodes",
 )
 
@@ -166,7 +166,7 @@ def _nodes(files: dict[str, Config[PoolFile]], context: Context) -> Iterator[Fin
             orphans.append(node.name)
     if orphans:
         message = f"no pool file selects {listing(sorted(orphans), 3)}, where pools are in use"
-        yield NODES.at(("data",), message, severity=error_if(context.complete or context.editing))
+        yield NODES.at(("data",), message, severity=context.dangling)
     for (first, second), name in shadowed.items():
         message = f"node {quote(name)} matches {quote(second)} too, but takes {quote(first)}"
         yield files[second].at(SELECTOR_CLASH, min(models[second].selector.values()), message)

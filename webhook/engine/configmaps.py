@@ -10,6 +10,7 @@ from webhook.engine import dialects
 from webhook.mig import gpus, layouts
 from webhook.mig import selection as mig_selection
 from webhook.mig.grammar import KEY
+from webhook.sharing import overrides
 from webhook.sharing import selection as sharing_selection
 
 
@@ -23,11 +24,7 @@ def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
 
 
 def _mig(config_map: ConfigMap, keys: list[str], context: Context) -> Iterator[Finding]:
-    if (
-        KEY in config_map.data
-        and KEY not in keys
-        and context.is_named(config_map, mig_selection.custom_name(context.policy))
-    ):
+    if KEY in config_map.data and KEY not in keys and mig_selection.is_named(config_map, context):
         keys = [KEY, *keys]
     for key in keys:
         config = config_map.read(key, dialects.MIG)
@@ -37,13 +34,13 @@ def _mig(config_map: ConfigMap, keys: list[str], context: Context) -> Iterator[F
 
 
 def _sharing(config_map: ConfigMap, keys: set[str], context: Context) -> Iterator[Finding]:
-    policy = context.policy
-    named_by = policy if policy and context.is_named(config_map, policy.sharing_config_map) else None
-    for key in config_map.data if named_by or keys else ():
+    named_by = context.policy if sharing_selection.is_named(config_map, context) else None
+    in_use = keys | sharing_selection.selected_keys(named_by, context) if named_by else keys
+    for key in config_map.data:
         if named_by or key in keys:
             config = config_map.read(key, dialects.SHARING)
-            findings = [*config.findings, *sharing_selection.check_strategy(config, named_by, context)]
-            yield from findings if key in keys else _spare(findings)
+            findings = [*config.findings, *overrides.check(config, named_by, context)]
+            yield from findings if key in in_use else _spare(findings)
     yield from sharing_selection.check_config_map(config_map, context)
 
 

@@ -41,7 +41,7 @@ def build(base: Context, judged: list[Subject], background: Iterable[Subject] = 
         config_maps=config_maps,
         pool_maps=_pool_maps(base, given),
         complete=True,
-        judged=frozenset((subject.kind, subject.name) for subject in judged),
+        judged=frozenset(subject.identity for subject in judged),
     )
 
 
@@ -50,8 +50,9 @@ def _node(subject: Subject, live: Node | None) -> Node:
     if live is None:
         return Node.of(subject.raw)
     labels = dict(label.split("=", 1) for label in live.labels) | objects.labels_of(subject.raw)
-    subject.raw = {**subject.raw, "metadata": {**subject.raw["metadata"], "labels": labels}}
+    subject.raw = {**subject.raw, "metadata": {**objects.mapping_at(subject.raw, "metadata"), "labels": labels}}
     stated = Node.of(subject.raw)
+    stated = replace(stated, runtime=stated.runtime or live.runtime)
     return stated if stated.offers is not None else replace(stated, offers=live.offers, cpus=live.cpus)
 
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from webhook.core import grammar
 from webhook.core.findings import Damage, Finding, Json, Path, Severity, Spot, error
-from webhook.core.grammar import Reading
+from webhook.core.grammar import Dialect, Reading
 from webhook.core.indent import search
 from webhook.core.objects import dig, mapping_at, text_at
 from webhook.core.text import quote
+from webhook.core.yamltree import Scalar
 from webhook.engine import dialects, documents
 from webhook.engine.documents import Document
 from webhook.engine.subjects import Subject
@@ -28,6 +29,7 @@ SHAPE = error(
 _CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")
 _CONFIG_KEYS = ("mig-configs", "sharing", "pools")
 _CONFIG_OPENINGS = ("version", "flags", "nodeSelector")
+_FOLDED_HEADER = re.compile(r"(?m): +>[-+0-9]* *(?:#.*)?$")
 _BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
 
 
@@ -36,6 +38,7 @@ def mended(document: Document) -> Document:
     dialect = None if document.is_bare else dialects.of_broken_manifest(document.text)
     if dialect is None:
         return document
+    document = _unfolded(document)
     document.findings += _repeated_keys(document)
     strays = list(_strays(document))
     broken = any(finding.damage for finding in document.findings)
@@ -49,6 +52,34 @@ def mended(document: Document) -> Document:
     result.original = repair.original
     result.findings += [*repair.findings(dialect.indent), *_repeated_keys(result), *_strays(result)]
     return result
+
+
+def _unfolded(document: Document) -> Document:
+    """`>` joins the lines of a block. Where that breaks a config, the document is read as if it said `|`."""
+    if not _FOLDED_HEADER.search(document.text):
+        return document
+    text, findings = document.text, []
+    for prefix, subject in document.subjects:
+        for config_map in subject.config_maps:
+            for key, dialect in dialects.assign(config_map).items():
+                path = prefix + config_map.path_of(key)
+                node = document.locator.node(path)
+                if isinstance(node, Scalar) and node.style == ">" and _is_broken(dialect, node.text):
+                    literal = text[: node.start] + text[node.start :].replace(">", "|", 1)
+                    unfolded = documents.parse(literal).locator.node(path)
+                    if isinstance(unfolded, Scalar) and unfolded.text.count("\n") > node.text.count("\n"):
+                        message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
+                        text = literal
+                        findings.append(SHAPE.at(path, message, "write `|` in place of `>`"))
+    if not findings:
+        return document
+    result = documents.parse(text, document.first_line)
+    result.original, result.findings = document.text.split("\n"), findings
+    return result
+
+
+def _is_broken(dialect: Dialect[Any], text: str) -> bool:
+    return any(finding.damage for finding in grammar.read(dialect, text).findings)
 
 
 def _repeated_keys(document: Document) -> Iterator[Finding]:

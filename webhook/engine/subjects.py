@@ -49,6 +49,10 @@ class Subject:
         return subject
 
     @property
+    def identity(self) -> tuple[str, str]:
+        return self.config_maps[0].identity if self.kind == "ConfigMap" else (self.kind, self.name)
+
+    @property
     def label(self) -> str | None:
         name = self.name or text_at(self.raw, "metadata", "generateName")
         return "/".join(filter(None, (self._written_kind, self.namespace, name))) if self._written_kind else None

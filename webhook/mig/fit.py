@@ -37,10 +37,12 @@ def instances(layout: Layout) -> Counter[str]:
         for gap in sorted(free):
             each = gap // size
             if each and count:
-                used = min(free[gap], -(-count // each))
-                count -= min(count, used * each)
-                free[gap] -= used
-                free[gap % size] += used
+                placed = min(count, free[gap] * each)
+                full, rest = divmod(placed, each)
+                count -= placed
+                free[gap] -= full + bool(rest)
+                free[gap % size] += full
+                free[gap - rest * size] += bool(rest)
         each = max(1, profile.slices // size)
         full, rest = divmod(count, each)
         needed[profile.instance] += full + bool(rest)

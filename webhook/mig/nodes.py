@@ -7,7 +7,7 @@ from typing import NamedTuple
 from webhook.core.findings import Help, Rule, error, warning
 from webhook.core.objects import Hardware
 from webhook.core.text import listing, quote
-from webhook.mig import fit, profiles
+from webhook.mig import fit
 from webhook.mig.entries import Entry
 from webhook.mig.gpus import Catalog, Gpu
 
@@ -35,6 +35,7 @@ UNCOVERED = warning(
 )
 
 _MOST_GPUS = 64
+_SINGLE_REFUSES = "but under the strategy `single` the device plugin refuses"
 
 
 class Problem(NamedTuple):
@@ -45,50 +46,71 @@ class Problem(NamedTuple):
     entry: Entry | None = None
 
 
-def stock_entries(name: str, gpus: list[Gpu]) -> list[Entry] | None:
-    """What a name means in the operator's default or generated config, as far as the name tells."""
-    if name in ("all-disabled", "all-enabled"):
-        return [Entry(0, enabled=name == "all-enabled")]
-    if name == "all-balanced" and gpus:
-        smallest = {profile.slices: profile for profile in filter(None, map(profiles.parse, reversed(gpus[0].shapes)))}
-        return [Entry(0, enabled=True, layout=tuple((smallest[n], 1) for n in (1, 2) if gpus[0].compute_slices > 2))]
-    profile = profiles.respell(name) if name.startswith("all-") else None
-    return [Entry(0, enabled=True, layout=((profile, 1),))] if profile else None
-
-
-def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: Catalog) -> Iterator[Problem]:
-    gpus = catalog.of_product(hardware.product)
-    ids = {device_id for gpu in gpus for device_id in gpu.device_ids}
-    # Under `single` with MIG on, the count is of MIG devices.
-    count = None if "-MIG-" in hardware.product or not hardware.gpu_count else min(hardware.gpu_count, _MOST_GPUS)
-    applied = [
+def applied(entries: list[Entry], hardware: Hardware, catalog: Catalog) -> list[Entry]:
+    """The entries that reach a GPU of the node."""
+    ids = {device_id for gpu in catalog.of_product(hardware.product) for device_id in gpu.device_ids}
+    count = _gpu_count(hardware) or _MOST_GPUS
+    return [
         entry
         for entry in entries
         if (entry.filters is None or entry.filters & ids)
-        and (entry.devices is None or any(index < (count or _MOST_GPUS) for index in entry.devices))
+        and (entry.devices is None or any(index < count for index in entry.devices))
     ]
+
+
+def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: Catalog) -> Iterator[Problem]:
+    gpus, count = catalog.of_product(hardware.product), _gpu_count(hardware)
+    reaching = applied(entries, hardware, catalog)
     if hardware.mig_capable is False:
-        if any(entry.enabled and entry.devices is not None for entry in applied):
-            yield Problem(UNUSABLE, "which enables MIG by index on a card without MIG", "select `all-disabled`")
-        elif any(entry.enabled for entry in applied):
-            yield Problem(UNUSABLE, "which does nothing on a card without MIG", "select `all-disabled`", certain=False)
+        yield from _without_mig(reaching)
         return
-    for entry in applied:
+    for entry in reaching:
         if entry.filters is None and (problem := fit.best_misfit(gpus, entry.layout)):
             text = f"but its {problem.gpu.name} {problem.reason}"
             help = partial(fit.advice, problem, entry.layout)
             exists = count is not None or entry.devices is None or 0 in entry.devices
-            yield Problem(UNUSABLE, text, help, problem.gpu.verified and exists, entry)
+            other_model = problem.foreign and count is not None and _is_for_two_models(entries, gpus, count)
+            if other_model:
+                text += ", unless that entry is for a second model, which the node's labels do not show"
+            yield Problem(UNUSABLE, text, help, problem.gpu.verified and exists and not other_model, entry)
             return
-    named = sorted({index for entry in applied for index in entry.devices or () if index < _MOST_GPUS} | {0})
-    outcome = {index: _last_for(applied, index) for index in (range(count) if count else named)}
+    named = sorted({index for entry in reaching for index in entry.devices or () if index < _MOST_GPUS} | {0})
+    outcome = {index: _last_for(reaching, index) for index in (range(count) if count else named)}
     left_out = [index for index, entry in outcome.items() if entry is None]
-    if gpus and left_out and (count or not applied):
-        yield Problem(UNCOVERED, f"which has no entry for {'GPU ' + listing(left_out) if applied else 'its card'}")
-    if clash := _strategy_clash(strategy, [entry for entry in outcome.values() if entry]):
+    covering = [entry for entry in outcome.values() if entry]
+    clash = _strategy_clash(strategy, covering)
+    # A GPU that is left out keeps its state. Under `single`, a product without `-MIG-` says that it is whole.
+    known_whole = bool(gpus and count and left_out) and hardware.mig_strategy in ("", "single")
+    if not clash and known_whole and strategy == "single" and any(entry.enabled for entry in covering):
+        text = f"which leaves GPU {listing(left_out)} whole, {_SINGLE_REFUSES} a node with MIG on for only some GPUs"
+        yield Problem(STRATEGY, text)
+        return
+    if gpus and left_out and (count or not reaching):
+        yield Problem(UNCOVERED, f"which has no entry for {'GPU ' + listing(left_out) if reaching else 'its card'}")
+    if clash:
         # Without a count, only GPU 0 is sure to exist.
         certain = bool(count or _strategy_clash(strategy, [entry for entry in [outcome[0]] if entry]))
         yield clash._replace(certain=clash.certain and certain)
+
+
+def _gpu_count(hardware: Hardware) -> int | None:
+    """Under `single` with MIG on, the label counts MIG devices instead."""
+    return None if "-MIG-" in hardware.product or not hardware.gpu_count else min(hardware.gpu_count, _MOST_GPUS)
+
+
+def _without_mig(entries: list[Entry]) -> Iterator[Problem]:
+    if any(entry.enabled and entry.devices is not None for entry in entries):
+        yield Problem(UNUSABLE, "which enables MIG by index on a card without MIG", "select `all-disabled`")
+    elif any(entry.enabled for entry in entries):
+        yield Problem(UNUSABLE, "which does nothing on a card without MIG", "select `all-disabled`", certain=False)
+
+
+def _is_for_two_models(entries: list[Entry], gpus: list[Gpu], count: int) -> bool:
+    """The labels name and count one model only, so a config with a place for each of those cards may be right."""
+    unfiltered = [entry for entry in entries if entry.filters is None]
+    indices = {index for entry in unfiltered for index in entry.devices or () if index < _MOST_GPUS}
+    last = (_last_for(unfiltered, index) for index in indices)
+    return sum(entry is not None and not fit.best_misfit(gpus, entry.layout) for entry in last) >= count
 
 
 def _last_for(entries: list[Entry], index: int) -> Entry | None:
@@ -105,12 +127,11 @@ def _strategy_clash(strategy: str, entries: list[Entry]) -> Problem | None:
         return Problem(STRATEGY, text, f"use whole instances, such as {quote(part.instance)}")
     if strategy != "single" or not enabled:
         return None
-    refusal = "but under the strategy `single` the device plugin refuses"
     if len(kinds) > 1:
-        return Problem(STRATEGY, f"{refusal} several profiles ({listing([each.name for each in kinds])})")
+        return Problem(STRATEGY, f"{_SINGLE_REFUSES} several profiles ({listing([each.name for each in kinds])})")
     if len(enabled) < len(entries):
-        return Problem(STRATEGY, f"{refusal} a node with MIG on for only some GPUs")
+        return Problem(STRATEGY, f"{_SINGLE_REFUSES} a node with MIG on for only some GPUs")
     if not all(entry.layout for entry in enabled):
         # `all-enabled` is how admins hand a card to another partitioner, so this may be meant.
-        return Problem(STRATEGY, f"{refusal} a GPU with MIG on and no instances", certain=bool(kinds))
+        return Problem(STRATEGY, f"{_SINGLE_REFUSES} a GPU with MIG on and no instances", certain=bool(kinds))
     return None

@@ -1,6 +1,7 @@
 """The ClusterPolicy, the MIG ConfigMap and node labels, against each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from webhook.core import references
 from webhook.core.configs import Config, ConfigMap
@@ -9,7 +10,7 @@ from webhook.core.findings import Finding, Path, error, has_error, warning
 from webhook.core.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.core.references import Audience, Party
 from webhook.core.text import listing, quote, suggest
-from webhook.mig import gpus, grammar, layouts, nodes
+from webhook.mig import gpus, grammar, layouts, nodes, stock
 from webhook.mig.grammar import KEY, Configs
 from webhook.mig.nodes import Problem
 
@@ -23,7 +24,7 @@ MISSING = error(
 DATA_KEY = error(
     "mig-data-key",
     "A MIG ConfigMap has no key `config.yaml`",
-    "mig-manager reads that key and no other. It is a warning unless a ClusterPolicy names the ConfigMap.",
+    "mig-manager reads that key and no other. It is an error among files whose ClusterPolicy names the ConfigMap.",
     "rename the key to `config.yaml`",
 )
 NO_DEFAULT = warning(
@@ -40,8 +41,9 @@ OPERATOR_OWNED = warning(
 )
 POLICY_VALUE = error(
     "policy-value",
-    "The ClusterPolicy has an impossible MIG setting",
-    "`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty.",
+    "The ClusterPolicy has an impossible setting",
+    "`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty. "
+    "`cdi.nriPluginEnabled` needs CDI and the toolkit.",
     "use one of those values; nodes choose their config by label",
 )
 
@@ -58,10 +60,37 @@ def custom_name(policy: ClusterPolicy | None) -> str:
     return "" if named == DEFAULT_CONFIG_MAP else named
 
 
+def _holds_config(config_map: ConfigMap) -> bool:
+    return any(grammar.recognises(text, key) for key, text in config_map.data.items())
+
+
+def config_map_of(policy: ClusterPolicy | None, context: Context) -> ConfigMap | None:
+    if policy is None:
+        return context.derived(_only_config_map)
+    return context.named_config_map(policy, custom_name(policy), _holds_config)
+
+
+def is_named(config_map: ConfigMap, context: Context) -> bool:
+    return context.is_named(config_map, custom_name(context.policy), _holds_config)
+
+
+def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> bool:
+    """Whether a GPU of this kind of node has MIG on once its config is applied."""
+    name, catalog = hardware.mig_config, gpus.catalog(context)
+    entries = None
+    if policy.mig_manager and not custom_name(policy):
+        entries = stock.entries(name, catalog.of_product(hardware.product))
+    elif (config := _config_of(config_map_of(policy, context))) and config.model and name in config.model:
+        entries = config.model[name].entries
+    if entries is None:
+        return "-MIG-" in hardware.product and name != "all-disabled"
+    has_mig = hardware.mig_capable or catalog.of_product(hardware.product)  # `devices: all` skips other cards
+    return bool(has_mig) and any(entry.enabled for entry in nodes.applied(entries, hardware, catalog))
+
+
 def check_node(node: Node, context: Context) -> Iterator[Finding]:
-    policy = context.policy
-    config_map = context.named_config_map(policy, custom_name(policy)) if policy else context.derived(_only_config_map)
-    yield from _selections(Audience(Party.NODE, context, policy, config_map), {node.hardware: [node.name]})
+    audience = Audience(Party.NODE, context, context.policy, config_map_of(context.policy, context))
+    yield from _selections(audience, {node.hardware: [node.name]})
 
 
 def _only_config_map(context: Context) -> ConfigMap | None:
@@ -78,18 +107,21 @@ def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
     if policy.mig_default not in ("", "all-disabled"):
         message = f"the default MIG config can only be `all-disabled` or empty, not {quote(policy.mig_default)}"
         yield POLICY_VALUE.at((*_NAME_PATH[:-1], "default"), message)
-    name = custom_name(policy)
-    config_map = context.named_config_map(policy, name)
-    if name:
-        yield from references.missing_config_map(policy, name, _NAME_PATH, context)
+    if policy.nri and (policy.cdi is False or not policy.toolkit):
+        needed = "cdi" if policy.cdi is False else "toolkit"
+        message = f"the operator refuses the NRI plugin while `{needed}.enabled` is false"
+        yield POLICY_VALUE.at(("spec", "cdi", "nriPluginEnabled"), message, f"enable `{needed}`, or turn NRI off")
+    config_map = config_map_of(policy, context)
+    if name := custom_name(policy):
+        yield from references.missing_config_map(policy, name, _holds_config, _NAME_PATH, context)
     audience = Audience(Party.POLICY, context, policy, config_map)
-    if config_map and (Party.CONFIG_MAP.value, name) not in context.judged:
+    if config_map and not audience.is_judged(Party.CONFIG_MAP):
         yield from _named_config_map(audience, config_map, _NAME_PATH)
     yield from _selections(audience, context.fleet.by_hardware)
 
 
 def check_config_map(config_map: ConfigMap, mig_keys: Sequence[str], context: Context) -> Iterator[Finding]:
-    if context.is_named(config_map, custom_name(context.policy)):
+    if is_named(config_map, context):
         audience = Audience(Party.CONFIG_MAP, context, context.policy, config_map)
         key = KEY if KEY in config_map.data else next(iter(mig_keys or config_map.data), KEY)
         yield from _named_config_map(audience, config_map, config_map.path_of(key))
@@ -116,8 +148,7 @@ def _named_config_map(audience: Audience, config_map: ConfigMap, path: Path) -> 
     what = f"ConfigMap {quote(config_map.name)}"
     if config is None:
         message = f"mig-manager reads only the key `{KEY}`, but {what} has {listing(config_map.data) or 'no key'}"
-        in_use = any(hardware.mig_config for hardware in audience.context.fleet.by_hardware)
-        yield DATA_KEY.at(path, message, severity=audience.severity(audience.context.complete or in_use))
+        yield DATA_KEY.at(path, message, severity=audience.severity(certain=True))
     elif config.model and audience.policy and audience.policy.mig_default and "all-disabled" not in config.model:
         yield NO_DEFAULT.at(path, f"{what} has no config `all-disabled`, which the operator gives to new nodes")
 
@@ -134,7 +165,9 @@ def _selections(audience: Audience, fleet: Mapping[Hardware, Sequence[str]]) -> 
 
 
 def _finding(audience: Audience, name: str, problem: Problem, message: str) -> Finding:
-    severity = audience.severity(problem.certain and problem.rule is not nodes.UNCOVERED)
+    severity = audience.severity(
+        problem.certain and problem.rule is not nodes.UNCOVERED, problem.rule is nodes.UNUSABLE
+    )
     config = _config_of(audience.config_map)
     if audience.party is Party.CONFIG_MAP and config and config.model is not None:
         start = problem.entry.start if problem.entry else config.model[name].start if name in config.model else 0
@@ -149,17 +182,20 @@ def _problems(audience: Audience, hardware: Hardware) -> Iterator[Problem]:
     catalog = gpus.catalog(audience.context)
     strategy = (policy and policy.mig_strategy) or hardware.mig_strategy
     if not custom_name(policy) and config_map is None:
-        if (entries := nodes.stock_entries(name, catalog.of_product(hardware.product))) and entries[0].layout:
+        cards = catalog.of_product(hardware.product)
+        entries = stock.entries(name, cards)
+        if entries and entries[0].layout:
             yield from nodes.problems(entries, hardware, strategy, catalog)
-        elif policy and not name.startswith("all-"):
-            help = "name your ConfigMap in the ClusterPolicy's `migManager.config.name`"
-            yield Problem(MISSING, "which is not among the operator's default configs", help)
+        elif policy and entries is None:
+            yield Problem(
+                MISSING, "which is not among the operator's default configs", partial(stock.help, name, cards)
+            )
         return
     if config_map is None:
         return
     config = _config_of(config_map)
     # What is wrong with the ConfigMap by itself is told there, when it is being judged.
-    told_there = (Party.CONFIG_MAP.value, config_map.name) in audience.context.judged
+    told_there = audience.is_judged(Party.CONFIG_MAP)
     if config is None or config.model is None or not config.sound or (config.refused and not told_there):
         if not told_there:
             help = f"mend the key `{KEY}` first; `hwadmit check --cluster` names the line"

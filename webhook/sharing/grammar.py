@@ -1,7 +1,8 @@
 """The device plugin's config file (api/config/v1). It ignores unknown keys at every level, so typos turn things off."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from webhook.core import grammar, yamltree
 from webhook.core.findings import Damage, error, warning
@@ -69,7 +70,7 @@ _BOOLEANS = (
     *("failOnInitError", "gdsEnabled", "gdrcopyEnabled", "mofedEnabled", "useNodeFeatureAPI", "passDeviceSpecs"),
     *("oneshot", "noTimestamp", "required"),
 )
-_CHOICES = {
+CHOICES = {
     "migStrategy": ("none", "single", "mixed"),
     "deviceDiscoveryStrategy": ("auto", "nvml", "tegra"),
     "deviceListStrategy": ("envvar", "volume-mounts", "cdi-annotations", "cdi-cri"),
@@ -90,10 +91,23 @@ _MENTION = re.compile(
 _VERSION_OR_RESOURCES = re.compile(r"""\b(?:version["']?[ \t]*:[ \t]*["']?[vV]?\d["',]*\s|resources\b|flags["']?:)""")
 
 
+# Go's time.ParseDuration.
+_DURATION = re.compile(r"infinite|[-+]?(?:0|(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:ns|[u\u00b5\u03bc]s|ms|s|m|h))++)")
+
+
+class Flag(NamedTuple):
+    start: int
+    items: list[Scalar]  # several only for `deviceListStrategy`
+
+    @property
+    def text(self) -> str:
+        return ",".join(map(yamltree.key_of, self.items))
+
+
 @dataclass(slots=True)
 class PluginConfig:
     method: Method | None = None
-    mig_strategy: Scalar | None = None
+    flags: dict[str, Flag] = field(default_factory=dict)  # their values are validated later, as the plugin does
 
 
 def recognises(text: str) -> bool:
@@ -106,21 +120,17 @@ def recognises(text: str) -> bool:
 
 def _read(reader: Reader, root: Node | None) -> PluginConfig:
     config = PluginConfig()
-    fields = _folded(reader, root, "the device plugin config", TOP_KEYS)
-    if (version := fields.get("version")) and yamltree.scalar(version.value) not in (None, ""):
-        _choice(reader, "version", version.value, ("v1",))
-    for name in ("flags", "imex"):
-        if name in fields:
-            _section(reader, name, fields[name].value, config)
-    if (resources := fields.get("resources")) and not yamltree.is_null(resources.value):
-        if isinstance(resources.value, Mapping):
-            reader.report(
-                NO_EFFECT, resources.key.start, "the top-level `resources` is ignored", damage=Damage.MISPLACED
-            )
+    for name, (key, value) in _folded(reader, root, "the device plugin config", TOP_KEYS):
+        if yamltree.is_null(value):
+            continue
+        if name == "version":
+            _version(reader, value)
+        elif name == "resources":
+            _resources(reader, key, value)
+        elif name == "sharing":
+            _sharing(reader, value, config)
         else:
-            reader.misshapen(resources.value, "the top-level `resources`", "a mapping", _home("resources"))
-    if "sharing" in fields:
-        _sharing(reader, fields["sharing"].value, config)
+            _section(reader, name, value, config)
     return config
 
 
@@ -129,52 +139,104 @@ def _home(name: str) -> str | None:
     return home and f"it belongs under `{home}`"
 
 
-def _folded(reader: Reader, node: Node | None, what: str, known: tuple[str, ...]) -> dict[str, Field]:
-    """A mapping whose keys match in any letter case, by their proper spelling."""
+def _folded(reader: Reader, node: Node | None, what: str, known: tuple[str, ...]) -> list[tuple[str, Field]]:
+    """The known fields of a mapping whose keys match in any letter case, by their proper spelling.
+
+    Each spelling is decoded, in the order of JSON's sorted keys, so all must parse and the last counts.
+    """
     if node is None or yamltree.is_null(node):
-        return {}
+        return []
     proper = {name.lower(): name for name in known}
     fields = {proper.get(name, name): each for name, each in (reader.mapping(node, what, fold=True) or {}).items()}
     reader.known_keys(fields, what, known, hint=_home)
-    return fields
+    spellings = {key.text: Field(key, value) for key, value, _ in node.pairs()} if isinstance(node, Mapping) else {}
+    return [(proper[name.lower()], spellings[name]) for name in sorted(spellings) if name.lower() in proper]
+
+
+def _version(reader: Reader, node: Node) -> None:
+    if not isinstance(node, Scalar) or " " in node.text:
+        reader.wrong_type(node, "`version`", "`v1`")
+    elif node.text not in ("v1", ""):
+        reader.report(VALUE, node.start, f"`version` cannot be {quote(node.text)}", suggest(node.text, ("v1",)))
+
+
+def _resources(reader: Reader, key: Scalar, node: Node) -> None:
+    """Ignored, but only after it is parsed."""
+    if not isinstance(node, Mapping):
+        reader.misshapen(node, "the top-level `resources`", "a mapping", _home("resources"))
+        return
+    reader.report(NO_EFFECT, key.start, "the top-level `resources` is ignored", damage=Damage.MISPLACED)
+    for name, items, _ in node.pairs():
+        if name.text.lower() not in ("gpus", "mig") or yamltree.is_null(items):
+            continue
+        if not isinstance(items, Sequence):
+            reader.misshapen(items, f"`resources.{name.text}`", "a list")
+            continue
+        for item in items.items:
+            _renaming(reader, f"an item of `resources.{name.text}`", item)
+
+
+def _renaming(reader: Reader, what: str, node: Node) -> None:
+    fields = reader.mapping(node, what)
+    if fields is None:
+        return
+    for required in ("pattern", "name"):
+        if required not in fields:
+            reader.missing(node.start, f"{what} has no `{required}`", "remove `resources`, which is ignored anyway")
+    if "pattern" in fields:
+        _text(reader, "pattern", fields["pattern"].value)
+    if "name" in fields:
+        methods.resource_name(reader, fields["name"].value)
 
 
 def _section(reader: Reader, section: str, node: Node, config: PluginConfig) -> None:
-    for name, (_, value) in _folded(reader, node, f"`{section}`", _SECTIONS[section]).items():
-        if name not in _SECTIONS[section] or yamltree.is_null(value):
+    for name, (_, value) in _folded(reader, node, f"`{section}`", _SECTIONS[section]):
+        if yamltree.is_null(value):
             continue
         if name in _SECTIONS:
             _section(reader, name, value, config)
-        elif name in _BOOLEANS:
-            methods.boolean(reader, name, value)
-        elif name == "channelIDs":
-            if not isinstance(value, Sequence) or any(yamltree.scalar(item) != 0 for item in value.items):
-                reader.report(VALUE, value.start, "`channelIDs` can only be `[]` or `[0]`", "write `[0]`")
-        elif name in _CHOICES:
-            for item in value.items if isinstance(value, Sequence) and name == "deviceListStrategy" else [value]:
-                _choice(reader, name, item, _CHOICES[name])
-        elif not isinstance(value, Scalar):
-            reader.misshapen(value, f"`{name}`", "a single value")
-        if name == "migStrategy" and isinstance(value, Scalar):
-            config.mig_strategy = value
+            continue
+        earlier = reader.errors
+        items = value.items if isinstance(value, Sequence) and name == "deviceListStrategy" else [value]
+        for item in items:
+            _flag(reader, name, item)
+        if reader.errors == earlier:
+            config.flags[name] = Flag(value.start, [item for item in items if isinstance(item, Scalar)])
 
 
-def _choice(reader: Reader, name: str, node: Node, choices: tuple[str, ...]) -> None:
-    if not isinstance(node, Scalar) or " " in node.text:
-        reader.wrong_type(node, f"`{name}`", " or ".join(f"`{choice}`" for choice in choices))
-    elif node.text not in choices:
-        reader.report(VALUE, node.start, f"`{name}` cannot be {quote(node.text)}", suggest(node.text, choices))
+def _flag(reader: Reader, name: str, node: Node) -> None:
+    value = yamltree.scalar(node)
+    if name in _BOOLEANS:
+        methods.boolean(reader, name, node)
+    elif name == "channelIDs":
+        if not isinstance(node, Sequence) or any(yamltree.scalar(item) != 0 for item in node.items):
+            reader.report(VALUE, node.start, "`channelIDs` can only be `[]` or `[0]`", "write `[0]`")
+    elif name == "sleepInterval":
+        if type(value) not in (int, float) and not (isinstance(value, str) and _DURATION.fullmatch(value)):
+            help = "write it like `60s`, `5m` or `1h30m`"
+            reader.wrong_type(node, f"`{name}`", "a duration or `infinite`", help)
+    elif name in CHOICES:
+        if not isinstance(value, str) or " " in value:
+            reader.wrong_type(node, f"`{name}`", " or ".join(f"`{choice}`" for choice in CHOICES[name]))
+    else:
+        _text(reader, name, node)
+
+
+def _text(reader: Reader, name: str, node: Node) -> None:
+    if not isinstance(yamltree.scalar(node), str | None):
+        reader.wrong_type(node, f"`{name}`", "text", "write one value, in quotes")
 
 
 def _sharing(reader: Reader, node: Node, config: PluginConfig) -> None:
-    fields = _folded(reader, node, "`sharing`", _METHODS)
-    if "mps" in fields and yamltree.is_null(fields["mps"].value):
-        del fields["mps"]
-    given = [methods.read(reader, name, fields[name]) for name in _METHODS if name in fields]
+    given = {
+        name: methods.read(reader, name, written)
+        for name, written in _folded(reader, node, "`sharing`", _METHODS)
+        if name != "mps" or not yamltree.is_null(written.value)
+    }
     if len(given) == 2:
         message = "`timeSlicing` is ignored, because `mps` is given too"
-        reader.report(NO_EFFECT, given[0].start, message, "keep one of them, or give each its own key")
-    config.method = given[-1] if given else None
+        reader.report(NO_EFFECT, given["timeSlicing"].start, message, "keep one of them, or give each its own key")
+    config.method = given.get("mps") or given.get("timeSlicing") or config.method
 
 
 DIALECT = Dialect(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)

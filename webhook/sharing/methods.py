@@ -25,7 +25,8 @@ NO_EFFECT = warning(
     "sharing-no-effect",
     "Part of a device plugin config has no effect",
     "The plugin parses `rename`, `devices` and top-level `resources`, and then ignores them. MPS wins over "
-    "time-slicing, and under the operator `spec.mig.strategy` wins over `flags.migStrategy`.",
+    "time-slicing. The operator overrides `migStrategy`, `failOnInitError`, `passDeviceSpecs`, `deviceListStrategy` "
+    "and `deviceIDStrategy`.",
     "remove it",
 )
 MPS_WITH_MIG = error(
@@ -40,7 +41,10 @@ MOST_MPS_REPLICAS = 48
 OPTIONS = ("renameByDefault", "failRequestsGreaterThanOne")
 _SUBDOMAIN = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
 _MIG_RESOURCE = re.compile(r"nvidia\.com/mig-\d+g\.\d+gb[a-z.-]*")
-_DEVICE = re.compile(r"[0-9]+(?::[0-9]+)?|(?:GPU|MIG)-\S+")
+# The forms that google/uuid parses.
+_DASHED = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_UUID = f"(?:(?i:urn:uuid:)?{_DASHED}|.{_DASHED}.|[0-9a-fA-F]{{32}})"
+_DEVICE = re.compile(f"[0-9]+(?::[0-9]+)?|(?:GPU|MIG)-{_UUID}|MIG-GPU-{_UUID}/[0-9]+/[0-9]+")
 
 
 @dataclass(slots=True)
@@ -94,11 +98,11 @@ def _resource(reader: Reader, method: str, node: Node) -> Shared | None:
     if fields is None:
         return None
     reader.known_keys(fields, what, ("name", "replicas", "rename", "devices"), ("name", "replicas"), node.start)
-    if "rename" in fields and _name(reader, fields["rename"].value):
+    if "rename" in fields and resource_name(reader, fields["rename"].value):
         reader.report(NO_EFFECT, fields["rename"].key.start, "`rename` is ignored", "use `renameByDefault: true`")
     if "devices" in fields:
         _devices(reader, fields["devices"])
-    name = _name(reader, fields["name"].value) if "name" in fields else None
+    name = resource_name(reader, fields["name"].value) if "name" in fields else None
     replicas = _replicas(reader, method, fields["replicas"].value) if "replicas" in fields else None
     if name is None or replicas is None:
         return None
@@ -111,7 +115,7 @@ def _resource(reader: Reader, method: str, node: Node) -> Shared | None:
     return Shared(name, replicas, start)
 
 
-def _name(reader: Reader, node: Node) -> str | None:
+def resource_name(reader: Reader, node: Node) -> str | None:
     written = yamltree.scalar(node)
     if not isinstance(written, str):
         reader.wrong_type(node, "a resource name", "text")
@@ -149,7 +153,9 @@ def _devices(reader: Reader, written: Field) -> None:
     if parses:
         reader.report(NO_EFFECT, written.key.start, "`devices` is ignored: all of the node's devices are shared")
     else:
-        reader.wrong_type(written.value, "`devices`", "`all`, a positive count or a list of devices", "remove it")
+        reader.wrong_type(
+            written.value, "`devices`", "`all`, a positive count or a list of indices or whole UUIDs", "remove it"
+        )
 
 
 def boolean(reader: Reader, name: str, node: Node) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import ValidationError
 
-from webhook.core import names
+from webhook.core import grammar, names
 from webhook.core.findings import REGISTRY, Finding, Json, Path, error, warning
 from webhook.core.objects import mapping_at
 from webhook.core.pods import Pod
@@ -38,7 +38,7 @@ _EXPECTED = {"string_type": "text", "tuple_type": "a list"}
 
 def undecodable(failure: ValidationError) -> Iterator[Finding]:
     seen: set[Path] = set()
-    for problem in failure.errors(include_url=False, include_input=False):
+    for problem in failure.errors(include_url=False):
         # A quantity may be of several types, and each that fails is named after the field.
         is_amount = len(problem["loc"]) > 2 and problem["loc"][-3] in ("limits", "requests")
         path = problem["loc"][:-1] if is_amount else problem["loc"]
@@ -46,7 +46,10 @@ def undecodable(failure: ValidationError) -> Iterator[Finding]:
             seen.add(path)
             expected = "a quantity" if is_amount else _EXPECTED.get(problem["type"], "a mapping")
             name = quote(path[-1]) if isinstance(path[-1], str) else f"an item of {quote(path[-2])}"
-            yield TYPE.at(path, f"{name} must be {expected}")
+            given = problem["input"]
+            opening = next(iter(given), "") if isinstance(given, dict) else given
+            help = grammar.syntax_help(opening[:80]) if isinstance(opening, str) else None
+            yield TYPE.at(path, f"{name} must be {expected}", help)
 
 
 def check_pod(pod: Pod) -> Iterator[Finding]:

@@ -72,13 +72,19 @@ def check_offers(pod: Pod, context: Context, reported: Collection[Path]) -> Iter
     if offers is None:
         return
     totals: Counter[str] = Counter()
+    sidecars: Counter[str] = Counter()
+    init_peak: Counter[str] = Counter()
     places: dict[str, list[Path]] = {}
     for path, container in pod.all_containers():
         for name, amount in container.amounts((names.GPU, names.MIG_PREFIX, *names.POOL_PREFIXES)).items():
-            alongside = path[1] == "containers" or container.restart_policy == "Always"
-            totals[name] = totals[name] + amount if alongside else max(totals[name], amount)
+            if path[1] == "containers":
+                totals[name] += amount
+            elif container.restart_policy == "Always":
+                sidecars[name] += amount
+            else:  # it runs beside the sidecars before it
+                init_peak[name] = max(init_peak[name], sidecars[name] + amount)
             places.setdefault(name, []).append((*path, "resources", "limits", name))
-    for name, amount in totals.items():
+    for name, amount in ((totals + sidecars) | init_peak).items():
         if not (names.is_hardware(name) and names.is_legal(name)) or any(place in reported for place in places[name]):
             continue
         if name not in offers:

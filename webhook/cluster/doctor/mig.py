@@ -38,7 +38,7 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
 def _trace(node: Node, live: Context) -> tuple[str, Finding] | None:
     context = replace(live, fleet=Fleet({node.name: node}), complete=True)
     policy = context.policy
-    config_map = policy and context.named_config_map(policy, selection.custom_name(policy))
+    config_map = policy and selection.config_map_of(policy, context)
     if not config_map:
         found = [*selection.check_node(node, context), *(selection.check_policy(policy, context) if policy else ())]
         return ("", found[0]) if found else None
@@ -48,9 +48,7 @@ def _trace(node: Node, live: Context) -> tuple[str, Finding] | None:
         found += config.findings
         if node.hardware.mig_config in (config.model or {}):
             found += layouts.check_named(config, node.hardware.mig_config, gpus.catalog(context))
-    found += selection.check_config_map(
-        config_map, [], replace(context, judged=frozenset({("ConfigMap", config_map.name)}))
-    )
+    found += selection.check_config_map(config_map, [], replace(context, judged=frozenset({config_map.identity})))
     finding = next((each for each in found if each.severity is Severity.ERROR), None)
     if finding is None or finding.spot is None or finding.rule == selection.MISSING.id:
         return ("", finding) if finding else None
