@@ -75,7 +75,7 @@ metadata:
   labels:
     app.kubernetes.io/name: hwadmit
 rules:
-  - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, namespaces, limitranges], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
@@ -240,13 +240,6 @@ webhooks:
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0'))) &&
-          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
-          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
-          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
-          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
-          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
-          !object.?metadata.?labels[?'app'].orValue('').matches(
-            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: system-pods.hwadmit.io
@@ -269,15 +262,26 @@ webhooks:
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('^nokia[.]k8s[.]io/(exclusive|shared)') && string(c.resources.limits[k]) != '0'))) &&
-          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
-          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
-          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
-          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
-          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
-          !object.?metadata.?labels[?'app'].orValue('').matches(
-            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: ephemeral-containers.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /mutate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit","kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: ephemeral-containers
+        expression: |-
+          has(object.spec.runtimeClassName) &&
+          object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName
 ---
 # Source: hwadmit/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -307,13 +311,6 @@ webhooks:
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0'))) &&
-          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
-          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
-          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
-          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
-          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
-          !object.?metadata.?labels[?'app'].orValue('').matches(
-            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: system-pods.hwadmit.io
@@ -335,13 +332,6 @@ webhooks:
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('^nokia[.]k8s[.]io/(exclusive|shared)') && string(c.resources.limits[k]) != '0'))) &&
-          !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
-          !object.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
-          object.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
-          object.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
-          !object.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
-          !object.?metadata.?labels[?'app'].orValue('').matches(
-            '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: other-pods.hwadmit.io
@@ -366,7 +356,7 @@ webhooks:
           object.spec.?runtimeClassName.orValue('').contains('nvidia') ||
           object.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && !(e.?value.orValue('') in ['', 'void', 'none']))) ||
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('(?i)^(nvidia|nvida|nivida|nvdia|nokia)') && string(c.resources.limits[k]) != '0'))) &&
@@ -377,6 +367,23 @@ webhooks:
               k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0')))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: ephemeral-containers.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit","kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: ephemeral-containers
+        expression: |-
+          object.spec.?ephemeralContainers.orValue([]).exists(c, has(c.env) && c.env.exists(e,
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none']))))
   - name: workloads.hwadmit.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -401,7 +408,7 @@ webhooks:
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
           pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && !(e.?value.orValue('') in ['', 'void', 'none']))) ||
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('(?i)^(nvidia|nvida|nivida|nvdia|nokia)') && string(c.resources.limits[k]) != '0'))))) &&
@@ -424,12 +431,13 @@ webhooks:
           (has(object.data) && (size(object.data) > 500
           ? object.data[?'config.yaml'].orValue('').contains('mig-config')
           : object.data.exists(k, k.startsWith('poolconfig') || [object.data[k]].exists(text,
-            text.contains('mig-config') || text.contains('mig-enable') || text.contains('imeSlicing') ||
-            text.contains('migStrateg') || text.contains('ListStrate') || text.contains(' mps:') ||
-            (text.contains('sharing') && text.contains('resources')))))) ||
-          (oldObject != null && has(oldObject.data) && size(oldObject.data) <= 500 && oldObject.data.exists(k,
-            oldObject.data[k].contains('mig-config') ||
-            (size(oldObject.data[k]) < 16384 && oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing'))))) &&
+            text.contains('mig-config') || text.contains('imeSlicing') || text.contains(' mps:') ||
+            (size(text) * size(object.data) <= 500000 && (
+              text.contains('mig-enable') || text.contains('migStrateg') || text.contains('ListStrate') ||
+              (text.contains('sharing') && text.contains('resources')))))))) ||
+          (oldObject != null && has(oldObject.data) && (oldObject.data[?'config.yaml'].orValue('').contains('mig-config') ||
+          (size(oldObject.data) <= 500 && oldObject.data.exists(k, size(oldObject.data[k]) * size(oldObject.data) <= 500000 &&
+            oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing')))))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: nodes.hwadmit.io

@@ -9,7 +9,6 @@ from tests.support import manifests as m
 from tests.support.examples import EXAMPLES
 from tests.support.judging import CASES
 from tests.support.processes import eventually
-from webhook.gpu import pods as gpu_pods
 
 READY = "hwadmit-gpu-ready"
 
@@ -120,9 +119,7 @@ ORDINARY = [
     m.thing("ConfigMap", "empty"),
     m.node(product=None),
     m.gpu_pod(name="system", namespace="kube-system"),
-    m.gpu_pod(name="selecting", nodeSelector={gpu_pods.DEPLOY_SELECTOR + "dcgm": "true"}),
-    *(m.gpu_pod(name=app, labels={"app": app}) for app in gpu_pods.OPERAND_PREFIXES),
-    *(m.gpu_pod(name=name, labels={"name": name}) for name in gpu_pods.OPERAND_NAMES),
+    m.gpu_pod(name="validator", namespace="gpu-operator"),
 ]
 
 

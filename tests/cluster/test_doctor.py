@@ -207,6 +207,14 @@ STAGED = {
         ),
         {"mig-default-edited": "`split`"},
     ),
+    "cpuset behind a hook": (
+        lambda s: s.create(
+            PINNED,
+            judging.mutated(m.pinned_pod(own={"lifecycle": {"postStart": {"exec": {"command": ["/wait"]}}}}))
+            | {"status": crashing("hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7.")},
+        ),
+        {"cpuset-mismatch": "`postStart` hook of `app`"},
+    ),
     "cpuset": (
         lambda s: s.create(
             PINNED,

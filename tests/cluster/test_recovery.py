@@ -1,5 +1,7 @@
 """Marking, Job policies and cleanup, with the test as the kubelet. tests/e2e has the real one."""
 
+import json
+
 import pytest
 
 from tests.support import install
@@ -68,6 +70,30 @@ def test_a_job_that_cannot_take_the_rule_is_left_alone_and_its_author_told(api, 
     assert CONDITION in api.apply([job]).stderr
     api.apply([job])
     assert api.get("job", name)["spec"].get("podFailurePolicy") == spec.get("podFailurePolicy")
+
+
+@pytest.mark.parametrize("way", [["create"], ["create", "--save-config"], ["apply", "--server-side"]])
+def test_an_explicit_replacement_policy_is_kept_however_the_job_is_made(api, way):
+    def made(policy):
+        job = m.workload("Job", m.gpu_pod(name="explicit"), podReplacementPolicy=policy)
+        spec = json.loads(api.kubectl(*way, "--dry-run=server", "-o=json", "-f=-", text=m.text(job)).stdout)["spec"]
+        return spec["podReplacementPolicy"], "podFailurePolicy" in spec
+
+    assert made("TerminatingOrFailed") == ("TerminatingOrFailed", False)
+    assert made("Failed") == ("Failed", True)
+
+
+def test_a_cron_jobs_template_tells_whether_its_jobs_chose_their_policy(api):
+    explicit = m.workload("CronJob", m.gpu_pod(name="explicit"), podReplacementPolicy="TerminatingOrFailed")
+    assert "podReplacementPolicy: Failed" in api.apply([explicit]).stderr
+    assert api.apply([m.workload("CronJob", m.gpu_pod(name="silent"))]).stderr == ""
+
+    def policy_of_a_job(name):
+        job = api.kubectl("create", "job", "run", f"--from=cronjob/{name}", "--dry-run=server", "-o=json")
+        return json.loads(job.stdout)["spec"]["podReplacementPolicy"]
+
+    eventually(lambda: policy_of_a_job("silent") == "Failed")
+    assert policy_of_a_job("explicit") == "TerminatingOrFailed"
 
 
 def test_an_ordinary_job_is_untouched(api):

@@ -133,6 +133,11 @@ def test_a_cpuset_that_never_comes_is_explained(starter, cpus):
     assert f"expected the cpuset {cpus[1]}, but after 0 s it is {cpus[0]}" in reason and "--cpusetroot" in reason
 
 
+def test_a_post_start_hook_is_named_as_the_cause(starter, cpus):
+    status, _, reason = starter.run("--timeout", 0, "--post-start", "proxy", "--", "true", EXCLUSIVE_CPUS=str(cpus[1]))
+    assert status == 1 and "postStart hook of container proxy" in reason and "--cpusetroot" not in reason
+
+
 def test_pin_goes_on_by_affinity_but_only_with_cpus_that_are_there(starter, cpus):
     plan = ["--timeout", 0, "--on-timeout", "pin", "--", "sh", "-c", SHOW_CPUS]
     status, output, note = starter.run(*plan, EXCLUSIVE_CPUS=str(cpus[1]))

@@ -46,7 +46,7 @@ def test_our_starter_gets_a_plan_with_the_annotations_dollars_escaped():
     plan = "/hwadmit/starter --timeout 30 --on-timeout fail --process 1 3 /a $$(HOME) $$$$ --process shared 1 b --"
     assert app["command"] == plan.split()
     assert pod["spec"]["volumes"] == [{"name": "hwadmit-starter", "emptyDir": {}}]
-    assert installer["resources"] == {"limits": {"cpu": "1100m"}, "requests": {"cpu": "0"}}
+    assert installer["resources"] == {"limits": {"cpu": "100m"}, "requests": {"cpu": "0"}}
 
 
 def test_a_containers_own_command_is_left_for_kubernetes_to_expand():
@@ -131,8 +131,6 @@ def test_what_a_gpu_pod_gets(documents, expected):
         gpu_pod({"amd.com/gpu": 1}),
         gpu_pod(annotations={"hwadmit.io/gpu": "false"}),
         gpu_pod(annotations={"kubernetes.io/config.mirror": "x"}),
-        gpu_pod(labels={"app": "nvidia-device-plugin-validator"}),
-        gpu_pod(nodeSelector={"nvidia.com/gpu.deploy.dcgm": "true"}),
         *(gpu_pod(namespace=name) for name in ("kube-system", "gpu-operator", "hwadmit")),
     ],
 )

@@ -15,6 +15,12 @@ from tests.support.processes import Daemon, eventually, free_port
 from tests.support.programs import program
 
 LOOPBACK = ("--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
+AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [{"level": "Metadata", "namespaces": ["audited"], "verbs": ["create"]}],
+}
 
 
 class ApiServer:
@@ -25,6 +31,7 @@ class ApiServer:
         self._token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self._token},admin,1,system:masters\n")
         (folder / "sa.key").write_bytes(_service_account_key())
+        (folder / "audit-policy.json").write_text(json.dumps(AUDIT_POLICY))
         self.ca_file = folder / "certs/apiserver.crt"
         self.kubeconfig = self.write_kubeconfig("admin", self._token)
         store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
@@ -36,6 +43,7 @@ class ApiServer:
             --service-account-signing-key-file sa.key --service-account-issuer https://kubernetes.default.svc
             --feature-gates MutatingAdmissionPolicy=true,SizeBasedListCostEstimate=false --allow-privileged
             --runtime-config admissionregistration.k8s.io/v1beta1=true
+            --audit-policy-file audit-policy.json --audit-log-path audit.log
         """
         command = [program("kube-apiserver"), *options.split(), *(flags or LOOPBACK)]
         self.daemon = Daemon(command, folder / "apiserver.log", cwd=folder)
@@ -115,6 +123,10 @@ class ApiServer:
         assert response.is_success, response.text
         name = response.json()["metadata"]["name"]
         return self.patch(f"{path}/{name}/status", {"status": raw["status"]}) if "status" in raw else response.json()
+
+    def audit_events(self):
+        """Of creations in the namespace `audited`."""
+        return [json.loads(line) for line in (self.folder / "audit.log").read_text().splitlines()]
 
     def namespace(self, name, level=None):
         labels = {"pod-security.kubernetes.io/enforce": level} if level else {}

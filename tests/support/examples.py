@@ -63,6 +63,7 @@ EXAMPLES = {
         m.pod(m.container(), initContainers=[m.container({EXCLUSIVE: 1}, "init")]), pinned_pod()
     ),
     "cpu-limit-overwritten": pair(pinned_pod({EXCLUSIVE: 1, "cpu": "2"}), pinned_pod({EXCLUSIVE: 1, "memory": "2Gi"})),
+    "cpu-limit-range": pair(pinned_pod({EXCLUSIVE: 3}), pinned_pod({EXCLUSIVE: 2}), [m.limit_range(max={"cpu": 2})]),
     "cpu-mount-conflict": pair(mounting("/hwadmit"), mounting("/data")),
     "cpu-no-command": pair(m.pod(m.container({EXCLUSIVE: 1})), m.pod(m.container({SHARED: 100}))),
     "cpu-node-starter-hostpath": changed(
@@ -71,6 +72,9 @@ EXAMPLES = {
     "cpu-node-starter-no-path": changed(pinned_pod(), "/app", "app", **NODE_STARTER),
     "cpu-pod-limit": changed(pinned_pod(resources={"limits": {"cpu": "2"}}), "'2'", "'1'"),
     "cpu-pool-too-small": pair(pinned_pod({EXCLUSIVE: 5}), pinned_pod({EXCLUSIVE: 4}), [pools]),
+    "cpu-post-start": changed(
+        pinned_pod(own={"lifecycle": {"preStop": {"exec": {"command": ["/a"]}}}}), "preStop", "postStart"
+    ),
     "cpu-reserved-variable": changed(pinned_pod(own=env("MY_CPUS", "1")), "MY_", "EXCLUSIVE_"),
     "cpu-several-pools": changed(pinned_pod({EXCLUSIVE: 1, SHARED: 1}), "shared-pool", "exclusive-other"),
     "cpu-shared-sum": changed(annotated(process(pool="shared-pool", cpus=200), limits={SHARED: 200}), "200", "150"),

@@ -106,6 +106,10 @@ def namespace(name, level):
     return thing("Namespace", name, labels={"pod-security.kubernetes.io/enforce": level})
 
 
+def limit_range(namespace=None, type="Container", name="range", **fields):
+    return thing("LimitRange", name, namespace=namespace, spec={"limits": [{"type": type, **fields}]})
+
+
 def runtime_class(name="nvidia", handler=None, **fields):
     return thing("RuntimeClass", name, "node.k8s.io/v1", handler=handler or name, **fields)
 

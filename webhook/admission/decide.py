@@ -38,7 +38,7 @@ def answer(route: Route, review: Review, context: Context) -> Answer:
         return Answer(reviews.respond(review, [], []), "allowed")
     subject = Subject(review.object, review.namespace)
     verdict = _verdict(route, review, subject, context)
-    body = reviews.respond(review, verdict.findings, verdict.patch)
+    body = reviews.respond(review, verdict.findings, verdict.patch, _voice(route, review))
     outcome = "patched" if verdict.patch else "allowed"
     if not verdict.findings:
         return Answer(body, outcome)
@@ -47,7 +47,18 @@ def answer(route: Route, review: Review, context: Context) -> Answer:
     return Answer(body, "denied" if denied else outcome, found, subject.label or "")
 
 
+def _voice(route: Route, review: Review) -> reviews.Voice:
+    if review.kind != "Pod" or route is Route.BOTH:
+        return reviews.ALONE
+    return reviews.POD_MUTATOR if route is Route.MUTATE else reviews.POD_VALIDATOR
+
+
 def _verdict(route: Route, review: Review, subject: Subject, context: Context) -> Verdict:
+    if review.subresource == "ephemeralcontainers" and subject.kind == "Pod":
+        verdict = judge.judge_ephemeral(subject, review.old_object or {}, context)
+        return Verdict(
+            [] if route is Route.MUTATE else verdict.findings, [] if route is Route.VALIDATE else verdict.patch
+        )
     if review.subresource:
         marking = route is Route.MUTATE and review.subresource == "status" and context.settings.recovery.enabled
         return Verdict(patch=marks.mark(subject.raw) if marking and subject.kind == "Pod" else [])

@@ -2,6 +2,7 @@
 
 from binascii import b2a_base64
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -12,9 +13,20 @@ from webhook.core.text import plural, printable, shorten
 
 VERSIONS = ("admission.k8s.io/v1", "admission.k8s.io/v1beta1")
 _MOST_IN_DENIAL = 50
-# Past 4,096 characters in total, the API server cuts each warning to 256 and loses the rest.
-_WARNING_BUDGET = 3900
 _LONGEST_WARNING = 600
+
+
+class Voice(NamedTuple):
+    """A pod meets two of our hooks, and the API server pools what they say."""
+
+    audit_key: str  # of two values for one key, the later is dropped
+    warning_room: int  # past 4,096 characters in total, each warning is cut to 256 and the rest are lost
+    overflow: str  # equal warnings merge, so each hook has its own words
+
+
+ALONE = Voice("findings", 3900, "more warning")
+POD_VALIDATOR = Voice("findings", 2400, "more warning")
+POD_MUTATOR = Voice("mutation-findings", 700, "more mutation warning")  # it may be called twice
 
 
 class BadReview(Exception):
@@ -74,16 +86,16 @@ def parse(body: bytes) -> Review:
     )
 
 
-def respond(review: Review, findings: list[Finding], patch: list[Json]) -> bytes:
+def respond(review: Review, findings: list[Finding], patch: list[Json], voice: Voice = ALONE) -> bytes:
     response: Json = {"uid": review.uid, "allowed": True}
     if findings:
         errors, warnings, audited = ([each for each in findings if each.severity is level] for level in Severity)
         if errors:
             response |= {"allowed": False, "status": {"code": 400, "message": _denial(errors)}}
         if warnings:
-            response["warnings"] = _warnings(warnings)
+            response["warnings"] = _warnings(warnings, voice)
         if audited:  # only the rules: an audit log is no place for an object's contents
-            response["auditAnnotations"] = {"findings": ",".join(sorted({each.rule for each in audited}))}
+            response["auditAnnotations"] = {voice.audit_key: ",".join(sorted({each.rule for each in audited}))}
     if patch and response["allowed"]:
         response["patchType"] = "JSONPatch"
         response["patch"] = orjson.Fragment(b'"%s"' % b2a_base64(orjson.dumps(patch), newline=False))
@@ -108,14 +120,14 @@ def _denial(errors: list[Finding]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _warnings(findings: list[Finding]) -> list[str]:
+def _warnings(findings: list[Finding], voice: Voice) -> list[str]:
     """One line each: the API server drops a warning that holds a newline."""
     lines: list[str] = []
-    left = _WARNING_BUDGET
+    left = voice.warning_room
     for finding in findings:
         line = shorten(printable(f"{_where(finding)}: {finding.message}; {finding.help}"), _LONGEST_WARNING)
         left -= len(line) + len(finding.rule) + 3
         if left < 0:
-            return [*lines, f"and {plural(len(findings) - len(lines), 'more warning')}; `hwadmit check` lists them all"]
+            return [*lines, f"and {plural(len(findings) - len(lines), voice.overflow)}; `hwadmit check` lists them all"]
         lines.append(f"{line} [{finding.rule}]")
     return lines

@@ -11,8 +11,10 @@ from webhook.core import objects
 from webhook.core.configs import ConfigMap
 from webhook.core.context import Snapshots
 from webhook.core.findings import Json
+from webhook.core.limit_ranges import LimitRange
 from webhook.core.objects import ClusterPolicy, Fleet, Node, RuntimeClass
 from webhook.engine import subjects
+from webhook.recovery import jobs
 
 # mig-manager publishes one copy of its config for each node, and never reads it back.
 _NOT_GENERATED = {"labelSelector": "!nvidia.com/node-name"}
@@ -33,6 +35,13 @@ class Cache:
         )
         classes = "/apis/node.k8s.io/v1/runtimeclasses"
         self._watch("runtimeclasses", Watcher(client, classes, RuntimeClass.of, self._field("runtime_classes")))
+        ranges = self._field("limit_ranges", _by_namespace)
+        self._watch("limitranges", Watcher(client, "/api/v1/limitranges", LimitRange.of, ranges, None, [403]))
+        if settings.recovery.enabled:
+            uids = self._field("defaulting_cron_jobs", lambda found: frozenset(filter(None, found.values())))
+            self._watch(
+                "cronjobs", Watcher(client, "/apis/batch/v1/cronjobs", jobs.uid_if_defaulting, uids, None, [403])
+            )
         if not settings.cpu.pool_folder:
             namespace, name = settings.cpu.pool_config_map.split("/")
             publish = self._field("pool_maps", lambda found: tuple(found.values()))
@@ -76,6 +85,14 @@ class Cache:
 
         watcher = Watcher(self._client, _config_maps(namespace), _config_map, publish, _NOT_GENERATED, [403])
         self._watch(f"configmaps/{namespace}", watcher)
+
+
+def _by_namespace(found: dict[str, LimitRange]) -> dict[str, dict[str, LimitRange]]:
+    groups: dict[str, dict[str, LimitRange]] = {}
+    for key, view in found.items():
+        namespace, _, name = key.partition("/")
+        groups.setdefault(namespace, {})[name] = view
+    return groups
 
 
 def _config_maps(namespace: str) -> str:

@@ -45,8 +45,9 @@ def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[Subject]:
         for raw in client.items(path):
             owners = mappings_at(raw, "metadata", "ownerReferences")
             owned = any(Subject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
+            static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
             finished = text_at(raw, "status", "phase") in ("Succeeded", "Failed")
-            if raw["kind"] == "ConfigMap" or not (owned or finished):
+            if raw["kind"] == "ConfigMap" or not (owned or static or finished):
                 yield Subject(raw)
 
 

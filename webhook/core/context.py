@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import reduce
 from typing import Any, TypeVar
 
 from webhook.core.configs import ConfigMap
 from webhook.core.findings import Severity, error_if
+from webhook.core.limit_ranges import UNLIMITED, LimitRange
 from webhook.core.objects import ClusterPolicy, Fleet, RuntimeClass
 from webhook.core.settings import Settings
 
@@ -22,9 +24,12 @@ class Context:
     fleet: Fleet = field(default_factory=lambda: Fleet({}))
     pod_security: Mapping[str, str] = field(default_factory=dict)  # the enforced level, by namespace
     runtime_classes: Mapping[str, RuntimeClass] | None = None
+    classes_stale: bool = False  # their watch is failing, so any of them may be gone
+    limit_ranges: Mapping[str, Mapping[str, LimitRange]] | None = None  # by namespace, then name
     policy: ClusterPolicy | None = None
     config_maps: Mapping[str, Mapping[str, ConfigMap]] = field(default_factory=dict)  # by namespace, then name
     pool_maps: tuple[ConfigMap, ...] = ()
+    defaulting_cron_jobs: frozenset[str] = frozenset()  # uids of those that set no `podReplacementPolicy`
     live: bool = False  # it describes a real cluster, where tenants write too
     complete: bool = False  # no more objects are on their way, so a dangling reference stays dangling
     dry_run: bool = False  # the objects that go with this one may be in the same batch, and are not stored either
@@ -41,6 +46,13 @@ class Context:
     @property
     def dangling(self) -> Severity:
         return error_if(self.complete)
+
+    def limit_range(self, namespace: str) -> LimitRange | None:
+        """None only for a cluster that we cannot see. Files are taken to hold all there are."""
+        if self.limit_ranges is None and self.live:
+            return None
+        group = self.limit_ranges and self.limit_ranges.get(namespace)
+        return reduce(LimitRange.joined, group.values()) if group else UNLIMITED
 
     def operator_namespaces(self, policy: ClusterPolicy | None) -> tuple[str, ...]:
         known = (policy and policy.namespace) or (self.policy and self.policy.namespace)

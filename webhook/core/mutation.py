@@ -1,10 +1,14 @@
 """One pod's mutation in progress, and the containers that we add to it."""
 
+from collections.abc import Sequence
+
+from webhook.core import sizing
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Json
 from webhook.core.objects import dig
 from webhook.core.patch import Patch
-from webhook.core.pods import Container, Pod
+from webhook.core.pods import Container, Pod, Resources
+from webhook.core.sizing import Size
 
 _IMAGE_USER = 65532
 _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -21,7 +25,7 @@ class Mutation:
         self.context = context
         self.patch = Patch(pod.raw)
         self.findings: list[Finding] = []
-        self.cpu_limits: dict[str, str] = {}  # those that this mutation sets, by container
+        self.cpu: dict[str, tuple[str, str]] = {}  # the request and limit that this mutation sets, by container
         self._init_containers: list[Json] = []
         self._names = {container.name for container in pod.spec.containers + pod.spec.init_containers}
         self._volumes = {str(volume.get("name")): volume for volume in pod.spec.volumes}
@@ -38,8 +42,22 @@ class Mutation:
     def has_container(self, name: str) -> bool:
         return name in self._names
 
-    def inject(self, name: str, command: list[str], serves: Container, mounts: list[Json]) -> None:
-        """An init container that passes Pod Security `restricted`, ahead of those injected so far. Once only."""
+    def size_beside(self, served: Container) -> Size:
+        resources = served.resources
+        if cpu := self.cpu.get(served.name):
+            resources = Resources(resources.limits | {"cpu": cpu[1]}, resources.requests | {"cpu": cpu[0]})
+        return sizing.beside(resources, self.context.limit_range(self.pod.namespace))
+
+    def keep_guaranteed(self, name: str, served: Container) -> None:
+        """Resize a container that we injected, if a later webhook has made all the others Guaranteed."""
+        lacking = [(path, each) for path, each in self.pod.all_containers() if not sizing.is_guaranteed(each.resources)]
+        if [each.name for _, each in lacking] == [name] and not self.cpu and served.name != name:
+            self.patch.put((*lacking[0][0], "resources"), self.size_beside(served).resources)
+
+    def inject(
+        self, name: str, command: list[str], serves: Container, size: Size, mounts: list[Json], env: Sequence[Json] = ()
+    ) -> None:
+        """An init container that is admitted wherever `serves` is, ahead of those injected so far. Once only."""
         if self.has_container(name):
             return
         self._names.add(name)
@@ -53,8 +71,8 @@ class Mutation:
                 "image": settings.image,
                 "imagePullPolicy": settings.image_pull_policy,
                 "command": command,
-                "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}],
-                "resources": self._resources_of(serves),
+                "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}, *env],
+                "resources": size.resources,
                 "volumeMounts": mounts,
                 "terminationMessagePolicy": "FallbackToLogsOnError",
                 "securityContext": {
@@ -63,7 +81,7 @@ class Mutation:
                     "allowPrivilegeEscalation": False,
                     "readOnlyRootFilesystem": True,
                     "capabilities": {"drop": ["ALL"]},
-                    "seccompProfile": {"type": "RuntimeDefault"},
+                    **self._seccomp(serves),
                 },
             }
         )
@@ -73,17 +91,13 @@ class Mutation:
             self.patch.prepend(("spec", "initContainers"), container)
         return self.patch.operations
 
-    def _resources_of(self, container: Container) -> Json:
-        """Asking for the same as a container that the pod already has changes neither QoS class nor quota use."""
-        resources: Json = {}
-        for side, amounts in (("limits", container.resources.limits), ("requests", container.resources.requests)):
-            for name in ("cpu", "memory"):
-                if name in amounts:
-                    resources.setdefault(side, {})[name] = amounts[name]
-        if container.name in self.cpu_limits:
-            resources.setdefault("limits", {})["cpu"] = self.cpu_limits[container.name]
-            resources.setdefault("requests", {})["cpu"] = "0"
-        return resources
+    def _seccomp(self, container: Container) -> Json:
+        """Pod Security `restricted` demands a profile and OpenShift's `anyuid` forbids one, so follow the author."""
+        for context in (container.security_context, self.pod.raw["spec"].get("securityContext")):
+            if context and (kind := dig(context, "seccompProfile", "type")):
+                # A Localhost profile is cut to the author's program, not to ours.
+                return {} if kind == "Unconfined" else {"seccompProfile": {"type": "RuntimeDefault"}}
+        return {}
 
     def _user(self, container: Container) -> int:
         """The author's own user where it is not root, for clusters that allot user ids by namespace."""

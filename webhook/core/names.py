@@ -18,6 +18,7 @@ TOLERATION_SWITCH = "hwadmit.io/toleration"
 READINESS_SWITCH = "hwadmit.io/readiness"
 SWITCHES = (OPT_IN, RUNTIME_CLASS_SWITCH, HIDE_SWITCH, TOLERATION_SWITCH, READINESS_SWITCH)
 WAIVER = "hwadmit.io/waive"
+ADDED_CLASS = "hwadmit.io/added-runtime-class"  # ours: containers that come later are to be given `void` too
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 

@@ -102,6 +102,11 @@ class Node:
             sys.intern(text_at(raw, "status", "nodeInfo", "containerRuntimeVersion").partition(":")[0]),
         )
 
+    @property
+    def has_gpu(self) -> bool:
+        offered = any(name.startswith("nvidia.com/") for name, _ in self.offers or ())
+        return offered or bool(self.hardware.product) or "nvidia.com/gpu.present=true" in self.labels
+
 
 class Fleet:
     """The known nodes, summarised on first use so that a pod's review does not grow with the cluster."""
@@ -126,6 +131,12 @@ class Fleet:
                 if amount:
                     found[name][hardware] = max(amount, found[name].get(hardware, 0))
         return dict(sorted(found.items())) if kinds else None
+
+    @cached_property
+    def gpu_runtimes(self) -> set[str]:
+        """The container runtimes of the GPU nodes, or while there are none, of the nodes that they would join."""
+        known = [node for node in self.nodes.values() if node.runtime]
+        return {node.runtime for node in [node for node in known if node.has_gpu] or known}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fleet, (self.nodes,)

@@ -7,7 +7,7 @@ from webhook.core.findings import Json, Path
 
 class Patch:
     """Each operation is checked against the object as it is added, because one that does not apply fails the write
-    whatever the failure policy. Paths are field names and indices of ours, so they need no escaping.
+    whatever the failure policy. Paths are field names and indices of ours, so only `annotate` has to escape.
     """
 
     def __init__(self, target: Json) -> None:
@@ -24,6 +24,11 @@ class Patch:
         else:
             operation = "replace" if type(parent) is list else "add"
             self.operations.append({"op": operation, "path": f"{pointer}/{path[-1]}", "value": value})
+
+    def annotate(self, name: str, value: str) -> None:
+        annotations = ("metadata", "annotations")
+        in_place = (self._reached.get(annotations) or self._reach(annotations, dict))[1] is None
+        self.put((*annotations, name if in_place else name.replace("/", "~1")), value)
 
     def append(self, path: Path, value: object) -> None:
         parent, pointer = self._reached.get(path) or self._reach(path, list)

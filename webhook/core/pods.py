@@ -1,6 +1,7 @@
 """Small views of a pod or pod template. Patches go against the raw object, so unknown fields survive."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from webhook.core import quantity
 from webhook.core.findings import Json, Path
+from webhook.core.objects import mappings_at
 from webhook.core.quantity import Quantity
 
 _Raw = dict[Any, Any]  # passed on as it is
@@ -20,6 +22,7 @@ _Raw = dict[Any, Any]  # passed on as it is
 class Variable:
     name: str = ""
     value: str | None = None
+    source: Annotated[_Raw | None, Field(alias="valueFrom")] = None
 
 
 @dataclass(slots=True)
@@ -45,6 +48,7 @@ class Container:
     restart_policy: Annotated[str, Field(alias="restartPolicy")] = ""
     security_context: Annotated[Json | None, Field(alias="securityContext")] = None
     termination_log: Annotated[str, Field(alias="terminationMessagePath")] = ""
+    lifecycle: Any = None
 
     def variable(self, name: str) -> tuple[int, Variable] | None:
         """The entry that takes effect, which is the last of that name."""
@@ -66,6 +70,7 @@ class Container:
 class Spec:
     containers: tuple[Container, ...] = ()
     init_containers: Annotated[tuple[Container, ...], Field(alias="initContainers")] = ()
+    ephemeral_containers: Annotated[tuple[Container, ...], Field(alias="ephemeralContainers")] = ()
     volumes: tuple[_Raw, ...] = ()
     tolerations: tuple[_Raw, ...] = ()
     node_selector: Annotated[dict[str, str], Field(alias="nodeSelector")] = field(default_factory=dict)
@@ -113,6 +118,27 @@ class Pod:
             yield ("spec", "containers", index), container
         for index, container in enumerate(self.spec.init_containers):
             yield ("spec", "initContainers", index), container
+
+    def new_ephemeral_containers(self, old: Json) -> Iterator[tuple[Path, Container]]:
+        """Those that the `old` pod has are immutable."""
+        known = {each.get("name") for each in mappings_at(old, "spec", "ephemeralContainers")}
+        for index, container in enumerate(self.spec.ephemeral_containers):
+            if container.name not in known:
+                yield ("spec", "ephemeralContainers", index), container
+
+    def totals(self, amounts_of: Callable[[Container], Mapping[str, int]]) -> Counter[str]:
+        """The most that the pod holds at any one time, as the scheduler and quotas count it."""
+        running: Counter[str] = Counter()
+        init_peak: dict[str, int] = {}
+        for container in self.spec.init_containers:
+            if container.restart_policy == "Always":
+                running.update(amounts_of(container))
+                continue
+            for name, amount in amounts_of(container).items():  # beside the sidecars before it
+                init_peak[name] = max(init_peak.get(name, 0), running[name] + amount)
+        for container in self.spec.containers:
+            running.update(amounts_of(container))
+        return running | Counter(init_peak)
 
 
 def _without_nulls(value: Any) -> Any:

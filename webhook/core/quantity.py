@@ -1,5 +1,6 @@
 """Kubernetes quantities. They arrive canonical, so 1000 is `1k` and must never go through int()."""
 
+import math
 import re
 from fractions import Fraction
 from functools import lru_cache
@@ -14,11 +15,24 @@ _SUFFIXES: dict[str, Fraction] = {
 
 
 def parse(quantity: Quantity) -> Fraction | None:
-    match = _QUANTITY.fullmatch(str(quantity).strip())
+    text = str(quantity)
+    return _parse(text) if len(text) < 80 else None
+
+
+@lru_cache(maxsize=512)
+def _parse(text: str) -> Fraction | None:
+    match = _QUANTITY.fullmatch(text.strip())
     if not match:
         return None
     scale = Fraction(10) ** int(match[2]) if match[2] else _SUFFIXES.get(match[3])
     return None if scale is None else Fraction(match[1]) * scale
+
+
+def text(amount: Fraction) -> str:
+    if amount.denominator > 1:
+        return f"{math.ceil(amount * 1000)}m"
+    mebibytes, rest = divmod(amount.numerator, 2**20)
+    return f"{mebibytes}Mi" if mebibytes and not rest else str(amount.numerator)
 
 
 def whole(quantity: Quantity) -> int | None:

@@ -53,6 +53,11 @@ class Gpu(Section):
         True, description="With the class, set `NVIDIA_VISIBLE_DEVICES=void` on containers that request no GPU."
     )
     toleration: bool = Field(True, description="Add the toleration for the `nvidia.com/gpu` taint.")
+    monitor_namespaces: tuple[str, ...] = Field(
+        (),
+        description="With `gpu-visible-devices` set to `deny`, the only namespaces where a pod may still ask to see "
+        "every GPU.",
+    )
     readiness: Readiness = Readiness.model_construct()
 
 

@@ -1,5 +1,6 @@
 """What a container asks of the pools."""
 
+import re
 from typing import NamedTuple
 
 from webhook.core import names
@@ -8,6 +9,8 @@ from webhook.cpu.annotation import Annotation
 
 STARTER_FOLDER = "/hwadmit"
 OWN_STARTER = f"{STARTER_FOLDER}/starter"
+STARTER_VOLUME = "hwadmit-starter"
+_NODE_STARTER_VOLUME = re.compile(r"hostbin|hwadmit-hostbin(?:-x)*")
 
 
 class Demand(NamedTuple):
@@ -36,12 +39,24 @@ def annotation_of(pod: Pod) -> Annotation | None:
     return None if text is None else Annotation(text)
 
 
+def starter_volume(container: Container) -> str | None:
+    """The volume that brings our starter, if the container mounts it."""
+    for mount in container.mounts:
+        if mount.path == STARTER_FOLDER and mount.name.rstrip("-x") == STARTER_VOLUME:
+            return mount.name
+    return None
+
+
 def is_wrapped(container: Container) -> bool:
-    """By our starter, or by CPU-Pooler's at any path: a command that is one mounted file, beside its variables."""
+    """By our starter, or by CPU-Pooler's at any path.
+
+    The mount tells, not the command: a later webhook may wrap that in turn, and `kubectl debug` replaces it.
+    """
     if not container.command:
         return False
-    program = container.command[0]
-    if program == OWN_STARTER:
-        return any(mount.path == STARTER_FOLDER for mount in container.mounts)
-    mounted = len(container.command) == 1 and any(mount.path == program for mount in container.mounts)
+    if starter_volume(container):
+        return True
+    mounted = any(
+        _NODE_STARTER_VOLUME.fullmatch(mount.name) or (mount.path,) == container.command for mount in container.mounts
+    )
     return mounted and bool(container.variable("CONTAINER_NAME") and container.variable("CPU_POOLS"))

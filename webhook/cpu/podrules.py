@@ -8,7 +8,7 @@ from webhook.core.context import Context
 from webhook.core.findings import Finding, Path, Severity, error, warning
 from webhook.core.pods import Container, Pod
 from webhook.core.text import listing, plural, quote, suggest
-from webhook.cpu import demand, grammar, pools, processes
+from webhook.cpu import demand, grammar, hooks, pools, processes
 from webhook.cpu.demand import Demand
 
 UNKNOWN_POOL = error(
@@ -60,6 +60,8 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
         yield from processes.check(pod, annotation, context)
     totals: Counter[str] = Counter()
     places: dict[str, Path] = {}
+    entries = annotation.first_entries() if annotation else {}
+    wrapped: list[int] = []
     for path, container in pod.all_containers():
         yield from _other_resources(path, container, context)
         asked = Demand.of(container)
@@ -76,13 +78,17 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
         if len(asked.exclusive) > 1:
             message = f"{what} cannot have more than one of {listing(asked.exclusive)}"
             yield SEVERAL_POOLS.at(own[list(asked.exclusive)[1]], message, severity=Severity.WARNING)
-        listed = annotation and (not annotation.usable or container.name in annotation.first_entries())
+        listed = annotation and (not annotation.usable or container.name in entries)
+        if container.name in entries or (asked.exclusive and container.command):
+            wrapped.append(int(path[2]))
         if asked.exclusive and not container.command and not listed:
             yield NO_COMMAND.at(path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
         for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS"):
             if found := container.variable(name):
                 message = f"{what} sets `{name}`, which hides the CPUs that it is given"
                 yield RESERVED_VARIABLE.at((*path, "env", found[0]), message)
+    if wrapped:
+        yield from hooks.check(pod, wrapped[0], context)
     shared = [pool for pool in totals if grammar.kind_of(pool) == "shared"]
     if len(shared) > 1:
         yield SEVERAL_POOLS.at(places[shared[1]], f"no node can offer more than one of {listing(shared)}")

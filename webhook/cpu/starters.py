@@ -5,9 +5,9 @@ from webhook.core.mutation import Mutation, literal
 from webhook.core.objects import dig, mappings_at
 from webhook.core.pods import Container, Mount
 from webhook.core.text import quote
-from webhook.cpu import grammar
+from webhook.cpu import demand, grammar
 from webhook.cpu.annotation import PATH, Entry
-from webhook.cpu.demand import OWN_STARTER, STARTER_FOLDER
+from webhook.cpu.demand import OWN_STARTER, STARTER_FOLDER, STARTER_VOLUME
 
 MOUNT_CONFLICT = error(
     "cpu-mount-conflict",
@@ -35,7 +35,9 @@ _PODINFO = "/etc/podinfo"
 _ANNOTATIONS_ITEM = {"path": "annotations", "fieldRef": {"fieldPath": "metadata.annotations"}}
 
 
-def wrap_with_ours(mutation: Mutation, path: Path, container: Container, entry: Entry | None) -> None:
+def wrap_with_ours(
+    mutation: Mutation, path: Path, container: Container, entry: Entry | None, hooked: int | None
+) -> None:
     """The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line."""
     if _conflicts(mutation, path, container, STARTER_FOLDER):
         return
@@ -49,15 +51,29 @@ def wrap_with_ours(mutation: Mutation, path: Path, container: Container, entry: 
     ]
     if container.termination_log not in ("", "/dev/termination-log"):
         command += ["--log", literal(container.termination_log)]
+    if hooked is not None:
+        command += ["--post-start", literal(mutation.pod.spec.containers[hooked].name)]
     for process in entry.processes if entry else ():
         exclusive = grammar.kind_of(process.pool) == "exclusive"
         share = str(process.cpus) if exclusive else "shared"
         command += ["--process", share, str(len(process.argv)), *map(literal, process.argv)]
     mutation.patch.put((*path, "command"), [*command, "--", *(() if entry else container.command)])
-    volume = mutation.volume("hwadmit-starter", {"emptyDir": {}})
+    volume = mutation.volume(STARTER_VOLUME, {"emptyDir": {}})
     mutation.patch.append((*path, "volumeMounts"), _mount(volume, STARTER_FOLDER))
-    install = [_STARTER_IN_IMAGE, "--install", OWN_STARTER]
-    mutation.inject(INSTALLER, install, container, [{"name": volume, "mountPath": STARTER_FOLDER}])
+    _inject_installer(mutation, container, volume)
+
+
+def restore_installer(mutation: Mutation, container: Container) -> None:
+    """`kubectl debug --copy-to` can drop a pod's init containers, and keep the command that needs ours."""
+    if volume := demand.starter_volume(container):
+        _inject_installer(mutation, container, volume)
+
+
+def _inject_installer(mutation: Mutation, container: Container, volume: str) -> None:
+    if not mutation.has_container(INSTALLER):
+        install = [_STARTER_IN_IMAGE, "--install", OWN_STARTER]
+        mounts = [{"name": volume, "mountPath": STARTER_FOLDER}]
+        mutation.inject(INSTALLER, install, container, mutation.size_beside(container), mounts)
 
 
 def wrap_with_nodes(mutation: Mutation, path: Path, container: Container, entry: Entry | None, starter: str) -> bool:

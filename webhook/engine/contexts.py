@@ -6,6 +6,7 @@ from dataclasses import replace
 from webhook.core import objects
 from webhook.core.configs import ConfigMap
 from webhook.core.context import Context
+from webhook.core.limit_ranges import LimitRange
 from webhook.core.objects import ClusterPolicy, Fleet, Node, RuntimeClass
 from webhook.cpu import pools
 from webhook.engine.subjects import Subject
@@ -17,6 +18,7 @@ def build(base: Context, judged: list[Subject], background: Iterable[Subject] = 
     pod_security = dict(base.pod_security)
     classes = dict(base.runtime_classes or {})
     config_maps = {namespace: dict(group) for namespace, group in base.config_maps.items()}
+    ranges = {namespace: dict(group) for namespace, group in (base.limit_ranges or {}).items()}
     policy = base.policy
     given: list[ConfigMap] = []
     for subject in (*background, *judged):
@@ -25,6 +27,8 @@ def build(base: Context, judged: list[Subject], background: Iterable[Subject] = 
             nodes[subject.name] = _node(subject, nodes.get(subject.name))
         elif subject.kind == "Namespace":
             pod_security[subject.name] = objects.pod_security_of(subject.raw)
+        elif subject.kind == "LimitRange":
+            ranges.setdefault(subject.namespace, {})[subject.name] = LimitRange.of(subject.raw)
         elif subject.kind == "RuntimeClass":
             classes[subject.name] = RuntimeClass.of(subject.raw)
         elif subject.kind == "ClusterPolicy":
@@ -37,6 +41,7 @@ def build(base: Context, judged: list[Subject], background: Iterable[Subject] = 
         fleet=Fleet(nodes),
         pod_security=pod_security,
         runtime_classes=classes or base.runtime_classes,
+        limit_ranges=ranges or base.limit_ranges,
         policy=policy,
         config_maps=config_maps,
         pool_maps=_pool_maps(base, given),

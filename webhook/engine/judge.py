@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import orjson
@@ -54,21 +55,31 @@ def judge_update(subject: Subject, old: Subject, context: Context) -> list[Findi
 
 def mutate_new(subject: Subject, context: Context) -> Verdict:
     """What the cluster changes: a Pod, or under recovery a Job, but never a template."""
-    settings = context.settings
-    if subject.kind not in ("Pod", "Job") or subject.namespace in settings.exempt_namespaces:
+    pod = _changeable_pod(subject, context) if subject.kind in ("Pod", "Job") else None
+    if pod is None:
         return Verdict()
+    if subject.kind == "Job":
+        return Verdict(patch=jobs.protect(subject.raw, pod, context) if context.settings.recovery.enabled else [])
+    patch, findings = pods.mutate(pod, context)
+    return Verdict(_enforced(findings, subject, context), patch)
+
+
+def judge_ephemeral(subject: Subject, old: Json, context: Context) -> Verdict:
+    pod = _changeable_pod(subject, context)
+    if pod is None:
+        return Verdict()
+    patch, findings = pods.add_ephemeral(pod, old, context)
+    return Verdict(_enforced(findings, subject, context), patch)
+
+
+def _changeable_pod(subject: Subject, context: Context) -> Pod | None:
+    if subject.namespace in context.settings.exempt_namespaces:
+        return None
     for _, template in subject.templates():
-        try:
+        with suppress(ValidationError):  # the API server's own validation comes next, and explains it
             pod = Pod.of(template, subject.namespace)
-        except ValidationError:
-            break  # the API server's own validation comes next, and explains it
-        if pods.is_exempt(pod, context):
-            break
-        if subject.kind == "Job":
-            return Verdict(patch=jobs.protect(subject.raw, pod) if settings.recovery.enabled else [])
-        patch, findings = pods.mutate(pod, context)
-        return Verdict(_enforced(findings, subject, context), patch)
-    return Verdict()
+            return None if pods.is_exempt(pod, context) else pod
+    return None
 
 
 def _identity(finding: Finding) -> tuple[str, Severity, str]:
@@ -127,12 +138,12 @@ def _examine_template(subject: Subject, path: Path, template: Json, context: Con
     if subject.kind and path:
         verdict.findings += placement.check_workload(subject.raw, path)
     if context.settings.recovery.enabled:
-        verdict.findings += _recovery(subject, path, pod)
-        verdict.patch += jobs.protect(subject.raw, pod) if subject.kind == "Job" else []
+        verdict.findings += _recovery(subject, path, pod, context)
+        verdict.patch += jobs.protect(subject.raw, pod, context) if subject.kind == "Job" else []
 
 
-def _recovery(subject: Subject, path: Path, pod: Pod) -> Iterator[Finding]:
+def _recovery(subject: Subject, path: Path, pod: Pod, context: Context) -> Iterator[Finding]:
     if subject.kind == "Pod":
         yield from jobs.check_bare_pod(pod)
     elif subject.kind in ("Job", "CronJob"):
-        yield from jobs.check_job(subject.raw, path[:-1], pod)
+        yield from jobs.check_job(subject.raw, path[:-1], pod, context)

@@ -6,6 +6,7 @@ from webhook.core import names
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Json
 from webhook.core.mutation import Mutation
+from webhook.core.patch import Patch
 from webhook.core.pods import Pod
 from webhook.cpu import mutate as cpu_mutate
 from webhook.cpu import podrules as cpu_rules
@@ -18,8 +19,7 @@ _MIRROR = "kubernetes.io/config.mirror"
 
 
 def is_exempt(pod: Pod, context: Context) -> bool:
-    if _MIRROR in pod.annotations or gpu_pods.is_operand(pod):
-        return True
+    """By the namespace alone, since a tenant can set any label or annotation."""
     if gpu_pods.is_left_alone(pod, context):
         return not _is_pinned(pod)
     return pod.namespace == context.settings.namespace
@@ -32,6 +32,8 @@ def _is_pinned(pod: Pod) -> bool:
 
 
 def mutate(pod: Pod, context: Context) -> tuple[list[Json], list[Finding]]:
+    if _MIRROR in pod.annotations:  # it only depicts a static pod, which no patch would reach
+        return [], []
     mutation = Mutation(pod, context)
     if context.settings.cpu.mutate:
         cpu_mutate.mutate(mutation)
@@ -48,3 +50,14 @@ def validate(pod: Pod, context: Context) -> Iterator[Finding]:
     yield from findings
     explained = (gpu_rules.RESOURCE_NAME.id, cpu_rules.UNKNOWN_POOL.id, cpu_rules.TOO_SMALL.id)
     yield from resources.check_offers(pod, context, {each.path for each in findings if each.rule in explained})
+
+
+def add_ephemeral(pod: Pod, old: Json, context: Context) -> tuple[list[Json], list[Finding]]:
+    """The patch and the findings for the containers that `kubectl debug` adds to a running pod."""
+    if gpu_pods.is_left_alone(pod, context):
+        return [], []
+    added, patch = list(pod.new_ephemeral_containers(old)), Patch(pod.raw)
+    if context.settings.gpu.mutate and gpu_mutate.our_class(pod):
+        gpu_mutate.hide_gpus(patch, added)
+    findings = [finding for path, each in added for finding in gpu_rules.visible_devices(pod, path, each, context)]
+    return patch.operations, findings

@@ -23,6 +23,7 @@ _OTHER_KINDS = {
     ("", "ConfigMap"),
     ("", "Node"),
     ("", "Namespace"),
+    ("", "LimitRange"),
     ("node.k8s.io", "RuntimeClass"),
     ("nvidia.com", "ClusterPolicy"),
 }

@@ -1,15 +1,21 @@
 """Gives GPU pods their runtime class, toleration and readiness init container."""
 
 import posixpath
+from collections.abc import Iterable
 
 from webhook.core import names
-from webhook.core.findings import Json
+from webhook.core.findings import Json, Path
 from webhook.core.mutation import Mutation, literal
 from webhook.core.objects import dig
+from webhook.core.patch import Patch
 from webhook.core.pods import Container, Pod
-from webhook.gpu import pods
+from webhook.core.text import quote
+from webhook.gpu import classes, pods
+from webhook.gpu.rules import RUNTIME_CLASS
 
 READINESS = "hwadmit-gpu-ready"
+# Our annotation once more, for `kubectl debug --copy-to`, which drops annotations but keeps init containers.
+_ADDED_CLASS_VARIABLE = "ADDED_RUNTIME_CLASS"
 _OWN_KERNEL = ("kata", "gvisor", "runsc")  # these show a container nothing of the node's driver
 
 
@@ -30,11 +36,27 @@ def mutate(mutation: Mutation) -> None:
         mutation.patch.append(("spec", "tolerations"), toleration)
     if _is_windows(pod):
         return
-    added = wanted(settings.runtime_class, names.RUNTIME_CLASS_SWITCH) and _add_runtime_class(mutation)
-    if added and asking and wanted(settings.hide_unrequested, names.HIDE_SWITCH):
-        _hide_gpus(mutation)
+    confined = pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
+    hidden_under = our_class(pod)
+    if (asking or not confined) and wanted(settings.runtime_class, names.RUNTIME_CLASS_SWITCH):
+        added = _add_runtime_class(mutation)
+        if added and asking and settings.hide_unrequested and (confined or wanted(True, names.HIDE_SWITCH)):
+            hidden_under = added
+    if hidden_under:
+        if pod.annotations.get(names.ADDED_CLASS) != hidden_under:
+            mutation.patch.annotate(names.ADDED_CLASS, hidden_under)
+        hide_gpus(mutation.patch, pod.all_containers())
     if wanted(settings.readiness.enabled, names.READINESS_SWITCH) and not _has_own_kernel(mutation):
-        _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0])
+        _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
+
+
+def our_class(pod: Pod) -> str | None:
+    """The pod's runtime class, if we added it and hide the GPUs under it."""
+    name = pod.spec.runtime_class
+    if name is None or pod.annotations.get(names.ADDED_CLASS) == name:
+        return name
+    notes = (each.variable(_ADDED_CLASS_VARIABLE) for each in pod.spec.init_containers if each.name == READINESS)
+    return name if any(note and note[1].value == name for note in notes) else None
 
 
 def _tolerates(toleration: Json) -> bool:
@@ -55,28 +77,39 @@ def _has_own_kernel(mutation: Mutation) -> bool:
     return any(word in name or (known and word in known.handler) for word in _OWN_KERNEL)
 
 
-def _add_runtime_class(mutation: Mutation) -> bool:
+def _add_runtime_class(mutation: Mutation) -> str | None:
     pod, context = mutation.pod, mutation.context
-    name = context.settings.gpu.runtime_class_name or (context.policy.runtime_class if context.policy else "nvidia")
-    if pod.spec.runtime_class is not None or pods.class_is_absent(name, context):
-        return False
+    if pod.spec.runtime_class is not None:
+        return None
+    name = context.derived(classes.addable)
+    if name is None:
+        if context.classes_stale:
+            preferred = quote(classes.preferred(context))
+            message = f"hwadmit cannot see whether the RuntimeClass {preferred} still exists, so it is not added"
+            help = "set `runtimeClassName` if the pod needs it; hwadmit's log says why its watch fails"
+            mutation.findings.append(RUNTIME_CLASS.at(("spec",), message, help))
+        return None
     # The API server refuses a pod whose selector contradicts its class's.
     known = (context.runtime_classes or {}).get(name)
     if known and any(pod.spec.node_selector.get(key, value) != value for key, value in known.node_selector.items()):
-        return False
+        return None
     mutation.patch.put(("spec", "runtimeClassName"), name)
-    return True
+    return name
 
 
-def _hide_gpus(mutation: Mutation) -> None:
+def hide_gpus(patch: Patch, containers: Iterable[tuple[Path, Container]]) -> None:
     """CUDA images ask for every GPU, and the runtime that we added would hand them over."""
-    for path, container in mutation.pod.all_containers():
+    for path, container in containers:
         if not container.amounts("nvidia.com/") and not container.variable(pods.VISIBLE_DEVICES):
-            mutation.patch.append((*path, "env"), {"name": pods.VISIBLE_DEVICES, "value": "void"})
+            patch.append((*path, "env"), {"name": pods.VISIBLE_DEVICES, "value": "void"})
 
 
-def _add_readiness(mutation: Mutation, serves: Container) -> None:
+def _add_readiness(mutation: Mutation, serves: Container, hidden_under: str | None) -> None:
     if mutation.has_container(READINESS):
+        mutation.keep_guaranteed(READINESS, serves)
+        return
+    size = mutation.size_beside(serves)
+    if not size.harmless:  # the pod can do without it
         return
     context = mutation.context
     settings = context.settings.gpu.readiness
@@ -90,4 +123,5 @@ def _add_readiness(mutation: Mutation, serves: Container) -> None:
         volume = mutation.volume("hwadmit-gpu-marker", {"hostPath": {"path": folder, "type": "DirectoryOrCreate"}})
         mounts.append({"name": volume, "mountPath": folder, "readOnly": True})
         command += ["--marker", literal(settings.marker_path)]
-    mutation.inject(READINESS, command, serves, mounts)
+    env = [{"name": _ADDED_CLASS_VARIABLE, "value": hidden_under}] if hidden_under else []
+    mutation.inject(READINESS, command, serves, size, mounts, env)

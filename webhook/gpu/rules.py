@@ -10,7 +10,7 @@ from webhook.core.findings import Finding, Path, warning
 from webhook.core.objects import Hardware, text_at
 from webhook.core.pods import Container, Pod
 from webhook.core.text import closest, quote
-from webhook.gpu import pods
+from webhook.gpu import classes, pods
 from webhook.mig import gpus, profiles
 from webhook.sharing import selection
 
@@ -29,11 +29,12 @@ SHARED_REQUEST = warning(
     "request 1",
 )
 VISIBLE_DEVICES = warning(
-    "gpu-visible-devices",
+    pods.VISIBLE_DEVICES_RULE,
     "A container chooses its GPUs with `NVIDIA_VISIBLE_DEVICES`",
     "The variable overrides the device plugin's choice, so the container reaches GPUs that the scheduler counts as "
-    "free or has given to others.",
-    'remove it and request `nvidia.com/gpu`; a monitor that needs every GPU can set `hwadmit.io/gpu: "true"`',
+    'free or has given to others. A monitor that needs every GPU can set `hwadmit.io/gpu: "true"`. With this rule set '
+    "to `deny`, that works only in `gpu.monitor_namespaces`.",
+    "remove it and request `nvidia.com/gpu`",
 )
 INIT_CONTAINER = warning(
     "gpu-init-container",
@@ -44,8 +45,9 @@ INIT_CONTAINER = warning(
 )
 RUNTIME_CLASS = warning(
     "gpu-runtime-class-missing",
-    "A pod names an NVIDIA runtime class that does not exist",
-    "The API server refuses such pods. With `cdi.nriPluginEnabled` the operator deletes its runtime classes.",
+    "An NVIDIA runtime class does not exist, or has no handler",
+    "The API server refuses a pod whose class is missing; with `cdi.nriPluginEnabled` the operator deletes its "
+    "classes. On CRI-O without CDI the class exists, but a pod that names it never starts.",
     "remove `runtimeClassName`; hwadmit adds it where it exists",
 )
 HOST_PATH = warning(
@@ -71,7 +73,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
         for resource in container.amounts(""):
             if finding := _name_finding(resource, (*path, "resources", "limits", resource), context):
                 yield finding
-        yield from _visible_devices(pod, path, container)
+        yield from visible_devices(pod, path, container, context)
         for resource, amount in asked.items():
             place = (*path, "resources", "limits", resource)
             if path[1] == "initContainers" and container.restart_policy != "Always":
@@ -82,11 +84,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
             if amount > 1 and resource in context.derived(_limited_to_one):
                 message = f"container {quote(container.name)} requests {amount} of {quote(resource)}"
                 yield SHARED_REQUEST.at(place, f"{message}, but every node that offers it shares it and allows only 1")
-    name = pod.spec.runtime_class
-    if name and "nvidia" in name and pods.class_is_absent(name, context):
-        nri = context.policy and context.policy.nri
-        cause = ", as the operator deletes it when the NRI plugin is on" if nri else ""
-        yield RUNTIME_CLASS.at(("spec", "runtimeClassName"), f"there is no RuntimeClass {quote(name)}{cause}")
+    yield from _runtime_class(pod.spec.runtime_class or "", context)
     if (level := context.pod_security.get(pod.namespace)) in ("baseline", "restricted"):
         for index, volume in enumerate(pod.spec.volumes):
             host_path = text_at(volume, "hostPath", "path")
@@ -122,25 +120,47 @@ def _meant_resource(resource: str, offers: Collection[str], known: Collection[st
     return meant and f"did you mean {quote(meant)}?"
 
 
-def _visible_devices(pod: Pod, path: Path, container: Container) -> Iterator[Finding]:
+def _runtime_class(name: str, context: Context) -> Iterator[Finding]:
+    path, policy = ("spec", "runtimeClassName"), context.policy
+    if "nvidia" in name and classes.is_absent(name, context):
+        cause = ", as the operator deletes it when the NRI plugin is on" if policy and policy.nri else ""
+        yield RUNTIME_CLASS.at(path, f"there is no RuntimeClass {quote(name)}{cause}")
+    elif policy and policy.toolkit and classes.may_lack_handler(name, context):  # else the admin may have made one
+        message = f"CRI-O has no handler for the RuntimeClass {quote(name)} while CDI is off, so the pod never starts"
+        yield RUNTIME_CLASS.at(path, message, "remove `runtimeClassName`; the operator's OCI hook needs none")
+
+
+def visible_devices(pod: Pod, path: Path, container: Container, context: Context) -> Iterator[Finding]:
     found = container.variable(pods.VISIBLE_DEVICES)
-    value = found[1].value if found else None
-    if not found or value is None or value in _NO_DEVICES or "$(" in value:
+    if not found:
         return
+    index, variable = found
+    value = variable.value or ""
+    if value in _NO_DEVICES and not variable.source:
+        return
+    confined = pods.is_confined(pod, context)
     what = f"`{pods.VISIBLE_DEVICES}` of container {quote(container.name)}"
-    if value != "all" and not _DEVICE_IDS.fullmatch(value.replace(" ", "")):
+    help = None
+    if variable.source or "$(" in value:
+        if not confined:
+            return
+        message = f"{what} is only known on the node, so it may name any GPU"
+    elif value != "all" and not _DEVICE_IDS.fullmatch(value.replace(" ", "")):
         message = f"{what} is {quote(value)}, which is no device index or UUID"
     elif container.amounts("nvidia.com/"):
         message = f"{what} is {quote(value)}, which overrides the GPUs that it is allocated"
-    elif pod.annotations.get(names.OPT_IN) != "true" and not _has_claims(pod):
+    elif confined or not _means_to_see_all(pod):
         message = f"{what} is {quote(value)}, so it uses GPUs that the scheduler counts as free"
+        way = "must run in one of `gpu.monitor_namespaces`" if confined else f'can set `{names.OPT_IN}: "true"`'
+        help = f"{VISIBLE_DEVICES.fix}; a monitor that needs every GPU {way}"
     else:
         return
-    yield VISIBLE_DEVICES.at((*path, "env", found[0], "value"), message)
+    yield VISIBLE_DEVICES.at((*path, "env", index, "value"), message, help)
 
 
-def _has_claims(pod: Pod) -> bool:
-    return bool(pod.raw["spec"].get("resourceClaims"))
+def _means_to_see_all(pod: Pod) -> bool:
+    has_claims = bool(pod.raw["spec"].get("resourceClaims"))
+    return pod.annotations.get(names.OPT_IN) == "true" or has_claims or pods.looks_like_nvidias_own(pod)
 
 
 def _limited_to_one(context: Context) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.core import names
+from webhook.core.context import Context
 from webhook.core.findings import Finding, Json, Path, warning
 from webhook.core.objects import dig, mapping_at, mappings_at, text_at
 from webhook.core.patch import Patch
@@ -29,18 +30,18 @@ def uses_devices(pod: Pod) -> bool:
     return any(names.is_hardware(name) for _, container in pod.all_containers() for name in container.amounts(""))
 
 
-def protect(job: Json, pod: Pod) -> list[Json]:
+def protect(job: Json, pod: Pod, context: Context) -> list[Json]:
     """The patch for a new Job."""
     patch = Patch(job)
     spec = job["spec"]
-    if uses_devices(pod) and not spec.get("podFailurePolicy") and not _obstacle(job, spec, pod):
+    if uses_devices(pod) and not spec.get("podFailurePolicy") and not _obstacle(job, spec, pod, context):
         rule = {"action": "Ignore", "onPodConditions": [{"type": CONDITION, "status": "True"}]}
         patch.put(("spec", "podFailurePolicy"), {"rules": [rule]})
         patch.put(("spec", "podReplacementPolicy"), "Failed")  # it was defaulted before the policy was there
     return patch.operations
 
 
-def check_job(workload: Json, spec_path: Path, pod: Pod) -> Iterator[Finding]:
+def check_job(workload: Json, spec_path: Path, pod: Pod, context: Context) -> Iterator[Finding]:
     spec = mapping_at(workload, *map(str, spec_path))
     if not uses_devices(pod):
         return
@@ -49,7 +50,7 @@ def check_job(workload: Json, spec_path: Path, pod: Pod) -> Iterator[Finding]:
         if not any(each.get("type") == CONDITION for rule in rules for each in mappings_at(rule, "onPodConditions")):
             message = "a reboot can fail this Job, as its own `podFailurePolicy` is left alone"
             yield JOB_UNPROTECTED.at((*spec_path, "podFailurePolicy"), message)
-    elif obstacle := _obstacle(workload, spec, pod):
+    elif obstacle := _obstacle(workload, spec, pod, context):
         path, remedy = obstacle
         help = f"{remedy}, and hwadmit adds the `podFailurePolicy` rule {_RULE_TEXT}"
         yield JOB_UNPROTECTED.at((*spec_path, *path), f"a reboot can fail this Job, because of its `{path[-1]}`", help)
@@ -61,22 +62,30 @@ def check_bare_pod(pod: Pod) -> Iterator[Finding]:
         yield BARE_POD.at(("kind",), "nothing restarts this GPU pod if a reboot kills it")
 
 
-def _obstacle(job: Json, spec: Json, pod: Pod) -> tuple[Path, str] | None:
+def uid_if_defaulting(cron_job: Json) -> str | None:
+    """A CronJob's template is stored without defaults, so it shows what its author chose."""
+    chosen = dig(cron_job, "spec", "jobTemplate", "spec", "podReplacementPolicy")
+    return None if chosen else text_at(cron_job, "metadata", "uid")
+
+
+def _obstacle(job: Json, spec: Json, pod: Pod, context: Context) -> tuple[Path, str] | None:
     if pod.spec.restart_policy != "Never":
         return ("template", "spec", "restartPolicy"), "use `restartPolicy: Never`"
-    replaces_early = job["kind"] == "Job" and spec.get("podReplacementPolicy") == "TerminatingOrFailed"
-    if replaces_early and _author_chose_replacement(job):
-        return ("podReplacementPolicy",), "remove `podReplacementPolicy`"
+    replaces_early = spec.get("podReplacementPolicy") == "TerminatingOrFailed"
+    if replaces_early and not (job["kind"] == "Job" and _is_surely_the_default(job, context)):
+        return ("podReplacementPolicy",), "set `podReplacementPolicy: Failed`"
     return None
 
 
-def _author_chose_replacement(job: Json) -> bool:
-    """At admission the default looks the same, but a value that was applied would be applied again, and refused."""
+def _is_surely_the_default(job: Json, context: Context) -> bool:
+    """At admission the default looks like a choice. Only an apply or a CronJob leaves a record of what was written."""
+    if any(
+        text_at(owner, "uid") in context.defaulting_cron_jobs
+        for owner in mappings_at(job, "metadata", "ownerReferences")
+    ):
+        return True
     managers = mappings_at(job, "metadata", "managedFields")
-    applied = [mapping_at(each, "fieldsV1", "f:spec") for each in managers if each.get("operation") == "Apply"]
+    if applied := [mapping_at(each, "fieldsV1", "f:spec") for each in managers if each.get("operation") == "Apply"]:
+        return not any("f:podReplacementPolicy" in fields for fields in applied)
     last_applied = text_at(job, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-    return (
-        not managers
-        or '"podReplacementPolicy"' in last_applied
-        or any("f:podReplacementPolicy" in fields for fields in applied)
-    )
+    return bool(managers and last_applied) and '"podReplacementPolicy"' not in last_applied

@@ -105,7 +105,7 @@ def _annotations(pod: Pod) -> Iterator[Finding]:
             for rule in names.waived(value):
                 if rule not in REGISTRY:
                     yield ANNOTATION.at(path, f"there is no rule {quote(rule)} to waive", suggest(rule, REGISTRY))
-        elif name.startswith("hwadmit.io/") and name not in names.SWITCHES:
+        elif name.startswith("hwadmit.io/") and name not in (*names.SWITCHES, names.ADDED_CLASS):
             help = suggest(name, (*names.SWITCHES, names.WAIVER))
             yield ANNOTATION.at(path, f"hwadmit has no annotation {quote(name)}", help)
         elif name.startswith("nokia") and name != names.CPUS_ANNOTATION and closest(name, _POD_ANNOTATIONS, 0.88):

@@ -1,6 +1,5 @@
 """Amounts of GPUs and pools: what the API server allows, and what nodes offer."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 
 from webhook.core import names, quantity
@@ -34,6 +33,8 @@ NOT_OFFERED = warning(
     "The pod stays Pending until such a node appears, which an autoscaler may yet see to.",
     "request a resource that the nodes have, or add such a node",
 )
+
+_OFFERED = (names.GPU, names.MIG_PREFIX, *names.POOL_PREFIXES)
 
 
 def check_amounts(pod: Pod) -> Iterator[Finding]:
@@ -71,20 +72,11 @@ def check_offers(pod: Pod, context: Context, reported: Collection[Path]) -> Iter
     offers = context.fleet.offers
     if offers is None:
         return
-    totals: Counter[str] = Counter()
-    sidecars: Counter[str] = Counter()
-    init_peak: Counter[str] = Counter()
     places: dict[str, list[Path]] = {}
     for path, container in pod.all_containers():
-        for name, amount in container.amounts((names.GPU, names.MIG_PREFIX, *names.POOL_PREFIXES)).items():
-            if path[1] == "containers":
-                totals[name] += amount
-            elif container.restart_policy == "Always":
-                sidecars[name] += amount
-            else:  # it runs beside the sidecars before it
-                init_peak[name] = max(init_peak[name], sidecars[name] + amount)
+        for name in container.amounts(_OFFERED):
             places.setdefault(name, []).append((*path, "resources", "limits", name))
-    for name, amount in ((totals + sidecars) | init_peak).items():
+    for name, amount in pod.totals(lambda container: container.amounts(_OFFERED)).items():
         if not (names.is_hardware(name) and names.is_legal(name)) or any(place in reported for place in places[name]):
             continue
         if name not in offers:

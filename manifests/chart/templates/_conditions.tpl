@@ -29,26 +29,20 @@ separate conditions would all be evaluated. Templates that take a name take that
 {{ . }}.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/'))
 {{- end }}
 
+{{/* Of the container `c`. */}}
+{{- define "hwadmit.cel.choosesGpus" -}}
+has(c.env) && c.env.exists(e,
+  e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))
+{{- end }}
+
 {{/* Hardware pods, and those that may have been meant as such. */}}
 {{- define "hwadmit.cel.suspect" -}}
 ({{ include "hwadmit.cel.annotated" . }} ||
 {{ . }}.?metadata.?labels[?'hwadmit.io/gpu'].hasValue() ||
 {{ . }}.spec.?runtimeClassName.orValue('').contains('nvidia') ||
 {{ . }}.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-{{ include "hwadmit.cel.containers" . }}.exists(c, has(c.env) && c.env.exists(e,
-  e.name == 'NVIDIA_VISIBLE_DEVICES' && !(e.?value.orValue('') in ['', 'void', 'none']))) ||
+{{ include "hwadmit.cel.containers" . }}.exists(c, {{ include "hwadmit.cel.choosesGpus" . }}) ||
 {{ include "hwadmit.cel.limits" (list . "(?i)^(nvidia|nvida|nivida|nvdia|nokia)") }})
-{{- end }}
-
-{{/* The signs of webhook/gpu/pods.py. */}}
-{{- define "hwadmit.cel.notOperand" -}}
-!{{ . }}.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
-!{{ . }}.spec.?nodeSelector.orValue({}).exists(k, k.startsWith('nvidia.com/gpu.deploy.')) &&
-{{ . }}.?metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'gpu-operator' &&
-{{ . }}.?metadata.?labels[?'app.kubernetes.io/component'].orValue('') != 'nvidia-driver' &&
-!{{ . }}.?metadata.?labels[?'name'].orValue('').matches('^nvidia-(vfio|cc|kata)-manager$') &&
-!{{ . }}.?metadata.?labels[?'app'].orValue('').matches(
-  '^(gpu-feature-discovery|nvidia-((driver|container-toolkit|vgpu-manager|(kata-sandbox-|sandbox-)?device-plugin)-daemonset|(operator|sandbox|cuda|device-plugin)-validator|device-plugin-mps-control-daemon|mig-manager|dcgm|node-status-exporter|vgpu-device-manager|dra-driver-kubelet-plugin))')
 {{- end }}
 
 {{/* Not a kubelet, and not the operator. Takes the root. */}}
@@ -59,14 +53,22 @@ separate conditions would all be evaluated. Templates that take a name take that
 
 {{- define "hwadmit.cel.hardwarePod" -}}
 {{ include "hwadmit.cel.hardware" "object" }} &&
-{{ include "hwadmit.cel.notOperand" "object" }} &&
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
 {{- define "hwadmit.cel.systemPod" -}}
 {{ include "hwadmit.cel.pinned" "object" }} &&
-{{ include "hwadmit.cel.notOperand" "object" }} &&
 {{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{/* `kubectl debug` adds a container to a running pod. */}}
+{{- define "hwadmit.cel.debugUnderOurClass" -}}
+has(object.spec.runtimeClassName) &&
+object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName
+{{- end }}
+
+{{- define "hwadmit.cel.debugChoosingGpus" -}}
+object.spec.?ephemeralContainers.orValue([]).exists(c, {{ include "hwadmit.cel.choosesGpus" . }})
 {{- end }}
 
 {{/* What the two hooks on hardware pods leave: a changed annotation, and new pods that only look like them. */}}
@@ -92,8 +94,10 @@ separate conditions would all be evaluated. Templates that take a name take that
 {{- end }}
 
 {{/*
-Each `contains` costs 105,000 on a full ConfigMap, of the 1,000,000 that one expression may spend, and more if its
-word is over ten letters long. Scanning very many keys also exhausts that, so then only `config.yaml` is looked at.
+One expression may spend 1,000,000, and each `contains` costs a tenth of its text's length, or more if its word is
+over ten letters long. So only texts within their share of 500,000 characters are searched for every word. For a
+full ConfigMap that is at most 565,000 for the new object and 205,000 for the old. Very many keys cost too much to
+walk, so then only `config.yaml` is looked at.
 */}}
 {{- define "hwadmit.cel.configMap" -}}
 {{- $pools := splitList "/" .Values.settings.cpu.pool_config_map -}}
@@ -101,12 +105,13 @@ word is over ten letters long. Scanning very many keys also exhausts that, so th
 (has(object.data) && (size(object.data) > 500
 ? object.data[?'config.yaml'].orValue('').contains('mig-config')
 : object.data.exists(k, k.startsWith('poolconfig') || [object.data[k]].exists(text,
-  text.contains('mig-config') || text.contains('mig-enable') || text.contains('imeSlicing') ||
-  text.contains('migStrateg') || text.contains('ListStrate') || text.contains(' mps:') ||
-  (text.contains('sharing') && text.contains('resources')))))) ||
-(oldObject != null && has(oldObject.data) && size(oldObject.data) <= 500 && oldObject.data.exists(k,
-  oldObject.data[k].contains('mig-config') ||
-  (size(oldObject.data[k]) < 16384 && oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing'))))) &&
+  text.contains('mig-config') || text.contains('imeSlicing') || text.contains(' mps:') ||
+  (size(text) * size(object.data) <= 500000 && (
+    text.contains('mig-enable') || text.contains('migStrateg') || text.contains('ListStrate') ||
+    (text.contains('sharing') && text.contains('resources')))))))) ||
+(oldObject != null && has(oldObject.data) && (oldObject.data[?'config.yaml'].orValue('').contains('mig-config') ||
+(size(oldObject.data) <= 500 && oldObject.data.exists(k, size(oldObject.data[k]) * size(oldObject.data) <= 500000 &&
+  oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing')))))) &&
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 

@@ -19,7 +19,7 @@ kind: ServiceAccount
 metadata:
   {{- include "hwadmit.metadata" (dict "root" .) | nindent 2 }}
 {{- include "hwadmit.binding" (dict "root" . "cluster" true) }}
-  - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, namespaces, limitranges], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   {{- if not .Values.rbac.operatorNamespaces }}
@@ -35,6 +35,7 @@ metadata:
   {{- if .Values.settings.recovery.enabled }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
   {{- end }}
 {{- if not .Values.certManager.enabled }}
 {{- include "hwadmit.binding" (dict "root" .) }}

@@ -3,13 +3,17 @@
 {{- $system := prepend .Values.settings.operator_namespaces "kube-system" }}
 {{- $notSystem := concat $own $system }}
 {{- $newPods := list "{apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}" }}
-{{- $podHook := dict "root" . "name" "pods" "policy" $policies.podFailurePolicy "rules" $newPods "except" $notSystem "when" (include "hwadmit.cel.hardwarePod" .) }}
+{{- $podHook := dict "root" . "name" "pods" "policy" (eq $policies.podFailurePolicy "Ignore" | ternary "Ignore" "Fail") "rules" $newPods "except" $notSystem "when" (include "hwadmit.cel.hardwarePod" .) }}
 {{- $systemPodHook := dict "root" . "name" "system-pods" "policy" $policies.systemPodFailurePolicy "rules" $newPods "only" $system "when" (include "hwadmit.cel.systemPod" .) }}
 {{- $writes := "operations: [CREATE, UPDATE]" }}
 {{- $mutate := dict "root" . "path" "/mutate" "policy" "Ignore" }}
 {{- $validate := dict "root" . "path" "/validate" "policy" $policies.failurePolicy }}
 
-{{- $mutating := list (merge (dict) $podHook $mutate) (merge (dict) $systemPodHook $mutate) }}
+{{- $debugHook := dict "name" "ephemeral-containers" "except" $notSystem
+  "rules" (list "{apiGroups: [''], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}") }}
+
+{{- $mutating := list (merge (dict) $podHook $mutate) (merge (dict) $systemPodHook $mutate)
+  (merge (dict "when" (include "hwadmit.cel.debugUnderOurClass" .)) $debugHook $mutate) }}
 {{- if .Values.settings.recovery.enabled }}
 {{- $mutating = append $mutating (merge (dict "name" "jobs" "except" $notSystem "when" (include "hwadmit.cel.job" .)
   "rules" (list "{apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}")) $mutate) }}
@@ -20,6 +24,7 @@
 {{- $validating := list (merge (dict) $podHook $validate) (merge (dict) $systemPodHook $validate)
   (merge (dict "name" "other-pods" "except" $notSystem "when" (include "hwadmit.cel.otherPod" .)
     "rules" (list (printf "{apiGroups: [''], apiVersions: [v1], resources: [pods], %s}" $writes))) $validate)
+  (merge (dict "when" (include "hwadmit.cel.debugChoosingGpus" .)) $debugHook $validate)
   (merge (dict "name" "workloads" "except" (without $own "kube-system") "when" (include "hwadmit.cel.workload" .) "rules" (list
     (printf "{apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets], %s}" $writes)
     (printf "{apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], %s}" $writes))) $validate)

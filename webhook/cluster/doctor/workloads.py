@@ -7,7 +7,7 @@ from webhook.core.context import Context
 from webhook.core.objects import Fleet, Node, text_at
 from webhook.core.pods import Pod
 from webhook.core.text import shorten
-from webhook.cpu import demand
+from webhook.cpu import demand, hooks
 from webhook.recovery import marks
 from webhook.workload import resources
 
@@ -17,7 +17,13 @@ def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
         failing = [
             each for each in unfinished(raw) if each.get("restartCount") or "terminated" in each.get("state", {})
         ]
-        wrapped = {each.name for each in Pod.of(raw, "").spec.containers if demand.is_wrapped(each)} if failing else ()
+        if not failing:
+            continue
+        pod = Pod.of(raw, "")
+        hooked = hooks.holding_up(pod, Context(evidence.settings))
+        wrapped = {
+            each.name: hooked[index] for index, each in enumerate(pod.spec.containers) if demand.is_wrapped(each)
+        }
         for status in failing:
             words = evidence.last_words(raw, status) if status["name"] in wrapped else ""
             if lines := [
@@ -28,6 +34,10 @@ def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
                     f"see the cpusetter's log on `{text_at(raw, 'spec', 'nodeName')}`; "
                     "most often its `--cpusetroot` is not where the kubelet keeps the pods' cgroups"
                 )
+                if (index := wrapped[status["name"]]) is not None:
+                    name = pod.spec.containers[index].name
+                    cause += f" (the cpusetter cannot act while the `postStart` hook of `{name}` runs)"
+                    step = "shorten or remove that hook, or put its container first"
                 yield Diagnosis("cpuset-mismatch", label_of(raw), cause, step)
 
 

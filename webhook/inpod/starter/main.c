@@ -43,6 +43,12 @@ static int give_up(const struct plan *plan, const struct cpus *actual) {
             "may share these CPUs", wanted, got);
         return EXIT_SUCCESS;
     }
+    if (reachable && plan->post_start) {
+        explain_exit(plan, "expected the cpuset %.200s, but after %ld s it is %.200s. CPU-Pooler's cpusetter cannot "
+                     "act until the postStart hook of container %.63s has ended: shorten or remove that hook. If it "
+                     "did end in time, see the cpusetter's log", wanted, plan->timeout, got, plan->post_start);
+        return EXIT_FAILURE;
+    }
     explain_exit(plan, "expected the cpuset %.200s, but after %ld s it is %.200s. %s", wanted, plan->timeout, got,
                  reachable ? "CPU-Pooler's cpusetter has not confined this container: most likely its --cpusetroot "
                              "is not where the kubelet keeps the pods' cgroups, or it is not running on this node"

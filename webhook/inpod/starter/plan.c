@@ -37,6 +37,8 @@ const char *plan_parse(int argc, char **argv, struct plan *plan) {
             if (!plan->pin_on_timeout && strcmp(value, "fail") != 0) return "--on-timeout takes fail or pin";
         } else if (strcmp(option, "--log") == 0) {
             plan->log = value;
+        } else if (strcmp(option, "--post-start") == 0) {
+            plan->post_start = value;
         } else if (strcmp(option, "--process") == 0) {
             long exclusive = 0, words;
             if (strcmp(value, "shared") != 0 && (!read_number(value, &exclusive) || exclusive == 0))

@@ -1,6 +1,6 @@
 /* The process starter: PID 1 of a pinned container, in any image. Built static, so it needs no libc there.
  *
- *   starter [--timeout SECONDS] [--on-timeout fail|pin] [--log FILE]
+ *   starter [--timeout SECONDS] [--on-timeout fail|pin] [--log FILE] [--post-start CONTAINER]
  *           [--process CPUS|shared ARGC ARGV...]... -- [COMMAND...]
  *   starter --install FILE
  *
@@ -32,6 +32,7 @@ struct plan {
     bool pin_on_timeout;
     bool whole_container; /* one process, the container's own command, on all its CPUs */
     const char *log;
+    const char *post_start; /* a container whose hook holds the cpusetter up, if any */
     struct process *processes;
     size_t count;
     struct cpus expected;
