@@ -16,7 +16,7 @@ from webhook.core.context import Snapshots
 from webhook.core.errors import UserError
 from webhook.report import render
 from webhook.report.model import Format
-from webhook.server import jobs
+from webhook.server import worker_tasks
 from webhook.server.metrics import Metrics
 from webhook.server.workers import Busy, OverLimit, Worker
 
@@ -47,7 +47,7 @@ class Service:
         self.workers = self._small, self._large, self._dry_runs = Worker(), Worker(), Worker()
 
     async def warm_up(self) -> None:
-        await self._small.run(jobs.warm_up)
+        await self._small.run(worker_tasks.warm_up)
 
     async def review(self, route: Route, body: bytes) -> Reply:
         return await self._counted(route.value, self._review(route, body))
@@ -93,7 +93,7 @@ class Service:
         answer = self._answer_here(route, body) if small else None
         if answer is None:
             worker = self._small if small else self._large
-            answer = await worker.run(jobs.review, route, body, jobs.pack(self.snapshots.current))
+            answer = await worker.run(worker_tasks.review, route, body, worker_tasks.pack(self.snapshots.current))
         self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
 
@@ -116,5 +116,5 @@ class Service:
 
     async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
         settings = self.snapshots.current.settings
-        allowed, text = await self._dry_runs.run(jobs.dry_run, body, content_type, format, strict, settings)
+        allowed, text = await self._dry_runs.run(worker_tasks.dry_run, body, content_type, format, strict, settings)
         return Reply(200 if allowed else 422, text, "allowed" if allowed else "denied", render.MEDIA_TYPES[format])
