@@ -24,15 +24,15 @@ AUDIT_POLICY = {
 
 
 class ApiServer:
-    def __init__(self, folder, port=None, flags=None):
-        """With no `flags` it is alone on loopback."""
+    def __init__(self, folder, port=None, flags=None, own_certificate=False):
+        """With no `flags` it is alone on loopback. `own_certificate`: ca.crt and tls.* in `folder`."""
         self.folder, port = folder, port or free_port()
-        self.url = f"https://{'localhost' if flags else '127.0.0.1'}:{port}"  # the name in its own certificate
+        self.url = f"https://{'localhost' if flags or own_certificate else '127.0.0.1'}:{port}"  # the name in its own certificate
         self._token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self._token},admin,1,system:masters\n")
         (folder / "sa.key").write_bytes(_service_account_key())
         (folder / "audit-policy.json").write_text(json.dumps(AUDIT_POLICY))
-        self.ca_file = folder / "certs/apiserver.crt"
+        self.ca_file = folder / ("ca.crt" if own_certificate else "certs/apiserver.crt")
         self.kubeconfig = self.write_kubeconfig("admin", self._token)
         store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         etcd = f"--data-dir etcd --listen-client-urls {store} --advertise-client-urls {store} --listen-peer-urls {peer}"
@@ -45,6 +45,7 @@ class ApiServer:
             --runtime-config admissionregistration.k8s.io/v1beta1=true
             --audit-policy-file audit-policy.json --audit-log-path audit.log
         """
+        options += "--tls-cert-file tls.crt --tls-private-key-file tls.key" if own_certificate else ""
         command = [program("kube-apiserver"), *options.split(), *(flags or LOOPBACK)]
         self.daemon = Daemon(command, folder / "apiserver.log", cwd=folder)
         self.http = None
@@ -57,9 +58,11 @@ class ApiServer:
     def await_ready(self):
         def ready():
             assert self.daemon.process.poll() is None, self.daemon.log.read_text()[-2000:]
+            trust = ssl.create_default_context(cafile=self.ca_file)
+            trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
             self.http = self.http or httpx.Client(
                 base_url=self.url,
-                verify=ssl.create_default_context(cafile=self.ca_file),
+                verify=trust,
                 headers={"Authorization": f"Bearer {self._token}"},
                 timeout=40,
                 trust_env=False,

@@ -20,6 +20,7 @@ def check(url: str, ca_file: Path | None, sources: list[Source]) -> list[Located
     uploads = [("file", (str(number), source.data)) for number, source in enumerate(sources)]
     try:
         trust = ssl.create_default_context(cafile=ca_file)
+        trust.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 would refuse CAs that curl takes
     except OSError as failure:
         raise UserError(f"cannot use {ca_file} as a CA: {failure.strerror}") from None
     try:

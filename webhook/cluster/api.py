@@ -4,16 +4,19 @@ Its generated models are left out: they drop unknown fields, and cost far more t
 """
 
 import os
+import ssl
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
 import urllib3
 from kubernetes import client, config
+from urllib3.util import create_urllib3_context
 
 from webhook.core.errors import UserError
 from webhook.core.findings import Json
-from webhook.core.objects import text_at
+from webhook.core.objects import dig, text_at
 from webhook.core.text import shorten
 
 CLUSTER_POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
@@ -22,7 +25,8 @@ WEBHOOK_CONFIGURATIONS = tuple(
 )
 _PAGE = 100  # a page of Nodes is about 1.5 MB
 _CONNECT_SECONDS, _READ_SECONDS = 5, 30
-WATCH_SECONDS = 60
+WATCH_SECONDS = 30  # also about how long a connection that died in silence goes unnoticed
+_ATTEMPTS, _LONGEST_RETRY_AFTER = 10, 30  # as many as client-go makes
 
 Query = Mapping[str, object]
 
@@ -30,9 +34,14 @@ Query = Mapping[str, object]
 class ApiError(UserError):
     """`status` is 0 when the API server could not be reached."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: object = None) -> None:
         super().__init__(message)
         self.status = status
+        self.retry_after = min(int(str(retry_after)), _LONGEST_RETRY_AFTER) if str(retry_after).isdecimal() else 0
+
+    @classmethod
+    def of_status(cls, status: Json) -> "ApiError":
+        return cls(status.get("code", 0), text_at(status, "message"), dig(status, "details", "retryAfterSeconds"))
 
 
 class Client:
@@ -40,6 +49,12 @@ class Client:
         configuration.retries = False
         configuration.connection_pool_maxsize = 16  # each watch holds one
         self._client = client.ApiClient(configuration)
+        tls = create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED if configuration.verify_ssl else ssl.CERT_NONE)
+        # From Python 3.13 this refuses a CA without keyUsage, as MicroK8s and old EKS clusters have. kubectl takes it.
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if not (configuration.ssl_ca_cert or configuration.ca_cert_data):
+            tls.load_default_certs()
+        self._client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = tls
 
     def call(self, method: str, path: str, body: Json | None = None, query: Query | None = None) -> Json:
         data = self.read(method, path, body, query)
@@ -50,6 +65,13 @@ class Client:
         return result
 
     def read(self, method: str, path: str, body: Json | None = None, query: Query | None = None) -> bytes:
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return b"".join(self._chunks(method, path, body, query, _READ_SECONDS))
+            except ApiError as failure:
+                if not failure.retry_after:
+                    raise
+                time.sleep(failure.retry_after)
         return b"".join(self._chunks(method, path, body, query, _READ_SECONDS))
 
     def find(self, path: str) -> Json | None:
@@ -78,7 +100,7 @@ class Client:
         options = {"watch": "1", "resourceVersion": version, "allowWatchBookmarks": "true"}
         pending = b""
         for chunk in self._chunks(
-            "GET", path, None, {**query, **options, "timeoutSeconds": WATCH_SECONDS}, WATCH_SECONDS + 15
+            "GET", path, None, {**query, **options, "timeoutSeconds": WATCH_SECONDS}, WATCH_SECONDS + 10
         ):
             *lines, pending = (pending + chunk).split(b"\n")
             yield from map(orjson.loads, lines)
@@ -98,7 +120,8 @@ class Client:
             response = self._client.call_api(*request, _request_timeout=(_CONNECT_SECONDS, seconds)).response
             try:
                 if response.status >= 300:
-                    raise ApiError(response.status, _explanation(response.status, response.data))
+                    message = _explanation(response.status, response.data)
+                    raise ApiError(response.status, message, response.headers.get("Retry-After"))
                 yield from response.stream(64 * 1024)
             finally:
                 response.close()

@@ -13,7 +13,8 @@ from webhook.core.findings import Json
 View = TypeVar("View")
 
 log = logging.getLogger(__name__)
-_LONGEST_PAUSE = 5.0
+_FIRST_PAUSE = 0.1
+_GONE = 410
 
 
 class Watcher(Generic[View]):
@@ -30,13 +31,15 @@ class Watcher(Generic[View]):
         publish: Callable[[dict[str, View]], None],
         query: Query | None = None,
         tolerated: Collection[int] = (),
+        longest_pause: float = 5,
     ) -> None:
         self.path = path
         self.synced = threading.Event()
+        self.following = threading.Event()  # clear while changes may be passing us by
         self.last_contact = time.monotonic()
         self._client, self._view, self._publish = client, view, publish
         self._query = query or {}
-        self._tolerated = tolerated
+        self._tolerated, self._longest_pause = tolerated, longest_pause
         self._views: dict[str, View] | None = None
 
     def start(self) -> None:
@@ -59,6 +62,7 @@ class Watcher(Generic[View]):
                 self._touch()
                 return None
         self._replace(views)
+        self.following.set()
         self._touch()
         return version
 
@@ -72,27 +76,32 @@ class Watcher(Generic[View]):
             self._publish(views)
 
     def _run(self) -> None:
-        pause = 0.1
+        pause = _FIRST_PAUSE
         while True:
+            asked = 0.0
             try:
                 version = self.load()
                 while version:
                     version = self._follow(version)
-                    pause = 0.1
+                    pause = _FIRST_PAUSE  # only a watch that ends well shows that the trouble is over
             except ApiError as failure:
-                log.warning("watch interrupted", extra={"path": self.path, "cause": str(failure)})
+                asked = failure.retry_after
+                if failure.status == _GONE:
+                    log.info("watch expired", extra={"path": self.path})
+                else:
+                    log.warning("watch interrupted", extra={"path": self.path, "cause": str(failure)})
             except Exception:
                 log.exception("watch failed", extra={"path": self.path})
-            time.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            self.following.clear()
+            time.sleep(max(asked, pause * random.uniform(0.5, 1)))
+            pause = min(2 * pause, self._longest_pause)
 
-    def _follow(self, version: str) -> str | None:
-        """One watch. Returns where the next begins, or None when the version has expired."""
+    def _follow(self, version: str) -> str:
+        """One watch. Returns where the next begins."""
         began = time.monotonic()
         for event in self._client.watch(self.path, self._query, version):
             if event["type"] == "ERROR":
-                log.info("watch expired", extra={"path": self.path})
-                return None
+                raise ApiError.of_status(event["object"])
             raw = event["object"]
             version = raw["metadata"]["resourceVersion"]
             views = self._views or {}
