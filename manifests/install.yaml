@@ -195,10 +195,10 @@ spec:
             failureThreshold: 6
           resources:
             limits:
-              memory: 2Gi
+              memory: 3Gi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 320Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

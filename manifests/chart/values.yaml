@@ -9,13 +9,13 @@ image:
 imagePullSecrets: []
 # With one, hardware pods are refused while it restarts.
 replicas: 2
-# The memory limit covers the server and its three workers.
+# The memory limit covers the server and its four workers.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 320Mi
   limits:
-    memory: 2Gi
+    memory: 3Gi
 # For the server's pods.
 nodeSelector: {}
 # For the server's pods.

@@ -1,16 +1,20 @@
 """Help is searched for only where it is shown. tests/server/test_budget.py has the bounds on time."""
 
 import json
+import pickle
 
 import pytest
 
 from tests.support import judging
+from tests.support import manifests as m
 from tests.support.heavy import HEAVY
 from webhook.admission import decide
 from webhook.admission import review as reviews
-from webhook.core import text
-from webhook.core.context import Context
+from webhook.core import configs, text
+from webhook.core.context import Context, Snapshots
 from webhook.core.settings import Settings
+from webhook.engine import contexts, judge, pods
+from webhook.engine.subjects import Subject
 from webhook.gpu import rules
 from webhook.mig import layouts
 
@@ -28,3 +32,15 @@ def test_a_review_searches_for_suggestions_only_for_the_findings_that_it_shows(n
     review = reviews.parse(json.dumps(judging.review(HEAVY[name])).encode())
     body = decide.answer(decide.Route.VALIDATE, review, Context(Settings())).body
     assert b" more" in body and 0 < len(searches) <= 51
+
+
+def test_no_pods_review_parses_a_config_not_even_in_a_worker(monkeypatch):
+    mps = m.sharing_config_map(m.SHARING.replace("timeSlicing", "mps"))
+    objects = [m.policy("none", sharing="sharing", default="any"), mps, m.pool_config_map(), m.node(offers={m.GPU: 8})]
+    built = contexts.build(Context(Settings()), [], map(Subject, objects))
+    snapshots = Snapshots(built, pods.prepare)
+    snapshots.update(lambda _: {"live": True})
+    sent = pickle.loads(pickle.dumps(snapshots.current))
+    monkeypatch.setattr(configs, "Config", None)
+    found = judge.judge(Subject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent).findings
+    assert {each.rule for each in found} == {"cpu-pool-too-small", "gpu-shared-request"}

@@ -81,17 +81,14 @@ def test_after_sigterm_it_is_unready_but_answers_and_closes_connections(tmp_path
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
-    def workers(pid):
-        children = [each for path in Path(f"/proc/{pid}/task").glob("*/children") for each in path.read_text().split()]
-        return [int(each) for each in children if "spawn_main" in Path(f"/proc/{each}/cmdline").read_text()]
-
     config = review(m.mig_config_map("version: v1\nmig-configs: {}"))
     with Server(tmp_path) as server:
         client = server.await_ready().client()
         assert not client.post("/validate", json=config).json()["response"]["allowed"]
-        os.kill(*workers(server.daemon.process.pid), signal.SIGKILL)
+        for worker in server.workers():
+            os.kill(worker, signal.SIGKILL)
         assert not client.post("/validate", json=config).json()["response"]["allowed"]
-        [worker] = workers(server.daemon.process.pid)
+        [worker] = server.workers()
     status = Path(f"/proc/{worker}/status")
     eventually(lambda: not status.exists() or "zombie" in status.read_text(), errors=(OSError,))
 
@@ -99,7 +96,8 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
 def test_an_internal_error_is_http_500_and_logs_no_contents(tmp_path):
     sabotage = (
         "from webhook.cli.main import main; from webhook.engine import pods\n"
-        "pods.mutate = lambda pod, _: int(str(pod)); main()"
+        "mutate = pods.mutate\n"
+        "pods.mutate = lambda pod, context: int(str(pod)) if pod.namespace else mutate(pod, context); main()"
     )
     with Server(tmp_path, command=[sys.executable, "-c", sabotage, "serve"]) as server:
         client = server.await_ready().client()

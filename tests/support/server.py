@@ -5,6 +5,7 @@ import os
 import ssl
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 
@@ -61,6 +62,11 @@ class Server:
         verify = self.trust() if verify is None else verify
         self._clients.append(httpx.Client(base_url=self.url(name), verify=verify, timeout=60, trust_env=False))
         return self._clients[-1]
+
+    def workers(self):
+        tasks = Path(f"/proc/{self.daemon.process.pid}/task")
+        children = [each for path in tasks.glob("*/children") for each in path.read_text().split()]
+        return {int(each) for each in children if "spawn_main" in Path(f"/proc/{each}/cmdline").read_text()}
 
     def await_ready(self):
         probe = self.client(verify=False)

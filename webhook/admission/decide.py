@@ -6,16 +6,22 @@ from typing import NamedTuple
 
 from webhook.admission import review as reviews
 from webhook.admission.review import Review
+from webhook.core import names
 from webhook.core.context import Context
-from webhook.core.findings import Finding, Severity
-from webhook.engine import judge
+from webhook.core.findings import Finding, Json, Severity, has_error
+from webhook.core.grammar import LIMIT
+from webhook.core.objects import mapping_at
+from webhook.engine import judge, modes
 from webhook.engine.judge import Verdict
 from webhook.engine.subjects import Subject
+from webhook.mig import selection as mig_selection
 from webhook.recovery import marks
+from webhook.sharing import selection as sharing_selection
 
 # The chart's matchConditions name the same accounts.
 _OPERATOR_ACCOUNTS = ("gpu-operator", "nvidia-", "node-feature-discovery")
 CONFIG_KINDS = ("ConfigMap", "Node", "ClusterPolicy")
+_BETWEEN_OBJECTS = frozenset(rule.id for rule in (*mig_selection.BETWEEN_OBJECTS, *sharing_selection.BETWEEN_OBJECTS))
 
 
 class Route(StrEnum):
@@ -32,19 +38,79 @@ class Answer(NamedTuple):
     findings: tuple[tuple[str, Severity], ...] = ()
     subject: str = ""
 
+    @property
+    def hangs_on_others(self) -> bool:
+        """Whether it is a refusal that a write to another object could lift."""
+        return any(severity is Severity.ERROR and rule in _BETWEEN_OBJECTS for rule, severity in self.findings)
+
+
+def is_unjudged(review: Review, context: Context) -> bool:
+    """Whether a write passes whatever its object holds."""
+    if review.operation not in ("CREATE", "UPDATE") or review.namespace in context.settings.exempt_namespaces:
+        return True
+    return not review.subresource and _is_infrastructure(review.user, context)
+
+
+def is_trusted_config(review: Review, context: Context) -> bool:
+    """Only admins can write these, and other objects are judged by them."""
+    if review.kind != "ConfigMap":
+        return review.kind in CONFIG_KINDS
+    is_pools = f"{review.namespace}/{review.name}" == context.settings.cpu.pool_config_map
+    return is_pools or context.is_operator_namespace(review.namespace)
+
+
+def changes_nothing(review: Review) -> bool:
+    """An update such as a finalizer's removal, which cannot introduce a finding."""
+
+    def judged(raw: Json) -> list[object]:
+        content = {name: value for name, value in raw.items() if name not in ("metadata", "status")}
+        return [content, *(mapping_at(raw, "metadata", name) for name in ("labels", "annotations"))]
+
+    return bool(review.object and review.old_object and judged(review.object) == judged(review.old_object))
+
+
+def allow(review: Review) -> Answer:
+    return Answer(reviews.respond(review, [], []), "allowed")
+
 
 def answer(route: Route, review: Review, context: Context) -> Answer:
     if review.object is None:
-        return Answer(reviews.respond(review, [], []), "allowed")
+        return allow(review)
     subject = Subject(review.object, review.namespace)
     verdict = _verdict(route, review, subject, context)
+    return _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
+
+
+def out_of_budget(route: Route, review: Review, context: Context, limit: str) -> Answer | None:
+    """A refusal, since an HTTP error would pass wherever we fail open.
+
+    None where the admin has turned refusals off, but a pod would go unmutated: then the failure policy is to decide.
+    """
+    if review.subresource == "status":  # the kubelet's write
+        return None
+    finding = LIMIT.at((), f"judging it is past {limit}", "split or simplify it; if many were sent at once, try again")
+    findings = modes.apply([finding], context.settings, review.namespace, ())
+    if route is not Route.VALIDATE and not has_error(findings):
+        return None
+    return _answer(route, review, Verdict(findings), f"{review.kind}/{review.namespace}/{review.name}")
+
+
+def warm_up(context: Context) -> None:
+    """Import and build what the first pod with a finding needs, which would not fit in its budget."""
+    container = {"name": "app", "resources": {"limits": {f"{names.GPU}s": "1", names.GPU: "1"}}}
+    pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [container]}}
+    for finding in judge.judge(Subject(pod), Context(context.settings)).findings:
+        _ = finding.help
+
+
+def _answer(route: Route, review: Review, verdict: Verdict, subject: str) -> Answer:
     body = reviews.respond(review, verdict.findings, verdict.patch, _voice(route, review))
     outcome = "patched" if verdict.patch else "allowed"
     if not verdict.findings:
         return Answer(body, outcome)
     found = tuple(dict.fromkeys((finding.rule, finding.severity) for finding in verdict.findings))
     denied = any(severity is Severity.ERROR for _, severity in found)
-    return Answer(body, "denied" if denied else outcome, found, subject.label or "")
+    return Answer(body, "denied" if denied else outcome, found, subject)
 
 
 def _voice(route: Route, review: Review) -> reviews.Voice:
@@ -62,7 +128,7 @@ def _verdict(route: Route, review: Review, subject: Subject, context: Context) -
     if review.subresource:
         marking = route is Route.MUTATE and review.subresource == "status" and context.settings.recovery.enabled
         return Verdict(patch=marks.mark(subject.raw) if marking and subject.kind == "Pod" else [])
-    if not subject.kind or review.operation not in ("CREATE", "UPDATE") or _is_infrastructure(review.user, context):
+    if not subject.kind or is_unjudged(review, context):
         return Verdict()
     creating = review.operation == "CREATE"
     verdict = judge.mutate_new(subject, context) if creating and route is not Route.VALIDATE else Verdict()

@@ -1,6 +1,7 @@
 """The one module that reads and builds AdmissionReviews."""
 
 from binascii import b2a_base64
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from webhook.core.text import plural, printable, shorten
 
 VERSIONS = ("admission.k8s.io/v1", "admission.k8s.io/v1beta1")
 _MOST_IN_DENIAL = 50
+_LONGEST_HEAD = 256 * 1024  # a user may be in thousands of groups
 _LONGEST_WARNING = 600
 
 
@@ -39,12 +41,22 @@ class Review:
     uid: str
     operation: str
     kind: str
+    name: str
     namespace: str
     subresource: str
     user: str
     dry_run: bool
     object: Json | None
     old_object: Json | None
+
+
+def peek(body: bytes) -> Review:
+    """Who writes what, without the cost of the objects: the API server sends those last."""
+    head, found, _ = body[:_LONGEST_HEAD].partition(b',"object":')
+    with suppress(BadReview):
+        if found and (review := parse(head + b"}}")).kind:
+            return review
+    return parse(body)
 
 
 def parse(body: bytes) -> Review:
@@ -77,6 +89,7 @@ def parse(body: bytes) -> Review:
         uid,
         text_at(request, "operation") or "CREATE",
         text_at(new, "kind") or kind,
+        text_at(request, "name") or text_at(new, "metadata", "name"),
         text_at(request, "namespace"),
         text_at(request, "subResource"),
         text_at(request, "userInfo", "username"),
@@ -103,7 +116,7 @@ def respond(review: Review, findings: list[Finding], patch: list[Json], voice: V
 
 
 def _where(finding: Finding) -> str:
-    return path_text(finding.path) + (f" line {finding.spot.line + 1}" if finding.spot else "")
+    return (path_text(finding.path) or "the object") + (f" line {finding.spot.line + 1}" if finding.spot else "")
 
 
 def _denial(errors: list[Finding]) -> str:

@@ -34,7 +34,8 @@ class Cache:
             "namespaces", Watcher(client, "/api/v1/namespaces", objects.pod_security_of, self._field("pod_security"))
         )
         classes = "/apis/node.k8s.io/v1/runtimeclasses"
-        self._watch("runtimeclasses", Watcher(client, classes, RuntimeClass.of, self._field("runtime_classes")))
+        self._classes = Watcher(client, classes, RuntimeClass.of, self._field("runtime_classes"), longest_pause=1)
+        self._watch("runtimeclasses", self._classes)
         ranges = self._field("limit_ranges", _by_namespace)
         self._watch("limitranges", Watcher(client, "/api/v1/limitranges", LimitRange.of, ranges, None, [403]))
         if settings.recovery.enabled:
@@ -57,6 +58,17 @@ class Cache:
         """Once true, always true: going unready while the API server restarts would only prolong the outage."""
         self._was_synced = self._was_synced or all(each.synced.is_set() for each in list(self._watchers.values()))
         return self._was_synced
+
+    @property
+    def classes_in_doubt(self) -> bool:
+        """Whether the snapshot's `classes_stale` disagrees with how their watch is doing."""
+        return self._classes.following.is_set() == self._snapshots.current.classes_stale
+
+    def settle_classes(self, seconds: float) -> None:
+        """Call this when the API server is known to be up. If it has only just come back, so will the watch."""
+        if self.classes_in_doubt:
+            stale = not self._classes.following.wait(seconds)
+            self._snapshots.update(lambda _: {"classes_stale": stale})
 
     def ages(self) -> dict[str, float]:
         return {name: time.monotonic() - each.last_contact for name, each in list(self._watchers.items())}

@@ -79,16 +79,23 @@ class Context:
         return self.named_config_map(self.policy, name, holds) is config_map
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Context, tuple(getattr(self, each.name) for each in fields(self) if each.init)
+        """With its summaries, so that a worker parses no config for a pod either."""
+        values = tuple(getattr(self, each.name) for each in fields(self) if each.init)
+        return Context, values, {"_derived": dict(self._derived)}
 
 
 class Snapshots:
     """The server's current Context. Watchers replace it whole, so a request reads it without a lock."""
 
-    def __init__(self, first: Context) -> None:
-        self.current = first
+    def __init__(self, first: Context, prepare: Callable[[Context], None] = lambda _: None) -> None:
+        """`prepare` runs in the writer's thread, before any request sees the new snapshot."""
+        self.current, self._prepare = first, prepare
         self._writing = threading.Lock()
 
     def update(self, change: Callable[[Context], Mapping[str, Any]]) -> None:
         with self._writing:
-            self.current = replace(self.current, **change(self.current))
+            changed = replace(self.current, **change(self.current))
+            try:
+                self._prepare(changed)
+            finally:
+                self.current = changed

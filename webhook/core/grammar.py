@@ -17,7 +17,8 @@ Model = TypeVar("Model")
 LIMIT = error(
     "input-limit",
     "An input is past one of hwadmit's limits",
-    "Size, nesting, alias expansion and CPU numbers are bounded, so that no input can exhaust the server or a CI job.",
+    "Size, nesting, alias expansion and CPU numbers are bounded, so that no input can exhaust the server or a CI job. "
+    "At admission so are the time and memory of one review, and how many may wait.",
     "split or simplify the input",
 )
 DUPLICATE_KEY = warning(

@@ -10,12 +10,20 @@ from webhook.core.patch import Patch
 from webhook.core.pods import Pod
 from webhook.cpu import mutate as cpu_mutate
 from webhook.cpu import podrules as cpu_rules
+from webhook.cpu import pools
+from webhook.gpu import classes
 from webhook.gpu import mutate as gpu_mutate
 from webhook.gpu import pods as gpu_pods
 from webhook.gpu import rules as gpu_rules
 from webhook.workload import placement, resources
 
 _MIRROR = "kubernetes.io/config.mirror"
+
+
+def prepare(context: Context) -> None:
+    """Work out all that pods are judged by, so that no pod's review parses a config or walks the nodes."""
+    for summary in (pools.known, classes.addable, gpu_rules.limited_to_one):
+        context.derived(summary)
 
 
 def is_exempt(pod: Pod, context: Context) -> bool:

@@ -81,7 +81,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
                     f"init container {quote(container.name)} requests a GPU, so a kubelet restart can kill the pod"
                 )
                 yield INIT_CONTAINER.at(place, message)
-            if amount > 1 and resource in context.derived(_limited_to_one):
+            if amount > 1 and resource in context.derived(limited_to_one):
                 message = f"container {quote(container.name)} requests {amount} of {quote(resource)}"
                 yield SHARED_REQUEST.at(place, f"{message}, but every node that offers it shares it and allows only 1")
     yield from _runtime_class(pod.spec.runtime_class or "", context)
@@ -163,7 +163,7 @@ def _means_to_see_all(pod: Pod) -> bool:
     return pod.annotations.get(names.OPT_IN) == "true" or has_claims or pods.looks_like_nvidias_own(pod)
 
 
-def _limited_to_one(context: Context) -> set[str]:
+def limited_to_one(context: Context) -> set[str]:
     offers = context.fleet.offers or {}
     return {name for name, kinds in offers.items() if all(_allows_one(kind, name, context) for kind in kinds)}
 

@@ -47,6 +47,7 @@ POLICY_VALUE = error(
     "use one of those values; nodes choose their config by label",
 )
 
+BETWEEN_OBJECTS = (MISSING, nodes.UNUSABLE, nodes.STRATEGY)
 DEFAULT_CONFIG_MAP = "default-mig-parted-config"
 STRATEGIES = ("none", "single", "mixed")
 _NAME_PATH: Path = ("spec", "migManager", "config", "name")

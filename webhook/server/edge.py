@@ -1,13 +1,17 @@
 """A plain ASGI handler in front of FastAPI. It bounds every body, and answers reviews without FastAPI's cost."""
 
+import asyncio
+import re
+
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from webhook.admission.decide import Route
 from webhook.core import limits
-from webhook.server.service import Reply, Service, refusal
+from webhook.server.service import LONGEST_TIMEOUT, Reply, Service, refusal
 
 _SMALL_BODY = 256 * 1024
 _ALL_LARGE_BODIES = 8 * limits.MAX_BYTES
+_TIMEOUT = re.compile(rb"(?:^|&)timeout=([0-9]{1,2})s(?:&|$)")  # the API server rounds it to seconds
 _TOO_LARGE = refusal(413, f"the body is past {limits.SIZE_LIMIT}")
 
 
@@ -20,54 +24,55 @@ class Edge:
     """Each listener has its own, so uploads to the dry run's cannot use up the memory set aside for reviews."""
 
     def __init__(self, service: Service, fallback: ASGIApp, reviews: bool) -> None:
-        self.service, self._fallback = service, fallback
-        self.routes = {route.value: route for route in Route} if reviews else {}
-        self._held = 0
+        self._service, self._fallback = service, fallback
+        self._routes = {route.value: route for route in Route} if reviews else {}
+        self._arriving = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = self.routes.get(scope["path"])
+        route = self._routes.get(scope["path"])
         if scope["method"] != "POST":
             if route:
                 await _send(send, refusal(405, "use POST"), (b"allow", b"POST"))
             else:
                 await self._fallback(scope, receive, send)
             return
-        chunks: list[bytes] = []
+        began = asyncio.get_running_loop().time()
         try:
-            body = await self._read(scope, receive, chunks)
-            if route:
-                await _send(send, await self.service.review(route, body))
-            else:
-                await self._fallback(scope, _replay(body, receive), send)
+            body = await self._read(scope, receive)
         except _Refused as refused:
             if refused.reply:
                 await _send(send, refused.reply)
-        finally:
-            self._held -= sum(map(len, chunks))
+            return
+        if route:
+            stated = _TIMEOUT.search(scope["query_string"])
+            timeout = min(max(int(stated[1]), 1), LONGEST_TIMEOUT) if stated else LONGEST_TIMEOUT
+            await _send(send, await self._service.review(route, body, timeout, began))
+        else:
+            await self._fallback(scope, _replay(body, receive), send)
 
-    async def _read(self, scope: Scope, receive: Receive, chunks: list[bytes]) -> bytes:
-        """`chunks` is what counts against the memory that all bodies share."""
+    async def _read(self, scope: Scope, receive: Receive) -> bytes:
+        """A body counts here only while it arrives. One that waits counts in its lane, against its own tenant."""
         for name, value in scope["headers"]:
             if name == b"content-length" and int(value) > limits.MAX_BYTES:
                 raise _Refused(_TOO_LARGE)
+        chunks: list[bytes] = []
         size = 0
-        while True:
-            message = await receive()
-            if message["type"] != "http.request":
-                raise _Refused(None)
-            chunk: bytes = message["body"]
-            if not chunks and not message["more_body"]:
-                return chunk
-            chunks.append(chunk)
-            size += len(chunk)
-            self._held += len(chunk)
-            if size > limits.MAX_BYTES:
-                raise _Refused(_TOO_LARGE)
-            if size > _SMALL_BODY and self._held > _ALL_LARGE_BODIES:
-                raise _Refused(refusal(503, "too many large bodies are arriving"))
-            if not message["more_body"]:
-                chunks[:] = [b"".join(chunks)]
-                return chunks[0]
+        try:
+            while True:
+                message = await receive()
+                if message["type"] != "http.request":
+                    raise _Refused(None)
+                chunks.append(message["body"])
+                size += len(chunks[-1])
+                self._arriving += len(chunks[-1])
+                if size > limits.MAX_BYTES:
+                    raise _Refused(_TOO_LARGE)
+                if not message["more_body"]:
+                    return b"".join(chunks)
+                if size > _SMALL_BODY and self._arriving > _ALL_LARGE_BODIES:
+                    raise _Refused(refusal(503, "too many large bodies are arriving"))
+        finally:
+            self._arriving -= size
 
 
 def _replay(body: bytes, receive: Receive) -> Receive:

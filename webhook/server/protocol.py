@@ -1,71 +1,16 @@
-"""uvicorn's HTTP protocol, with bounds on a request's head and its time to arrive, and a short cut for pod reviews."""
+"""uvicorn's HTTP protocol, with bounds on a request's head and its time to arrive."""
 
 import asyncio
-import time
-from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
-from webhook.admission.decide import Route
-from webhook.server.edge import Edge
-from webhook.server.service import LARGE_BODY
 
 # The API server keeps an idle connection for 90 s, and does not retry a POST that meets a closing one.
 KEEP_ALIVE_SECONDS = 120
 ARRIVAL_SECONDS = 30
 _LARGEST_HEAD = 64 * 1024
-_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n"
 
 
-class _ShortCut(HttpToolsProtocol):
-    """Answers a small, good review at once, in one TLS record, without the task and messages of ASGI.
-
-    Anything unusual is handed to uvicorn as it would have got it.
-    """
-
-    _route: Route | None = None
-    _body = b""
-
-    def on_headers_complete(self) -> None:
-        edge = cast(Edge, self.app)
-        self._route = edge.routes.get(self.url.partition(b"?")[0].decode("latin-1"))
-        if self._route is None or self.expect_100_continue or not self._is_ordinary():
-            self._hand_over()
-
-    def on_body(self, body: bytes) -> None:
-        if self._route is None:
-            super().on_body(body)
-            return
-        self._body += body
-        if len(self._body) > LARGE_BODY:
-            self._hand_over()
-
-    def on_message_complete(self) -> None:
-        if self._route and time.monotonic() < self.deadline:  # past it, uvicorn answers with `Connection: close`
-            answer = cast(Edge, self.app).service.review_at_once(self._route, self._body)
-            if answer is not None:
-                self._route, self._body = None, b""
-                self.transport.write(_HEAD % len(answer) + answer)
-                self.on_response_complete()
-                return
-        if self._route:
-            self._hand_over()
-        super().on_message_complete()
-
-    def _is_ordinary(self) -> bool:
-        parser = self.parser
-        idle = (self.cycle is None or self.cycle.response_complete) and not self.flow.write_paused
-        plain = parser.get_method() == b"POST" and parser.get_http_version() == "1.1" and not parser.should_upgrade()
-        return idle and plain and parser.should_keep_alive()
-
-    def _hand_over(self) -> None:
-        body, self._route, self._body = self._body, None, b""
-        super().on_headers_complete()
-        if body:
-            super().on_body(body)
-
-
-class BoundedProtocol(_ShortCut):
+class BoundedProtocol(HttpToolsProtocol):
     _head_bytes = 0
     _in_head = True
     _complete = False

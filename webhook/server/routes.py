@@ -29,7 +29,7 @@ def build(service: Service, *, reviews: bool, dry_run: bool, metrics: bool) -> F
 
     @app.get("/readyz", summary="It can give verdicts", response_class=Response, responses={503: {}})
     async def readyz() -> Response:
-        obstacle = "shutting down" if service.draining else service.obstacle()
+        obstacle = service.unreadiness()
         return Response(f"{obstacle or 'ok'}\n", 503 if obstacle else 200, media_type="text/plain")
 
     if metrics:

@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import ssl
+import sys
 from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
@@ -61,9 +62,7 @@ def _bind(host: str, port: int) -> socket.socket:
 def serve(settings: Settings) -> None:
     logs.configure(settings.server.log_level)
     supplies = Supplies(settings)
-    service = Service(
-        supplies.snapshots, Metrics(supplies.cache_ages, lambda: supplies.certificate.expires), supplies.obstacle
-    )
+    service = Service(supplies, Metrics(supplies.cache_ages, lambda: supplies.certificate.expires))
     server, tls = settings.server, supplies.certificate.listener_context
 
     def listener(port: int, context: ssl.SSLContext | None, reviews: bool, dry_run: bool, metrics: bool) -> _Listener:
@@ -81,12 +80,13 @@ def serve(settings: Settings) -> None:
         listeners["health_port"] = listener(server.health_port, None, reviews=False, dry_run=False, metrics=True)
     supplies.start()
     log.info("listening", extra={name: each.socket.getsockname()[1] for name, each in listeners.items()})
+    sys.setswitchinterval(0.001)  # how long a watcher that parses a config may keep a review from the GIL
     gc.freeze()  # what start-up made stays, so the collector need not walk it
     try:
         uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
     finally:
-        for worker in service.workers:
-            worker.close()
+        for lane in service.lanes:
+            lane.worker.close()
 
 
 async def _run(service: Service, listeners: list[_Listener], drain_seconds: int) -> None:

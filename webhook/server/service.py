@@ -1,8 +1,14 @@
-"""The server's state, and its answers to reviews and dry runs."""
+"""The server's state, and its answers to reviews and dry runs.
 
+A small pod or workload is judged on the event loop, for a millisecond at most. Whatever needs more, and every config,
+goes to one of four lanes, so that neither kind of work nor tenant holds up another.
+"""
+
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from time import perf_counter
+from collections.abc import Awaitable
+from contextlib import suppress
+from time import perf_counter, thread_time
 from typing import NamedTuple
 
 import orjson
@@ -10,20 +16,28 @@ import orjson
 from webhook.admission import decide
 from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
-from webhook.admission.review import BadReview
+from webhook.admission.review import BadReview, Review
 from webhook.core import limits
-from webhook.core.context import Snapshots
+from webhook.core.context import Context
 from webhook.core.errors import UserError
 from webhook.report import render
 from webhook.report.model import Format
-from webhook.server import worker_tasks
+from webhook.server import budget, worker_tasks
+from webhook.server.budget import OverLimit
+from webhook.server.lanes import Busy, Claim, Lane
 from webhook.server.metrics import Metrics
-from webhook.server.workers import Busy, OverLimit, Worker
+from webhook.server.supplies import Supplies
 
 DRY_RUN = "/v1/dry-run"
+LONGEST_TIMEOUT = 30  # that an API server can have
 
 log = logging.getLogger(__name__)
-LARGE_BODY = 128 * 1024
+_SLICE_SECONDS = 0.001  # of the event loop's own CPU time; an ordinary pod takes a fifth of it
+# Parsing is C code that no timer stops, so these keep it within about a slice too.
+_MOST_INLINE_BYTES, _MOST_INLINE_VALUES = 512 * 1024, 3000
+_PATIENCE = 0.8  # of the API server's timeout; the rest is for the way there and back
+_DRY_RUN_SECONDS = 25
+_WATCH_LAG_SECONDS, _POLL_SECONDS = 1, 0.02
 
 
 class Reply(NamedTuple):
@@ -39,31 +53,36 @@ def refusal(status: int, message: str) -> Reply:
 
 
 class Service:
-    def __init__(self, snapshots: Snapshots, metrics: Metrics, obstacle: Callable[[], str | None]) -> None:
-        """`obstacle` says why no verdict can be given yet."""
-        self.snapshots, self.metrics, self.obstacle = snapshots, metrics, obstacle
+    def __init__(self, supplies: Supplies, metrics: Metrics) -> None:
+        self.metrics, self._supplies, self._snapshots = metrics, supplies, supplies.snapshots
         self.draining = False
-        # Apart, so that neither a huge config nor an exposed dry run keeps an ordinary write waiting.
-        self.workers = self._small, self._large, self._dry_runs = Worker(), Worker(), Worker()
+        self._warm = False
+        # A dry run judges only what was posted, so that its answer reveals nothing of the cluster.
+        nothing_known = Context(self._snapshots.current.settings)
+        self._pods = Lane(self._context, share=0.25, niceness=10)
+        self._trusted_configs = Lane(self._context, share=1, niceness=2)
+        self._tenants_configs = Lane(self._context, share=0.5, niceness=10)
+        self._dry_runs = Lane(lambda: nothing_known, share=1, niceness=10)
+        self.lanes = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
+        budget.install()
+        decide.warm_up(nothing_known)
+
+    def _context(self) -> Context:
+        return self._snapshots.current
+
+    def unreadiness(self) -> str | None:
+        if self.draining:
+            return "shutting down"
+        return self._supplies.obstacle() or (None if self._warm else "starting the workers")
 
     async def warm_up(self) -> None:
-        await self._small.run(worker_tasks.warm_up)
+        """Starting a worker would otherwise come out of some review's time."""
+        claim = Claim("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
+        await asyncio.gather(*(lane.run(claim, worker_tasks.warm_up) for lane in self.lanes[:3]))
+        self._warm = True
 
-    async def review(self, route: Route, body: bytes) -> Reply:
-        return await self._counted(route.value, self._review(route, body))
-
-    def review_at_once(self, route: Route, body: bytes) -> bytes | None:
-        """The answer to a pod's or workload's review. None for anything else, which `review` then sees to."""
-        began = perf_counter()
-        try:
-            answer = None if self.obstacle() else self._answer_here(route, body)
-        except Exception:  # judging has no side effects, so `review` meets this again, and reports it
-            return None
-        if answer is None:
-            return None
-        self._note(route, answer)
-        self.metrics.count(route, answer.outcome, perf_counter() - began)
-        return answer.body
+    async def review(self, route: Route, body: bytes, timeout: float, began: float) -> Reply:
+        return await self._counted(route.value, self._review(route, body, _PATIENCE * timeout, began))
 
     async def dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
         return await self._counted(DRY_RUN, self._dry_run(body, content_type, format, strict))
@@ -77,30 +96,56 @@ class Service:
         except RecursionError:
             reply = refusal(400, f"the body is past {limits.DEPTH_LIMIT}")
         except OverLimit as failure:
-            reply = refusal(413, f"judging this is past {failure}")
-        except Busy:
-            reply = refusal(503, "too many requests are waiting")
+            reply = refusal(503 if isinstance(failure, Busy) else 413, f"judging this is past {failure}")
         except Exception:  # never `allowed: false`: the failure policy is to decide
             log.exception("internal error", extra={"route": route})
             reply = refusal(500, "internal error; see the server's log")
         self.metrics.count(route, reply.outcome, perf_counter() - began)
         return reply
 
-    async def _review(self, route: Route, body: bytes) -> Reply:
-        if obstacle := self.obstacle():
+    async def _review(self, route: Route, body: bytes, patience: float, began: float) -> Reply:
+        if obstacle := self._supplies.obstacle():
             return refusal(503, obstacle)
-        small = len(body) <= LARGE_BODY
-        answer = self._answer_here(route, body) if small else None
-        if answer is None:
-            worker = self._small if small else self._large
-            answer = await worker.run(worker_tasks.review, route, body, worker_tasks.pack(self.snapshots.current))
+        small = len(body) <= _MOST_INLINE_BYTES and body.count(b",") <= _MOST_INLINE_VALUES
+        review = reviews.parse(body) if small else reviews.peek(body)
+        cache = self._supplies.cache
+        if cache and cache.classes_in_doubt and review.kind == "Pod" and route is not Route.VALIDATE:
+            await asyncio.to_thread(cache.settle_classes, patience / 2)
+        answer = None
+        if small and review.kind not in decide.CONFIG_KINDS:
+            with suppress(OverLimit):
+                answer = budget.within(_SLICE_SECONDS, thread_time, decide.answer, route, review, self._context())
+        answer = answer or await self._in_lane(route, review, body, Claim(review.namespace, len(body), patience, began))
         self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
 
-    def _answer_here(self, route: Route, body: bytes) -> Answer | None:
-        """None for the kinds whose configs must be parsed, which is a worker's job."""
-        review = reviews.parse(body)
-        return None if review.kind in decide.CONFIG_KINDS else decide.answer(route, review, self.snapshots.current)
+    async def _in_lane(self, route: Route, review: Review, body: bytes, claim: Claim) -> Answer:
+        context = self._context()
+        if decide.is_unjudged(review, context):
+            return decide.allow(review)
+        try:
+            if decide.is_trusted_config(review, context):
+                return await self._once_caught_up(route, body, claim)
+            lane = self._tenants_configs if review.kind in decide.CONFIG_KINDS else self._pods
+            return await lane.run(claim, worker_tasks.review, route, body)
+        except OverLimit as limit:
+            if refused := decide.out_of_budget(route, review, context, str(limit)):
+                return refused
+            raise
+
+    async def _once_caught_up(self, route: Route, body: bytes, claim: Claim) -> Answer:
+        """kubectl sends a node's label right after its config, which our watch may not have brought yet."""
+        loop = asyncio.get_running_loop()
+        end = claim.began + min(_WATCH_LAG_SECONDS, claim.patience / 4)
+        while True:
+            judged_by = self._context()
+            answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body)
+            if not (answer.hangs_on_others and self._supplies.cache):
+                return answer
+            while self._context() is judged_by and loop.time() < end:
+                await asyncio.sleep(_POLL_SECONDS)
+            if self._context() is judged_by or loop.time() >= end + _WATCH_LAG_SECONDS:
+                return answer
 
     def _note(self, route: Route, answer: Answer) -> None:
         if answer.findings:
@@ -115,6 +160,6 @@ class Service:
             log.info("findings", extra=fields)
 
     async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
-        settings = self.snapshots.current.settings
-        allowed, text = await self._dry_runs.run(worker_tasks.dry_run, body, content_type, format, strict, settings)
+        claim = Claim("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())
+        allowed, text = await self._dry_runs.run(claim, worker_tasks.dry_run, body, content_type, format, strict)
         return Reply(200 if allowed else 422, text, "allowed" if allowed else "denied", render.MEDIA_TYPES[format])

@@ -14,6 +14,7 @@ from webhook.core.context import Context, Snapshots
 from webhook.core.errors import UserError
 from webhook.core.settings import Settings
 from webhook.cpu.grammar import KEY_PREFIX
+from webhook.engine import pods
 from webhook.tls import rotation
 from webhook.tls.serving import LiveCertificate
 
@@ -33,10 +34,10 @@ class Supplies:
         self._pair: tuple[bytes, bytes] | None = None
         self._own_files: dict[str, bytes] = {}
         self._loading = threading.Lock()
-        self._cache: Cache | None = None
+        self.cache: Cache | None = None
         self._managed = settings.certificates.managed and not server.tls_cert_file
         self.certificate = LiveCertificate()
-        self.snapshots = Snapshots(Context(settings, live=True))
+        self.snapshots = Snapshots(Context(settings, live=True), pods.prepare)
 
     def start(self) -> None:
         """What is wrong now stops the server. What goes wrong later is logged, and the last good state stays."""
@@ -54,18 +55,18 @@ class Supplies:
             log.info("no cluster; judging each object by itself")
 
     def obstacle(self) -> str | None:
-        if self._cache and not self._cache.synced:
+        if self.cache and not self.cache.synced:
             return "waiting for the first sync with the cluster"
         return None if self.certificate.expires else "waiting for a certificate"
 
     def cache_ages(self) -> dict[str, float]:
-        return self._cache.ages() if self._cache else {}
+        return self.cache.ages() if self.cache else {}
 
     def _join_cluster(self) -> None:
         from webhook.cluster import api, cache, certificates, cleanup, watcher
 
         settings, client = self._settings, api.connect()
-        self._cache = cache.Cache(client, self.snapshots, watcher.Watcher.start)
+        self.cache = cache.Cache(client, self.snapshots, watcher.Watcher.start)
         if self._managed:
             certificates.Keeper(client, settings, self._install).start()
         if settings.recovery.enabled:

@@ -1,7 +1,7 @@
 """What runs in the worker processes. It imports nothing of the HTTP server, so that they start fast and stay small."""
 
-import pickle
-from functools import lru_cache
+from time import monotonic
+from typing import Any
 
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
@@ -11,40 +11,39 @@ from webhook.admission.decide import Answer, Route
 from webhook.core import limits
 from webhook.core.context import Context
 from webhook.core.errors import UserError
-from webhook.core.settings import Settings
 from webhook.engine import files, rewrite
 from webhook.engine.documents import Source
 from webhook.report import render
 from webhook.report.model import Format, Report
+from webhook.server import budget
+from webhook.server.budget import OverLimit
 
 BODY = "<body>"
 
 
-@lru_cache(maxsize=1)
-def pack(context: Context) -> bytes:
-    return pickle.dumps(context)
+def warm_up(context: Context, _seconds: float) -> None:
+    decide.warm_up(context)
 
 
-@lru_cache(maxsize=1)
-def _unpack(packed: bytes) -> Context:
-    context: Context = pickle.loads(packed)  # from our own parent process
-    return context
+def review(context: Context, seconds: float, route: Route, body: bytes) -> Answer:
+    began, parsed = monotonic(), reviews.parse(body)
+    try:
+        return budget.within(seconds - (monotonic() - began), monotonic, decide.answer, route, parsed, context)
+    except OverLimit:
+        if decide.changes_nothing(parsed):
+            return decide.allow(parsed)
+        raise OverLimit(budget.time_limit(seconds)) from None
 
 
-def warm_up() -> None:
-    """Running this imports all that a job needs."""
+def dry_run(context: Context, seconds: float, *request: Any) -> tuple[bool, bytes]:
+    return budget.within(seconds, monotonic, _dry_run, context, *request)
 
 
-def review(route: Route, body: bytes, packed_context: bytes) -> Answer:
-    return decide.answer(route, reviews.parse(body), _unpack(packed_context))
-
-
-def dry_run(body: bytes, content_type: str, format: Format, strict: bool, settings: Settings) -> tuple[bool, bytes]:
-    """Judges only what was posted, so that the answer reveals nothing of the cluster."""
+def _dry_run(context: Context, body: bytes, content_type: str, format: Format, strict: bool) -> tuple[bool, bytes]:
     sources = _sources(body, content_type)
     if not sources:
         raise UserError("the body holds no manifests")
-    outcome = files.check(sources, Context(settings))
+    outcome = files.check(sources, context)
     report = Report(outcome.findings, dict(sources), strict)
     objects = rewrite.objects(outcome) if format is Format.JSON else None
     return report.allowed, render.render(report, format, objects=objects).encode()

@@ -1,4 +1,4 @@
-"""Worker processes for work that would hold the GIL: parsing a 1 MB config takes most of a second."""
+"""A worker process, for work that would hold the GIL: parsing a 1 MB config takes most of a second."""
 
 import asyncio
 import faulthandler
@@ -13,65 +13,59 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
-from webhook.server import logs
+from webhook.core.context import Context
+from webhook.server import budget, logs
+from webhook.server.budget import OverLimit
 
 Result = TypeVar("Result")
 
-SECONDS = 25  # the API server waits 30 at most
 MEMORY = 512 * 1024 * 1024
-_LONGEST_QUEUE = 64
+_STUCK_SECONDS = 1  # past its time, a task that no signal has stopped is in C code
 
-
-class Busy(Exception):
-    """The queue is full."""
-
-
-class OverLimit(Exception):
-    """One job wanted more time or memory than a worker has. The text names the limit."""
+_contexts: list[Context] = []  # in the worker: the last one that was sent
 
 
 class Worker:
-    """One process, started on first use and again if it dies."""
+    """One process, started on first use and again if it dies. It takes one task at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int) -> None:
+        self._niceness = niceness
         self._pool: ProcessPoolExecutor | None = None
-        self._queued = 0
+        self._has: Context | None = None
 
-    async def run(self, job: Callable[..., Result], *arguments: Any) -> Result:
-        if self._queued >= _LONGEST_QUEUE:
-            raise Busy
-        self._queued += 1
-        try:
+    async def run(self, task: Callable[..., Result], context: Context, seconds: float, *arguments: Any) -> Result:
+        """Calls `task(context, seconds, *arguments)`, which is to keep to its time by `budget.within`."""
+        loop = asyncio.get_running_loop()
+        end = loop.time() + seconds
+        for _ in range(2):  # it may have died idle, through no fault of this task
             try:
-                return await self._submit(job, arguments)
-            except BrokenProcessPool:  # it may have died idle, through no fault of this job
-                return await self._submit(job, arguments)
-        finally:
-            self._queued -= 1
+                return await self._submit(task, context, end - loop.time(), arguments)
+            except BrokenProcessPool:
+                self._pool = self._has = None
+            if loop.time() >= end:
+                raise OverLimit(budget.time_limit(seconds))
+        raise OverLimit("what a worker process survives")
 
-    async def _submit(self, job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
-        pool = self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare)
-        try:
-            async with asyncio.timeout(SECONDS + 5):
-                return await asyncio.wrap_future(pool.submit(_guarded, job, arguments))
-        except TimeoutError:
-            raise Busy from None
-        except BrokenProcessPool:
-            self._pool = None if self._pool is pool else self._pool
-            raise
+    async def _submit(
+        self, task: Callable[..., Result], context: Context, seconds: float, arguments: tuple[Any, ...]
+    ) -> Result:
+        spawn = multiprocessing.get_context("spawn")
+        self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare, (self._niceness,))
+        news, self._has = (None if context is self._has else context), context
+        return await asyncio.wrap_future(self._pool.submit(_guarded, task, news, seconds, arguments))
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
 
-def _prepare() -> None:
+def _prepare(niceness: int) -> None:
     logging.disable()  # libraries would write pieces of requests to standard error
-    os.nice(10)  # pod reviews come first
+    os.nice(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, _out_of_time)
+    budget.install()
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY if hard == resource.RLIM_INFINITY else min(MEMORY, hard), hard))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -83,29 +77,23 @@ def _exit_with_parent() -> None:
         os._exit(0)
 
 
-def _out_of_time(_signal: int, _frame: object) -> NoReturn:
-    raise OverLimit(f"the time limit of {SECONDS} seconds")
-
-
 @cache
 def _nowhere() -> int:
     return os.open(os.devnull, os.O_WRONLY)
 
 
-def _guarded(job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+def _guarded(task: Callable[..., Result], news: Context | None, seconds: float, arguments: tuple[Any, ...]) -> Result:
+    _contexts[:] = [news or _contexts[0]]
     gc.disable()  # collecting while a large tree is built doubles the time
-    signal.alarm(SECONDS)
-    # The alarm cannot interrupt C code, so this ends the process a little later.
-    faulthandler.dump_traceback_later(SECONDS + 3, file=_nowhere(), exit=True)
+    faulthandler.dump_traceback_later(max(seconds, 0) + _STUCK_SECONDS, file=_nowhere(), exit=True)
     try:
-        return job(*arguments)
+        return task(_contexts[0], seconds, *arguments)
     except MemoryError:
-        pass  # leaving the handler frees what the job held
+        pass  # leaving the handler frees what the task held
     except Exception as failure:
         vars(failure)["worker_stack"] = logs.stack(failure)
         raise
     finally:
-        signal.alarm(0)
         faulthandler.cancel_dump_traceback_later()
         gc.enable()
     raise OverLimit(f"the memory limit of {MEMORY >> 20} MiB")

@@ -28,6 +28,7 @@ NEVER_SELECTED = warning(
     "set `devicePlugin.config.default`, or label nodes with `nvidia.com/device-plugin.config`",
 )
 
+BETWEEN_OBJECTS = (MISSING, methods.MPS_WITH_MIG, methods.REPLICAS)
 _CONFIG_PATH: Path = ("spec", "devicePlugin", "config")
 _NODE_FIRST = (Party.NODE, Party.CONFIG_MAP, Party.POLICY)
 _OLD_GPU = (7, 5)

@@ -1,0 +1,46 @@
+"""`hwadmit`, with a rule that misbehaves on request. Workers import this too, as their parent's main module.
+
+An object asks for it with the annotation `test/do`. Guards are only proven by work that would really not end.
+"""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from webhook.core.objects import text_at
+from webhook.engine import judge
+from webhook.server import protocol
+
+protocol.ARRIVAL_SECONDS = 1
+examine = judge._examine
+
+
+def misbehave(subject, context):
+    verb, _, argument = text_at(subject.raw, "metadata", "annotations", "test/do").partition(" ")
+    if verb == "hang":  # as a call into C does, which no handler interrupts
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    if verb in ("spin", "hang"):
+        end = time.monotonic() + 100
+        while time.monotonic() < end:
+            pass
+    elif verb == "hold":  # until the test lets go
+        Path(f"{argument}.{os.getpid()}.held").touch()
+        while not os.path.exists(argument):
+            sum(range(100_000))
+    elif verb == "note":
+        with open("order", "a") as order:
+            print(argument, file=order)
+    elif verb == "hoard":
+        bytearray(700 * 2**20)
+    elif verb == "die":
+        os._exit(1)
+    return examine(subject, context)
+
+
+judge._examine = misbehave
+
+if __name__ == "__main__":
+    from webhook.cli.main import main
+
+    main()

@@ -1,0 +1,180 @@
+"""Each bound on a review's time, memory and waiting. Nothing is timed: the work that is sent would never end."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from tests.server.test_http import connect
+from tests.support import manifests as m
+from tests.support.heavy import HEAVY
+from tests.support.judging import review
+from tests.support.processes import eventually
+from tests.support.server import Server
+from webhook.admission import review as reviews
+
+SABOTAGED = [sys.executable, Path(__file__).with_name("sabotaged.py"), "serve"]
+BROKEN = m.MIG.replace("v1", "v2")
+BIG_POD = m.gpu_pod(annotations={"padding": "x" * 600_000})
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), {"namespaces": {"soft": "warn"}}, command=SABOTAGED) as running:
+        yield running.await_ready()
+
+
+@pytest.fixture
+def post(server):
+    client = server.client()
+
+    def send(raw, timeout=30, route="/validate", **fields):
+        return client.post(route, params={"timeout": f"{timeout}s"}, json=review(raw, **fields))
+
+    return send
+
+
+def doing(what, raw):
+    return raw | {"metadata": raw["metadata"] | {"annotations": {"test/do": what}}}
+
+
+def config(namespace="tenant", text=m.MIG):
+    return m.mig_config_map(text, namespace=namespace)
+
+
+def denial(response):
+    verdict = response.raise_for_status().json()["response"]
+    return "" if verdict["allowed"] else verdict["status"]["message"]
+
+
+@contextmanager
+def holding(server, post, raw, threads=4):
+    """Keeps the worker that judges `raw` busy. Yields a pool for what is to be sent meanwhile."""
+    release = server.folder / "release"
+    for stale in server.folder.glob("release*"):
+        stale.unlink()
+    with ThreadPoolExecutor(threads) as pool:
+        held = pool.submit(post, doing(f"hold {release}", raw))
+        try:
+            own = f"release.{server.daemon.process.pid}.held"
+            eventually(lambda: [each for each in server.folder.glob("release.*.held") if each.name != own])
+            yield pool
+            assert not held.done()
+        finally:
+            release.touch()
+        assert denial(held.result()) == ""
+
+
+@pytest.mark.parametrize("raw", [m.gpu_pod(), config(), config("gpu-operator")], ids=["pod", "tenant", "trusted"])
+def test_endless_work_is_a_named_refusal_and_its_worker_lives_on(server, post, raw):
+    workers = server.workers()
+    assert "time limit" in (message := denial(post(doing("spin", raw), 2))) and "[input-limit]" in message
+    assert denial(post(raw)) == "" and server.workers() == workers
+
+
+def test_a_worker_that_no_signal_stops_is_answered_for_and_replaced(server, post):
+    workers = server.workers()
+    assert "time limit" in denial(post(doing("hang", config("gpu-operator")), 2))
+    assert denial(post(config("gpu-operator"))) == "" and server.workers() != workers
+
+
+@pytest.mark.parametrize(("verb", "named"), [("hoard", "memory limit of 512 MiB"), ("die", "worker process")])
+def test_work_that_wants_too_much_memory_or_kills_its_worker_is_a_named_refusal(post, verb, named):
+    assert named in denial(post(doing(verb, config())))
+    assert denial(post(config())) == ""
+
+
+def test_a_dry_run_past_a_limit_gets_no_verdict(server):
+    response = server.client().post("/v1/dry-run", json=doing("hoard", config()))
+    assert response.status_code == 413 and "memory limit" in response.text
+
+
+def test_where_refusals_are_off_it_warns_but_never_admits_a_pod_unmutated(post):
+    [warning] = post(doing("spin", config("soft")), 1).json()["response"]["warnings"]
+    assert warning.endswith("[input-limit]")
+    assert post(doing("spin", m.gpu_pod(namespace="soft")), 1, "/mutating-pods").status_code == 413
+
+
+def test_the_budget_never_blocks_a_deletion_or_the_operator(post):
+    endless = doing("spin", config("gpu-operator"))
+    finalized = endless | {"metadata": endless["metadata"] | {"finalizers": ["example.com/keep"]}}
+    assert denial(post(endless, 2, old=finalized)) == ""
+    assert denial(post(endless, 2, user="system:serviceaccount:gpu-operator:gpu-operator")) == ""
+    assert "time limit" in denial(post(endless | {"data": {}}, 2, old=finalized))
+
+
+def test_a_slow_pod_holds_up_no_ordinary_pod_and_no_config(server, post):
+    with holding(server, post, m.gpu_pod()):
+        assert denial(post(m.gpu_pod())) == denial(post(config())) == ""
+
+
+def test_a_tenants_config_holds_up_no_pod_and_no_trusted_config(server, post):
+    with holding(server, post, config()):
+        assert denial(post(BIG_POD)) == ""
+        assert "mig-version" in denial(post(config("gpu-operator", BROKEN)))
+        assert "pool-cpu-list" in denial(post(m.pool_config_map(m.POOLS.replace("4-7", "4-"))))
+
+
+def test_a_trusted_config_holds_up_no_pod(server, post):
+    with holding(server, post, config("gpu-operator")):
+        assert denial(post(BIG_POD)) == ""
+
+
+def test_a_write_whose_turn_comes_too_late_is_refused_not_passed(server, post):
+    with holding(server, post, config()):
+        assert "may wait for its turn" in denial(post(config(), 1))
+
+
+def test_a_full_queue_turns_the_greediest_tenant_away_and_serves_the_others_first(server, post):
+    (order := server.folder / "order").write_text("")
+    large = doing("note greedy", config()) | {"binaryData": {"padding": "x" * 5_000_000}}
+    with holding(server, post, config(), threads=12) as pool:
+        greedy = [pool.submit(post, large) for _ in range(7)]  # six fit
+        assert "room for writes" in denial(next(as_completed(greedy)).result())
+        modest = pool.submit(post, doing("note modest", config("other")) | {"binaryData": large["binaryData"]})
+        assert all("room for writes" in denial(each.result()) for each in islice(as_completed(greedy), 2))
+    assert denial(modest.result()) == ""
+    assert order.read_text().split() == ["modest", *["greedy"] * 5]
+
+
+def test_small_bodies_fill_the_queue_too(server, post):
+    body = json.dumps(review(config())).encode()
+    request = b"POST /validate HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    with holding(server, post, config()), ExitStack() as stack:
+        for _ in range(256):
+            stack.enter_context(connect(server)).sendall(request)
+        assert "room for writes" in denial(post(config()))
+
+
+def test_a_request_that_never_arrives_whole_is_dropped(server):
+    with connect(server) as connection, suppress(ConnectionResetError):
+        connection.sendall(b"POST /mutate HTTP/1.1\r\nContent-Length: 900\r\n\r\n{")
+        assert connection.recv(1000) == b""
+
+
+def test_large_bodies_that_are_still_arriving_share_one_budget(lone_server):
+    client, padded = lone_server.client(), review(BIG_POD)
+    with ExitStack() as stack:
+        for _ in range(8):
+            head = b"POST /mutate HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % 2**24
+            stack.enter_context(connect(lone_server)).sendall(head + b" " * (2**24 - 1))
+        eventually(lambda: "too many large bodies" in client.post("/mutate", json=padded).text, 10)
+        assert client.post("/mutate", json=review(m.gpu_pod())).is_success
+    eventually(lambda: client.post("/mutate", json=padded).is_success)
+
+
+@pytest.mark.parametrize("name", HEAVY)
+def test_every_heavy_object_gets_a_finding_within_the_api_servers_timeout(post, name):
+    verdict = post(HEAVY[name], 10).json()["response"]
+    assert verdict.get("warnings") or not verdict["allowed"]
+
+
+def test_a_large_review_is_sorted_into_its_lane_without_parsing_its_objects():
+    head = {"uid": "u", "kind": {"kind": "ConfigMap"}, "name": "layouts", "namespace": "ml", "object": "HERE"}
+    body = json.dumps({"apiVersion": reviews.VERSIONS[0], "request": head}, separators=(",", ":"))
+    seen = reviews.peek(body.replace('"HERE"', "not parsed").encode())
+    assert (seen.kind, seen.namespace, seen.name) == ("ConfigMap", "ml", "layouts")

@@ -1,0 +1,58 @@
+"""Ends a piece of work when its time is up, whatever rule it is in. Main thread only."""
+
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_LONGEST_TICK = 0.05
+_is_spent: Callable[[], bool] = bool
+
+
+class OverLimit(Exception):
+    """The work needs more than it may have. The text names the limit."""
+
+
+class _TimeIsUp(BaseException):
+    """No `except Exception` in the work catches this."""
+
+
+def install() -> None:
+    signal.signal(signal.SIGALRM, _tick)
+    report = sys.unraisablehook
+    # Raised inside a finaliser it is lost, and the next tick raises it again.
+    sys.unraisablehook = lambda lost: None if lost.exc_type is _TimeIsUp else report(lost)
+
+
+def within(seconds: float, clock: Callable[[], float], work: Callable[..., Result], *arguments: Any) -> Result:
+    """`work` must have no side effects. A call into C is not interrupted, so the caller bounds those."""
+    global _is_spent  # noqa: PLW0603
+    end = clock() + seconds
+    _is_spent = lambda: clock() >= end  # noqa: E731
+    tick = min(max(seconds, 0.001) / 2, _LONGEST_TICK)
+    signal.setitimer(signal.ITIMER_REAL, 2 * tick, tick)
+    try:
+        return _interruptible(work, arguments)
+    except _TimeIsUp:
+        raise OverLimit(time_limit(seconds)) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def time_limit(seconds: float) -> str:
+    return f"the time limit of {max(seconds, 0):.1f} s"
+
+
+def _interruptible(work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    return work(*arguments)
+
+
+def _tick(_signal: int, frame: FrameType | None) -> None:
+    """The stack tells whether the work is running. A flag would not do, as a tick may come just after the work."""
+    while frame and frame.f_code is not _interruptible.__code__:
+        frame = frame.f_back
+    if frame and _is_spent():
+        raise _TimeIsUp
