@@ -7,6 +7,23 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 ---
 # Source: hwadmit/templates/server.yaml
+# GKE admits a system priority outside kube-system only where a quota covers it. A class of our own would be one that
+# every tenant could use too.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: hwadmit-priority
+  namespace: "hwadmit"
+  labels:
+    app.kubernetes.io/name: hwadmit
+spec:
+  hard: {pods: "1000"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: ["system-cluster-critical"]}
+
+---
+# Source: hwadmit/templates/server.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -20,7 +37,6 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: hwadmit
-
 ---
 # Source: hwadmit/templates/rbac.yaml
 apiVersion: v1
@@ -166,6 +182,7 @@ spec:
         runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
+      priorityClassName: system-cluster-critical
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

@@ -22,8 +22,8 @@ nodeSelector: {}
 tolerations: []
 # For the server's pods, which otherwise prefer different nodes.
 affinity: {}
-# For the server's pods.
-priorityClassName: ""
+# For the server's pods, which no GPU pod may preempt. A `system-` class comes with the quota that GKE demands for it.
+priorityClassName: system-cluster-critical
 # For the server's pods.
 podAnnotations: {}
 # On OpenShift, set `runAsUser` to null.
@@ -33,8 +33,8 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 webhook:
-  # For creating hardware pods. One of: Fail, Ignore
-  podFailurePolicy: Fail
+  # For creating hardware pods. `auto` is `Fail`, but for GPU pods `Ignore` where `gpuPolicy` completes them. One of: auto, Fail, Ignore
+  podFailurePolicy: auto
   # For pinned pods in kube-system and the operator's namespaces. One of: Fail, Ignore
   systemPodFailurePolicy: Ignore
   # For ConfigMaps, workloads, Nodes, ClusterPolicies and pod updates. One of: Fail, Ignore
@@ -59,6 +59,8 @@ dryRun:
   serviceType: ClusterIP
   # For that Service.
   annotations: {}
+# Have a MutatingAdmissionPolicy complete GPU pods too; `auto` if the cluster has them. One of: auto, always, never
+gpuPolicy: auto
 # With recovery on, also mark pods by a MutatingAdmissionPolicy; `auto` if the cluster has them. One of: auto, always, never
 recoveryPolicy: auto
 networkPolicy:

@@ -123,7 +123,7 @@ def write_pair_without_key_usage(folder):
 
 def test_a_ca_that_kubectl_takes_is_taken_and_a_strangers_is_not(api, tmp_path, monkeypatch):
     write_pair_without_key_usage(tmp_path)
-    old = ApiServer(tmp_path, own_certificate=True)
+    old = ApiServer(tmp_path, host="localhost", own_certificate=True)
     try:
         assert old.get("namespace", "default")
         # urllib3 turns strict checking on from this version.

@@ -45,7 +45,7 @@ class Lab(ApiServer):
         flags = (
             f"--advertise-address {NODE_IP} --enable-aggregator-routing --kubelet-preferred-address-types InternalIP"
         )
-        super().__init__(folder, 443, flags.split())
+        super().__init__(folder, 443, flags.split(), "localhost")
         self._write_configs()
         self.start("containerd", "containerd", "-c", "containerd.toml")
         control = f"--kubeconfig {self.kubeconfig} --leader-elect=false --secure-port 0"

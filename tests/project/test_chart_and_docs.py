@@ -1,10 +1,13 @@
 import re
 import subprocess
+from contextlib import closing
 
 import pytest
 import yaml
 
 from tests.support import install
+from tests.support import manifests as m
+from tests.support.apiserver import LOOPBACK, ApiServer
 from tests.support.processes import Daemon, eventually
 from tests.support.programs import ROOT, program
 from tools import generate
@@ -19,6 +22,7 @@ EVERYTHING = {
     "rbac": {"operatorNamespaces": ["gpu-operator"]},
     "webhook": {"namespaceExpressions": [{"key": "trial", "operator": "Exists"}]},
     "recoveryPolicy": "always",
+    "gpuPolicy": "always",
     "tolerations": [{"operator": "Exists"}],
     "settings": {
         "mode": False,
@@ -68,6 +72,25 @@ def test_every_option_renders_to_what_the_api_server_and_hwadmit_accept(api, val
     assert settings.mode == "off" and settings.server.client_ca_file and settings.server.dry_run_port
     assert settings.certificates.managed == ("certManager" not in values) != bool(settings.server.tls_cert_file)
     assert "configmaps" not in str([each for each in documents if each["kind"] == "ClusterRole"])
+
+
+def test_the_replicas_priority_is_admitted_where_it_takes_a_quota_as_on_gke(tmp_path):
+    critical = {"scopeName": "PriorityClass", "operator": "In", "values": ["system-cluster-critical"]}
+    limited = {"limitedResources": [{"resource": "pods", "matchScopes": [critical]}]}
+    version = {"apiVersion": "apiserver.config.k8s.io/v1"}
+    plugin = {"name": "ResourceQuota", "configuration": version | {"kind": "ResourceQuotaConfiguration"} | limited}
+    (tmp_path / "admission.yaml").write_text(
+        yaml.safe_dump(version | {"kind": "AdmissionConfiguration", "plugins": [plugin]})
+    )
+    with closing(ApiServer(tmp_path, flags=[*LOOPBACK, "--admission-control-config-file=admission.yaml"])) as api:
+        by_kind = {each["kind"]: each for each in install.rendered(api)}
+        spec = by_kind["Deployment"]["spec"]["template"]["spec"] | {"serviceAccountName": ""}
+        pod, quota = m.thing("Pod", "p", namespace=api.namespace("hwadmit"), spec=spec), by_kind["ResourceQuota"]
+        assert "insufficient quota" in install.dry_run(api, pod).text
+        status = {"hard": quota["spec"]["hard"], "used": {"pods": "0"}}
+        api.create("/api/v1/namespaces/hwadmit/resourcequotas", quota | {"status": status})
+        eventually(lambda: install.dry_run(api, pod).is_success)
+        assert install.dry_run(api, pod).json()["spec"]["priority"] > 1_000_000_000  # the most that a user's class has
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,10 @@ AUDIT_POLICY = {
 
 
 class ApiServer:
-    def __init__(self, folder, port=None, flags=None, own_certificate=False):
-        """With no `flags` it is alone on loopback. `own_certificate`: ca.crt and tls.* in `folder`."""
+    def __init__(self, folder, port=None, flags=LOOPBACK, host="127.0.0.1", own_certificate=False):
+        """`host` is a name in its certificate. An `own_certificate` is ca.crt, tls.crt and tls.key in `folder`."""
         self.folder, port = folder, port or free_port()
-        self.url = f"https://{'localhost' if flags or own_certificate else '127.0.0.1'}:{port}"  # the name in its own certificate
+        self.url = f"https://{host}:{port}"
         self._token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self._token},admin,1,system:masters\n")
         (folder / "sa.key").write_bytes(_service_account_key())
@@ -46,7 +46,7 @@ class ApiServer:
             --audit-policy-file audit-policy.json --audit-log-path audit.log
         """
         options += "--tls-cert-file tls.crt --tls-private-key-file tls.key" if own_certificate else ""
-        command = [program("kube-apiserver"), *options.split(), *(flags or LOOPBACK)]
+        command = [program("kube-apiserver"), *options.split(), *flags]
         self.daemon = Daemon(command, folder / "apiserver.log", cwd=folder)
         self.http = None
         try:

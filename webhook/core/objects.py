@@ -191,10 +191,13 @@ def _variables(spec: Json, operand: str) -> dict[str, str]:
 class RuntimeClass:
     handler: str
     node_selector: Json = field(default_factory=dict)
+    uid: str = ""
 
     @classmethod
     def of(cls, raw: Json) -> "RuntimeClass":
-        return cls(text_at(raw, "handler"), mapping_at(raw, "scheduling", "nodeSelector"))
+        return cls(
+            text_at(raw, "handler"), mapping_at(raw, "scheduling", "nodeSelector"), text_at(raw, "metadata", "uid")
+        )
 
 
 def pod_security_of(namespace: Json) -> str:

@@ -58,6 +58,9 @@ class Gpu(Section):
         description="With `gpu-visible-devices` set to `deny`, the only namespaces where a pod may still ask to see "
         "every GPU.",
     )
+    publish_facts: bool = Field(
+        False, description="`serve` keeps the GpuFacts object that the admission policy reads. The chart sets this."
+    )
     readiness: Readiness = Readiness.model_construct()
 
 

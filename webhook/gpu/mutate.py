@@ -40,7 +40,8 @@ def mutate(mutation: Mutation) -> None:
     hidden_under = our_class(pod)
     if (asking or not confined) and wanted(settings.runtime_class, names.RUNTIME_CLASS_SWITCH):
         added = _add_runtime_class(mutation)
-        if added and asking and settings.hide_unrequested and (confined or wanted(True, names.HIDE_SWITCH)):
+        hides = asking and settings.hide_unrequested and (confined or wanted(True, names.HIDE_SWITCH))
+        if added and (hides or pod.annotations.get(names.ADDED_CLASS) == added):  # as a second pass would find
             hidden_under = added
     if hidden_under:
         if pod.annotations.get(names.ADDED_CLASS) != hidden_under:

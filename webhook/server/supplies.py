@@ -63,12 +63,14 @@ class Supplies:
         return self.cache.ages() if self.cache else {}
 
     def _join_cluster(self) -> None:
-        from webhook.cluster import api, cache, certificates, cleanup, watcher
+        from webhook.cluster import api, cache, certificates, cleanup, facts_publisher, watcher
 
         settings, client = self._settings, api.connect()
         self.cache = cache.Cache(client, self.snapshots, watcher.Watcher.start)
         if self._managed:
             certificates.Keeper(client, settings, self._install).start()
+        if settings.gpu.publish_facts:
+            facts_publisher.FactsPublisher(client, self.snapshots, self.cache).start()
         if settings.recovery.enabled:
             cleanup.Cleaner(client, settings.recovery.grace_seconds, settings.exempt_namespaces).start()
 

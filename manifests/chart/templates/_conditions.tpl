@@ -56,17 +56,22 @@ has(c.env) && c.env.exists(e,
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
-{{- define "hwadmit.cel.systemPod" -}}
+{{- define "hwadmit.cel.unpinnedGpuPod" -}}
+{{ include "hwadmit.cel.hardwarePod" . }} &&
+!{{ include "hwadmit.cel.pinned" "object" }}
+{{- end }}
+
+{{- define "hwadmit.cel.pinnedPod" -}}
 {{ include "hwadmit.cel.pinned" "object" }} &&
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
-{{/* `kubectl debug` adds a container to a running pod. */}}
-{{- define "hwadmit.cel.debugUnderOurClass" -}}
+{{- define "hwadmit.cel.underOurClass" -}}
 has(object.spec.runtimeClassName) &&
 object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName
 {{- end }}
 
+{{/* `kubectl debug` adds a container to a running pod. */}}
 {{- define "hwadmit.cel.debugChoosingGpus" -}}
 object.spec.?ephemeralContainers.orValue([]).exists(c, {{ include "hwadmit.cel.choosesGpus" . }})
 {{- end }}

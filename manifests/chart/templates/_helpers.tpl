@@ -19,6 +19,23 @@ labels:
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{- define "hwadmit.policyVersion" -}}
+{{- $group := "admissionregistration.k8s.io" -}}
+{{ $group }}/{{ ternary "v1" "v1beta1" (.Capabilities.APIVersions.Has (printf "%s/v1/MutatingAdmissionPolicy" $group)) }}
+{{- end }}
+
+{{/* Not empty if a MutatingAdmissionPolicy is to be installed. Takes the root and a choice: auto, always or never. */}}
+{{- define "hwadmit.wantsPolicy" -}}
+{{- $root := first . }}
+{{- $choice := last . | default "auto" }}
+{{- $served := $root.Capabilities.APIVersions.Has (printf "%s/MutatingAdmissionPolicy" (include "hwadmit.policyVersion" $root)) }}
+{{- if or (eq $choice "always") (and (eq $choice "auto") $served) }}yes{{ end }}
+{{- end }}
+
+{{- define "hwadmit.hasGpuPolicy" -}}
+{{- if ne (dig "gpu" "mutate" true .Values.settings | toString) "false" }}{{ include "hwadmit.wantsPolicy" (list . .Values.gpuPolicy) }}{{ end }}
+{{- end }}
+
 {{- define "hwadmit.settings" -}}
 {{- $server := dict "host" "" "port" 8443 "health_port" 8080 "cluster" "always" }}
 {{- if .Values.dryRun.enabled }}
@@ -36,6 +53,9 @@ labels:
 {{- $_ := set $certificates "extra_names" (append .Values.settings.certificates.extra_names (printf "hwadmit-dry-run.%s.svc" .Release.Namespace)) }}
 {{- end }}
 {{- $own := dict "image" (include "hwadmit.image" .) "image_pull_policy" .Values.image.pullPolicy "namespace" .Release.Namespace "server" $server "certificates" $certificates }}
+{{- if include "hwadmit.hasGpuPolicy" . }}
+{{- $_ := set $own "gpu" (dict "publish_facts" true) }}
+{{- end }}
 {{- toYaml (mergeOverwrite (deepCopy .Values.settings) $own) }}
 {{- end }}
 

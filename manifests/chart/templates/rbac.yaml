@@ -32,6 +32,11 @@ metadata:
     resourceNames: [hwadmit]
     verbs: [get, list, watch, patch]
   {{- end }}
+  {{- if include "hwadmit.hasGpuPolicy" . }}
+  # Changing an object's owners takes the right to delete it.
+  - {apiGroups: [hwadmit.io], resources: [gpufacts], resourceNames: [hwadmit], verbs: [get, update, delete]}
+  - {apiGroups: [hwadmit.io], resources: [gpufacts], verbs: [create]}
+  {{- end }}
   {{- if .Values.settings.recovery.enabled }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}

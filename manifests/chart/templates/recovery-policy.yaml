@@ -1,9 +1,6 @@
-{{- $group := "admissionregistration.k8s.io" }}
-{{- $version := ternary "v1" "v1beta1" (.Capabilities.APIVersions.Has (printf "%s/v1/MutatingAdmissionPolicy" $group)) }}
-{{- $served := .Capabilities.APIVersions.Has (printf "%s/%s/MutatingAdmissionPolicy" $group $version) }}
-{{- if and .Values.settings.recovery.enabled (or (eq .Values.recoveryPolicy "always") (and (eq .Values.recoveryPolicy "auto") $served)) }}
+{{- if and .Values.settings.recovery.enabled (include "hwadmit.wantsPolicy" (list . .Values.recoveryPolicy)) }}
 # The API server applies this itself, so it works while the webhook's own node is still booting.
-apiVersion: {{ $group }}/{{ $version }}
+apiVersion: {{ include "hwadmit.policyVersion" . }}
 kind: MutatingAdmissionPolicy
 metadata:
   {{- include "hwadmit.metadata" (dict "cluster" true "suffix" "recovery") | nindent 2 }}
@@ -25,7 +22,7 @@ spec:
           [JSONPatch{op: 'add', path: '/status/conditions/-', value: {
             'type': 'hwadmit.io/DevicePluginNotReady', 'status': 'True', 'reason': 'UnexpectedAdmissionError'}}]
 ---
-apiVersion: {{ $group }}/{{ $version }}
+apiVersion: {{ include "hwadmit.policyVersion" . }}
 kind: MutatingAdmissionPolicyBinding
 metadata:
   {{- include "hwadmit.metadata" (dict "cluster" true "suffix" "recovery") | nindent 2 }}

@@ -128,3 +128,17 @@ spec:
   selector:
     matchLabels:
       {{- include "hwadmit.selector" . | nindent 6 }}
+{{- if and (hasPrefix "system-" .Values.priorityClassName) (ne .Release.Namespace "kube-system") }}
+---
+# GKE admits a system priority outside kube-system only where a quota covers it. A class of our own would be one that
+# every tenant could use too.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "hwadmit.metadata" (dict "root" . "suffix" "priority") | nindent 2 }}
+spec:
+  hard: {pods: "1000"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [{{ .Values.priorityClassName | quote }}]}
+{{- end }}

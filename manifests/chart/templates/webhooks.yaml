@@ -4,7 +4,13 @@
 {{- $notSystem := concat $own $system }}
 {{- $newPods := list "{apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}" }}
 {{- $podHook := dict "root" . "name" "pods" "policy" (eq $policies.podFailurePolicy "Ignore" | ternary "Ignore" "Fail") "rules" $newPods "except" $notSystem "when" (include "hwadmit.cel.hardwarePod" .) }}
-{{- $systemPodHook := dict "root" . "name" "system-pods" "policy" $policies.systemPodFailurePolicy "rules" $newPods "only" $system "when" (include "hwadmit.cel.systemPod" .) }}
+{{- $systemPodHook := dict "root" . "name" "system-pods" "policy" $policies.systemPodFailurePolicy "rules" $newPods "only" $system "when" (include "hwadmit.cel.pinnedPod" .) }}
+{{- $podHooks := list $podHook $systemPodHook }}
+{{- if and (eq $policies.podFailurePolicy "auto") (include "hwadmit.hasGpuPolicy" .) }}
+{{- /* The API server completes GPU pods itself, so only pinned ones must wait for us. */}}
+{{- $_ := set $podHook "when" (include "hwadmit.cel.pinnedPod" .) }}
+{{- $podHooks = append $podHooks (merge (dict "name" "gpu-pods" "policy" "Ignore" "when" (include "hwadmit.cel.unpinnedGpuPod" .)) $podHook) }}
+{{- end }}
 {{- $writes := "operations: [CREATE, UPDATE]" }}
 {{- $mutate := dict "root" . "path" "/mutate" "policy" "Ignore" }}
 {{- $validate := dict "root" . "path" "/validate" "policy" $policies.failurePolicy }}
@@ -12,8 +18,14 @@
 {{- $debugHook := dict "name" "ephemeral-containers" "except" $notSystem
   "rules" (list "{apiGroups: [''], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}") }}
 
-{{- $mutating := list (merge (dict) $podHook $mutate) (merge (dict) $systemPodHook $mutate)
-  (merge (dict "when" (include "hwadmit.cel.debugUnderOurClass" .)) $debugHook $mutate) }}
+{{- $mutating := list }}
+{{- $validating := list }}
+{{- range $podHooks }}
+{{- $mutating = append $mutating (merge (dict) . $mutate) }}
+{{- $validating = append $validating (merge (dict) . $validate) }}
+{{- end }}
+
+{{- $mutating = append $mutating (merge (dict "when" (include "hwadmit.cel.underOurClass" .)) $debugHook $mutate) }}
 {{- if .Values.settings.recovery.enabled }}
 {{- $mutating = append $mutating (merge (dict "name" "jobs" "except" $notSystem "when" (include "hwadmit.cel.job" .)
   "rules" (list "{apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}")) $mutate) }}
@@ -21,7 +33,7 @@
   "rules" (list "{apiGroups: [''], apiVersions: [v1], resources: [pods/status], operations: [UPDATE]}")) $mutate) }}
 {{- end }}
 
-{{- $validating := list (merge (dict) $podHook $validate) (merge (dict) $systemPodHook $validate)
+{{- $validating = concat $validating (list
   (merge (dict "name" "other-pods" "except" $notSystem "when" (include "hwadmit.cel.otherPod" .)
     "rules" (list (printf "{apiGroups: [''], apiVersions: [v1], resources: [pods], %s}" $writes))) $validate)
   (merge (dict "when" (include "hwadmit.cel.debugChoosingGpus" .)) $debugHook $validate)
@@ -33,7 +45,7 @@
   (merge (dict "name" "nodes" "when" (include "hwadmit.cel.node" .)
     "rules" (list (printf "{apiGroups: [''], apiVersions: [v1], resources: [nodes], %s}" $writes))) $validate)
   (merge (dict "name" "clusterpolicies" "when" (include "hwadmit.cel.byUser" .)
-    "rules" (list (printf "{apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], %s}" $writes))) $validate) }}
+    "rules" (list (printf "{apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], %s}" $writes))) $validate)) }}
 
 {{- range $kind, $hooks := dict "Mutating" $mutating "Validating" $validating }}
 ---

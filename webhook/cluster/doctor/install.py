@@ -13,6 +13,7 @@ from webhook.core.text import shorten
 from webhook.tls import issuing, rotation
 
 _CERT_MANAGER_SECRET = "hwadmit-cert-manager-tls"  # as the chart names it
+# The chart's admission policy knows this name and leaves the pod alone, so that only the webhook can have changed it.
 _TRIAL_POD = {
     "metadata": {"generateName": "hwadmit-doctor-", "annotations": {"hwadmit.io/gpu": "true"}},
     "spec": {
