@@ -13,6 +13,8 @@ import pytest
 from tests.support import manifests as m
 from tests.support.programs import HWADMIT, ROOT
 from tests.support.server import environment, hwadmit
+from webhook.cli.overwrite import overwrite
+from webhook.engine.documents import Source
 
 BAD = ROOT / "manifests/examples/bad/mig-indent.yaml"
 WARNED = m.text(m.gpu_pod({"nvidia.com/gpus": 1}))
@@ -140,6 +142,34 @@ def test_fix_writes_through_a_link_and_keeps_the_mode(tmp_path):
     assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640
     assert real.stat().st_ino != before  # replaced whole, never half written
     assert sorted(tmp_path.iterdir()) == [link, real]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_fix_keeps_the_owner_extended_attributes_and_hard_links(tmp_path, linked):
+    file, twin = tmp_path / "mig.yaml", tmp_path / "twin.txt"
+    file.write_bytes(BAD.read_bytes())
+    owner = (1234, 4321) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(file, *owner)
+    try:
+        os.setxattr(file, "user.reviewed", b"yes")
+    except (AttributeError, OSError):
+        pytest.skip("no extended attributes here")
+    if linked:
+        twin.hardlink_to(file)
+    assert hwadmit("check", "--fix", file).returncode == 0
+    assert ((file.stat().st_uid, file.stat().st_gid), os.getxattr(file, "user.reviewed")) == (owner, b"yes")
+    assert not linked or (twin.samefile(file) and twin.read_bytes() != BAD.read_bytes())
+
+
+def test_fix_writes_in_place_where_it_may_not_give_a_new_file_the_old_owner(tmp_path, monkeypatch):
+    def forbidden(*_):
+        raise PermissionError
+
+    (file := tmp_path / "shared.yaml").write_bytes(b"a longer text")
+    before = file.stat().st_ino
+    monkeypatch.setattr(os, "chown", forbidden)
+    overwrite(Source(str(file), b"a longer text"), b"short")
+    assert (file.stat().st_ino, file.read_bytes()) == (before, b"short")
 
 
 def test_a_server_gives_the_same_report_with_the_same_file_names(lone_server):

@@ -1,3 +1,4 @@
+import random
 import re
 
 import pytest
@@ -59,6 +60,62 @@ def test_every_small_slip_is_found_and_fixed_and_nearly_all_are_located(path):
         located.append(outcome.findings[0].line in moved)
     # In a config of a few lines, two lines can have an equal claim to be the odd one out.
     assert located.count(False) <= 3 < len(located)
+
+
+def shifts(text):
+    """Each line of a config, alone or with its whole block, by each distance."""
+    lines = text.splitlines()
+    first = next(number for number, line in enumerate(lines) if re.search(r": \|-?$", line)) + 1
+    for start in (number for number in range(first, len(lines)) if lines[number].strip()):
+        later = (n for n in range(start + 1, len(lines)) if lines[n].strip() and depth(lines[n]) <= depth(lines[start]))
+        for stop in sorted({start + 1, next(later, len(lines))}):
+            yield from (
+                (range(start + 1, stop + 1), by) for by in (-4, -2, -1, 1, 2, 4) if depth(lines[start]) + by >= 0
+            )
+
+
+def after_fix(text, chosen):
+    slipped = text
+    for numbers, by in chosen:
+        slipped = shift(slipped, numbers, by)
+    if meaning(slipped) == meaning(text):
+        return "harmless"
+    fixed = judging.fixed(slipped.encode()).decode()
+    return "untouched" if fixed == slipped else "right" if meaning(fixed) == meaning(text) else "wrong"
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("path", sorted(CASES.glob("slips/*.yaml")), ids=lambda path: path.name)
+def test_several_slips_and_shifted_blocks_are_fixed_right_or_left_untouched(path, count):
+    text, chance = path.read_text(), random.Random(count)
+    samples = [chance.sample(list(shifts(text)), count) for _ in range(25)]
+    results = {after_fix(text, chosen): chosen for chosen in samples}
+    assert "wrong" not in results and "right" in results, results
+
+
+@pytest.mark.parametrize(
+    ("name", "chosen"),
+    [
+        ("pools.yaml", [([8], 2), ([14], 2)]),
+        ("pools-two-files.yaml", [([23], -1), ([12, 13], -2), ([14, 15, 16], -4)]),
+        ("sharing.yaml", [([12], 1), (range(14, 23), -4)]),
+        ("sharing.yaml", [([20], -1), ([27], 4), ([18], 1)]),
+    ],
+)
+def test_slips_that_mislead_the_search_are_not_half_fixed(name, chosen):
+    assert after_fix((CASES / "slips" / name).read_text(), chosen) in ("right", "untouched")
+
+
+def test_a_slip_in_a_folded_block_is_reported_beside_the_folding_and_not_fixed():
+    broken = shift(MANIFEST.replace(": |", ": >"), [15], 1)
+    assert {each.rule for each in judging.findings(broken)} == {"configmap-shape", "mig-yaml-indent"}
+    assert judging.fixed(broken.encode()).decode() == broken
+
+
+def test_a_move_that_does_not_mend_everything_is_called_a_guess():
+    found = judging.findings((CASES / "operator/pools-two-slips.yaml").read_bytes())
+    slips = [each for each in found if each.rule == "pool-yaml-indent"]
+    assert slips and all("is a guess" in each.help and not each.fixable for each in slips)
 
 
 def test_the_finding_says_which_way_and_how_far():

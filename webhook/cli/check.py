@@ -70,6 +70,7 @@ def check(
 
 
 def _fixed(sources: list[Source], base: Context, background: list[Subject]) -> list[Source]:
+    from webhook.cli.overwrite import overwrite
     from webhook.engine import rewrite
 
     result = []
@@ -77,7 +78,7 @@ def _fixed(sources: list[Source], base: Context, background: list[Subject]) -> l
         source = file.source
         if file.reindent:
             source = Source(source.name, rewrite.reindented(file))
-            inputs.replace(file.source, source.data)
+            overwrite(file.source, source.data)
             console.note(f"moved {plural(len(file.reindent), 'line')} in {source.name}")
         result.append(source)
     return result

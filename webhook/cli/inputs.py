@@ -1,11 +1,8 @@
-"""Reads the files that a command names, and writes mended ones back."""
+"""Reads the files that a command names."""
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from webhook.core import limits
 from webhook.core.errors import UserError
@@ -57,22 +54,3 @@ def background(paths: list[str] | None) -> list[Subject]:
             if document.findings and document.value is None:
                 raise UserError(f"cannot use {file.source.name} as context: {document.findings[0].message}")
     return files.subjects_of(loaded)
-
-
-def replace(source: Source, data: bytes) -> None:
-    """Atomically, through any symbolic link, and keeping the file's mode and owner."""
-    target = Path(source.name).resolve()
-    try:
-        if target.read_bytes() != source.data:
-            raise UserError(f"{source.name} changed while it was being checked, so it is left alone")
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".hwadmit-") as folder:
-            draft = Path(folder, target.name)
-            with draft.open("wb") as stream:
-                stream.write(data)
-                os.fsync(stream.fileno())
-            shutil.copymode(target, draft)
-            if hasattr(os, "geteuid") and os.geteuid() == 0:
-                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-            draft.replace(target)
-    except OSError as failure:
-        raise UserError(f"cannot write {source.name}: {failure.strerror}") from None

@@ -1,7 +1,7 @@
 """Judges a set of files as one, and places each finding on the user's line."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from webhook.core.context import Context
@@ -69,15 +69,20 @@ def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
     document = judged.document
     owner = document.subjects[0][1] if len(document.subjects) == 1 else None
     namespace = owner.namespace if owner else ""
+    found: list[tuple[Finding, Path, Subject | None]] = []
     if document.findings and namespace not in context.settings.exempt_namespaces:
-        for finding in modes.apply(document.findings, context.settings, namespace, ()):
-            _place(file, document, finding, (), owner)
+        found += ((each, (), owner) for each in modes.apply(document.findings, context.settings, namespace, ()))
     for prefix, subject in document.subjects:
         verdict = judge.judge(subject, context)
         if verdict.patch:
             judged.patches.append((prefix, verdict.patch))
-        for finding in verdict.findings:
-            _place(file, document, finding, prefix, subject)
+        found += ((each, prefix, subject) for each in verdict.findings)
+    # A document is mended whole or not at all, since a fault left in one text may be a line that belongs to another.
+    mended = {prefix + each.path for each, prefix, _ in found if each.reindent}
+    whole = not any(each.damage and prefix + each.path not in mended for each, prefix, _ in found)
+    whole = whole and not any(each.damage and each.path for each in document.findings)
+    for finding, prefix, about in found:
+        _place(file, document, finding if whole else replace(finding, reindent={}), prefix, about)
 
 
 def _place(file: JudgedFile, document: Document, finding: Finding, prefix: Path, subject: Subject | None) -> None:

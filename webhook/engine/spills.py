@@ -38,7 +38,16 @@ def mended(document: Document) -> Document:
     dialect = None if document.is_bare else dialects.of_broken_manifest(document.text)
     if dialect is None:
         return document
-    document = _unfolded(document)
+    text, folds = _unfolded(document)
+    if not folds:
+        return _reindented(document, dialect)
+    result = _reindented(documents.parse(text, document.first_line), dialect)
+    result.original = document.text.split("\n")
+    result.findings += folds
+    return result
+
+
+def _reindented(document: Document, dialect: Dialect[Any]) -> Document:
     document.findings += _repeated_keys(document)
     strays = list(_strays(document))
     broken = any(finding.damage for finding in document.findings)
@@ -54,10 +63,10 @@ def mended(document: Document) -> Document:
     return result
 
 
-def _unfolded(document: Document) -> Document:
-    """`>` joins the lines of a block. Where that breaks a config, the document is read as if it said `|`."""
+def _unfolded(document: Document) -> tuple[str, list[Finding]]:
+    """`>` joins the lines of a block. The text with `|` wherever that breaks a config, and a finding for each."""
     if not _FOLDED_HEADER.search(document.text):
-        return document
+        return document.text, []
     text, findings = document.text, []
     for prefix, subject in document.subjects:
         for config_map in subject.config_maps:
@@ -70,12 +79,8 @@ def _unfolded(document: Document) -> Document:
                     if isinstance(unfolded, Scalar) and unfolded.text.count("\n") > node.text.count("\n"):
                         message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
                         text = literal
-                        findings.append(SHAPE.at(path, message, "write `|` in place of `>`"))
-    if not findings:
-        return document
-    result = documents.parse(text, document.first_line)
-    result.original, result.findings = document.text.split("\n"), findings
-    return result
+                        findings.append(SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX))
+    return text, findings
 
 
 def _is_broken(dialect: Dialect[Any], text: str) -> bool:
@@ -104,7 +109,7 @@ def _probe(text: str, excerpt: bool) -> Reading[object]:
 
 def _reading(document: Document) -> Reading[object]:
     """The manifest's and its configs' faults together, all placed in the document's own lines."""
-    findings = [*document.findings, *_strays(document)]
+    findings = [*document.findings, *_strays(document), *_emptied_keys(document)]
     readings: list[tuple[Path, Reading[Any]]] = []
     for prefix, subject in document.subjects:
         for config_map in subject.config_maps:
@@ -119,6 +124,14 @@ def _reading(document: Document) -> Reading[object]:
 
     # A move that leaves no config to read has only hidden the mistake.
     return Reading(readings or None, placed, meaning)
+
+
+def _emptied_keys(document: Document) -> Iterator[Finding]:
+    """Legal, but a repair that leaves one has more likely turned a block of a config into keys of its own."""
+    for prefix, subject in document.subjects:
+        for key, value in mapping_at(subject.raw, "data").items() if subject.kind == "ConfigMap" else ():
+            if value is None:
+                yield _stray((*prefix, "data", key), "", Severity.WARNING)
 
 
 def _without_texts(value: Any) -> Any:

@@ -15,6 +15,7 @@ Probe = Callable[[str, bool], Reading[Model]]
 
 _NEARBY = 2
 _SAME_MISTAKE = 12  # faults this many lines apart may share one cause
+_FAR = 4 * _SAME_MISTAKE
 _PROBE_OVERHEAD = 300
 
 
@@ -44,11 +45,15 @@ class Repair(Generic[Model]):
     cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
 
     def findings(self, rule: Rule) -> list[Finding]:
-        # A syntax error that was searched in vain may show that an earlier move was wrong.
-        certain = (self.cut_short or _syntax_error(self.reading) is None) and not any(
-            slip.ambiguous for slip in self.slips
-        )
-        return [self._finding(rule, slip, certain) for slip in self.slips]
+        proven = self._is_proven()
+        return [self._finding(rule, slip, proven) for slip in self.slips]
+
+    def _is_proven(self) -> bool:
+        """Each move was chosen for one fault, so only a text with no structural fault left proves them."""
+        if any(slip.ambiguous for slip in self.slips):
+            return False
+        reached = max((slip.move.stop for slip in self.slips), default=0) + _FAR
+        return all(self.cut_short and _line(fault) > reached for fault in _damaged(self.reading))
 
     def _finding(self, rule: Rule, slip: Slip, certain: bool) -> Finding:
         move = slip.move
@@ -70,9 +75,13 @@ class Repair(Generic[Model]):
             message += ", so part of the config is silently ignored"
         if slip.ambiguous:
             help += "; another repair would mean something else, so check that this is what you meant"
+        elif not certain:
+            help += "; this is a guess, as it does not mend everything"
         finding = rule.at((), message, help, error_if(fatal), Spot(move.start, outline.indent_of(source), source))
         if certain:
             finding.reindent = {number: outline.indent_of(self.lines[number]) for number in slip.indents}
+        else:
+            finding.damage = Damage.MISPLACED
         return finding
 
 
@@ -104,7 +113,7 @@ def _apply(result: Repair[Model], slip: Slip, probe: Probe[Model], budget: Budge
     if slip.mended:
         result.lines, result.reading = lines, reading
         result.slips.append(slip)
-        result.cut_short = budget.left <= 0 and (_syntax_error(reading) or 0) > slip.move.stop + 4 * _SAME_MISTAKE
+        result.cut_short = budget.left <= 0
 
 
 class _Outcome(NamedTuple):
