@@ -16,6 +16,7 @@ from tests.support.programs import ROOT, program
 NODE_IP = "10.244.0.1"
 HERE = Path(__file__).parent
 MARKERS = Path("/run/nvidia/validations")
+CPU_STATE = Path("/var/lib/kubelet/cpu_manager_state")
 CONTAINERD = """
 version = 2
 root = "{folder}/containerd"
@@ -75,11 +76,15 @@ class Lab(ApiServer):
     def ctr(self, arguments):
         return sh(f"ctr -a {self.folder}/containerd.sock -n k8s.io {arguments}")
 
-    def start_plugin(self):
+    def start_plugin(self, **variables):
         offers = {"nvidia.com/gpu": "8", "nokia.k8s.io/exclusive-pool": "2"}
         arguments = [f"{name}={count}" for name, count in offers.items()]
         self.start(
-            "plugin", sys.executable, HERE / "device_plugin.py", *arguments, env={"PYTHONPATH": str(self.folder)}
+            "plugin",
+            sys.executable,
+            HERE / "device_plugin.py",
+            *arguments,
+            env={"PYTHONPATH": str(self.folder), **variables},
         )
         eventually(lambda: offers.items() <= self.get("node", "n1")["status"]["allocatable"].items(), 90)
 
@@ -94,6 +99,13 @@ class Lab(ApiServer):
             shutil.rmtree(MARKERS.parent, ignore_errors=True)
         self.daemons["kubelet"].start()
         eventually(lambda: self.get("node", "n1")["status"]["allocatable"]["nvidia.com/gpu"] == "0", 90)
+
+    def configure_kubelet(self, **fields):
+        """Takes effect at the next `restart_kubelet`. A change of CPU policy needs the old state gone."""
+        self.daemons["kubelet"].kill()
+        CPU_STATE.unlink(missing_ok=True)
+        path = self.folder / "kubelet.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | fields))
 
     def set_cpuset(self, container_status, cpus):
         """What CPU-Pooler's cpusetter does."""
@@ -145,7 +157,7 @@ class Lab(ApiServer):
 
     def helm(self, verb, values):
         arguments = ["hwadmit", ROOT / "manifests/chart", "-n", "hwadmit", "--create-namespace", "-f", "-"]
-        self.run("helm", verb, *arguments, text=json.dumps(values))
+        self.run("helm", *verb.split(), *arguments, text=json.dumps(values))
         self.await_rollout()
 
     def await_rollout(self):

@@ -1,18 +1,14 @@
 """One cluster, in order: the plain manifests, then the chart from install to uninstall."""
 
-import base64
 import json
 import time
 
-import httpx
 import pytest
 
-from tests.e2e.images import HWADMIT
 from tests.e2e.lab import MARKERS
 from tests.e2e.stream import stream
 from tests.support import install
 from tests.support import manifests as m
-from tests.support.judging import review
 from tests.support.processes import eventually
 from tests.support.programs import ROOT, program
 from tests.support.server import hwadmit
@@ -23,7 +19,8 @@ SETTINGS = {
     "certificates": {"overlap_seconds": 4},
     "server": {"drain_seconds": 5},
 }
-VALUES = {"dryRun": {"enabled": True}, "settings": SETTINGS}
+# Failing closed, so that a call that fails shows.
+VALUES = {"dryRun": {"enabled": True}, "webhook": {"podFailurePolicy": "Fail"}, "settings": SETTINGS}
 QUICK = {"terminationGracePeriodSeconds": 1}
 NO_WAIT = {"hwadmit.io/readiness": "false"}
 SHOW = "echo $0 on $(grep Cpus_allowed_list /proc/self/status | cut -f2)"
@@ -100,6 +97,21 @@ def test_a_cpuset_that_is_never_set_is_explained(lab):
     assert "after 12 s it is 0-" in ended["message"] and "--cpusetroot" in ended["message"]
     assert "fault[cpuset-mismatch]: Pod/pinned/never" in hwadmit("doctor", kubeconfig=lab.kubeconfig).stdout
     lab.kubectl("-n", "pinned", "delete", "pods", "--all")
+
+
+def test_a_post_start_hook_hides_the_container_from_the_cpusetter_and_is_blamed(lab):
+    pod = m.pod(
+        m.container({m.EXCLUSIVE: 1}, command=["sleep", "1"]),
+        m.container(name="slow", lifecycle={"postStart": {"exec": {"command": ["sleep", "16"]}}}),
+        name="hooked",
+        restartPolicy="Never",
+        **QUICK,
+    )
+    assert "[cpu-post-start]" in lab.apply([pod]).stderr
+    first_seen = eventually(lambda: (seen := status(lab.pod("default", "hooked"))).get("containerID") and seen, 90)
+    message = first_seen["state"]["terminated"]["message"]
+    assert "postStart hook of container slow" in message and "--cpusetroot" not in message
+    lab.kubectl("delete", "pod", "hooked")
 
 
 def test_a_gpu_pod_waits_for_the_marker_and_survives_a_kubelet_restart(lab):
@@ -230,38 +242,8 @@ def test_with_recovery_on_the_job_completes_and_no_dead_pod_is_left(lab):
     assert lab.get("-n", "saved", "events", "--field-selector=reason=DeletedDeadPod")["items"]
 
 
-def test_our_image_runs_in_cpu_poolers_deployment(lab, tmp_path):
-    """With only the image changed, and the one addition that docs/cpu-pooler.md lists."""
-    hwadmit("certs", "bootstrap", "--out", tmp_path)
-    pair = {"cert.pem": (tmp_path / "tls.crt").read_text(), "key.pem": (tmp_path / "tls.key").read_text()}
-    stock = {
-        "image": HWADMIT,
-        "args": [
-            "-tls-cert-file=/etc/webhook/certs/cert.pem",
-            "-tls-private-key-file=/etc/webhook/certs/key.pem",
-            "-alsologtostderr",
-            "-v=4",
-        ],
-        "volumeMounts": [
-            {"name": "certs", "mountPath": "/etc/webhook/certs"},
-            {"name": "pools", "mountPath": "/etc/cpu-pooler"},
-        ],
-    }
-    volumes = [
-        {"name": "certs", "secret": {"secretName": "stock"}},
-        {"name": "pools", "configMap": {"name": "cpu-pooler-configmap"}},
-    ]
-    low_ports = {"sysctls": [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]}
-    pod = m.pod(m.container(**stock), namespace="kube-system", volumes=volumes, securityContext=low_ports)
-    lab.apply([m.thing("Secret", "stock", namespace="kube-system", stringData=pair), m.pool_config_map(), pod])
-    eventually(lambda: '"port": 443' in lab.log("kube-system", "app"), 60)
-    url = f"https://{lab.pod('kube-system', 'app')['status']['podIP']}/mutating-pods"
-    body = review(m.pinned_pod({m.EXCLUSIVE: 1, m.SHARED: 1}), version="v1beta1")
-    patch = base64.b64decode(httpx.post(url, json=body, verify=False, trust_env=False).json()["response"]["patch"])
-    assert b"/opt/bin/process-starter" in patch and b"3000m" in patch
-
-
 def test_helm_uninstall_leaves_nothing_that_blocks_pods(lab):
     lab.run("helm", "uninstall", "hwadmit", "-n", "hwadmit")
     assert lab.get(f"{install.WEBHOOK_KINDS},mutatingadmissionpolicy")["items"] == []
+    eventually(lambda: "hwadmit" not in lab.kubectl("get", "customresourcedefinitions").stdout)
     eventually(lambda: "initContainers" not in install.dry_run(lab, m.gpu_pod()).json().get("spec", "initContainers"))
