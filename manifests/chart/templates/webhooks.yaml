@@ -7,9 +7,12 @@
 {{- $systemPodHook := dict "root" . "name" "system-pods" "policy" $policies.systemPodFailurePolicy "rules" $newPods "only" $system "when" (include "hwadmit.cel.pinnedPod" .) }}
 {{- $podHooks := list $podHook $systemPodHook }}
 {{- if and (eq $policies.podFailurePolicy "auto") (include "hwadmit.hasGpuPolicy" .) }}
-{{- /* The API server completes GPU pods itself, so only pinned ones must wait for us. */}}
-{{- $_ := set $podHook "when" (include "hwadmit.cel.pinnedPod" .) }}
-{{- $podHooks = append $podHooks (merge (dict "name" "gpu-pods" "policy" "Ignore" "when" (include "hwadmit.cel.unpinnedGpuPod" .)) $podHook) }}
+{{- /*
+The API server completes GPU pods itself, so only pinned ones must wait for us. The hook that fails open keeps the old
+name, because one that an upgrade adds is without its caBundle for a moment.
+*/}}
+{{- $podHooks = list (merge (dict "policy" "Ignore" "when" (include "hwadmit.cel.unpinnedGpuPod" .)) $podHook)
+  (merge (dict "name" "pinned-pods" "when" (include "hwadmit.cel.pinnedPod" .)) $podHook) $systemPodHook }}
 {{- end }}
 {{- $writes := "operations: [CREATE, UPDATE]" }}
 {{- $mutate := dict "root" . "path" "/mutate" "policy" "Ignore" }}
