@@ -8,6 +8,7 @@ import time
 
 from tests.support import judging
 from tests.support import manifests as m
+from tests.support.heavy import HEAVY
 from tests.support.processes import free_port
 from tests.support.programs import HWADMIT
 from tests.support.server import Server
@@ -27,12 +28,12 @@ def throughput(folder):
 
 def post_until(server, route, review, seconds, pause=0.0):
     """Each request's duration."""
-    body, durations = json.dumps(review).encode(), []
+    body, durations = json.dumps(review, separators=(",", ":")).encode(), []
     connection = http.client.HTTPSConnection("127.0.0.1", server.port(), context=server.trust())
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         began = time.perf_counter()
-        connection.request("POST", route, body)
+        connection.request("POST", f"{route}?timeout=10s", body)
         response = connection.getresponse()
         assert response.read() and response.status == 200
         durations.append(time.perf_counter() - began)
@@ -41,26 +42,36 @@ def post_until(server, route, review, seconds, pause=0.0):
     return durations
 
 
+def p99(server, pod):
+    return statistics.quantiles(post_until(server, "/mutate", pod, 3, 0.002), n=100)[98]
+
+
 def tail(folder):
     config = load.big_config(6500)
-    broken = judging.review(m.mig_config_map(config[:-300] + config[-300:].replace('"3g', ' "3g', 1)))
+    broken = m.mig_config_map(config[:-300] + config[-300:].replace('"3g', ' "3g', 1))
     pod = load.as_the_api_server_sends(load.GPU_POD)
     with Server(folder) as server:
         server.await_ready()
-        once = min(post_until(server, "/validate", broken, 3))
-        ratios, quiet = [], []
-        for _ in range(3):
-            quiet.append(statistics.quantiles(post_until(server, "/mutate", pod, 4, 0.002), n=100)[98])
-            writers = [
-                multiprocessing.get_context("fork").Process(target=post_until, args=(server, "/validate", broken, 4))
-                for _ in range(2)
-            ]
-            for writer in writers:
-                writer.start()
-            ratios.append(statistics.quantiles(post_until(server, "/mutate", pod, 4, 0.002), n=100)[98] / quiet[-1])
-            for writer in writers:
-                writer.join()
-                assert writer.exitcode == 0
-        detail = f"quiet {1000 * statistics.median(quiet):.2f} ms; a config takes {once:.2f} s"
-        figure = f"{statistics.median(ratios):.2f} ({detail})"
-        yield "p99 of pod reviews while 1 MB broken configs are judged, against the quiet p99", figure
+        for name, raw in (HEAVY | {"1 MB broken config": broken}).items():
+            review = judging.review(raw)
+            head = {
+                "uid": "a-uid",
+                "kind": {"kind": raw["kind"]},
+                "namespace": "tenant",
+            }  # first, as the API server has it
+            review["request"] = head | review["request"] | head
+            routes = ["/validate", "/validate", "/mutate" if raw["kind"] == "Pod" else "/validate"]
+            ratios, quiet = [], []
+            for _ in range(3):
+                quiet.append(p99(server, pod))
+                fork = multiprocessing.get_context("fork")
+                writers = [fork.Process(target=post_until, args=(server, route, review, 3)) for route in routes]
+                for writer in writers:
+                    writer.start()
+                ratios.append(p99(server, pod) / quiet[-1])
+                for writer in writers:
+                    writer.join()
+                    assert writer.exitcode == 0
+            detail = f"worst {max(ratios):.2f}; quiet {1000 * statistics.median(quiet):.2f} ms"
+            figure = f"{statistics.median(ratios):.2f} ({detail})"
+            yield f"p99 of pod reviews while a tenant posts `{name}`, against the quiet p99", figure
