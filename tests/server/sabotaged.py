@@ -10,9 +10,10 @@ from pathlib import Path
 
 from webhook.core.objects import text_at
 from webhook.engine import judge
-from webhook.server import protocol
+from webhook.server import protocol, service
 
-protocol.ARRIVAL_SECONDS = 1
+protocol.ARRIVAL_SECONDS = 3
+service._DRY_RUN_SECONDS = 6
 examine = judge._examine
 
 

@@ -69,16 +69,22 @@ def holding(server, post, raw, threads=4):
         assert denial(held.result()) == ""
 
 
-@pytest.mark.parametrize("raw", [m.gpu_pod(), config(), config("gpu-operator")], ids=["pod", "tenant", "trusted"])
-def test_endless_work_is_a_named_refusal_and_its_worker_lives_on(server, post, raw):
+@pytest.mark.parametrize(
+    ("raw", "seconds"),
+    [(m.gpu_pod(), "0.4"), (config(), "0.8"), (config("gpu-operator"), "1.")],
+    ids=["pod", "tenant", "trusted"],
+)
+def test_endless_work_is_refused_after_its_share_of_the_timeout_and_its_worker_lives_on(server, post, raw, seconds):
     workers = server.workers()
-    assert "time limit" in (message := denial(post(doing("spin", raw), 2))) and "[input-limit]" in message
+    message = denial(post(doing("spin", raw), 2))
+    assert f"time limit of {seconds}" in message and "[input-limit]" in message
     assert denial(post(raw)) == "" and server.workers() == workers
 
 
 def test_a_worker_that_no_signal_stops_is_answered_for_and_replaced(server, post):
     workers = server.workers()
     assert "time limit" in denial(post(doing("hang", config("gpu-operator")), 2))
+    assert server.workers() == workers  # the answer did not wait for its end
     assert denial(post(config("gpu-operator"))) == "" and server.workers() != workers
 
 
@@ -91,6 +97,9 @@ def test_work_that_wants_too_much_memory_or_kills_its_worker_is_a_named_refusal(
 def test_a_dry_run_past_a_limit_gets_no_verdict(server):
     response = server.client().post("/v1/dry-run", json=doing("hoard", config()))
     assert response.status_code == 413 and "memory limit" in response.text
+    workers, response = server.workers(), server.client().post("/v1/dry-run", json=doing("spin", config()))
+    assert response.status_code == 413 and "time limit" in response.text
+    assert server.client().post("/v1/dry-run", json=config()).is_success and server.workers() == workers
 
 
 def test_where_refusals_are_off_it_warns_but_never_admits_a_pod_unmutated(post):
@@ -126,7 +135,7 @@ def test_a_trusted_config_holds_up_no_pod(server, post):
 
 def test_a_write_whose_turn_comes_too_late_is_refused_not_passed(server, post):
     with holding(server, post, config()):
-        assert "may wait for its turn" in denial(post(config(), 1))
+        assert "0.8 s that it may wait for its turn" in denial(post(config(), 1))
 
 
 def test_a_full_queue_turns_the_greediest_tenant_away_and_serves_the_others_first(server, post):
@@ -173,8 +182,11 @@ def test_every_heavy_object_gets_a_finding_within_the_api_servers_timeout(post, 
     assert verdict.get("warnings") or not verdict["allowed"]
 
 
-def test_a_large_review_is_sorted_into_its_lane_without_parsing_its_objects():
-    head = {"uid": "u", "kind": {"kind": "ConfigMap"}, "name": "layouts", "namespace": "ml", "object": "HERE"}
+@pytest.mark.parametrize("padding", ["x" * 600_000, "x," * 4000], ids=["bytes", "values"])
+def test_a_large_pod_is_not_parsed_on_the_event_loop(server, post, padding):
+    """Malformed, so that whoever parses it answers at once."""
+    head = {"uid": "u", "kind": {"kind": "Pod"}, "namespace": "ml", "object": "HERE"}
     body = json.dumps({"apiVersion": reviews.VERSIONS[0], "request": head}, separators=(",", ":"))
-    seen = reviews.peek(body.replace('"HERE"', "not parsed").encode())
-    assert (seen.kind, seen.namespace, seen.name) == ("ConfigMap", "ml", "layouts")
+    with holding(server, post, m.gpu_pod()):
+        response = server.client().post("/mutate?timeout=1s", content=body.replace('"HERE"', padding))
+        assert "may wait for its turn" in denial(response)

@@ -32,7 +32,7 @@ DRY_RUN = "/v1/dry-run"
 LONGEST_TIMEOUT = 30  # that an API server can have
 
 log = logging.getLogger(__name__)
-_SLICE_SECONDS = 0.001  # of the event loop's own CPU time; an ordinary pod takes a fifth of it
+_SLICE_SECONDS = 0.001  # of the event loop's own CPU time; an ordinary pod takes a few tenths of it
 # Parsing is C code that no timer stops, so these keep it within about a slice too.
 _MOST_INLINE_BYTES, _MOST_INLINE_VALUES = 512 * 1024, 3000
 _PATIENCE = 0.8  # of the API server's timeout; the rest is for the way there and back
