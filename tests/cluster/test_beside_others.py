@@ -82,7 +82,7 @@ def assert_harmless(injected, served):
     assert limits.get("cpu") != requests.get("cpu") or quantity.parse(limits.get("cpu", "1m")) % Fraction(1)
 
 
-def test_a_pod_that_is_resized_down_gives_its_quota_back(api):
+def test_our_container_stays_below_a_pod_that_is_resized_down(api):
     namespace = api.namespace("resized")
     api.apply([m.gpu_pod({m.GPU: 1, "cpu": "8", "memory": "1Gi"}, namespace=namespace)])
     smaller = {"name": "app", "resources": {"limits": {"cpu": "1"}, "requests": {"cpu": "1"}}}

@@ -128,7 +128,7 @@ def test_nri_needs_cdi_and_the_toolkit(spec, expected):
         ("resources: {gpus: {pattern: '*', name: gpu}}", "error"),
         ("flags: {gdsEnabled: true, GdsEnabled: false}", "warning"),
         ("flags: {GdsEnabled: 3, gdsEnabled: true}", "error"),
-        (f"        devices: [GPU-{UUID}, MIG-{UUID}, MIG-GPU-{UUID}/1/0, '0:1']", "warning"),
+        (f"        devices: [GPU-{UUID}, MIG-{UUID}, MIG-GPU-{UUID}/1/0, '0:1', 0x1F, ~]", "warning"),
         (f"        devices: [MIG-{UUID[:-1]}]", "error"),
         ('flags: {mpsRoot: "\\/run"}', "error"),
         ('flags: {mpsRoot: \'\\/run\', nvidiaDevRoot: "\\\\/dev"} # "\\/"', "fine"),

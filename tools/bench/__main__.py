@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import cluster, command, serving
+from tools.bench import cluster, command, serving, slips
 
 PARTS = {
     "throughput": serving.throughput,
@@ -15,6 +15,7 @@ PARTS = {
     "many": command.many_manifests,
     "scaling": command.scaling,
     "limits": command.limits,
+    "slips": slips.several,
 }
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -124,8 +124,8 @@ def realistic_node(number):
     return node
 
 
-def resident_mb(server):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{server.daemon.process.pid}/status").read_text())[1]) / 1000
+def resident_mb(pid):
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
 
 
 def memory(folder):
@@ -135,16 +135,18 @@ def memory(folder):
                 pool.map(lambda n: api.http.post("/api/v1/nodes", json=realistic_node(n)).is_success, range(5000))
             )
         with Server(folder / "ours", kubeconfig=api.kubeconfig) as server:
-            client = server.await_ready().client()
+            client, pid = server.await_ready().client(), server.daemon.process.pid
             assert (
                 "no known node has more than 8"
                 in client.post("/validate", json=load.as_the_api_server_sends(m.gpu_pod({m.GPU: 9}))).text
             )
-            review, sizes, sent = load.as_the_api_server_sends(load.GPU_POD), [resident_mb(server)], 0
+            review, sizes, sent = load.as_the_api_server_sends(load.GPU_POD), [resident_mb(pid)], 0
             while sent < 200_000 and len(sizes) < 60:
                 sent += load.wrk(folder, server.port(), review, 3)[1]
-                sizes.append(resident_mb(server))
+                sizes.append(resident_mb(pid))
+            workers = [resident_mb(each) for each in server.workers()]
     yield (
         "Serving process with 5,000 Nodes",
         f"{sizes[0]:.0f} MB; {sizes[1]:.1f} MB under load, {sizes[-1]:.1f} MB after {sent:,} requests",
     )
+    yield f"Its {len(workers)} workers together", f"{sum(workers):.0f} MB"

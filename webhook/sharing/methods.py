@@ -7,7 +7,7 @@ from webhook.core import names, yamltree
 from webhook.core.findings import Severity, error, warning
 from webhook.core.grammar import Field, Reader
 from webhook.core.text import quote
-from webhook.core.yamltree import Node, Scalar, Sequence
+from webhook.core.yamltree import Node, Sequence
 
 REPLICAS = error(
     "sharing-replicas",
@@ -147,7 +147,7 @@ def _devices(reader: Reader, written: Field) -> None:
     if value == "all":
         return
     if isinstance(value, Sequence):
-        parses = all(isinstance(item, Scalar) and _DEVICE.fullmatch(item.text) for item in value.items)
+        parses = all(map(_is_device, value.items))
     else:
         parses = type(value) is int and value > 0
     if parses:
@@ -156,6 +156,13 @@ def _devices(reader: Reader, written: Field) -> None:
         reader.wrong_type(
             written.value, "`devices`", "`all`, a positive count or a list of indices or whole UUIDs", "remove it"
         )
+
+
+def _is_device(node: Node) -> bool:
+    value = yamltree.scalar(node)
+    if isinstance(value, str):
+        return bool(_DEVICE.fullmatch(value))
+    return value is None or (type(value) is int and value >= 0)  # null is read as index 0
 
 
 def boolean(reader: Reader, name: str, node: Node) -> bool:
