@@ -106,6 +106,26 @@ def test_slips_that_mislead_the_search_are_not_half_fixed(name, chosen):
     assert after_fix((CASES / "slips" / name).read_text(), chosen) in ("right", "untouched")
 
 
+@pytest.mark.parametrize("by", [-1, 1, 2, 4])
+def test_a_shifted_second_file_never_becomes_a_label_of_the_first(by):
+    text = m.text(m.pool_config_map(**{"poolconfig-b.yaml": m.POOLS.replace("worker", "edge")}))
+    assert text.splitlines()[16] == "  poolconfig-b.yaml: |"
+    assert judging.findings(shift(text, range(17, 27), by))
+    assert after_fix(text, [(range(17, 27), by)]) in ("right", "untouched")
+    assert after_fix(text, [(range(17, 27), by), ([9], 1)]) in ("right", "untouched")
+
+
+def test_a_key_that_may_be_a_configs_last_line_stops_the_fix_but_a_note_does_not():
+    pools = m.text(m.pool_config_map(m.POOLS + "  size: small\n"))
+    assert after_fix(pools, [([17], -4), ([9], 1)]) == "untouched"
+    assert after_fix(m.text(m.config_map("a", "b", {"config.yaml": m.MIG, "owner": "ml"})), [([12], 1)]) == "right"
+
+
+def test_moving_a_blocks_first_line_never_pushes_a_comment_out_of_it():
+    text = MANIFEST.replace("      split:", "      # a remark\n      split:")
+    assert after_fix(text, [(range(9, 22), 2), ([13], -4)]) in ("right", "untouched")
+
+
 def test_a_slip_in_a_folded_block_is_reported_beside_the_folding_and_not_fixed():
     broken = shift(MANIFEST.replace(": |", ": >"), [15], 1)
     assert {each.rule for each in judging.findings(broken)} == {"configmap-shape", "mig-yaml-indent"}

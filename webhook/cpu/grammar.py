@@ -138,13 +138,20 @@ def _read(reader: Reader, root: Node | None, alone: bool) -> PoolFile:
 
 def _selector(reader: Reader, node: Node, result: PoolFile) -> None:
     for label, (key, value) in (reader.mapping(node, "`nodeSelector`") or {}).items():
-        if label in ("pools", "nodeSelector", *_POOL_KEYS) and isinstance(value, Scalar):
-            reader.report(UNKNOWN_KEY, key.start, f"`{label}` is read as a node label here", damage=Damage.MISPLACED)
+        # No label's value is a block, so that is the ConfigMap's next key, swallowed by this file.
+        if isinstance(value, Scalar) and (label in ("pools", "nodeSelector", *_POOL_KEYS) or _is_block(value)):
+            reader.report(
+                UNKNOWN_KEY, key.start, f"{quote(label)} is read as a node label here", damage=Damage.MISPLACED
+            )
         elif isinstance(value, Scalar):
             result.selector[f"{label}={'' if value.value is None else value.text}"] = key.start
         else:
             help = "the selector is a flat mapping of label to value, with no `matchLabels`"
             reader.misshapen(value, f"the value of the label {quote(label)}", "text", help)
+
+
+def _is_block(node: Scalar) -> bool:
+    return node.style in ("|", ">") and ":" in node.text
 
 
 def _pool(reader: Reader, name: str, written: Field) -> Pool:

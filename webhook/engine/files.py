@@ -1,12 +1,12 @@
 """Judges a set of files as one, and places each finding on the user's line."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from webhook.core.context import Context
 from webhook.core.findings import Finding, Json, Located, Path, has_error, path_text
-from webhook.engine import contexts, documents, judge, modes, spills
+from webhook.engine import contexts, documents, fixes, judge, modes, spills
 from webhook.engine.documents import Document, Source
 from webhook.engine.subjects import Subject
 
@@ -77,22 +77,17 @@ def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
         if verdict.patch:
             judged.patches.append((prefix, verdict.patch))
         found += ((each, prefix, subject) for each in verdict.findings)
-    # A document is mended whole or not at all, since a fault left in one text may be a line that belongs to another.
-    mended = {prefix + each.path for each, prefix, _ in found if each.reindent}
-    whole = not any(each.damage and prefix + each.path not in mended for each, prefix, _ in found)
-    whole = whole and not any(each.damage and each.path for each in document.findings)
+    indents = fixes.indents(document, [(prefix + each.path, each) for each, prefix, _ in found])
+    file.reindent |= {document.first_line + line: indent for line, indent in indents.items()}
     for finding, prefix, about in found:
-        _place(file, document, finding if whole else replace(finding, reindent={}), prefix, about)
+        _place(file, document, finding, prefix, about, fixable=bool(indents and finding.reindent))
 
 
-def _place(file: JudgedFile, document: Document, finding: Finding, prefix: Path, subject: Subject | None) -> None:
+def _place(
+    file: JudgedFile, document: Document, finding: Finding, prefix: Path, subject: Subject | None, fixable: bool
+) -> None:
     path = prefix + finding.path
     line, column = document.position(path, finding.spot)
-    block = document.locator.block(path) if path else (0, 0)
-    fixable = bool(finding.reindent and block)
-    if block and finding.reindent:
-        first = document.first_line + block[0]
-        file.reindent.update({first + number: block[1] + indent for number, indent in finding.reindent.items()})
     if document.original is not None and path:
         column = max(0, column + len(document.original[line]) - len(document.locator.lines.lines[line]))
     place = file.source.name, document.first_line + line + 1, column + 1

@@ -109,7 +109,7 @@ def _probe(text: str, excerpt: bool) -> Reading[object]:
 
 def _reading(document: Document) -> Reading[object]:
     """The manifest's and its configs' faults together, all placed in the document's own lines."""
-    findings = [*document.findings, *_strays(document), *_emptied_keys(document)]
+    findings = [*document.findings, *_strays(document)]
     readings: list[tuple[Path, Reading[Any]]] = []
     for prefix, subject in document.subjects:
         for config_map in subject.config_maps:
@@ -124,14 +124,6 @@ def _reading(document: Document) -> Reading[object]:
 
     # A move that leaves no config to read has only hidden the mistake.
     return Reading(readings or None, placed, meaning)
-
-
-def _emptied_keys(document: Document) -> Iterator[Finding]:
-    """Legal, but a repair that leaves one has more likely turned a block of a config into keys of its own."""
-    for prefix, subject in document.subjects:
-        for key, value in mapping_at(subject.raw, "data").items() if subject.kind == "ConfigMap" else ():
-            if value is None:
-                yield _stray((*prefix, "data", key), "", Severity.WARNING)
 
 
 def _without_texts(value: Any) -> Any:

@@ -146,11 +146,8 @@ def _devices(reader: Reader, written: Field) -> None:
     value = yamltree.scalar(written.value)
     if value == "all":
         return
-    if isinstance(value, Sequence):
-        parses = all(map(_is_device, value.items))
-    else:
-        parses = type(value) is int and value > 0
-    if parses:
+    is_count = type(value) is int and value > 0
+    if is_count or (isinstance(value, Sequence) and all(map(_is_device, value.items))):
         reader.report(NO_EFFECT, written.key.start, "`devices` is ignored: all of the node's devices are shared")
     else:
         reader.wrong_type(
