@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel
 
 from tests.support.programs import ROOT, program
-from webhook.core.settings import Settings
+from webhook.api.settings import Settings
 from webhook.engine.catalog import RULES
 from webhook.server.metrics import Metrics
 

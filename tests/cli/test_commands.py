@@ -9,9 +9,9 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.server import hwadmit
 from webhook.cli import config
-from webhook.core.errors import UserError
-from webhook.engine import rewrite
 from webhook.engine.catalog import RULES
+from webhook.errors import UserError
+from webhook.load import rewrite
 
 
 def test_mutate_prints_every_document_and_changes_only_pods():

@@ -11,7 +11,7 @@ from tests.support import install
 from tests.support import manifests as m
 from tests.support.other_webhook import other_webhook
 from tests.support.processes import eventually
-from webhook.core import quantity
+from webhook.kube import quantity
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 VALUES = {

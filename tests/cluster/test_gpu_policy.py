@@ -14,11 +14,11 @@ from tests.support import manifests as m
 from tests.support.other_webhook import other_webhook
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
+from webhook.api.settings import Settings
 from webhook.cluster import api as client_api
-from webhook.cluster import survey
-from webhook.core.settings import Settings
+from webhook.cluster import check_cluster
 from webhook.engine import judge
-from webhook.engine.subjects import Subject
+from webhook.engine.objects import Subject
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 FACTS = "/apis/hwadmit.io/v1/gpufacts/hwadmit"
@@ -129,7 +129,7 @@ def test_with_no_replica_the_policy_completes_a_pod_as_the_webhook_does(api, tmp
         pass
     await_policy(api, tolerations=int(profile != "sparing"))
     monkeypatch.setenv("KUBECONFIG", str(api.kubeconfig))
-    context = survey.context(client_api.connect(), Settings.model_validate(PROFILES[profile]))
+    context = check_cluster.context(client_api.connect(), Settings.model_validate(PROFILES[profile]))
     changed = []
 
     @settings(max_examples=300)

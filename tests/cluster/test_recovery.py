@@ -7,7 +7,7 @@ import pytest
 from tests.support import install
 from tests.support import manifests as m
 from tests.support.processes import eventually
-from webhook.recovery.marks import CONDITION
+from webhook.features.recovery.marks import CONDITION
 
 PODS = "/api/v1/namespaces/default/pods"
 LATE = "Allocate failed due to no healthy devices present; cannot allocate unhealthy devices {}, which is unexpected"

@@ -9,7 +9,7 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import verdict
 from tests.support.manifests import GPU, SHARING
-from webhook.mig import fit, profiles
+from webhook.features.nvidia.mig import fit, profiles
 
 UUID = "8dcd427f-483b-4b48-d7e5-75fb19a52b76"
 SHARED = {"sharing": "sharing", "default": "any"}

@@ -8,15 +8,17 @@ import pytest
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.heavy import HEAVY
+from webhook import text
 from webhook.admission import decide
 from webhook.admission import review as reviews
-from webhook.core import configs, text
-from webhook.core.context import Context, Snapshots
-from webhook.core.settings import Settings
-from webhook.engine import contexts, judge, pods
-from webhook.engine.subjects import Subject
-from webhook.gpu import rules
-from webhook.mig import layouts
+from webhook.api import configs
+from webhook.api.context import Context, Snapshots
+from webhook.api.settings import Settings
+from webhook.engine import judge, pods
+from webhook.engine.objects import Subject
+from webhook.features.nvidia.mig import layouts
+from webhook.features.nvidia.pods import checks
+from webhook.load import contexts
 
 
 @pytest.mark.parametrize("name", ["misnamed containers", "misspelt waivers", "misspelt resources", "unknown profiles"])
@@ -27,7 +29,7 @@ def test_a_review_searches_for_suggestions_only_for_the_findings_that_it_shows(n
         searches.append(words)
         return closest(*words, **options)
 
-    for module in (text, rules, layouts):
+    for module in (text, checks, layouts):
         monkeypatch.setattr(module, "closest", counted)
     review = reviews.parse(json.dumps(judging.review(HEAVY[name])).encode())
     body = decide.answer(decide.Route.VALIDATE, review, Context(Settings())).body

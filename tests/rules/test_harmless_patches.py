@@ -10,11 +10,11 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES, mutated, verdict
 from tests.support.manifests import EXCLUSIVE, GPU, gpu_pod, pinned_pod
-from webhook.core.context import Context
-from webhook.core.objects import ClusterPolicy, Fleet, Node, RuntimeClass
-from webhook.core.settings import Settings
+from webhook.api.context import Context
+from webhook.api.settings import Settings
 from webhook.engine import judge
-from webhook.engine.subjects import Subject
+from webhook.engine.objects import Subject
+from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 DENY = {"rules": {"gpu-visible-devices": "deny"}, "gpu": {"monitor_namespaces": ["watch"]}}

@@ -7,10 +7,10 @@ import yaml
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES
-from webhook.core import configs
-from webhook.core.indent import search
-from webhook.engine import rewrite
-from webhook.mig import grammar
+from webhook.api import configs
+from webhook.features.nvidia.mig import grammar
+from webhook.load import rewrite
+from webhook.yamlkit.indent import search
 
 MANIFEST = m.text(m.mig_config_map())
 

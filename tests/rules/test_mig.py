@@ -6,9 +6,9 @@ import pytest
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.programs import ROOT
-from webhook.mig import fit, gpus, profiles
+from webhook.features.nvidia.mig import fit, gpus, profiles
 
-TABLE = json.loads((ROOT / "webhook/mig/gpus.json").read_text())
+TABLE = json.loads((ROOT / "webhook/features/nvidia/mig/gpus.json").read_text())
 CATALOG = gpus.Catalog(())
 
 

@@ -6,7 +6,7 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES, mutated
 from tests.support.manifests import EXCLUSIVE, GPU, SHARED, cpus, gpu_pod, pinned_pod, process
-from webhook.core import quantity
+from webhook.kube import quantity
 
 NODE_STARTER = {"process_starter_path": "/opt/bin/process-starter"}
 READY = "hwadmit-gpu-ready"

@@ -10,9 +10,9 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.examples import EXAMPLES
 from webhook.admission import decide, review
-from webhook.core.context import Context
-from webhook.core.settings import Settings
-from webhook.engine import rewrite
+from webhook.api.context import Context
+from webhook.api.settings import Settings
+from webhook.load import rewrite
 
 ODD = [None, "", "x", 0, -1, 1.5, True, [], [None], [[]], ["x"], [{}], {}, {"a": None}, {"name": []}, 10**30]
 SETTINGS = [{}, {"recovery": {"enabled": True}, "process_starter_path": "/opt/starter"}]

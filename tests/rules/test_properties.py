@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from tests.support import manifests as m
 from tests.support.manifests import EXCLUSIVE, GPU, SHARED
-from webhook.core.context import Context
-from webhook.core.settings import Settings
+from webhook.api.context import Context
+from webhook.api.settings import Settings
 from webhook.engine import judge
-from webhook.engine.subjects import Subject
+from webhook.engine.objects import Subject
 
 WORDS = st.lists(st.text(st.sampled_from("a $()\"'\\\n~/é🙂"), max_size=5), max_size=2)
 VOLUME_NAMES = ["podinfo", "hostbin", "hwadmit-starter", "hwadmit-gpu-marker", "data"]

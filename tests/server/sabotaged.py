@@ -8,8 +8,8 @@ import signal
 import time
 from pathlib import Path
 
-from webhook.core.objects import text_at
 from webhook.engine import judge
+from webhook.kube.objects import text_at
 from webhook.server import protocol, service
 
 protocol.ARRIVAL_SECONDS = 3

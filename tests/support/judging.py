@@ -4,11 +4,11 @@ import json
 
 from tests.support import manifests
 from tests.support.programs import ROOT
-from webhook.core.context import Context
-from webhook.core.settings import Settings
-from webhook.engine import files, rewrite
-from webhook.engine.documents import Source
-from webhook.engine.subjects import Subject
+from webhook.api.context import Context
+from webhook.api.settings import Settings
+from webhook.engine.objects import Subject
+from webhook.load import files, rewrite
+from webhook.load.documents import Source
 
 CASES = ROOT / "tests/cases"
 

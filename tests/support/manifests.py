@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from webhook.engine import rewrite
+from webhook.load import rewrite
 
 MIG = """\
 version: v1

@@ -9,13 +9,13 @@ import atheris
 with atheris.instrument_imports(include=["webhook"]):
     from tests.support import judging
     from tests.support import manifests as m
-    from webhook.core import quantity as quantities
-    from webhook.core.indent.outline import WHITE
-    from webhook.cpu import cpulist
-    from webhook.engine import rewrite
-    from webhook.mig import profiles
+    from webhook.features.cpu_pooler import cpulist
+    from webhook.features.nvidia.mig import profiles
+    from webhook.kube import quantity as quantities
+    from webhook.load import rewrite
     from webhook.report import render
     from webhook.report.model import Format, Report
+    from webhook.yamlkit.indent.outline import WHITE
 
 SLIPS = [path.read_text() for path in sorted(judging.CASES.glob("slips/*.yaml")) if "long" not in path.name]
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import orjson
 
-from webhook.core import limits
-from webhook.core.findings import Finding, Json, Severity, path_text
-from webhook.core.objects import text_at
-from webhook.core.text import plural, printable, shorten
+from webhook import limits
+from webhook.api.findings import Finding, Json, Severity, path_text
+from webhook.kube.objects import text_at
+from webhook.text import plural, printable, shorten
 
 VERSIONS = ("admission.k8s.io/v1", "admission.k8s.io/v1beta1")
 _MOST_IN_DENIAL = 50

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
+from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
-from webhook.core.context import Context
-from webhook.core.errors import UserError
-from webhook.core.text import plural
-from webhook.engine import files
-from webhook.engine.documents import Source
-from webhook.engine.subjects import Subject
+from webhook.engine.objects import Subject
+from webhook.errors import UserError
+from webhook.load import files
+from webhook.load.documents import Source
 from webhook.report import render
 from webhook.report.model import Format, Report
+from webhook.text import plural
 
 
 def check(
@@ -50,10 +50,10 @@ def check(
     sources = inputs.read(paths or [])
     base, background = Context(settings), inputs.background(context)
     if cluster:
-        from webhook.cluster import api, survey
+        from webhook.cluster import api, check_cluster
 
         client = api.connect()
-        base = survey.context(client, settings)
+        base = check_cluster.context(client, settings)
     if fix:
         sources = _fixed(sources, base, background)
     if server:
@@ -63,7 +63,7 @@ def check(
     elif sources:
         report = Report(files.check(sources, base, background, console.progress).findings, dict(sources))
     else:
-        report = survey.judge_running(client, base, background)
+        report = check_cluster.judge_running(client, base, background)
     report.strict = strict
     console.write(render.render(report, format, console.wants_colour()))
     raise typer.Exit(0 if report.allowed else 1)
@@ -71,7 +71,7 @@ def check(
 
 def _fixed(sources: list[Source], base: Context, background: list[Subject]) -> list[Source]:
     from webhook.cli.overwrite import overwrite
-    from webhook.engine import rewrite
+    from webhook.load import rewrite
 
     result = []
     for file in files.check(sources, base, background, console.progress).files:

@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from webhook.core import yamltree
-from webhook.core.errors import UserError
-from webhook.core.findings import Json
-from webhook.core.settings import Settings
-from webhook.core.text import Lines, did_you_mean, quote
+from webhook.api.findings import Json
+from webhook.api.settings import Settings
 from webhook.engine import catalog
+from webhook.errors import UserError
+from webhook.text import Lines, did_you_mean, quote
+from webhook.yamlkit import yamltree
 
 _PREFIX = "HWADMIT_"
 CONFIG_VARIABLE = "HWADMIT_CONFIG"

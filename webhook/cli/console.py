@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from webhook.core.errors import UserError
-from webhook.core.text import printable
+from webhook.errors import UserError
+from webhook.text import printable
 
 _LONG_RUN = 500
 

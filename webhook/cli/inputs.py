@@ -4,11 +4,11 @@ import os
 import sys
 from collections.abc import Iterator
 
-from webhook.core import limits
-from webhook.core.errors import UserError
-from webhook.engine import files
-from webhook.engine.documents import Source
-from webhook.engine.subjects import Subject
+from webhook import limits
+from webhook.engine.objects import Subject
+from webhook.errors import UserError
+from webhook.load import files
+from webhook.load.documents import Source
 
 STDIN = "<stdin>"
 _SUFFIXES = (".yaml", ".yml", ".json")

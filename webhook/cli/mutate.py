@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
-from webhook.core.context import Context
-from webhook.core.text import printable
-from webhook.engine import files
+from webhook.load import files
 from webhook.report import terminal
 from webhook.report.model import Report
+from webhook.text import printable
 
 
 def mutate(
@@ -25,7 +25,7 @@ def mutate(
 
     Findings go to standard error. On an error it prints no documents and exits 1, as the cluster would refuse them.
     """
-    from webhook.engine import rewrite
+    from webhook.load import rewrite
 
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
     sources = inputs.read(paths)

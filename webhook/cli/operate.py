@@ -68,7 +68,7 @@ def doctor(
     Exits 0; 1 if it found a fault; 2 if it could not run.
     """
     from webhook.cluster import api
-    from webhook.cluster.doctor import examine
+    from webhook.doctor import examine
 
     result = examine.examine(api.connect(), config.load(config_file, {"namespace": namespace}))
     console.write(result.as_json() if format is DoctorFormat.JSON else result.as_text())

@@ -5,8 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from webhook.core.errors import UserError
-from webhook.engine.documents import Source
+from webhook.errors import UserError
+from webhook.load.documents import Source
 
 
 def overwrite(source: Source, data: bytes) -> None:

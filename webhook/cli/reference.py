@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
+from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
-from webhook.core.context import Context
-from webhook.core.errors import UserError
-from webhook.core.text import did_you_mean, printable, quote
-from webhook.engine import catalog, dialects, files
-from webhook.mig import draw, gpus
-from webhook.mig.grammar import Configs
+from webhook.engine import catalog, dialects
+from webhook.errors import UserError
+from webhook.features.nvidia.mig import draw, gpus
+from webhook.features.nvidia.mig.grammar import Configs
+from webhook.load import files
 from webhook.report import terminal
 from webhook.report.model import Report
+from webhook.text import did_you_mean, printable, quote
 
 
 def explain(rule: Annotated[str | None, typer.Argument(help="A rule id; without one, list them all.")] = None) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import httpx
 
-from webhook.core.errors import UserError
-from webhook.core.findings import Located, Severity
-from webhook.core.text import shorten
-from webhook.engine.documents import Source
+from webhook.api.findings import Located, Severity
+from webhook.errors import UserError
+from webhook.load.documents import Source
+from webhook.text import shorten
 
 _ROUTE = "/v1/dry-run"
 

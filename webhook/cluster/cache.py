@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from webhook.api.configs import ConfigMap
+from webhook.api.context import Snapshots
+from webhook.api.findings import Json
 from webhook.cluster import api
 from webhook.cluster.watcher import Watcher
-from webhook.core import objects
-from webhook.core.configs import ConfigMap
-from webhook.core.context import Snapshots
-from webhook.core.findings import Json
-from webhook.core.limit_ranges import LimitRange
-from webhook.core.objects import ClusterPolicy, Fleet, Node, RuntimeClass
-from webhook.engine import subjects
-from webhook.recovery import jobs
+from webhook.engine.objects import config_map_of
+from webhook.features.recovery import jobs
+from webhook.kube import objects
+from webhook.kube.limit_ranges import LimitRange
+from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
 
 # mig-manager publishes one copy of its config for each node, and never reads it back.
 _NOT_GENERATED = {"labelSelector": "!nvidia.com/node-name"}
@@ -112,4 +112,4 @@ def _config_maps(namespace: str) -> str:
 
 
 def _config_map(raw: Json) -> ConfigMap:
-    return subjects.config_map_of(raw, raw["metadata"]["namespace"])
+    return config_map_of(raw, raw["metadata"]["namespace"])

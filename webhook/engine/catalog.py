@@ -1,9 +1,9 @@
 """Every rule, by id. A rule registers itself where it is defined, and the engine imports them all."""
 
-from webhook.core.errors import UserError
-from webhook.core.findings import REGISTRY, Rule
-from webhook.core.text import did_you_mean, quote
-from webhook.engine import files  # noqa: F401
+from webhook.api.findings import REGISTRY, Rule
+from webhook.errors import UserError
+from webhook.load import files  # noqa: F401
+from webhook.text import did_you_mean, quote
 
 RULES: dict[str, Rule] = dict(sorted(REGISTRY.items()))
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from webhook.core.configs import ConfigMap
-from webhook.core.context import Context
-from webhook.core.findings import Finding
-from webhook.cpu import poolrules
+from webhook.api.configs import ConfigMap
+from webhook.api.context import Context
+from webhook.api.findings import Finding
 from webhook.engine import dialects
-from webhook.mig import gpus, layouts
-from webhook.mig import selection as mig_selection
-from webhook.mig.grammar import KEY
-from webhook.sharing import overrides
-from webhook.sharing import selection as sharing_selection
+from webhook.features.cpu_pooler import pool_checks
+from webhook.features.nvidia.mig import gpus, layouts
+from webhook.features.nvidia.mig import selection as mig_selection
+from webhook.features.nvidia.mig.grammar import KEY
+from webhook.features.nvidia.sharing import overrides
+from webhook.features.nvidia.sharing import selection as sharing_selection
 
 
 def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
@@ -20,7 +20,7 @@ def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
     yield from _sharing(
         config_map, {key for key, dialect in recognised.items() if dialect is dialects.SHARING}, context
     )
-    yield from poolrules.check(config_map, context)
+    yield from pool_checks.check(config_map, context)
 
 
 def _mig(config_map: ConfigMap, keys: list[str], context: Context) -> Iterator[Finding]:

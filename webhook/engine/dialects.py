@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from webhook.core import grammar
-from webhook.core.configs import ConfigMap
-from webhook.core.grammar import Dialect
-from webhook.cpu import grammar as pool_grammar
-from webhook.cpu import pools
-from webhook.mig import grammar as mig_grammar
-from webhook.sharing import grammar as sharing_grammar
+from webhook.api import grammar
+from webhook.api.configs import ConfigMap
+from webhook.api.grammar import Dialect
+from webhook.features.cpu_pooler import grammar as pool_grammar
+from webhook.features.cpu_pooler import pools
+from webhook.features.nvidia.mig import grammar as mig_grammar
+from webhook.features.nvidia.sharing import grammar as sharing_grammar
 
 MIG, SHARING = mig_grammar.DIALECT, sharing_grammar.DIALECT
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 import orjson
 from pydantic import ValidationError
 
-from webhook.core import names
-from webhook.core.context import Context
-from webhook.core.findings import Finding, Json, Path, Severity
-from webhook.core.objects import ClusterPolicy, Node, text_at
-from webhook.core.pods import Pod
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Json, Path, Severity
 from webhook.engine import configmaps, modes, pods
-from webhook.engine.subjects import Subject
-from webhook.mig import selection as mig_selection
-from webhook.recovery import jobs
-from webhook.sharing import selection as sharing_selection
-from webhook.workload import placement
+from webhook.engine.objects import Subject
+from webhook.features.nvidia import names
+from webhook.features.nvidia.mig import selection as mig_selection
+from webhook.features.nvidia.sharing import selection as sharing_selection
+from webhook.features.pods import misplaced_fields
+from webhook.features.recovery import jobs
+from webhook.kube.objects import ClusterPolicy, Node, text_at
+from webhook.kube.pods import Pod
 
 _HARDWARE_WORDS = (b"nvid", b"nokia", b"hwadmit.io/", b"nivid", b"nvdia")
 
@@ -127,7 +127,7 @@ def _examine_template(subject: Subject, path: Path, template: Json, context: Con
         pod = Pod.of(template, subject.namespace)
     except ValidationError as failure:
         if subject.kind:  # another kind's `containers` may follow rules of its own
-            verdict.findings += (finding.under(path) for finding in placement.undecodable(failure))
+            verdict.findings += (finding.under(path) for finding in misplaced_fields.undecodable(failure))
         return
     if pods.is_exempt(pod, context):
         return
@@ -136,7 +136,7 @@ def _examine_template(subject: Subject, path: Path, template: Json, context: Con
     prefix = "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in path)
     verdict.patch += ({**operation, "path": prefix + operation["path"]} for operation in patch)
     if subject.kind and path:
-        verdict.findings += placement.check_workload(subject.raw, path)
+        verdict.findings += misplaced_fields.check_workload(subject.raw, path)
     if context.settings.recovery.enabled:
         verdict.findings += _recovery(subject, path, pod, context)
         verdict.patch += jobs.protect(subject.raw, pod, context) if subject.kind == "Job" else []

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from webhook.core.findings import Finding, Severity
-from webhook.core.settings import Mode, Settings
+from webhook.api.findings import Finding, Severity
+from webhook.api.settings import Mode, Settings
 
 _SOFTEST_FIRST: tuple[Mode, ...] = ("off", "audit", "warn", "deny")
 

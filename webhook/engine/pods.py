@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-from webhook.core import names
-from webhook.core.context import Context
-from webhook.core.findings import Finding, Json
-from webhook.core.mutation import Mutation
-from webhook.core.patch import Patch
-from webhook.core.pods import Pod
-from webhook.cpu import mutate as cpu_mutate
-from webhook.cpu import podrules as cpu_rules
-from webhook.cpu import pools
-from webhook.gpu import classes
-from webhook.gpu import mutate as gpu_mutate
-from webhook.gpu import pods as gpu_pods
-from webhook.gpu import rules as gpu_rules
-from webhook.workload import placement, resources
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Json
+from webhook.api.mutation import Mutation
+from webhook.features.cpu_pooler import mutate as cpu_mutate
+from webhook.features.cpu_pooler import pod_checks as cpu_rules
+from webhook.features.cpu_pooler import pools
+from webhook.features.nvidia import names
+from webhook.features.nvidia.pods import checks as gpu_rules
+from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.features.nvidia.pods import mutate as gpu_mutate
+from webhook.features.pods import misplaced_fields, resources
+from webhook.kube.patch import Patch
+from webhook.kube.pods import Pod
 
 _MIRROR = "kubernetes.io/config.mirror"
 
@@ -52,7 +51,7 @@ def mutate(pod: Pod, context: Context) -> tuple[list[Json], list[Finding]]:
 
 def validate(pod: Pod, context: Context) -> Iterator[Finding]:
     """The same before and after mutation, so a template is judged as written and its lines are the user's."""
-    findings = [*placement.check_pod(pod), *resources.check_amounts(pod), *cpu_rules.check(pod, context)]
+    findings = [*misplaced_fields.check_pod(pod), *resources.check_amounts(pod), *cpu_rules.check(pod, context)]
     if not gpu_pods.is_left_alone(pod, context):
         findings += gpu_rules.check(pod, context)
     yield from findings

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from webhook.core.findings import Located, Severity
+from webhook.api.findings import Located, Severity
 
 
 class Format(StrEnum):

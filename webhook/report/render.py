@@ -7,11 +7,11 @@ from urllib.parse import quote as percent_encode
 import orjson
 
 from webhook import __version__
-from webhook.core.findings import Json, Located, Severity
-from webhook.core.text import printable
+from webhook.api.findings import Json, Located, Severity
 from webhook.engine.catalog import RULES
 from webhook.report import terminal
 from webhook.report.model import Format, Report
+from webhook.text import printable
 
 MEDIA_TYPES = {
     Format.TEXT: "text/plain; charset=utf-8",

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from webhook.core.findings import Located, Severity
-from webhook.core.text import plural, printable, with_newlines
-from webhook.engine.documents import ENCODING
+from webhook.api.findings import Located, Severity
+from webhook.load.documents import ENCODING
 from webhook.report.model import Report
+from webhook.text import plural, printable, with_newlines
 
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.AUDIT: "1;36"}
 _BOLD, _GUTTER = "1", "1;34"

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from webhook.core import limits
-from webhook.core.context import Context
+from webhook import limits
+from webhook.api.context import Context
 from webhook.server import budget
 from webhook.server.budget import OverLimit
 from webhook.server.workers import Worker

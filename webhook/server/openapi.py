@@ -2,7 +2,7 @@
 
 from webhook.admission.decide import Route
 from webhook.admission.review import VERSIONS
-from webhook.core.findings import Json, Severity
+from webhook.api.findings import Json, Severity
 from webhook.report.render import MEDIA_TYPES
 from webhook.server import service
 

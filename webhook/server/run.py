@@ -12,14 +12,14 @@ from contextlib import AbstractContextManager, nullcontext
 import uvicorn
 import uvloop
 
-from webhook.core.errors import UserError
-from webhook.core.settings import Settings
+from webhook.api.settings import Settings
+from webhook.errors import UserError
 from webhook.server import logs, routes
-from webhook.server.edge import Edge
+from webhook.server.asgi import Edge
+from webhook.server.context_source import Supplies
 from webhook.server.metrics import Metrics
 from webhook.server.protocol import KEEP_ALIVE_SECONDS, BoundedProtocol
 from webhook.server.service import Service
-from webhook.server.supplies import Supplies
 
 log = logging.getLogger(__name__)
 _LAST_REQUESTS_SECONDS = 10

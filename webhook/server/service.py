@@ -13,20 +13,20 @@ from typing import NamedTuple
 
 import orjson
 
+from webhook import limits
 from webhook.admission import decide
 from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
 from webhook.admission.review import BadReview, Review
-from webhook.core import limits
-from webhook.core.context import Context
-from webhook.core.errors import UserError
+from webhook.api.context import Context
+from webhook.errors import UserError
 from webhook.report import render
 from webhook.report.model import Format
 from webhook.server import budget, worker_tasks
 from webhook.server.budget import OverLimit
+from webhook.server.context_source import Supplies
 from webhook.server.lanes import Busy, Claim, Lane
 from webhook.server.metrics import Metrics
-from webhook.server.supplies import Supplies
 
 DRY_RUN = "/v1/dry-run"
 LONGEST_TIMEOUT = 30  # that an API server can have

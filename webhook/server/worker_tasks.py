@@ -5,14 +5,14 @@ from typing import Any
 
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
+from webhook import limits
 from webhook.admission import decide
 from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
-from webhook.core import limits
-from webhook.core.context import Context
-from webhook.core.errors import UserError
-from webhook.engine import files, rewrite
-from webhook.engine.documents import Source
+from webhook.api.context import Context
+from webhook.errors import UserError
+from webhook.load import files, rewrite
+from webhook.load.documents import Source
 from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.server import budget

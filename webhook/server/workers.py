@@ -15,7 +15,7 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from typing import Any, TypeVar
 
-from webhook.core.context import Context
+from webhook.api.context import Context
 from webhook.server import budget, logs
 from webhook.server.budget import OverLimit
 

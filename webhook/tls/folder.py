@@ -4,8 +4,8 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from webhook.core.errors import UserError
-from webhook.core.settings import Settings
+from webhook.api.settings import Settings
+from webhook.errors import UserError
 from webhook.tls import issuing, rotation
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from webhook.core.settings import Settings
+from webhook.api.settings import Settings
 from webhook.tls import issuing
 from webhook.tls.issuing import Certificate, Pair
 

@@ -4,7 +4,7 @@ import ssl
 import tempfile
 from datetime import UTC, datetime
 
-from webhook.core.errors import UserError
+from webhook.errors import UserError
 from webhook.tls import issuing
 
 

@@ -1,0 +1,1 @@
+"""What features are written against."""

@@ -1,0 +1,253 @@
+"""What the grammars of MIG, sharing and pool configs share: reading mappings, and the faults any YAML can have."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from webhook.api.findings import Damage, Finding, Help, Rule, Severity, Spot, error, warning
+from webhook.text import Lines, closest, quote, suggest
+from webhook.yamlkit import yamltree
+from webhook.yamlkit.yamltree import LimitError, Mapping, Node, Scalar, YamlError
+
+Model = TypeVar("Model")
+
+LIMIT = error(
+    "input-limit",
+    "An input is past one of hwadmit's limits",
+    "Size, nesting, alias expansion and CPU numbers are bounded, so that no input can exhaust the server or a CI job. "
+    "At admission so are the time and memory of one review, and how many may wait.",
+    "split or simplify the input",
+)
+DUPLICATE_KEY = warning(
+    "config-duplicate-key",
+    "A key is repeated in a config",
+    "The last value wins, silently. Counts are not added up, and the earlier value is not even validated.",
+    "remove or rename one of the two",
+)
+IGNORED_TEXT = warning(
+    "config-ignored-text",
+    "Part of a config is never read",
+    "Upstream reads only the first YAML document, even an empty one. It also stops, without a word, at a line that "
+    "is indented less than the first line.",
+    "make it one document, with all top-level keys in the same column",
+)
+
+_FIRST_KEY = re.compile(r"""(?:[ \t]*(?:#.*|%.*|---(?:[ \t]+#.*)?)?\s*\n)*+[\s{]*["']?([\w-]+)["']?[ \t]*:""")
+_BLOCK_SCALAR = re.compile(r": +[|>][-+0-9]* *$", re.MULTILINE)
+_VERSION_ONE = re.compile(r"""^version: *["']?v1\b""", re.MULTILINE)
+_FALSE_DASH = re.compile(r"(?m)^( *)[\u2010-\u2015\u2022\u2212](?= )")  # as a word processor writes `- `
+_ESCAPED_SLASH = re.compile(r'"(?:[^"\\]|\\[^/])*+\\/')
+# What comes along with text that was pasted, merged or not yet rendered.
+_CAUSES = (
+    (r"\{\{|\{%", "this looks like a template; check what it renders, as in `helm template | hwadmit check -`"),
+    (r"^ *(?:- *)?\t", "YAML allows no tab as indentation; use spaces"),
+    ("\xa0", "there is a no-break space (U+00A0), which YAML reads as text; use plain spaces"),
+    (r"^(?:<{7}|={7}|>{7})", "remove the merge conflict markers"),
+    (r"^ *```", "remove the Markdown fence"),
+    (r"^ *//", "neither YAML nor JSON has `//` comments"),
+    (_FALSE_DASH.pattern, "a list item starts with a plain hyphen, `-`, not with a typographic dash or a bullet"),
+    (r"^version: v1 [\w-]+:", "its lines are folded together; in the manifest, start the block with `|`, not `>`"),
+    ("[\u201c\u201d]", "there are curly quotes, which YAML reads as text; use straight ones"),
+)
+
+
+def first_key(text: str) -> str | None:
+    """The key that a text opens with, found without parsing, so that broken configs are recognised too."""
+    match = _FIRST_KEY.match(text.removeprefix("\ufeff"))
+    return match[1] if match else None
+
+
+def is_inside_block(text: str, offset: int) -> bool:
+    """Whether Helm values that open like a config merely embed one."""
+    return bool(_BLOCK_SCALAR.search(text, 0, offset)) and not _VERSION_ONE.search(text)
+
+
+def syntax_help(text: str) -> str | None:
+    return next((help for cause, help in _CAUSES if re.search(cause, text, re.MULTILINE)), None)
+
+
+class Field(NamedTuple):
+    key: Scalar
+    value: Node
+
+
+@dataclass(frozen=True)
+class Dialect(Generic[Model]):
+    """One kind of embedded config."""
+
+    read: Callable[["Reader", Node | None], Model]
+    syntax: Rule
+    indent: Rule
+    wrong_type: Rule
+    unknown_key: Rule
+    missing_key: Rule
+    literal_keys: bool = False
+
+
+class Reader:
+    """Collects a grammar's findings while it walks one text."""
+
+    def __init__(self, dialect: Dialect[Model], text: str) -> None:
+        self.dialect = dialect
+        self.text = text
+        self.findings: list[Finding] = []
+        self.errors = 0
+        self._reported: set[tuple[str, int, str]] = set()
+
+    @cached_property
+    def lines(self) -> Lines:
+        return Lines(self.text)
+
+    def report(
+        self,
+        rule: Rule,
+        start: int,
+        message: str,
+        help: Help = None,
+        damage: Damage | None = None,
+        severity: Severity | None = None,
+    ) -> None:
+        self.errors += (severity or rule.severity) is Severity.ERROR
+        if (mistake := (rule.id, start, message)) in self._reported:  # reached again through an alias
+            return
+        self._reported.add(mistake)
+        line, column = self.lines.position(start)
+        spot = Spot(line, column, self.lines.lines[line])
+        self.findings.append(rule.at((), message, help, severity, spot, damage))
+
+    def wrong_type(self, node: Node, what: str, expected: str, help: Help = None) -> None:
+        folded = isinstance(node, Scalar) and not node.style and not self.text.startswith(node.text, node.start)
+        structural = not isinstance(node, Scalar) or node.value is None or folded
+        self._mismatch(node, what, expected, help, Damage.MISPLACED if structural else None)
+
+    def misshapen(self, node: Node, what: str, expected: str, help: Help = None) -> None:
+        """A list or mapping was expected."""
+        self._mismatch(node, what, expected, help, Damage.MISPLACED)
+
+    def _mismatch(self, node: Node, what: str, expected: str, help: Help, damage: Damage | None) -> None:
+        message = f"{what} must be {expected}, but is {yamltree.describe(node)}"
+        self.report(self.dialect.wrong_type, node.start, message, help, damage)
+
+    def missing(self, start: int, message: str, help: Help = None) -> None:
+        self.report(self.dialect.missing_key, start, message, help, Damage.INCOMPLETE)
+
+    def mapping(self, node: Node, what: str, repeats: str | None = None, fold: bool = False) -> dict[str, Field] | None:
+        """The fields that take effect. With `repeats`, repeated keys are one mistake, and that is its help."""
+        if not isinstance(node, Mapping):
+            self.misshapen(node, what, "a mapping")
+            return None
+        fields: dict[str, Field] = {}
+        written: set[str] = set()
+        quiet = False
+        for key, value, merged in node.pairs():
+            if key.value is None and not self.dialect.literal_keys:
+                raise YamlError("a key cannot be empty or null", key.start)
+            name = key.text if self.dialect.literal_keys else yamltree.key_of(key)
+            name = name.lower() if fold else name
+            if name in written and merged:
+                message = f"{quote(name)} in {what} is replaced by the `<<` after it"
+                self.report(DUPLICATE_KEY, fields[name].key.start, message, "put `<<` first")
+            elif name in written and not quiet:
+                message = f"{quote(key.text)} is repeated in {what}, and only the last one counts"
+                self.report(DUPLICATE_KEY, key.start, message, repeats, Damage.INCOMPLETE)
+                quiet = repeats is not None
+            if not merged:
+                written.add(name)
+            fields[name] = Field(key, value)
+        return fields
+
+    def known_keys(
+        self,
+        fields: dict[str, Field],
+        what: str,
+        known: Collection[str],
+        required: Collection[str] = (),
+        start: int = 0,
+        hint: Callable[[str], str | None] = lambda _: None,
+    ) -> None:
+        """Report unknown and missing keys. A misspelt key is one mistake, not also a missing one."""
+        absent = [name for name in required if name not in fields]
+        for name, field in fields.items():
+            if name in known:
+                continue
+            meant = closest(name, absent) if absent else None
+            if meant:
+                absent.remove(meant)
+            message = f"unknown key {quote(field.key.text)} in {what}"
+            if meant:
+                message += f", which leaves it without `{meant}`"
+            elif self.dialect.unknown_key.severity is Severity.WARNING:
+                message += " is silently ignored"
+            help = syntax_help(field.key.text) or hint(name) or suggest(field.key.text, known, "known keys")
+            severity = Severity.ERROR if meant else None
+            self.report(self.dialect.unknown_key, field.key.start, message, help, Damage.MISPLACED, severity)
+        for name in absent:
+            self.missing(start, f"{what} has no `{name}`", f"add `{name}`")
+
+
+@dataclass(slots=True)
+class Reading(Generic[Model]):
+    """A text as upstream would read it. There is no model when it is not YAML at all."""
+
+    model: Model | None
+    findings: list[Finding]
+    meaning: Callable[[], object]
+
+
+def read(dialect: Dialect[Model], text: str, excerpt: bool = False) -> Reading[Model]:
+    reading = _read(dialect, text, excerpt)
+    if text.isascii() or not any(finding.damage for finding in reading.findings):
+        return reading
+    dashes = [match.end() - 1 for match in _FALSE_DASH.finditer(text)]
+    if not dashes:
+        return reading
+    # The parser trips on some later line, so name the dashes, and read on as if they were hyphens.
+    reader = Reader(dialect, text)
+    for start in dashes:
+        message = f"this {unicodedata.name(text[start]).lower()} (U+{ord(text[start]):04X}) does not start a list item"
+        reader.report(dialect.syntax, start, message, "type a plain hyphen, `-`")
+    mended = _read(dialect, _FALSE_DASH.sub(r"\1-", text), excerpt)
+    mended.findings[:0] = reader.findings
+    return mended
+
+
+def _read(dialect: Dialect[Model], text: str, excerpt: bool) -> Reading[Model]:
+    reader = Reader(dialect, text)
+    try:
+        tree = yamltree.compose(text, excerpt)
+        if "\\/" in text:
+            _report_escaped_slashes(reader, tree.root)
+        model = dialect.read(reader, None if yamltree.is_null(tree.root) else tree.root)
+    except LimitError as failure:
+        reader.report(LIMIT, failure.offset, f"the config is past {failure.problem}")
+        return Reading(None, reader.findings[-1:], lambda: None)
+    except YamlError as failure:
+        help = syntax_help(reader.lines.lines[reader.lines.position(failure.offset)[0]])
+        reader.report(dialect.syntax, failure.offset, f"invalid YAML: {failure.problem}", help, Damage.SYNTAX)
+        return Reading(None, reader.findings[-1:], lambda: None)
+    if tree.dropped is not None:
+        message = "this line is indented less than the first, so it and all that follows is silently dropped"
+        reader.report(IGNORED_TEXT, tree.dropped, message, damage=Damage.SYNTAX)
+    if tree.later_document is not None:
+        reader.report(IGNORED_TEXT, tree.later_document, "only the first YAML document is read, so this one is not")
+    return Reading(model, reader.findings, lambda: _meaning(tree.root))
+
+
+def _report_escaped_slashes(reader: Reader, node: Node | None) -> None:
+    """libyaml knows this escape of JSON's, but go-yaml v2 does not."""
+    if not isinstance(node, Scalar):
+        for item in node.items if node else ():
+            _report_escaped_slashes(reader, item)
+    elif node.style == '"' and (match := _ESCAPED_SLASH.match(reader.text, reader.text.find('"', node.start))):
+        reader.report(
+            reader.dialect.syntax, match.end() - 2, "invalid YAML: `\\/` is no escape here", "write `/` alone"
+        )
+
+
+def _meaning(node: Node | None) -> object:
+    if node is None or isinstance(node, Scalar):
+        return node and node.text
+    return isinstance(node, Mapping), tuple(map(_meaning, node.items))

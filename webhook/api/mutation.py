@@ -1,0 +1,116 @@
+"""One pod's mutation in progress, and the containers that we add to it."""
+
+from collections.abc import Sequence
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Json
+from webhook.kube import sizing
+from webhook.kube.objects import dig
+from webhook.kube.patch import Patch
+from webhook.kube.pods import Container, Pod, Resources
+from webhook.kube.sizing import Size
+
+_IMAGE_USER = 65532
+_TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+
+def literal(text: str) -> str:
+    """Kubernetes expands `$(VAR)` and collapses `$$` in commands; this comes out of that unchanged."""
+    return text.replace("$", "$$")
+
+
+class Mutation:
+    def __init__(self, pod: Pod, context: Context) -> None:
+        self.pod = pod
+        self.context = context
+        self.patch = Patch(pod.raw)
+        self.findings: list[Finding] = []
+        self.cpu: dict[str, tuple[str, str]] = {}  # the request and limit that this mutation sets, by container
+        self._init_containers: list[Json] = []
+        self._names = {container.name for container in pod.spec.containers + pod.spec.init_containers}
+        self._volumes = {str(volume.get("name")): volume for volume in pod.spec.volumes}
+
+    def volume(self, name: str, source: Json) -> str:
+        """Add a volume unless it is there, under a name that none of the author's has."""
+        while name in self._volumes and not _includes(self._volumes[name], source):
+            name = f"{name}-x" if name.startswith("hwadmit-") else f"hwadmit-{name}"
+        if name not in self._volumes:
+            self._volumes[name] = {"name": name, **source}
+            self.patch.append(("spec", "volumes"), self._volumes[name])
+        return name
+
+    def has_container(self, name: str) -> bool:
+        return name in self._names
+
+    def size_beside(self, served: Container) -> Size:
+        resources = served.resources
+        if cpu := self.cpu.get(served.name):
+            resources = Resources(resources.limits | {"cpu": cpu[1]}, resources.requests | {"cpu": cpu[0]})
+        return sizing.beside(resources, self.context.limit_range(self.pod.namespace))
+
+    def keep_guaranteed(self, name: str, served: Container) -> None:
+        """Resize a container that we injected, if a later webhook has made all the others Guaranteed."""
+        lacking = [(path, each) for path, each in self.pod.all_containers() if not sizing.is_guaranteed(each.resources)]
+        if [each.name for _, each in lacking] == [name] and not self.cpu and served.name != name:
+            self.patch.put((*lacking[0][0], "resources"), self.size_beside(served).resources)
+
+    def inject(
+        self, name: str, command: list[str], serves: Container, size: Size, mounts: list[Json], env: Sequence[Json] = ()
+    ) -> None:
+        """An init container that is admitted wherever `serves` is, ahead of those injected so far. Once only."""
+        if self.has_container(name):
+            return
+        self._names.add(name)
+        settings = self.context.settings
+        for mount in serves.mounts:
+            if mount.path == _TOKEN_FOLDER:  # else the API server adds it, and then has to call us a second time
+                mounts.append({"name": mount.name, "mountPath": _TOKEN_FOLDER, "readOnly": True})
+        self._init_containers.append(
+            {
+                "name": name,
+                "image": settings.image,
+                "imagePullPolicy": settings.image_pull_policy,
+                "command": command,
+                "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}, *env],
+                "resources": size.resources,
+                "volumeMounts": mounts,
+                "terminationMessagePolicy": "FallbackToLogsOnError",
+                "securityContext": {
+                    "runAsNonRoot": True,
+                    "runAsUser": self._user(serves),
+                    "allowPrivilegeEscalation": False,
+                    "readOnlyRootFilesystem": True,
+                    "capabilities": {"drop": ["ALL"]},
+                    **self._seccomp(serves),
+                },
+            }
+        )
+
+    def finish(self) -> list[Json]:
+        for container in self._init_containers:
+            self.patch.prepend(("spec", "initContainers"), container)
+        return self.patch.operations
+
+    def _seccomp(self, container: Container) -> Json:
+        """Pod Security `restricted` demands a profile and OpenShift's `anyuid` forbids one, so follow the author."""
+        for context in (container.security_context, self.pod.raw["spec"].get("securityContext")):
+            if context and (kind := dig(context, "seccompProfile", "type")):
+                # A Localhost profile is cut to the author's program, not to ours.
+                return {} if kind == "Unconfined" else {"seccompProfile": {"type": "RuntimeDefault"}}
+        return {}
+
+    def _user(self, container: Container) -> int:
+        """The author's own user where it is not root, for clusters that allot user ids by namespace."""
+        for context in (container.security_context, self.pod.raw["spec"].get("securityContext")):
+            if context and isinstance(user := dig(context, "runAsUser"), int) and user > 0:
+                return user
+        return _IMAGE_USER
+
+
+def _includes(actual: object, wanted: object) -> bool:
+    """Equal, but for the defaults that the API server fills in."""
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(_includes(actual.get(key), value) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_includes, actual, wanted))
+    return actual == wanted

@@ -1,0 +1,65 @@
+"""`check --cluster`: one look at a live cluster."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webhook.api.context import Context, Snapshots
+from webhook.api.findings import Finding, Located, path_text
+from webhook.api.settings import Settings
+from webhook.cluster import api
+from webhook.cluster.cache import Cache
+from webhook.cluster.watcher import Watcher
+from webhook.engine import judge
+from webhook.engine.objects import Subject
+from webhook.kube.objects import dig, mappings_at, text_at
+from webhook.load import contexts
+from webhook.report.model import Report
+
+_JUDGED = (
+    *(f"/api/v1/{kind}" for kind in ("nodes", "configmaps", "pods")),
+    *(f"/apis/apps/v1/{kind}" for kind in ("deployments", "statefulsets", "daemonsets", "replicasets")),
+    *(f"/apis/batch/v1/{kind}" for kind in ("jobs", "cronjobs")),
+)
+
+
+def context(client: api.Client, settings: Settings) -> Context:
+    snapshots = Snapshots(Context(settings, live=True))
+    Cache(client, snapshots, Watcher.load)
+    return snapshots.current
+
+
+def judge_running(client: api.Client, live: Context, background: list[Subject]) -> Report:
+    judged = {("Node", name) for name in live.fleet.nodes}
+    judged |= {each.identity for group in live.config_maps.values() for each in group.values()}
+    judged |= {("ClusterPolicy", live.policy.name)} if live.policy else set()
+    whole = replace(contexts.build(live, [], background), judged=frozenset(judged))
+    findings: list[Located] = []
+    texts: dict[str, bytes] = {}
+    for subject in _running(client, (*_JUDGED, api.CLUSTER_POLICIES) if live.policy else _JUDGED):
+        findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole).findings)
+    return Report(findings, texts, scope="the cluster")
+
+
+def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[Subject]:
+    """What a workload made is judged once, in that workload."""
+    for path in paths:
+        for raw in client.items(path):
+            owners = mappings_at(raw, "metadata", "ownerReferences")
+            owned = any(Subject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
+            static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
+            finished = text_at(raw, "status", "phase") in ("Succeeded", "Failed")
+            if raw["kind"] == "ConfigMap" or not (owned or static or finished):
+                yield Subject(raw)
+
+
+def _located(finding: Finding, subject: Subject, texts: dict[str, bytes]) -> Located:
+    """An embedded text stands in for the file, so that its lines can be shown."""
+    path, file = path_text(finding.path), "<cluster>"
+    line = column = None
+    if finding.spot:
+        file = f"{subject.label}/{finding.path[-1]}"
+        texts[file] = str(dig(subject.raw, *map(str, finding.path))).encode()
+        line, column = finding.spot.line + 1, finding.spot.column + 1
+    return Located(
+        finding.rule, finding.severity, finding.message, finding.help, file, line, column, subject.label, path
+    )

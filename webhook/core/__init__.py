@@ -1,1 +1,0 @@
-"""What every subject builds on: findings, settings, views of objects, YAML with positions."""

@@ -1,0 +1,62 @@
+"""What a container asks of the pools."""
+
+import re
+from typing import NamedTuple
+
+from webhook.features.cpu_pooler.annotation import Annotation
+from webhook.features.nvidia import names
+from webhook.kube.pods import Container, Pod
+
+STARTER_FOLDER = "/hwadmit"
+OWN_STARTER = f"{STARTER_FOLDER}/starter"
+STARTER_VOLUME = "hwadmit-starter"
+_NODE_STARTER_VOLUME = re.compile(r"hostbin|hwadmit-hostbin(?:-x)*")
+
+
+class Demand(NamedTuple):
+    exclusive: dict[str, int]  # CPUs, by pool name
+    shared: dict[str, int]  # thousandths of a CPU
+
+    @classmethod
+    def of(cls, container: Container) -> "Demand | None":
+        amounts = container.amounts(names.POOL_PREFIXES)
+        if not amounts:
+            return None
+        demand = cls({}, {})
+        for resource, amount in amounts.items():
+            side = demand.shared if resource.startswith(names.SHARED_PREFIX) else demand.exclusive
+            side[resource.removeprefix(names.POOL_DOMAIN)] = amount
+        return demand
+
+    @property
+    def kinds(self) -> str:
+        """The value of `CPU_POOLS`."""
+        return "exclusive&shared" if self.exclusive and self.shared else "exclusive" if self.exclusive else "shared"
+
+
+def annotation_of(pod: Pod) -> Annotation | None:
+    text = pod.annotations.get(names.CPUS_ANNOTATION)
+    return None if text is None else Annotation(text)
+
+
+def starter_volume(container: Container) -> str | None:
+    """The volume that brings our starter, if the container mounts it."""
+    for mount in container.mounts:
+        if mount.path == STARTER_FOLDER and mount.name.rstrip("-x") == STARTER_VOLUME:
+            return mount.name
+    return None
+
+
+def is_wrapped(container: Container) -> bool:
+    """By our starter, or by CPU-Pooler's at any path.
+
+    The mount tells, not the command: a later webhook may wrap that in turn, and `kubectl debug` replaces it.
+    """
+    if not container.command:
+        return False
+    if starter_volume(container):
+        return True
+    mounted = any(
+        _NODE_STARTER_VOLUME.fullmatch(mount.name) or (mount.path,) == container.command for mount in container.mounts
+    )
+    return mounted and bool(container.variable("CONTAINER_NAME") and container.variable("CPU_POOLS"))

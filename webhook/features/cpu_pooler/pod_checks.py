@@ -1,0 +1,142 @@
+"""A pod's pool requests, by themselves and against the pool files."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Path, Severity, error, warning
+from webhook.features.cpu_pooler import demand, grammar, pools, post_start, processes
+from webhook.features.cpu_pooler.demand import Demand
+from webhook.features.nvidia import names
+from webhook.kube.pods import Container, Pod
+from webhook.text import listing, plural, quote, suggest
+
+UNKNOWN_POOL = error(
+    "cpu-unknown-pool",
+    "A container requests a pool that no node will offer",
+    "No pool file defines it, or it is a default-type pool, which is never advertised. The pod stays Pending. In a "
+    "cluster an undefined pool is a warning, since the pool file may follow.",
+    "request an exclusive or shared pool that a pool file defines",
+)
+TOO_SMALL = error(
+    "cpu-pool-too-small",
+    "No pool file can hold a pod",
+    "All of a pod's containers share one node, so one file must have all its pools, each large enough.",
+    "ask for less, or enlarge the pool",
+)
+SEVERAL_POOLS = error(
+    "cpu-several-pools",
+    "A container requests two exclusive pools, or a pod two shared pools",
+    "With two exclusive pools the kubelet passes on one pool's CPUs and the cpusetter picks one at random, so the "
+    "container never gets both; CPU-Pooler admits that, so it is a warning. No node has two shared pools.",
+    "use one exclusive pool in each container, and one shared pool in the pod",
+)
+NO_COMMAND = warning(
+    "cpu-no-command",
+    "An exclusive container cannot be wrapped",
+    "Admission cannot see an image's entry point. Unwrapped, the container starts before its cpuset is in place.",
+    "set `command`, or list the container in the `nokia.k8s.io/cpus` annotation",
+)
+INIT_CONTAINER = warning(
+    "cpu-init-container-pool",
+    "An init container requests a pool",
+    "It reserves the CPUs, but the cpusetter never moves init containers or sidecars onto them.",
+    "remove the request, or make it a regular container",
+)
+RESERVED_VARIABLE = warning(
+    "cpu-reserved-variable",
+    "A container sets a variable that belongs to CPU-Pooler",
+    "`EXCLUSIVE_CPUS` and `SHARED_CPUS` come from the device plugin, and the pod's own value would win. `CPU_POOLS`, "
+    "and for the node's starter `CONTAINER_NAME`, are set by hwadmit.",
+    "remove the variable",
+)
+
+_KINDS = ("exclusive", "shared")
+
+
+def check(pod: Pod, context: Context) -> Iterator[Finding]:
+    annotation = demand.annotation_of(pod)
+    if annotation:
+        yield from processes.check(pod, annotation, context)
+    totals: Counter[str] = Counter()
+    places: dict[str, Path] = {}
+    entries = annotation.first_entries() if annotation else {}
+    wrapped: list[int] = []
+    for path, container in pod.all_containers():
+        yield from _other_resources(path, container, context)
+        asked = Demand.of(container)
+        if asked is None:
+            continue
+        what = f"container {quote(container.name)}"
+        amounts = asked.exclusive | asked.shared
+        own = {pool: (*path, "resources", "limits", names.POOL_DOMAIN + pool) for pool in amounts}
+        if path[1] == "initContainers":
+            yield INIT_CONTAINER.at(next(iter(own.values())), f"init {what} reserves pool CPUs that it never runs on")
+            continue
+        totals.update(amounts)
+        places |= own
+        if len(asked.exclusive) > 1:
+            message = f"{what} cannot have more than one of {listing(asked.exclusive)}"
+            yield SEVERAL_POOLS.at(own[list(asked.exclusive)[1]], message, severity=Severity.WARNING)
+        listed = annotation and (not annotation.usable or container.name in entries)
+        if container.name in entries or (asked.exclusive and container.command):
+            wrapped.append(int(path[2]))
+        if asked.exclusive and not container.command and not listed:
+            yield NO_COMMAND.at(path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
+        for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS"):
+            if found := container.variable(name):
+                message = f"{what} sets `{name}`, which hides the CPUs that it is given"
+                yield RESERVED_VARIABLE.at((*path, "env", found[0]), message)
+    if wrapped:
+        yield from post_start.check(pod, wrapped[0], context)
+    shared = [pool for pool in totals if grammar.kind_of(pool) == "shared"]
+    if len(shared) > 1:
+        yield SEVERAL_POOLS.at(places[shared[1]], f"no node can offer more than one of {listing(shared)}")
+    elif totals and (known := pools.known(context)):
+        yield from _against_files(totals, places, known, context.dangling)
+
+
+def _other_resources(path: Path, container: Container, context: Context) -> Iterator[Finding]:
+    """Other device plugins share the prefix, so only what is plainly meant as a pool is reported."""
+    for resource in container.amounts(names.POOL_DOMAIN):
+        if resource.startswith(names.POOL_PREFIXES):
+            continue
+        pool, place = resource.removeprefix(names.POOL_DOMAIN), (*path, "resources", "limits", resource)
+        known = pools.known(context)
+        head = grammar.first_word(pool)
+        if head == "default" or (known and pool in known.largest):
+            help = "remove the request: containers that ask for no pool run in the default one"
+            message = f"{quote(pool)} is a default-type pool, which no node offers"
+            severity = Severity.ERROR if head == "default" else context.dangling
+            yield UNKNOWN_POOL.at(place, message, help if head == "default" else None, severity)
+        elif suggestion := grammar.respelling(pool, _KINDS, cutoff=0.8):
+            message = f"{quote(pool)} is no pool, as it starts with neither `exclusive` nor `shared`"
+            yield UNKNOWN_POOL.at(place, message, suggestion, Severity.WARNING)
+
+
+def _units(pool: str, cpus: int) -> int:
+    return cpus * 1000 if grammar.kind_of(pool) == "shared" else cpus
+
+
+def _against_files(
+    totals: Counter[str], places: dict[str, Path], known: pools.Known, severity: Severity
+) -> Iterator[Finding]:
+    found = False
+    for pool, amount in totals.items():
+        size = known.largest.get(pool)
+        if size is None:
+            offered = [name for name in known.largest if grammar.kind_of(name) != "default"]
+            help = suggest(pool, offered, "the pools are")
+            yield UNKNOWN_POOL.at(places[pool], f"no pool file defines {quote(pool)}", help, severity)
+        elif amount > _units(pool, size.cpus):
+            message = f"the pod asks for {amount} of {quote(pool)}, which has at most {plural(size.cpus, 'CPU')}"
+            yield TOO_SMALL.at(places[pool], message, f"ask for at most {_units(pool, size.cpus)}", severity)
+        else:
+            continue
+        found = True
+    if not found and not any(
+        all(pool in file and amount <= _units(pool, file[pool].cpus) for pool, amount in totals.items())
+        for file in known.node_types
+    ):
+        message = f"no one pool file has enough of all of {listing(totals)}"
+        yield TOO_SMALL.at(places[next(iter(totals))], message, severity=severity)

@@ -1,0 +1,181 @@
+"""What CPU-Pooler never checks in its pool ConfigMap."""
+
+from collections.abc import Iterator
+
+from webhook.api.configs import Config, ConfigMap
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Severity, error, error_if, warning
+from webhook.features.cpu_pooler import cpulist, grammar, pools
+from webhook.features.cpu_pooler.grammar import Pool, PoolFile
+from webhook.features.nvidia import names
+from webhook.text import listing, quote
+
+TWO_SHARED = error(
+    "pool-two-shared",
+    "A pool file has two shared pools",
+    "The device plugin exits on every node that takes the file.",
+    "merge them into one pool",
+)
+OVERLAP = warning(
+    "pool-overlap",
+    "A CPU is in two pools",
+    "Other containers then run on a CPU that was handed out as exclusive.",
+    "put each CPU in one pool",
+)
+NO_DEFAULT = warning(
+    "pool-no-default",
+    "A pool file has no default pool",
+    "Containers that ask for no pool are confined to the one whose name starts with `default`. Without it they keep "
+    "every CPU, the exclusive ones too.",
+    "add a pool named `default` with the remaining CPUs",
+)
+NAME = warning(
+    "pool-name",
+    "A pool's name does not do what it seems to",
+    "The type of a pool is the prefix of its name: `exclusive`, `shared` or `default`. The cpusetter also takes any "
+    "name containing `shared` for shared. A name that is no legal resource name is an error: it fails to register, "
+    "and silently stops the other pools from registering.",
+    "start the name with `exclusive`, `shared` or `default`",
+)
+PREFIX = warning(
+    "pool-name-prefix",
+    "One pool's name is the start of another's, and their threading differs",
+    "The cpusetter finds the policy by prefix, so the shorter name gets either policy at random.",
+    "rename one, so that neither name starts with the other",
+)
+SELECTOR_CLASH = warning(
+    "pool-selector-clash",
+    "A node can match two pool files",
+    "Any one label of a selector is enough, unlike a pod's `nodeSelector`, and the first file by name wins.",
+    "select on one label whose value differs between the files",
+)
+DATA_KEY = warning(
+    "pool-data-key",
+    "A pool file is under a key that CPU-Pooler does not read",
+    "Only keys that start with `poolconfig-` are read; `poolconfig.yaml` is not one.",
+    "rename the key to `poolconfig-<name>.yaml`",
+)
+NODES = warning(
+    "pool-nodes",
+    "Pool files do not match the nodes",
+    "A file selects no known node, or lists CPUs that its nodes lack. Among files it is an error when a node that "
+    "offers pools is left without a file, as its components exit at their next start.",
+    "compare the selector and the CPU ids with the nodes",
+)
+
+_KINDS = ("exclusive", "shared", "default")
+_COMPARED_NAMES = 32
+
+
+def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
+    trusted = pools.is_trusted(config_map, context)
+    files = pools.files(config_map, trusted)
+    for config in files.values():
+        yield from config.findings
+        if config.model and config.sound:
+            yield from _file(config, config.model)
+    if config_map.name:
+        yield from _unread_keys(config_map, trusted and not files)
+    if not all(config.model and config.sound for config in files.values()):
+        return
+    yield from _selectors(config_map, files)
+    if config_map.name and (trusted or (not context.live and config_map in context.pool_maps)):
+        yield from _nodes(files, context)
+
+
+def _unread_keys(config_map: ConfigMap, fatal: bool) -> Iterator[Finding]:
+    for key, text in config_map.data.items():
+        meant = key.startswith("poolconfig") or config_map.name == "cpu-pooler-configmap"
+        if meant and not key.startswith(grammar.KEY_PREFIX) and grammar.recognises(text):
+            message = f"CPU-Pooler does not read the key {quote(key)}"
+            yield DATA_KEY.at(config_map.path_of(key), message, severity=error_if(fatal))
+
+
+def _file(config: Config[PoolFile], file: PoolFile) -> Iterator[Finding]:
+    members = list(file.pools.values())
+    shared = [pool for pool in members if pool.kind == "shared"]
+    if len(shared) > 1:
+        message = f"a file can have only one shared pool, not {listing([pool.name for pool in shared])}"
+        yield config.at(TWO_SHARED, shared[1].start, message)
+    defaults = [pool for pool in members if pool.name.startswith("default")]
+    if not defaults and members and all(pool.kind != "default" for pool in members):
+        yield config.at(NO_DEFAULT, file.start, "no pool is named `default`, so ordinary containers keep every CPU")
+    if len(defaults) > 1:
+        message = f"ordinary containers get any one of {listing([pool.name for pool in defaults])}"
+        yield config.at(NAME, defaults[1].start, message, "keep one default pool")
+    taken = 0
+    for pool in members:
+        yield from _name(config, pool)
+        if pool.mask & taken:
+            other = next(each for each in members if each.mask & pool.mask)
+            common = quote(cpulist.text(pool.mask & other.mask))
+            yield config.at(OVERLAP, pool.cpus_start, f"CPU {common} is in {quote(other.name)} and {quote(pool.name)}")
+        taken |= pool.mask
+    yield from _prefixes(config, sorted((each for each in members if each.kind == "exclusive"), key=lambda p: p.name))
+
+
+def _name(config: Config[PoolFile], pool: Pool) -> Iterator[Finding]:
+    what = f"pool {quote(pool.name)}"
+    if not pool.name.startswith(_KINDS):
+        help = grammar.respelling(pool.name, _KINDS)
+        yield config.at(NAME, pool.start, f"{what} is neither offered to pods nor used as the default", help)
+    elif pool.kind != "default" and not names.is_label_value(pool.name):
+        help = "use at most 63 letters, digits and `-_.`, ending in a letter or digit"
+        yield config.at(NAME, pool.start, f"{what} is no legal resource name", help, Severity.ERROR)
+    elif pool.kind == "exclusive" and "shared" in pool.name:
+        message = f"the cpusetter gives {what} the shared CPUs, as its name contains `shared`"
+        yield config.at(NAME, pool.start, message, "rename it")
+
+
+def _prefixes(config: Config[PoolFile], by_name: list[Pool]) -> Iterator[Finding]:
+    for index, short in enumerate(by_name):
+        for long in by_name[index + 1 : index + 1 + _COMPARED_NAMES]:
+            if long.name.startswith(short.name) and long.multi_threaded != short.multi_threaded:
+                message = f"{quote(short.name)} may get the threading policy of {quote(long.name)}"
+                yield config.at(PREFIX, long.start, message)
+
+
+def _selectors(config_map: ConfigMap, files: dict[str, Config[PoolFile]]) -> Iterator[Finding]:
+    first_with: dict[str, str] = {}
+    for key, config in files.items():
+        selector = config.model.selector if config.model else {}
+        if clash := next((label for label in selector if label in first_with), None):
+            message = f"nodes labelled {quote(clash)} take {quote(first_with[clash])} instead of {quote(key)}"
+            yield config.at(SELECTOR_CLASH, selector[clash], message)
+        for label in selector:
+            first_with.setdefault(label, key)
+    if len(files) > 1 and not first_with:
+        yield grammar.NO_SELECTOR.at(config_map.path or (), "no pool file has a `nodeSelector`, so none matches a node")
+
+
+def _nodes(files: dict[str, Config[PoolFile]], context: Context) -> Iterator[Finding]:
+    models = {key: config.model for key, config in files.items() if config.model}
+    selecting: dict[str, str] = {label: key for key in reversed(models) for label in models[key].selector}
+    smallest: dict[str, tuple[int, str]] = {}
+    matched: set[str] = set()
+    shadowed: dict[tuple[str, str], str] = {}
+    orphans = []
+    for node in context.fleet.nodes.values():
+        keys = sorted({selecting[label] for label in node.labels if label in selecting})
+        matched.update(keys)
+        if len(keys) > 1:
+            shadowed.setdefault((keys[0], keys[1]), node.name)
+        if keys and node.cpus:
+            smallest[keys[0]] = min((node.cpus, node.name), smallest.get(keys[0], (node.cpus, node.name)))
+        if not keys and any(amount and name.startswith(names.POOL_PREFIXES) for name, amount in node.offers or ()):
+            orphans.append(node.name)
+    if orphans:
+        message = f"no pool file selects {listing(sorted(orphans), 3)}, where pools are in use"
+        yield NODES.at(("data",), message, severity=context.dangling)
+    for (first, second), name in shadowed.items():
+        message = f"node {quote(name)} matches {quote(second)} too, but takes {quote(first)}"
+        yield files[second].at(SELECTOR_CLASH, min(models[second].selector.values()), message)
+    for key, file in models.items():
+        own = [label for label in file.selector if selecting[label] == key]
+        if own and key not in matched and context.fleet.nodes and not orphans:
+            yield files[key].at(NODES, file.selector[own[0]], f"no known node has the label {listing(own)}")
+        count, name = smallest.get(key, (0, ""))
+        for pool in file.pools.values() if count else ():
+            if lacking := pool.mask >> count << count:
+                message = f"node {quote(name)} has {count} CPUs, so it lacks {quote(cpulist.text(lacking))}"
+                yield files[key].at(NODES, pool.cpus_start, f"{message} of pool {quote(pool.name)}")

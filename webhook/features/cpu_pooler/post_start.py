@@ -1,0 +1,44 @@
+"""`postStart` hooks that keep a starter waiting.
+
+The cpusetter needs the container's id from the pod's status. The kubelet starts containers in order, and publishes
+no status until their hooks have ended, so any hook from the wrapped container on holds its cpuset back.
+"""
+
+from collections.abc import Iterator
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, warning
+from webhook.kube.objects import dig
+from webhook.kube.pods import Pod
+from webhook.text import quote
+
+POST_START = warning(
+    "cpu-post-start",
+    "A `postStart` hook keeps a pinned container from getting its CPUs",
+    "The kubelet publishes no container id while a hook runs, so the cpusetter cannot act, and the starter gives up "
+    "after its time-out. A hook that waits for the pinned program never ends. Hooks of earlier containers do no harm.",
+    "move the work into the container's command or a `startupProbe`, or put the hook's container first",
+)
+
+_NODE_STARTER_SECONDS = 30
+
+
+def holding_up(pod: Pod, context: Context) -> list[int | None]:
+    """For each container, the first one from there on whose hook may outlast a starter's wait."""
+    settings = context.settings
+    patience = _NODE_STARTER_SECONDS if settings.process_starter_path else settings.cpu.cpuset_timeout_seconds
+    found: list[int | None] = []
+    nearest = None
+    for index in range(len(pod.spec.containers) - 1, -1, -1):
+        if (lifecycle := pod.spec.containers[index].lifecycle) and (hook := dig(lifecycle, "postStart")):
+            seconds = dig(hook, "sleep", "seconds")
+            nearest = nearest if isinstance(seconds, int) and seconds < patience else index
+        found.append(nearest)
+    return found[::-1]
+
+
+def check(pod: Pod, first_wrapped: int, context: Context) -> Iterator[Finding]:
+    if (index := holding_up(pod, context)[first_wrapped]) is not None:
+        hooked, waiting = (quote(pod.spec.containers[each].name) for each in (index, first_wrapped))
+        message = f"container {waiting} cannot get its cpuset until the `postStart` hook of {hooked} has ended"
+        yield POST_START.at(("spec", "containers", index, "lifecycle", "postStart"), message)

@@ -1,0 +1,128 @@
+"""The annotation's processes against their containers' limits."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, error, warning
+from webhook.features.cpu_pooler import grammar, pools
+from webhook.features.cpu_pooler.annotation import PATH, Annotation, Entry, Process
+from webhook.features.cpu_pooler.demand import Demand
+from webhook.features.nvidia import names
+from webhook.kube.pods import Container, Pod
+from webhook.text import quote, suggest
+
+CONTAINER = error(
+    "cpu-annotation-container",
+    "The annotation names no container that it could pin",
+    "Each entry must name a regular container with a pool among its limits; the cpusetter never handles init "
+    "containers. An empty annotation is refused too, unless an exclusive container has a `command`.",
+    "name a container that requests a pool, or remove the annotation",
+)
+REPEATED = warning(
+    "cpu-annotation-repeated-container",
+    "The annotation lists a container twice",
+    "Only the first entry is started.",
+    "merge the processes into one entry",
+)
+POOL = error(
+    "cpu-annotation-pool",
+    "A process uses a pool that its container does not request",
+    "`pool` is the name of one of the container's limits, without `nokia.k8s.io/`.",
+    "request the pool in `resources.limits`, or correct the name",
+)
+SHARED_SUM = error(
+    "cpu-shared-sum",
+    "The shared processes do not add up to the shared limit",
+    "For an annotated container, the `cpus` of its shared processes must equal its shared limit exactly.",
+    "change the limit or the `cpus`, so that they are equal",
+)
+EXCLUSIVE_SUM = error(
+    "cpu-exclusive-sum",
+    "The processes need more exclusive CPUs than the container gets",
+    "One unit is one CPU, or two threads in a `multiThreaded` pool. Beyond that the starter runs out of CPUs.",
+    "raise the limit, or lower the `cpus`",
+)
+
+
+def check(pod: Pod, annotation: Annotation, context: Context) -> Iterator[Finding]:
+    yield from annotation.findings
+    if not annotation.usable:
+        return
+    containers = {container.name: container for container in pod.spec.containers}
+    if not annotation.entries and not any(_wraps_by_command(each) for each in pod.spec.containers):
+        yield CONTAINER.at(PATH, "the annotation is empty, and no exclusive container has a `command` to wrap")
+    last = {entry.container: entry for entry in annotation.entries}
+    seen: set[str] = set()
+    for entry in annotation.entries:
+        name, path = entry.container, (*entry.path, "container")
+        what = f"container {quote(name)}"
+        repeated = name in seen
+        seen.add(name)
+        if repeated:
+            yield annotation.at(REPEATED, path, f"{what} is listed twice, and this entry never runs")
+        if name not in containers:
+            is_init = any(each.name == name for each in pod.spec.init_containers)
+            message = f"{what} is an init container, which cannot be pinned" if is_init else f"the pod has no {what}"
+            yield annotation.at(CONTAINER, path, message, suggest(name, containers, "its containers are"))
+        elif demand := Demand.of(containers[name]):
+            # The first entry runs, and CPU-Pooler's webhook validates the last.
+            if not repeated or entry is last[name]:
+                yield from _entry(annotation, entry, containers[name], demand, entry is last[name], context)
+        elif not _has_faulty_amount(containers[name]):
+            help = f"add `{names.POOL_DOMAIN}{entry.processes[0].pool[:63]}` to its `resources.limits`"
+            yield annotation.at(CONTAINER, path, f"{what} requests no exclusive or shared pool", help)
+
+
+def _wraps_by_command(container: Container) -> bool:
+    demand = Demand.of(container)
+    return bool(demand and demand.exclusive and container.command)
+
+
+def _has_faulty_amount(container: Container) -> bool:
+    """A pool that is written but does not count; another rule says why."""
+    written = {**container.resources.requests, **container.resources.limits}
+    counted = container.amounts(names.POOL_PREFIXES)
+    return any(
+        name.startswith(names.POOL_PREFIXES) and name not in counted and str(amount) != "0"
+        for name, amount in written.items()
+    )
+
+
+def _entry(
+    annotation: Annotation, entry: Entry, container: Container, demand: Demand, is_last: bool, context: Context
+) -> Iterator[Finding]:
+    if _has_faulty_amount(container):
+        return
+    what = f"container {quote(entry.container)}"
+    requested = demand.exclusive | demand.shared
+    # CPU-Pooler runs a process of any other requested resource on the shared CPUs.
+    others = container.amounts(names.POOL_DOMAIN) if demand.shared else {}
+    strays = [
+        each for each in entry.processes if each.pool not in requested and names.POOL_DOMAIN + each.pool not in others
+    ]
+    for process in strays:
+        bare = process.pool.removeprefix(names.POOL_DOMAIN)
+        help = f"write {quote(bare)}, without the prefix" if bare in requested else None
+        message = f"{what} does not request the pool {quote(process.pool)}"
+        yield annotation.at(POOL, (*process.path, "pool"), message, help or suggest(bare, requested, "it has"))
+    totals: Counter[str] = Counter()
+    latest: dict[str, Process] = {}
+    for process in entry.processes:
+        totals[process.pool] += process.cpus
+        latest[process.pool] = process
+    shared = [pool for pool in latest if grammar.kind_of(pool) == "shared"]
+    total, limit = sum(totals[pool] for pool in shared), sum(demand.shared.values())
+    if is_last and not strays and total != limit:
+        path = (*latest[shared[-1]].path, "cpus") if shared else (*entry.path, "processes")
+        message = f"the shared processes of {what} add up to {total}, but its shared limit is {limit}"
+        yield annotation.at(SHARED_SUM, path, message, None if shared else "list a process in the shared pool")
+    known = pools.known(context)
+    for pool, limit in demand.exclusive.items():
+        size = known.largest.get(pool) if known else None
+        message = f"the processes of {what} need {totals[pool]} CPUs of {quote(pool)}, but it requests {limit}"
+        if totals[pool] > 2 * limit:
+            yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message)
+        elif totals[pool] > limit and size and not size.multi_threaded:
+            message += ", and the pool is `singleThreaded`"
+            yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message, severity=context.dangling)

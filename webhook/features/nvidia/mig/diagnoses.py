@@ -1,0 +1,70 @@
+"""Failed MIG changes, traced to their config."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Json, Severity
+from webhook.cluster import check_cluster
+from webhook.doctor.evidence import Diagnosis, Evidence, label_of, logs_command, name_of
+from webhook.engine import objects
+from webhook.features.nvidia.mig import gpus, grammar, layouts, selection
+from webhook.features.nvidia.mig.grammar import KEY
+from webhook.kube.objects import Fleet, Hardware, Node, labels_of, mappings_at
+from webhook.text import listing, quote
+
+
+def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
+    failed: dict[Hardware, list[Json]] = defaultdict(list)
+    for raw in evidence.nodes:
+        if labels_of(raw).get("nvidia.com/mig.config.state") == "failed":
+            failed[Node.of(raw).hardware].append(raw)
+    if not failed:
+        return
+    live = evidence.attempt("the operator's configs", lambda: check_cluster.context(evidence.client, evidence.settings))
+    for hardware, nodes in failed.items():
+        for raw in nodes:
+            opening = f"MIG config {quote(hardware.mig_config)} failed"
+            if traced := _trace(Node.of(raw), live):
+                place, finding = traced
+                yield Diagnosis("mig-failed", label_of(raw), f"{opening}: {place}{finding.message}", finding.help)
+                continue
+            manager = evidence.operand(name_of(raw), "nvidia-mig-manager")
+            step = f"see {logs_command(manager)}" if manager else "see mig-manager's log on this node"
+            yield Diagnosis("mig-failed", label_of(raw), f"{opening}, and we found nothing wrong with it", step)
+
+
+def _trace(node: Node, live: Context) -> tuple[str, Finding] | None:
+    context = replace(live, fleet=Fleet({node.name: node}), complete=True)
+    policy = context.policy
+    config_map = policy and selection.config_map_of(policy, context)
+    if not config_map:
+        found = [*selection.check_node(node, context), *(selection.check_policy(policy, context) if policy else ())]
+        return ("", found[0]) if found else None
+    found = []
+    if KEY in config_map.data:
+        config = config_map.read(KEY, grammar.DIALECT)
+        found += config.findings
+        if node.hardware.mig_config in (config.model or {}):
+            found += layouts.check_named(config, node.hardware.mig_config, gpus.catalog(context))
+    found += selection.check_config_map(config_map, [], replace(context, judged=frozenset({config_map.identity})))
+    finding = next((each for each in found if each.severity is Severity.ERROR), None)
+    if finding is None or finding.spot is None or finding.rule == selection.MISSING.id:
+        return ("", finding) if finding else None
+    line = f"line {finding.spot.line + 1} ({quote(finding.spot.source.strip())})"
+    return f"ConfigMap {config_map.namespace}/{config_map.name}, {KEY} {line}: ", finding
+
+
+def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
+    for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selection.DEFAULT_CONFIG_MAP}"}):
+        config_map = objects.config_map_of(raw, raw["metadata"]["namespace"])
+        added = selection.own_names(config_map.read(KEY, grammar.DIALECT)) if KEY in config_map.data else []
+        by_hand = any(
+            each.get("manager", "").startswith("kubectl") and "f:data" in each.get("fieldsV1", {})
+            for each in mappings_at(raw, "metadata", "managedFields")
+        )
+        if added or by_hand:
+            edit = f"someone added {listing(added)}" if added else "it was changed with kubectl"
+            cause = f"{edit}, and the operator will revert that"
+            yield Diagnosis("mig-default-edited", label_of(raw), cause, selection.OPERATOR_OWNED.fix)

@@ -1,0 +1,1 @@
+"""The GPU Operator's ClusterPolicy, and the nodes that it runs."""

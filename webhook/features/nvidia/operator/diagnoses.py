@@ -1,0 +1,162 @@
+"""The chain from a card to an offered GPU: driver, toolkit, runtime, device plugin."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from webhook.api.findings import Json
+from webhook.cluster import api
+from webhook.doctor.evidence import (
+    Diagnosis,
+    Evidence,
+    is_ready,
+    label_of,
+    last_line,
+    logs_command,
+    name_of,
+    unfinished,
+)
+from webhook.features.nvidia import names
+from webhook.kube.objects import Node, dig, labels_of, mappings_at, text_at
+
+_CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
+_HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
+_PATIENCE = timedelta(minutes=5)  # a new node's validator rightly waits while the driver is built
+_FIXED_TOOLKIT = (1, 7, 2)
+_STAGES = {
+    "driver-validation": "no working driver",
+    "toolkit-validation": "`nvidia-smi` does not run in a container, so the toolkit or runtime is not set up",
+    "cuda-validation": "the CUDA test pod does not succeed",
+    "plugin-validation": "the node lists no GPU resource, or the plugin's test pod does not succeed",
+}
+
+
+def _has_card(node: Json) -> bool:
+    return any(value == "true" and _CARD_LABEL.fullmatch(key) for key, value in labels_of(node).items())
+
+
+def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
+    for node in filter(_has_card, evidence.nodes):
+        labels = labels_of(node)
+        if any(amount and names.is_gpu(name) for name, amount in Node.of(node).offers or ()):
+            continue
+        for_machines = labels.get("nvidia.com/gpu.workload.config", "").startswith("vm-")
+        changing = labels.get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
+        if not (for_machines or changing or evidence.operand(name_of(node), "nvidia-dra-driver")):
+            check, cause, step = _first_missing_link(evidence, node)
+            yield Diagnosis(check, label_of(node), f"it has an NVIDIA card but offers no GPU: {cause}", step)
+
+
+def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
+    name = name_of(node)
+    driver, toolkit, validator, plugin = (
+        evidence.operand(name, f"nvidia-{app}")
+        for app in ("driver-daemonset", "container-toolkit", "operator-validator", "device-plugin")
+    )
+    stage = next(unfinished(validator), {}).get("name") if validator else None
+    if not is_ready(node):
+        return "gpu-node-not-ready", "the node is not Ready", f"see `kubectl describe node {name}`"
+    if driver and not is_ready(driver):
+        return _driver(evidence, node, driver)
+    if stage == "driver-validation":
+        if _is_container(node):
+            return _CONTAINER_NODE
+        step = "install the driver on the host, or set `driver.enabled: true` in the ClusterPolicy"
+        return "gpu-driver", "the validator finds no working driver", step
+    if toolkit and not is_ready(toolkit):
+        return "gpu-toolkit", "the container toolkit's pod is not ready", f"see {logs_command(toolkit)}"
+    on_node = (event for pod, event in _sandbox_failures(evidence) if text_at(pod, "spec", "nodeName") == name)
+    if any(re.search("no runtime for|runtime handler", event["message"]) for event in on_node):
+        step = "point the toolkit at the runtime's real config and socket (k3s and RKE2 keep their own), and restart it"
+        return "gpu-runtime", "the container runtime has no NVIDIA handler", step
+    if stage == "toolkit-validation":
+        step = "install the NVIDIA container toolkit, or set `toolkit.enabled: true` in the ClusterPolicy"
+        return "gpu-toolkit", _STAGES[stage], step
+    if _is_container(node) and not (plugin and is_ready(plugin) and validator):
+        return _CONTAINER_NODE
+    if plugin is None:
+        return (
+            "gpu-device-plugin",
+            "no device plugin runs there",
+            "install the GPU Operator, or check the node's taints",
+        )
+    state = "runs but registers none" if is_ready(plugin) else "is not ready"
+    return "gpu-device-plugin", f"the device plugin {state}", f"see {logs_command(plugin)}"
+
+
+_CONTAINER_NODE = (
+    "gpu-node-is-container",
+    "the node is itself a container, which sees the card but has no driver of its own",
+    "install the driver and toolkit on the host, start the node with the GPUs, and set `driver.enabled: false`",
+)
+
+
+def _is_container(node: Json) -> bool:
+    return text_at(node, "spec", "providerID").startswith("kind://") or name_of(node).startswith("k3d-")
+
+
+def _driver(evidence: Evidence, node: Json, driver: Json) -> tuple[str, str, str]:
+    if _is_container(node):
+        return _CONTAINER_NODE
+    status = next(unfinished(driver), None)
+    words = evidence.last_words(driver, status) if status else ""
+    if _HOST_DRIVER.search(words) or labels_of(node).get("nvidia.com/gpu.deploy.driver") == "pre-installed":
+        step = "set `driver.enabled: false` in the ClusterPolicy, or remove the host's driver and reboot"
+        return "gpu-driver-clash", "a preinstalled driver clashes with the operator's", step
+    cause = "the driver's pod is not ready" + (f" ({last_line(words)})" if words else "")
+    return "gpu-driver", cause, f"see {logs_command(driver, status)}"
+
+
+def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
+    for pod in evidence.pods:
+        status = next(unfinished(pod), None)
+        if labels_of(pod).get("app") != "nvidia-operator-validator" or not status:
+            continue
+        started = datetime.fromisoformat(text_at(pod, "status", "startTime") or pod["metadata"]["creationTimestamp"])
+        if status.get("restartCount") or datetime.now(UTC) - started > _PATIENCE:
+            meaning = f": {_STAGES[status['name']]}" if status["name"] in _STAGES else ""
+            cause = f"the validator on `{text_at(pod, 'spec', 'nodeName')}` is stuck at `{status['name']}`{meaning}"
+            yield Diagnosis("validator-stuck", label_of(pod), cause, f"see {logs_command(pod, status)}")
+
+
+def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
+    """The latest such event of each pod that is still held up."""
+    events = evidence.all("/api/v1/events", {"fieldSelector": "reason=FailedCreatePodSandBox"})
+    events = sorted(events, key=lambda event: text_at(event, "lastTimestamp"))
+    latest = {text_at(event, "involvedObject", "uid"): event for event in events if event.get("message")}
+    for pod in evidence.pods:
+        has_sandbox = any(
+            (each.get("type"), each.get("status")) == ("PodReadyToStartContainers", "True")
+            for each in mappings_at(pod, "status", "conditions")
+        )
+        if pod["metadata"]["uid"] in latest and text_at(pod, "status", "phase") == "Pending" and not has_sandbox:
+            yield pod, latest[pod["metadata"]["uid"]]
+
+
+def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
+    gpu_nodes = {name_of(node) for node in evidence.nodes if _has_card(node)}
+    for pod, event in _sandbox_failures(evidence):
+        node = text_at(pod, "spec", "nodeName")
+        if node not in gpu_nodes and "nvidia" not in text_at(pod, "spec", "runtimeClassName"):
+            continue
+        cause = f"its sandbox cannot be created on `{node}`: {last_line(event['message'])}"
+        version = _toolkit_version(evidence, node)
+        if version and version < _FIXED_TOOLKIT:
+            cause += (
+                f"; the container toolkit is {'.'.join(map(str, version))}, and those before 1.7.2 are a known cause"
+            )
+            yield Diagnosis("sandbox-old-toolkit", label_of(pod), cause, "upgrade the container toolkit")
+        else:
+            yield Diagnosis("sandbox-failing", label_of(pod), cause, "see the container runtime's log on the node")
+
+
+def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:
+    if toolkit := evidence.operand(node, "nvidia-container-toolkit"):
+        tag = toolkit["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]
+    else:
+        managed = (
+            each for each in evidence.all(api.CLUSTER_POLICIES) if dig(each, "spec", "toolkit", "enabled") is not False
+        )
+        tag = next((text_at(policy, "spec", "toolkit", "version") for policy in managed), "")
+    match = re.match(r"v?(\d+)\.(\d+)\.(\d+)", tag)
+    return tuple(map(int, match.groups())) if match else None

@@ -1,0 +1,79 @@
+"""dcgm-exporter: does it run, and does anything scrape it?"""
+
+from collections.abc import Iterator, Mapping
+
+from webhook.api.findings import Json
+from webhook.doctor.evidence import Diagnosis, Evidence, label_of, last_line, logs_command, unfinished
+from webhook.kube.objects import dig, labels_of, mapping_at, mappings_at, text_at
+
+_MONITORING = "/apis/monitoring.coreos.com/v1"
+
+
+def _is_exporter(raw: Json) -> bool:
+    labels = labels_of(raw)
+    return any("dcgm-exporter" in labels.get(key, "") for key in ("app", "app.kubernetes.io/name"))
+
+
+def failing(evidence: Evidence) -> Iterator[Diagnosis]:
+    for pod in filter(_is_exporter, evidence.pods):
+        for status in unfinished(pod):
+            reason = text_at(status, "state", "waiting", "reason")
+            if status.get("restartCount") or reason not in ("", "ContainerCreating", "PodInitializing"):
+                killed = text_at(status, "lastState", "terminated", "reason") == "OOMKilled"
+                words = "it runs out of memory" if killed else last_line(evidence.last_words(pod, status)) or reason
+                step = "raise its memory limit" if killed else f"see {logs_command(pod, status)}"
+                yield Diagnosis(
+                    "dcgm-exporter-failing", label_of(pod), f"`{status['name']}` keeps failing: {words}", step
+                )
+                break
+
+
+def unscraped(evidence: Evidence) -> Iterator[Diagnosis]:
+    """Only the Prometheus Operator's choices can be read from the API; other scrapers are invisible."""
+    pod = next(filter(_is_exporter, evidence.pods), None)
+    servers = evidence.all(f"{_MONITORING}/prometheuses") if pod else []
+    if not pod or not servers or any(dig(server, "spec", "additionalScrapeConfigs") for server in servers):
+        return
+    services = list(filter(_is_exporter, evidence.all(f"/api/v1/namespaces/{pod['metadata']['namespace']}/services")))
+    monitors = [
+        (kind, monitor)
+        for kind, targets in (("service", services), ("pod", [pod]))
+        for monitor in evidence.all(f"{_MONITORING}/{kind}monitors")
+        if any(_watches(monitor, target) for target in targets)
+    ]
+    if not monitors:
+        cause = "no ServiceMonitor or PodMonitor selects it"
+        step = "set `dcgmExporter.serviceMonitor.enabled: true` in the ClusterPolicy"
+        yield Diagnosis("dcgm-exporter-not-scraped", label_of(services[0] if services else pod), cause, step)
+    elif not any(_takes(evidence, server, kind, monitor) for server in servers for kind, monitor in monitors):
+        kind, monitor = monitors[0]
+        step = f"make it match `{kind}MonitorSelector` and `{kind}MonitorNamespaceSelector` of {label_of(servers[0])}"
+        yield Diagnosis("dcgm-exporter-not-scraped", label_of(monitor), "no Prometheus selects this monitor", step)
+
+
+def _watches(monitor: Json, target: Json) -> bool:
+    namespaces = mapping_at(monitor, "spec", "namespaceSelector")
+    named = namespaces.get("matchNames") or [monitor["metadata"]["namespace"]]
+    reaches = namespaces.get("any") or target["metadata"]["namespace"] in named
+    return bool(reaches) and _selects(mapping_at(monitor, "spec", "selector"), labels_of(target))
+
+
+def _takes(evidence: Evidence, server: Json, kind: str, monitor: Json) -> bool:
+    selector, namespaces = (dig(server, "spec", f"{kind}Monitor{part}Selector") for part in ("", "Namespace"))
+    own = monitor["metadata"]["namespace"]
+    if selector is None or not _selects(selector, labels_of(monitor)):
+        return False
+    if namespaces is None:
+        return bool(own == server["metadata"]["namespace"])
+    found = (each for each in evidence.all("/api/v1/namespaces") if each["metadata"]["name"] == own)
+    return any(_selects(namespaces, labels_of(each)) for each in found)
+
+
+def _selects(selector: Json, labels: Mapping[str, str]) -> bool:
+    def holds(expression: Json) -> bool:
+        value, operator = labels.get(expression["key"]), expression["operator"]
+        present = value in expression["values"] if operator in ("In", "NotIn") else value is not None
+        return present == (operator in ("In", "Exists"))
+
+    wanted = mapping_at(selector, "matchLabels")
+    return wanted.items() <= labels.items() and all(map(holds, mappings_at(selector, "matchExpressions")))

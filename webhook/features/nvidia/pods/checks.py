@@ -1,0 +1,176 @@
+"""Mistakes in pods that use NVIDIA GPUs."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Path, warning
+from webhook.features.nvidia import names
+from webhook.features.nvidia.mig import gpus, profiles
+from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.features.nvidia.sharing import selection
+from webhook.kube.objects import Hardware, text_at
+from webhook.kube.pods import Container, Pod
+from webhook.text import closest, quote
+
+RESOURCE_NAME = warning(
+    "gpu-resource-name",
+    "A container requests a GPU resource that the device plugin does not advertise",
+    "The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally with "
+    "`.shared`. The pod stays Pending. A name that a known node offers is never reported.",
+    "use a name from `kubectl describe node`",
+)
+SHARED_REQUEST = warning(
+    "gpu-shared-request",
+    "A container requests several replicas of a shared GPU",
+    "With MPS, or time-slicing with `failRequestsGreaterThanOne`, the kubelet fails the pod with "
+    "`UnexpectedAdmissionError`. More replicas never mean more of the GPU.",
+    "request 1",
+)
+VISIBLE_DEVICES = warning(
+    gpu_pods.VISIBLE_DEVICES_RULE,
+    "A container chooses its GPUs with `NVIDIA_VISIBLE_DEVICES`",
+    "The variable overrides the device plugin's choice, so the container reaches GPUs that the scheduler counts as "
+    'free or has given to others. A monitor that needs every GPU can set `hwadmit.io/gpu: "true"`. With this rule set '
+    "to `deny`, that works only in `gpu.monitor_namespaces`.",
+    "remove it and request `nvidia.com/gpu`",
+)
+INIT_CONTAINER = warning(
+    "gpu-init-container",
+    "An init container requests a GPU",
+    "After a plain kubelet restart, a running pod whose finished init container held a device can be killed with "
+    "`UnexpectedAdmissionError`.",
+    "remove the request; hwadmit's readiness container waits for the driver without one",
+)
+RUNTIME_CLASS = warning(
+    "gpu-runtime-class-missing",
+    "An NVIDIA runtime class does not exist, or has no handler",
+    "The API server refuses a pod whose class is missing; with `cdi.nriPluginEnabled` the operator deletes its "
+    "classes. On CRI-O without CDI the class exists, but a pod that names it never starts.",
+    "remove `runtimeClassName`; hwadmit adds it where it exists",
+)
+HOST_PATH = warning(
+    "gpu-hostpath-forbidden",
+    "A GPU pod has a hostPath volume that its namespace forbids",
+    "Pod Security `baseline` and `restricted` refuse hostPath, which the usual wait-for-GPU recipe needs. The "
+    "workload is accepted, and no pod is created.",
+    "remove the volume; hwadmit's readiness container needs none",
+)
+
+# HAMi and KubeVirt advertise these.
+_OTHER_PLUGINS = ("nvidia.com/gpumem", "nvidia.com/gpucores", "nvidia.com/pgpu", "nvidia.com/vgpu")
+_GPU_LIKE = re.compile(r"(?i)nvidia\.com/(?:gpu|mig|\d+g\W)|(?:nvidia|nvida|nivida|nvdia)(?:\.\w+)?/(?:gpu|mig)")
+_DEVICE_IDS = re.compile(r"(?:(?:\d+(?::\d+)?|GPU-[^,]+|MIG-[^,]+|[\w.-]+/[\w.-]+=[^,]+)(?:,|$))+")
+_NO_DEVICES = ("", "void", "none")
+
+
+def check(pod: Pod, context: Context) -> Iterator[Finding]:
+    is_gpu_pod = False
+    for path, container in pod.all_containers():
+        asked = gpu_pods.asks(container)
+        is_gpu_pod = is_gpu_pod or bool(asked)
+        for resource in container.amounts(""):
+            if finding := _name_finding(resource, (*path, "resources", "limits", resource), context):
+                yield finding
+        yield from visible_devices(pod, path, container, context)
+        for resource, amount in asked.items():
+            place = (*path, "resources", "limits", resource)
+            if path[1] == "initContainers" and container.restart_policy != "Always":
+                message = (
+                    f"init container {quote(container.name)} requests a GPU, so a kubelet restart can kill the pod"
+                )
+                yield INIT_CONTAINER.at(place, message)
+            if amount > 1 and resource in context.derived(limited_to_one):
+                message = f"container {quote(container.name)} requests {amount} of {quote(resource)}"
+                yield SHARED_REQUEST.at(place, f"{message}, but every node that offers it shares it and allows only 1")
+    yield from _runtime_class(pod.spec.runtime_class or "", context)
+    if (level := context.pod_security.get(pod.namespace)) in ("baseline", "restricted"):
+        for index, volume in enumerate(pod.spec.volumes):
+            host_path = text_at(volume, "hostPath", "path")
+            if host_path.startswith("/run/nvidia") or (host_path and is_gpu_pod):
+                message = f"Pod Security `{level}` refuses the hostPath {quote(host_path)}, so no pod is created"
+                yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
+
+
+def _name_finding(resource: str, path: Path, context: Context) -> Finding | None:
+    if resource == names.GPU or not _GPU_LIKE.match(resource) or resource.startswith(_OTHER_PLUGINS):
+        return None
+    if names.is_gpu(resource) and not names.is_legal(resource):  # an error of its own
+        return None
+    offers = context.fleet.offers or {}
+    plain = resource.removesuffix(".shared")
+    if resource in offers or plain == names.GPU:
+        return None
+    known = gpus.catalog(context).resources
+    strategy = context.policy.mig_strategy if context.policy else ""
+    if plain in known and strategy in ("single", "none"):
+        message = f"no node offers {quote(resource)} under the MIG strategy `{strategy}`"
+        return RESOURCE_NAME.at(path, message, f"request `{names.GPU}`, or set the strategy `mixed`")
+    if plain in known:
+        return None
+    message = f"the device plugin never advertises {quote(resource)}, so the pod stays Pending"
+    return RESOURCE_NAME.at(path, message, partial(_meant_resource, resource, offers, known))
+
+
+def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
+    profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
+    meant = profile.resource if profile and profile.resource in known else None
+    meant = meant or closest(resource, [*offers, names.GPU, *known], cutoff=0.8)
+    return meant and f"did you mean {quote(meant)}?"
+
+
+def _runtime_class(name: str, context: Context) -> Iterator[Finding]:
+    path, policy = ("spec", "runtimeClassName"), context.policy
+    if "nvidia" in name and classes.is_absent(name, context):
+        cause = ", as the operator deletes it when the NRI plugin is on" if policy and policy.nri else ""
+        yield RUNTIME_CLASS.at(path, f"there is no RuntimeClass {quote(name)}{cause}")
+    elif policy and policy.toolkit and classes.may_lack_handler(name, context):  # else the admin may have made one
+        message = f"CRI-O has no handler for the RuntimeClass {quote(name)} while CDI is off, so the pod never starts"
+        yield RUNTIME_CLASS.at(path, message, "remove `runtimeClassName`; the operator's OCI hook needs none")
+
+
+def visible_devices(pod: Pod, path: Path, container: Container, context: Context) -> Iterator[Finding]:
+    found = container.variable(gpu_pods.VISIBLE_DEVICES)
+    if not found:
+        return
+    index, variable = found
+    value = variable.value or ""
+    if value in _NO_DEVICES and not variable.source:
+        return
+    confined = gpu_pods.is_confined(pod, context)
+    what = f"`{gpu_pods.VISIBLE_DEVICES}` of container {quote(container.name)}"
+    help = None
+    if variable.source or "$(" in value:
+        if not confined:
+            return
+        message = f"{what} is only known on the node, so it may name any GPU"
+    elif value != "all" and not _DEVICE_IDS.fullmatch(value.replace(" ", "")):
+        message = f"{what} is {quote(value)}, which is no device index or UUID"
+    elif container.amounts("nvidia.com/"):
+        message = f"{what} is {quote(value)}, which overrides the GPUs that it is allocated"
+    elif confined or not _means_to_see_all(pod):
+        message = f"{what} is {quote(value)}, so it uses GPUs that the scheduler counts as free"
+        way = "must run in one of `gpu.monitor_namespaces`" if confined else f'can set `{names.OPT_IN}: "true"`'
+        help = f"{VISIBLE_DEVICES.fix}; a monitor that needs every GPU {way}"
+    else:
+        return
+    yield VISIBLE_DEVICES.at((*path, "env", index, "value"), message, help)
+
+
+def _means_to_see_all(pod: Pod) -> bool:
+    has_claims = bool(pod.raw["spec"].get("resourceClaims"))
+    return pod.annotations.get(names.OPT_IN) == "true" or has_claims or gpu_pods.looks_like_nvidias_own(pod)
+
+
+def limited_to_one(context: Context) -> set[str]:
+    offers = context.fleet.offers or {}
+    return {name for name, kinds in offers.items() if all(_allows_one(kind, name, context) for kind in kinds)}
+
+
+def _allows_one(hardware: Hardware, resource: str, context: Context) -> bool:
+    method = selection.method_of(hardware, context)
+    if method is None:
+        return hardware.sharing_strategy == "mps"
+    suffix = ".shared" if method.rename else ""
+    return method.only_one and any(shared.name + suffix == resource for shared in method.resources)

@@ -1,0 +1,128 @@
+"""Gives GPU pods their runtime class, toleration and readiness init container."""
+
+import posixpath
+from collections.abc import Iterable
+
+from webhook.api.findings import Json, Path
+from webhook.api.mutation import Mutation, literal
+from webhook.features.nvidia import names
+from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
+from webhook.kube.objects import dig
+from webhook.kube.patch import Patch
+from webhook.kube.pods import Container, Pod
+from webhook.text import quote
+
+READINESS = "hwadmit-gpu-ready"
+# Our annotation once more, for `kubectl debug --copy-to`, which drops annotations but keeps init containers.
+_ADDED_CLASS_VARIABLE = "ADDED_RUNTIME_CLASS"
+_OWN_KERNEL = ("kata", "gvisor", "runsc")  # these show a container nothing of the node's driver
+
+
+def mutate(mutation: Mutation) -> None:
+    pod, settings = mutation.pod, mutation.context.settings.gpu
+    asking = list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
+    choice = pod.annotations.get(names.OPT_IN)
+    if not (asking or choice == "true") or choice == "false" or not pod.spec.containers:
+        return
+    if gpu_pods.is_left_alone(pod, mutation.context):
+        return
+
+    def wanted(setting: bool, switch: str) -> bool:
+        return setting and pod.annotations.get(switch) != "false"
+
+    if wanted(settings.toleration, names.TOLERATION_SWITCH) and not any(map(_tolerates, pod.spec.tolerations)):
+        toleration = {"key": names.GPU, "operator": "Exists", "effect": "NoSchedule"}
+        mutation.patch.append(("spec", "tolerations"), toleration)
+    if _is_windows(pod):
+        return
+    confined = gpu_pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
+    hidden_under = our_class(pod)
+    if (asking or not confined) and wanted(settings.runtime_class, names.RUNTIME_CLASS_SWITCH):
+        added = _add_runtime_class(mutation)
+        hides = asking and settings.hide_unrequested and (confined or wanted(True, names.HIDE_SWITCH))
+        if added and (hides or pod.annotations.get(names.ADDED_CLASS) == added):  # as a second pass would find
+            hidden_under = added
+    if hidden_under:
+        if pod.annotations.get(names.ADDED_CLASS) != hidden_under:
+            mutation.patch.annotate(names.ADDED_CLASS, hidden_under)
+        hide_gpus(mutation.patch, pod.all_containers())
+    if wanted(settings.readiness.enabled, names.READINESS_SWITCH) and not _has_own_kernel(mutation):
+        _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
+
+
+def our_class(pod: Pod) -> str | None:
+    """The pod's runtime class, if we added it and hide the GPUs under it."""
+    name = pod.spec.runtime_class
+    if name is None or pod.annotations.get(names.ADDED_CLASS) == name:
+        return name
+    notes = (each.variable(_ADDED_CLASS_VARIABLE) for each in pod.spec.init_containers if each.name == READINESS)
+    return name if any(note and note[1].value == name for note in notes) else None
+
+
+def _tolerates(toleration: Json) -> bool:
+    """A narrower toleration of the same key is the author's choice."""
+    everything = not toleration.get("key") and toleration.get("operator") == "Exists"
+    return (everything or toleration.get("key") == names.GPU) and toleration.get("effect") in (None, "", "NoSchedule")
+
+
+def _is_windows(pod: Pod) -> bool:
+    return "windows" in (dig(pod.raw, "spec", "os", "name"), pod.spec.node_selector.get("kubernetes.io/os"))
+
+
+def _has_own_kernel(mutation: Mutation) -> bool:
+    name = mutation.pod.spec.runtime_class
+    if not name:
+        return False
+    known = (mutation.context.runtime_classes or {}).get(name)
+    return any(word in name or (known and word in known.handler) for word in _OWN_KERNEL)
+
+
+def _add_runtime_class(mutation: Mutation) -> str | None:
+    pod, context = mutation.pod, mutation.context
+    if pod.spec.runtime_class is not None:
+        return None
+    name = context.derived(classes.addable)
+    if name is None:
+        if context.classes_stale:
+            preferred = quote(classes.preferred(context))
+            message = f"hwadmit cannot see whether the RuntimeClass {preferred} still exists, so it is not added"
+            help = "set `runtimeClassName` if the pod needs it; hwadmit's log says why its watch fails"
+            mutation.findings.append(RUNTIME_CLASS.at(("spec",), message, help))
+        return None
+    # The API server refuses a pod whose selector contradicts its class's.
+    known = (context.runtime_classes or {}).get(name)
+    if known and any(pod.spec.node_selector.get(key, value) != value for key, value in known.node_selector.items()):
+        return None
+    mutation.patch.put(("spec", "runtimeClassName"), name)
+    return name
+
+
+def hide_gpus(patch: Patch, containers: Iterable[tuple[Path, Container]]) -> None:
+    """CUDA images ask for every GPU, and the runtime that we added would hand them over."""
+    for path, container in containers:
+        if not container.amounts("nvidia.com/") and not container.variable(gpu_pods.VISIBLE_DEVICES):
+            patch.append((*path, "env"), {"name": gpu_pods.VISIBLE_DEVICES, "value": "void"})
+
+
+def _add_readiness(mutation: Mutation, serves: Container, hidden_under: str | None) -> None:
+    if mutation.has_container(READINESS):
+        mutation.keep_guaranteed(READINESS, serves)
+        return
+    size = mutation.size_beside(serves)
+    if not size.harmless:  # the pod can do without it
+        return
+    context = mutation.context
+    settings = context.settings.gpu.readiness
+    command = ["hwadmit-probe", "--timeout", str(settings.timeout_seconds), "--on-timeout", settings.on_timeout]
+    for path in settings.driver_paths:
+        command += ["--driver", literal(path)]
+    mounts: list[Json] = []
+    privileged = context.pod_security.get(mutation.pod.namespace) == "privileged"
+    if settings.marker == "always" or (settings.marker == "auto" and context.policy and privileged):
+        folder = posixpath.dirname(settings.marker_path)
+        volume = mutation.volume("hwadmit-gpu-marker", {"hostPath": {"path": folder, "type": "DirectoryOrCreate"}})
+        mounts.append({"name": volume, "mountPath": folder, "readOnly": True})
+        command += ["--marker", literal(settings.marker_path)]
+    env = [{"name": _ADDED_CLASS_VARIABLE, "value": hidden_under}] if hidden_under else []
+    mutation.inject(READINESS, command, serves, size, mounts, env)

@@ -1,0 +1,243 @@
+"""The device plugin's config file (api/config/v1). It ignores unknown keys at every level, so typos turn things off."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from webhook.api import grammar
+from webhook.api.findings import Damage, error, warning
+from webhook.api.grammar import Dialect, Field, Reader
+from webhook.features.nvidia.sharing import methods
+from webhook.features.nvidia.sharing.methods import NO_EFFECT, Method
+from webhook.text import quote, suggest
+from webhook.yamlkit import yamltree
+from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
+
+_NO_PLUGIN = "The device plugin exits on every node that selects this config, and offers no GPU there."
+SYNTAX = error(
+    "sharing-yaml-syntax",
+    "A device plugin config is not valid YAML",
+    _NO_PLUGIN,
+    "look for a missing colon, quote, bracket or dash on this line or the one before",
+)
+INDENT = error(
+    "sharing-yaml-indent",
+    "A line of a device plugin config is indented wrongly",
+    "Where the result is still valid YAML the plugin ignores the misplaced key, and nothing is shared: a warning.",
+    "move the line as the finding says, or run `hwadmit check --fix`",
+)
+WRONG_TYPE = error(
+    "sharing-wrong-type",
+    "A value in a device plugin config has the wrong type",
+    _NO_PLUGIN,
+    "write the value as the finding says",
+)
+UNKNOWN_KEY = warning(
+    "sharing-unknown-key",
+    "A device plugin config has a key that the plugin ignores",
+    "A misspelt or misplaced key silently turns its feature off. Letter case matters inside `timeSlicing` and `mps`.",
+    "correct, move or remove the key",
+)
+MISSING_KEY = error(
+    "sharing-missing-key",
+    "A device plugin config lacks a required key",
+    f"`timeSlicing` and `mps` need a list of `resources`, each with `name` and `replicas`. {_NO_PLUGIN}",
+    "add the key",
+)
+VALUE = error(
+    "sharing-value",
+    "A device plugin setting has an unknown value",
+    f"The version, and the strategies under `flags`, come from fixed lists. {_NO_PLUGIN}",
+    "use one of the values that the finding lists",
+)
+
+# The webhook's matchConditions look for the same words.
+HINTS = ("imeSlicing", "migStrateg", "ListStrate", " mps:")
+HINT_PAIR = ("sharing", "resources")
+
+TOP_KEYS = ("version", "flags", "sharing", "resources", "imex")
+_METHODS = ("timeSlicing", "mps")
+_FLAGS = (
+    *("migStrategy", "failOnInitError", "mpsRoot", "nvidiaDriverRoot", "nvidiaDevRoot", "gdsEnabled"),
+    *("gdrcopyEnabled", "mofedEnabled", "useNodeFeatureAPI", "deviceDiscoveryStrategy", "plugin", "gfd"),
+)
+_PLUGIN_FLAGS = (
+    *("passDeviceSpecs", "deviceListStrategy", "deviceIDStrategy", "cdiAnnotationPrefix", "nvidiaCTKPath"),
+    *("containerDriverRoot", "sharedDevicesAllocationPolicy"),
+)
+_GFD_FLAGS = ("oneshot", "noTimestamp", "sleepInterval", "outputFile", "machineTypeFile")
+_SECTIONS = {"flags": _FLAGS, "plugin": _PLUGIN_FLAGS, "gfd": _GFD_FLAGS, "imex": ("channelIDs", "required")}
+_BOOLEANS = (
+    *("failOnInitError", "gdsEnabled", "gdrcopyEnabled", "mofedEnabled", "useNodeFeatureAPI", "passDeviceSpecs"),
+    *("oneshot", "noTimestamp", "required"),
+)
+CHOICES = {
+    "migStrategy": ("none", "single", "mixed"),
+    "deviceDiscoveryStrategy": ("auto", "nvml", "tegra"),
+    "deviceListStrategy": ("envvar", "volume-mounts", "cdi-annotations", "cdi-cri"),
+    "deviceIDStrategy": ("uuid", "index"),
+    "sharedDevicesAllocationPolicy": ("distributed", "packed"),
+}
+_HOMES = {
+    **dict.fromkeys(_FLAGS, "flags"),
+    **dict.fromkeys(_PLUGIN_FLAGS, "flags.plugin"),
+    **dict.fromkeys(_METHODS, "sharing"),
+    **dict.fromkeys((*methods.OPTIONS, "resources"), "sharing.timeSlicing` or `sharing.mps"),
+}
+_OPENINGS = {name.lower() for name in ("version", "flags", "sharing", *_METHODS)}
+_MENTION = re.compile(
+    r"""(?im)^[^#\n]*?(?:\b(?:time.?slicing|mps|migStrategy|deviceListStrategy|deviceIDStrategy)["']?[ \t]*(?::|$)"""
+    r"""|\bname["']?: *["']?nvidia\.com/)"""
+)
+_VERSION_OR_RESOURCES = re.compile(r"""\b(?:version["']?[ \t]*:[ \t]*["']?[vV]?\d["',]*\s|resources\b|flags["']?:)""")
+
+
+# Go's time.ParseDuration.
+_DURATION = re.compile(r"infinite|[-+]?(?:0|(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:ns|[u\u00b5\u03bc]s|ms|s|m|h))++)")
+
+
+class Flag(NamedTuple):
+    start: int
+    items: list[Scalar]  # several only for `deviceListStrategy`
+
+    @property
+    def text(self) -> str:
+        return ",".join(map(yamltree.key_of, self.items))
+
+
+@dataclass(slots=True)
+class PluginConfig:
+    method: Method | None = None
+    flags: dict[str, Flag] = field(default_factory=dict)  # their values are validated later, as the plugin does
+
+
+def recognises(text: str) -> bool:
+    hinted = any(hint in text for hint in HINTS) or all(hint in text for hint in HINT_PAIR)
+    if not hinted or (grammar.first_key(text) or "").lower() not in _OPENINGS:
+        return False
+    mention = _MENTION.search(text)
+    return bool(mention and _VERSION_OR_RESOURCES.search(text) and not grammar.is_inside_block(text, mention.start()))
+
+
+def _read(reader: Reader, root: Node | None) -> PluginConfig:
+    config = PluginConfig()
+    for name, (key, value) in _folded(reader, root, "the device plugin config", TOP_KEYS):
+        if yamltree.is_null(value):
+            continue
+        if name == "version":
+            _version(reader, value)
+        elif name == "resources":
+            _resources(reader, key, value)
+        elif name == "sharing":
+            _sharing(reader, value, config)
+        else:
+            _section(reader, name, value, config)
+    return config
+
+
+def _home(name: str) -> str | None:
+    home = next((home for key, home in _HOMES.items() if key.lower() == name.lower()), None)
+    return home and f"it belongs under `{home}`"
+
+
+def _folded(reader: Reader, node: Node | None, what: str, known: tuple[str, ...]) -> list[tuple[str, Field]]:
+    """The known fields of a mapping whose keys match in any letter case, by their proper spelling.
+
+    Each spelling is decoded, in the order of JSON's sorted keys, so all must parse and the last counts.
+    """
+    if node is None or yamltree.is_null(node):
+        return []
+    proper = {name.lower(): name for name in known}
+    fields = {proper.get(name, name): each for name, each in (reader.mapping(node, what, fold=True) or {}).items()}
+    reader.known_keys(fields, what, known, hint=_home)
+    spellings = {key.text: Field(key, value) for key, value, _ in node.pairs()} if isinstance(node, Mapping) else {}
+    return [(proper[name.lower()], spellings[name]) for name in sorted(spellings) if name.lower() in proper]
+
+
+def _version(reader: Reader, node: Node) -> None:
+    if not isinstance(node, Scalar) or " " in node.text:
+        reader.wrong_type(node, "`version`", "`v1`")
+    elif node.text not in ("v1", ""):
+        reader.report(VALUE, node.start, f"`version` cannot be {quote(node.text)}", suggest(node.text, ("v1",)))
+
+
+def _resources(reader: Reader, key: Scalar, node: Node) -> None:
+    """Ignored, but only after it is parsed."""
+    if not isinstance(node, Mapping):
+        reader.misshapen(node, "the top-level `resources`", "a mapping", _home("resources"))
+        return
+    reader.report(NO_EFFECT, key.start, "the top-level `resources` is ignored", damage=Damage.MISPLACED)
+    for name, items, _ in node.pairs():
+        if name.text.lower() not in ("gpus", "mig") or yamltree.is_null(items):
+            continue
+        if not isinstance(items, Sequence):
+            reader.misshapen(items, f"`resources.{name.text}`", "a list")
+            continue
+        for item in items.items:
+            _renaming(reader, f"an item of `resources.{name.text}`", item)
+
+
+def _renaming(reader: Reader, what: str, node: Node) -> None:
+    fields = reader.mapping(node, what)
+    if fields is None:
+        return
+    for required in ("pattern", "name"):
+        if required not in fields:
+            reader.missing(node.start, f"{what} has no `{required}`", "remove `resources`, which is ignored anyway")
+    if "pattern" in fields:
+        _text(reader, "pattern", fields["pattern"].value)
+    if "name" in fields:
+        methods.resource_name(reader, fields["name"].value)
+
+
+def _section(reader: Reader, section: str, node: Node, config: PluginConfig) -> None:
+    for name, (_, value) in _folded(reader, node, f"`{section}`", _SECTIONS[section]):
+        if yamltree.is_null(value):
+            continue
+        if name in _SECTIONS:
+            _section(reader, name, value, config)
+            continue
+        earlier = reader.errors
+        items = value.items if isinstance(value, Sequence) and name == "deviceListStrategy" else [value]
+        for item in items:
+            _flag(reader, name, item)
+        if reader.errors == earlier:
+            config.flags[name] = Flag(value.start, [item for item in items if isinstance(item, Scalar)])
+
+
+def _flag(reader: Reader, name: str, node: Node) -> None:
+    value = yamltree.scalar(node)
+    if name in _BOOLEANS:
+        methods.boolean(reader, name, node)
+    elif name == "channelIDs":
+        if not isinstance(node, Sequence) or any(yamltree.scalar(item) != 0 for item in node.items):
+            reader.report(VALUE, node.start, "`channelIDs` can only be `[]` or `[0]`", "write `[0]`")
+    elif name == "sleepInterval":
+        if type(value) not in (int, float) and not (isinstance(value, str) and _DURATION.fullmatch(value)):
+            help = "write it like `60s`, `5m` or `1h30m`"
+            reader.wrong_type(node, f"`{name}`", "a duration or `infinite`", help)
+    elif name in CHOICES:
+        if not isinstance(value, str) or " " in value:
+            reader.wrong_type(node, f"`{name}`", " or ".join(f"`{choice}`" for choice in CHOICES[name]))
+    else:
+        _text(reader, name, node)
+
+
+def _text(reader: Reader, name: str, node: Node) -> None:
+    if not isinstance(yamltree.scalar(node), str | None):
+        reader.wrong_type(node, f"`{name}`", "text", "write one value, in quotes")
+
+
+def _sharing(reader: Reader, node: Node, config: PluginConfig) -> None:
+    given = {
+        name: methods.read(reader, name, written)
+        for name, written in _folded(reader, node, "`sharing`", _METHODS)
+        if name != "mps" or not yamltree.is_null(written.value)
+    }
+    if len(given) == 2:
+        message = "`timeSlicing` is ignored, because `mps` is given too"
+        reader.report(NO_EFFECT, given["timeSlicing"].start, message, "keep one of them, or give each its own key")
+    config.method = given.get("mps") or given.get("timeSlicing") or config.method
+
+
+DIALECT = Dialect(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)

@@ -1,0 +1,34 @@
+"""Tells a pod that was refused only because its device plugin was not back yet from every other failure."""
+
+import re
+
+from webhook.api.findings import Json
+from webhook.kube.objects import mappings_at, text_at
+from webhook.kube.patch import Patch
+
+CONDITION = "hwadmit.io/DevicePluginNotReady"
+REASON = "UnexpectedAdmissionError"
+# The same reason also covers permanent refusals, such as two MPS replicas; ignoring those would retry for ever.
+# The chart repeats this pattern in CEL.
+PLUGIN_LATE = (
+    "(no healthy devices present; cannot allocate unhealthy devices|cannot allocate unregistered device) "
+    "(nvidia[.]com/(gpu|mig-)|nokia[.]k8s[.]io/(exclusive|shared))"
+)
+
+
+def is_marked(pod: Json) -> bool:
+    return any(each.get("type") == CONDITION for each in mappings_at(pod, "status", "conditions"))
+
+
+def was_refused_too_early(pod: Json) -> bool:
+    if (text_at(pod, "status", "phase"), text_at(pod, "status", "reason")) != ("Failed", REASON):
+        return False
+    return is_marked(pod) or bool(re.search(PLUGIN_LATE, text_at(pod, "status", "message")))
+
+
+def mark(pod: Json) -> list[Json]:
+    """The patch for the kubelet's status write. The Job controller must see the mark along with the failure."""
+    patch = Patch(pod)
+    if was_refused_too_early(pod) and not is_marked(pod) and isinstance(pod["status"].get("conditions"), list | None):
+        patch.append(("status", "conditions"), {"type": CONDITION, "status": "True", "reason": REASON})
+    return patch.operations

@@ -1,0 +1,1 @@
+"""Small views of Kubernetes objects, quantities and patches."""

@@ -1,0 +1,179 @@
+"""Slips that cross the edge of a block scalar, and so damage the manifest around the config."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from webhook.api import grammar
+from webhook.api.findings import Damage, Finding, Json, Path, Severity, Spot, error
+from webhook.api.grammar import Dialect, Reading
+from webhook.engine import dialects
+from webhook.engine.objects import Subject
+from webhook.kube.objects import dig, mapping_at, text_at
+from webhook.load import documents
+from webhook.load.documents import Document
+from webhook.text import quote
+from webhook.yamlkit.indent import search
+from webhook.yamlkit.yamltree import Scalar
+
+SHAPE = error(
+    "configmap-shape",
+    "Part of a config is outside its ConfigMap's text",
+    "Each value under `data` must be text, normally a block that starts with `|`. Strict validation refuses "
+    "anything else, and without it the stray part is lost.",
+    "put the config under its key as a `|` block, with every line indented at least as far as its first",
+)
+
+_CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")
+_CONFIG_KEYS = ("mig-configs", "sharing", "pools")
+_CONFIG_OPENINGS = ("version", "flags", "nodeSelector")
+_FOLDED_HEADER = re.compile(r"(?m): +>[-+0-9]* *(?:#.*)?$")
+_BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
+
+
+def mended(document: Document) -> Document:
+    """The document as it would be without such slips, which become its findings."""
+    dialect = None if document.is_bare else dialects.of_broken_manifest(document.text)
+    if dialect is None:
+        return document
+    text, folds = _unfolded(document)
+    if not folds:
+        return _reindented(document, dialect)
+    result = _reindented(documents.parse(text, document.first_line), dialect)
+    result.original = document.text.split("\n")
+    result.findings += folds
+    return result
+
+
+def _reindented(document: Document, dialect: Dialect[Any]) -> Document:
+    document.findings += _repeated_keys(document)
+    strays = list(_strays(document))
+    broken = any(finding.damage for finding in document.findings)
+    if not (broken or strays or _swallowed_a_key(document)):
+        return document
+    repair = search.repair(document.text, _reading(document), _probe, search.Budget())
+    if not repair.slips:
+        document.findings += strays
+        return document
+    result = documents.parse("\n".join(repair.lines), document.first_line)
+    result.original = repair.original
+    result.findings += [*repair.findings(dialect.indent), *_repeated_keys(result), *_strays(result)]
+    return result
+
+
+def _unfolded(document: Document) -> tuple[str, list[Finding]]:
+    """`>` joins the lines of a block. The text with `|` wherever that breaks a config, and a finding for each."""
+    if not _FOLDED_HEADER.search(document.text):
+        return document.text, []
+    text, findings = document.text, []
+    for prefix, subject in document.subjects:
+        for config_map in subject.config_maps:
+            for key, dialect in dialects.assign(config_map).items():
+                path = prefix + config_map.path_of(key)
+                node = document.locator.node(path)
+                if isinstance(node, Scalar) and node.style == ">" and _is_broken(dialect, node.text):
+                    literal = text[: node.start] + text[node.start :].replace(">", "|", 1)
+                    unfolded = documents.parse(literal).locator.node(path)
+                    if isinstance(unfolded, Scalar) and unfolded.text.count("\n") > node.text.count("\n"):
+                        message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
+                        text = literal
+                        findings.append(SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX))
+    return text, findings
+
+
+def _is_broken(dialect: Dialect[Any], text: str) -> bool:
+    return any(finding.damage for finding in grammar.read(dialect, text).findings)
+
+
+def _repeated_keys(document: Document) -> Iterator[Finding]:
+    """A pasted config that kept its key replaces the first before it ever reaches the cluster."""
+    if text_at(document.value, "kind") == "ConfigMap":
+        written = Counter(_BLOCK_KEY.findall(document.text))
+        for (_, key), count in written.items():
+            if count > 1 and key in mapping_at(document.value, "data"):
+                yield grammar.DUPLICATE_KEY.at(
+                    ("data", key), f"{quote(key)} is repeated in `data`, and only the last one counts"
+                )
+
+
+def _swallowed_a_key(document: Document) -> bool:
+    config_maps = (each for _, subject in document.subjects for each in subject.config_maps)
+    return any(_BLOCK_KEY.search(text) for each in config_maps for text in each.data.values() if "|" in text)
+
+
+def _probe(text: str, excerpt: bool) -> Reading[object]:
+    return _reading(documents.parse(text, excerpt=excerpt))
+
+
+def _reading(document: Document) -> Reading[object]:
+    """The manifest's and its configs' faults together, all placed in the document's own lines."""
+    findings = [*document.findings, *_strays(document)]
+    readings: list[tuple[Path, Reading[Any]]] = []
+    for prefix, subject in document.subjects:
+        for config_map in subject.config_maps:
+            for key, dialect in dialects.assign(config_map).items():
+                path = prefix + config_map.path_of(key)
+                readings.append((path, grammar.read(dialect, config_map.data[key], document.excerpt)))
+                findings += (replace(finding, path=path) for finding in readings[-1][1].findings)
+    placed = [replace(each, spot=Spot(*document.position(each.path, each.spot), "")) for each in findings]
+
+    def meaning() -> object:
+        return repr(_without_texts(document.value)), tuple((path, reading.meaning()) for path, reading in readings)
+
+    # A move that leaves no config to read has only hidden the mistake.
+    return Reading(readings or None, placed, meaning)
+
+
+def _without_texts(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_texts(item) for key, item in value.items()}
+    if isinstance(value, str) and "\n" in value:
+        return value.split()
+    return list(map(_without_texts, value)) if isinstance(value, list) else value
+
+
+def _strays(document: Document) -> Iterator[Finding]:
+    for prefix, subject in document.subjects:
+        lost_kind = "kind" not in subject.raw and dig(subject.raw, "data", "kind") == "ConfigMap"
+        found = _in_config_map(subject) if subject.kind == "ConfigMap" or lost_kind else _beside_configs(subject)
+        yield from (finding.under(prefix) for finding in found)
+
+
+def _stray(path: Path, message: str, severity: Severity | None = None) -> Finding:
+    return SHAPE.at(path, message, severity=severity, damage=Damage.MISPLACED)
+
+
+def _in_config_map(subject: Subject) -> Iterator[Finding]:
+    raw = subject.raw
+    for name in raw:
+        if name not in _CONFIG_MAP_FIELDS:
+            yield _stray((name,), f"{quote(name)} is no field of a ConfigMap")
+    if not isinstance(raw.get("data"), dict | None):
+        yield _stray(("data",), "`data` must be a mapping of keys to text")
+    data = mapping_at(raw, "data")
+    for key, value in data.items():
+        if not isinstance(value, str) and (value is not None or key in _CONFIG_KEYS):
+            yield _stray(("data", key), f"the value of {quote(key)} is not text")
+    if "kind" not in raw and "kind" in data:
+        yield _stray(("data", "kind"), "`kind` is under `data`, so the object has none")
+    yield from _lost_version(data, ("data",))
+
+
+def _beside_configs(subject: Subject) -> Iterator[Finding]:
+    """Helm values may hold any key, so only one that would continue the text before it is a stray."""
+    for path, holder in subject.mappings():
+        for before, key in pairwise(holder):
+            text = holder[before]
+            if key in _CONFIG_KEYS and isinstance(text, str) and grammar.first_key(text) in _CONFIG_OPENINGS:
+                yield _stray((*path, key), f"{quote(key)} is beside the config, not in it")
+        yield from _lost_version(holder, path)
+
+
+def _lost_version(data: Json, path: Path) -> Iterator[Finding]:
+    keys = list(data)
+    before = data[keys[keys.index("version") - 1]] if data.get("version") == "v1" else None
+    if isinstance(before, str) and "\n" in before and "version" not in before and dialects.of_bare_text(before):
+        yield _stray((*path, "version"), "`version: v1` is beside the config, not in it", Severity.WARNING)

@@ -1,0 +1,129 @@
+"""A user's file, cut into documents. Each is parsed alone, so one broken document hides no other."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from webhook import limits
+from webhook.api import grammar
+from webhook.api.findings import Damage, Finding, Path, Spot, error
+from webhook.engine import dialects, objects
+from webhook.engine.objects import Subject
+from webhook.text import Lines, with_newlines
+from webhook.yamlkit import yamltree
+from webhook.yamlkit.positions import Locator
+from webhook.yamlkit.yamltree import LimitError, YamlError
+
+SYNTAX = error(
+    "yaml-syntax",
+    "A file is not valid YAML or JSON",
+    "kubectl refuses it too, or drops part of it. The file's other documents are still judged.",
+    "look for a shifted line, or a missing colon, quote or bracket, here or just above",
+)
+ENCODING = error(
+    "file-encoding",
+    "A file is not UTF-8",
+    "hwadmit reads UTF-8, with or without a byte order mark. `>` in Windows PowerShell 5 writes UTF-16.",
+    "save the file as UTF-8",
+)
+
+# Before `---`, after `...`, and between the objects of a JSON stream.
+_BOUNDARY = re.compile(r"\n(?:(?=---(?:\s|$))|\.\.\.[ \t]*(?:#.*)?\n|(?<=\}\n)(?=\{))")
+_DIRECTIVES = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%")
+_KUBERNETES_OBJECT = re.compile(r"""(?m)^[^#\n]*?\b(?:kind|apiVersion)["']?[ \t]*:""")
+
+
+class Source(NamedTuple):
+    name: str
+    data: bytes
+
+
+@dataclass
+class Document:
+    """Findings of its own have a spot in its text, and no path."""
+
+    text: str
+    first_line: int = 0
+    value: Any = None
+    is_bare: bool = False
+    growth: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    excerpt: bool = False
+    original: list[str] | None = None  # the lines as written, if `text` has its indentation mended
+
+    @cached_property
+    def subjects(self) -> list[tuple[Path, Subject]]:
+        if self.is_bare:
+            return [((), Subject.bare(self.text))]
+        return [(path, Subject(raw)) for path, raw in objects.objects_in(self.value)]
+
+    @cached_property
+    def locator(self) -> Locator:
+        """Parsed again on demand: few documents have findings, and a tree weighs more than its value."""
+        return Locator(self.text, None if self.value is None else yamltree.compose(self.text, self.excerpt).root)
+
+    def position(self, path: Path, spot: Spot | None) -> tuple[int, int]:
+        return (spot.line, spot.column) if spot and not path else self.locator.position(path, spot)
+
+
+def read(source: Source) -> Iterator[Document]:
+    if len(source.data) > limits.MAX_BYTES:
+        yield _unreadable(grammar.LIMIT.at((), f"the file is past {limits.SIZE_LIMIT}"))
+        return
+    try:
+        text = with_newlines(source.data.decode("utf-8-sig"))
+    except UnicodeDecodeError as failure:
+        spot = Spot(source.data.count(b"\n", 0, failure.start), 0, "")
+        yield _unreadable(ENCODING.at((), f"the file is not UTF-8: {failure.reason}", spot=spot))
+        return
+    if _is_bare(text):  # as a whole, since upstream ignores its later documents
+        yield Document(text, is_bare=True)
+        return
+    growth = 0
+    for first_line, part in _split(text):
+        document = Document(part, first_line, is_bare=True) if _is_bare(part) else parse(part, first_line)
+        growth += document.growth
+        if growth > limits.MAX_BYTES:
+            message = f"the file is past {limits.SIZE_LIMIT} once its aliases are expanded"
+            yield Document(part, first_line, findings=[grammar.LIMIT.at((), message)])
+            return
+        yield document
+
+
+def _unreadable(finding: Finding) -> Document:
+    return Document("", findings=[finding])
+
+
+def _is_bare(text: str) -> bool:
+    is_object = ("kind" in text or "apiVersion" in text) and _KUBERNETES_OBJECT.search(text)
+    return not is_object and dialects.of_bare_text(text) is not None
+
+
+def _split(text: str) -> Iterator[tuple[int, str]]:
+    start = line = 0
+    for boundary in _BOUNDARY.finditer(text):
+        part = text[start : boundary.end()]
+        if not _DIRECTIVES.match(part) or "\n---" in part:  # a directive belongs to the document after it
+            yield line, part
+            start, line = boundary.end(), line + part.count("\n")
+    yield line, text[start:]
+
+
+def parse(text: str, first_line: int = 0, excerpt: bool = False) -> Document:
+    try:
+        tree = yamltree.compose(text, excerpt)
+        if (rest := tree.dropped if tree.dropped is not None else tree.later_document) is not None:
+            raise YamlError("this line is outside the document that the first line began", rest)
+        return Document(text, first_line, yamltree.plain(tree.root), growth=tree.growth, excerpt=excerpt)
+    except YamlError as failure:
+        lines = Lines(text)
+        line, column = lines.position(failure.offset)
+        spot = Spot(line, column, lines.lines[line])
+        if isinstance(failure, LimitError):
+            finding = grammar.LIMIT.at((), f"the document is past {failure.problem}", spot=spot)
+        else:
+            help = grammar.syntax_help(spot.source) or grammar.syntax_help(text)
+            finding = SYNTAX.at((), f"invalid YAML: {failure.problem}", help, spot=spot, damage=Damage.SYNTAX)
+        return Document(text, first_line, findings=[finding])

@@ -1,0 +1,109 @@
+"""Judges a set of files as one, and places each finding on the user's line."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Json, Located, Path, has_error, path_text
+from webhook.engine import judge, modes
+from webhook.engine.objects import Subject
+from webhook.load import block_scalar_repair, contexts, documents, fixes
+from webhook.load.documents import Document, Source
+
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+
+@dataclass
+class JudgedDocument:
+    document: Document
+    patches: list[tuple[Path, list[Json]]] = field(default_factory=list)
+
+
+@dataclass
+class JudgedFile:
+    source: Source
+    documents: list[JudgedDocument]
+    findings: list[Located] = field(default_factory=list)
+    reindent: dict[int, int] = field(default_factory=dict)  # line from 0, to its right indentation
+
+
+@dataclass
+class Outcome:
+    files: list[JudgedFile]
+
+    @property
+    def findings(self) -> list[Located]:
+        return [finding for file in self.files for finding in file.findings]
+
+    @property
+    def allowed(self) -> bool:
+        return not has_error(self.findings)
+
+
+def load(source: Source) -> JudgedFile:
+    return JudgedFile(
+        source, [JudgedDocument(block_scalar_repair.mended(document)) for document in documents.read(source)]
+    )
+
+
+def subjects_of(files: Iterable[JudgedFile]) -> list[Subject]:
+    return [subject for file in files for each in file.documents for _, subject in each.document.subjects]
+
+
+def check(
+    sources: Sequence[Source],
+    base: Context,
+    background: Iterable[Subject] = (),
+    progress: Progress = lambda items, _: items,
+) -> Outcome:
+    """`background` adds to the Context without being judged."""
+    files = [load(source) for source in progress(sources, "reading")]
+    context = contexts.build(base, subjects_of(files), background)
+    work = [(file, each) for file in files for each in file.documents]
+    for file, each in progress(work, "judging"):
+        _judge(file, each, context)
+    for file in files:
+        file.findings.sort(key=lambda finding: (finding.line or 0, finding.column or 0))
+    return Outcome(files)
+
+
+def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
+    document = judged.document
+    owner = document.subjects[0][1] if len(document.subjects) == 1 else None
+    namespace = owner.namespace if owner else ""
+    found: list[tuple[Finding, Path, Subject | None]] = []
+    if document.findings and namespace not in context.settings.exempt_namespaces:
+        found += ((each, (), owner) for each in modes.apply(document.findings, context.settings, namespace, ()))
+    for prefix, subject in document.subjects:
+        verdict = judge.judge(subject, context)
+        if verdict.patch:
+            judged.patches.append((prefix, verdict.patch))
+        found += ((each, prefix, subject) for each in verdict.findings)
+    indents = fixes.indents(document, [(prefix + each.path, each) for each, prefix, _ in found])
+    file.reindent |= {document.first_line + line: indent for line, indent in indents.items()}
+    for finding, prefix, about in found:
+        _place(file, document, finding, prefix, about, fixable=bool(indents and finding.reindent))
+
+
+def _place(
+    file: JudgedFile, document: Document, finding: Finding, prefix: Path, subject: Subject | None, fixable: bool
+) -> None:
+    path = prefix + finding.path
+    line, column = document.position(path, finding.spot)
+    if document.original is not None and path:
+        column = max(0, column + len(document.original[line]) - len(document.locator.lines.lines[line]))
+    place = file.source.name, document.first_line + line + 1, column + 1
+    label = subject.label if subject else None
+    file.findings.append(
+        Located(
+            finding.rule,
+            finding.severity,
+            finding.message,
+            finding.help,
+            *place,
+            label,
+            path_text(finding.path),
+            fixable,
+        )
+    )

@@ -1,0 +1,75 @@
+"""Files after judging: with their indentation mended, or their pods mutated."""
+
+import codecs
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import jsonpatch
+import orjson
+import yaml
+
+from webhook.engine.objects import objects_in
+from webhook.load.files import JudgedDocument, JudgedFile, Outcome
+from webhook.yamlkit import scalars, yamltree
+from webhook.yamlkit.indent import outline
+
+
+def reindented(file: JudgedFile) -> bytes:
+    """Only leading white space changes; line ends and a byte order mark stay."""
+    body = file.source.data.removeprefix(codecs.BOM_UTF8)
+    lines = body.splitlines(keepends=True)
+    for number, indent in file.reindent.items():
+        lines[number] = outline.reindented(lines[number].decode(), indent).encode()
+    return file.source.data[: len(file.source.data) - len(body)] + b"".join(lines)
+
+
+def mutated(judged: JudgedDocument) -> Any:
+    document = judged.document
+    if document.is_bare:
+        try:
+            return yamltree.plain(yamltree.compose(document.text).root)
+        except yamltree.YamlError:
+            return None
+    value = copy.deepcopy(document.value) if judged.patches else document.value
+    for path, patch in judged.patches:
+        target = value
+        for step in path:
+            target = target[step]
+        jsonpatch.apply_patch(target, orjson.loads(orjson.dumps(patch)), in_place=True)
+    return value
+
+
+def objects(outcome: Outcome) -> list[Any]:
+    """A document that does not parse as written is left out."""
+    readable = (each for file in outcome.files for each in file.documents if each.document.original is None)
+    return [raw for each in readable for _, raw in objects_in(mutated(each))]
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    # PyYAML would leave `y` and `1e3` bare, and kubectl would not read them as text.
+    style = "|" if "\n" in text else "'" if scalars.resolve(text) is not text else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def dump(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+
+
+def as_yaml(file: JudgedFile) -> Iterator[str]:
+    """A YAML document that we do not change keeps its comments."""
+    for judged in file.documents:
+        document = judged.document
+        text = document.text.removeprefix("---\n")
+        if document.value is not None and (judged.patches or text.lstrip().startswith(("{", "[", "%", "---"))):
+            yield dump(mutated(judged))
+        elif document.value is not None or document.is_bare:
+            yield text if text.endswith("\n") else text + "\n"

@@ -1,0 +1,1 @@
+"""YAML with positions, and its repair."""

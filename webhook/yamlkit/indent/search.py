@@ -1,0 +1,230 @@
+"""Try each move against the grammar, and keep the one that mends the fault in the file's own style."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple
+
+from webhook.api.findings import Damage, Finding, Rule, Spot, error_if, has_error
+from webhook.api.grammar import Model, Reading
+from webhook.text import plural, quote, shorten
+from webhook.yamlkit.indent import moves, outline
+from webhook.yamlkit.indent.moves import Move
+
+# Reads a whole text, or (second argument) an excerpt of it.
+Probe = Callable[[str, bool], Reading[Model]]
+
+_NEARBY = 2
+_SAME_MISTAKE = 12  # faults this many lines apart may share one cause
+_FAR = 4 * _SAME_MISTAKE
+_PROBE_OVERHEAD = 300
+
+
+@dataclass
+class Budget:
+    """Characters that a search may parse. Work is counted, not timed, so that every run gives the same answer."""
+
+    left: int = 1_200_000
+
+
+@dataclass(slots=True)
+class Slip:
+    move: Move
+    indents: dict[int, int]
+    mended: list[Finding]
+    ambiguous: bool
+
+
+@dataclass
+class Repair(Generic[Model]):
+    """The text with its slips mended, and the reading of that."""
+
+    original: list[str]
+    lines: list[str]
+    reading: Reading[Model]
+    slips: list[Slip] = field(default_factory=list)
+    cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
+
+    def findings(self, rule: Rule) -> list[Finding]:
+        proven = self._is_proven()
+        return [self._finding(rule, slip, proven) for slip in self.slips]
+
+    def _is_proven(self) -> bool:
+        """Each move was chosen for one fault, so only a text with no structural fault left proves them."""
+        if any(slip.ambiguous for slip in self.slips):
+            return False
+        reached = max((slip.move.stop for slip in self.slips), default=0) + _FAR
+        return all(self.cut_short and _line(fault) > reached for fault in _damaged(self.reading))
+
+    def _finding(self, rule: Rule, slip: Slip, certain: bool) -> Finding:
+        move = slip.move
+        source = self.original[move.start]
+        text = quote(shorten(source.strip(outline.WHITE), 48))
+        others = len(slip.indents) - 1
+        subject = "this line" + ("" if not others else " and the next" if others == 1 else f" and the next {others}")
+        if outline.has_odd_space(source):
+            message, help = f"{text} is indented with a tab or a no-break space", f"indent {subject} with spaces"
+            if (above := next(outline.content_before(self.lines, move.start), None)) is not None:
+                step = slip.indents[move.start] - outline.indent_of(self.lines[above])
+                help += f", {abs(step)} {'more' if step > 0 else 'fewer'} than the line above" if step else ""
+        else:
+            columns, spaces = (plural(abs(move.delta), noun) for noun in ("column", "space"))
+            message = f"{text} is indented {columns} too far {'left' if move.delta > 0 else 'right'}"
+            help = f"add {spaces} before {subject}" if move.delta > 0 else f"remove {spaces} from {subject}"
+        fatal = has_error(slip.mended)
+        if not fatal:
+            message += ", so part of the config is silently ignored"
+        if slip.ambiguous:
+            help += "; another repair would mean something else, so check that this is what you meant"
+        elif not certain:
+            help += "; this is a guess, as it does not mend everything"
+        finding = rule.at((), message, help, error_if(fatal), Spot(move.start, outline.indent_of(source), source))
+        if certain:
+            finding.reindent = {number: outline.indent_of(self.lines[number]) for number in slip.indents}
+        else:
+            finding.damage = Damage.MISPLACED
+        return finding
+
+
+def repair(text: str, reading: Reading[Model], probe: Probe[Model], budget: Budget) -> Repair[Model]:
+    original = text.split("\n")
+    result = Repair(original, list(original), reading)
+    hopeless: set[int] = set()
+    while budget.left > 0:
+        faults = [fault for fault in _damaged(result.reading) if _line(fault) not in hopeless]
+        if not faults:
+            break
+        target = next((fault for fault in faults if fault.damage is Damage.SYNTAX), faults[0])
+        slip = _Attempt(result.lines, target, probe, budget).best()
+        hopeless.add(_line(target))
+        if slip and not any(earlier.move.start == slip.move.start for earlier in result.slips):
+            _apply(result, slip, probe, budget)
+    return result
+
+
+def _apply(result: Repair[Model], slip: Slip, probe: Probe[Model], budget: Budget) -> None:
+    lines = list(result.lines)
+    for number, indent in slip.indents.items():
+        lines[number] = outline.reindented(lines[number], indent)
+    text = "\n".join(lines)
+    budget.left -= len(text) // 2  # so that a full ConfigMap is reread three times at most
+    reading = probe(text, False)
+    remaining = set(map(_identity, reading.findings))
+    slip.mended = [finding for finding in result.reading.findings if _identity(finding) not in remaining]
+    if slip.mended:
+        result.lines, result.reading = lines, reading
+        result.slips.append(slip)
+        result.cut_short = budget.left <= 0
+
+
+class _Outcome(NamedTuple):
+    harm: tuple[int, int, int]  # lines not reached, structural faults, other faults
+    move: Move
+    lines: list[str]
+    reading: Reading[object]
+
+
+class _Attempt:
+    """The search for one fault's cause, on an excerpt, so that its cost does not grow with the config."""
+
+    def __init__(self, lines: list[str], target: Finding, probe: Probe[Model], budget: Budget) -> None:
+        self.all_lines = lines
+        self.numbers = outline.excerpt(lines, _line(target))
+        self.lines = [lines[number] for number in self.numbers]
+        self.fault = self.numbers.index(_line(target))
+        self.broken = target.damage is Damage.SYNTAX
+        self.probe = probe
+        self.budget = budget
+        budget.left -= len(lines)
+        reading = self._read(self.lines)
+        self.before = _damaged(reading)
+        self.known = set(map(_identity, reading.findings))
+
+    def best(self) -> Slip | None:
+        style = moves.Style(self.lines)
+        related = [] if self.broken else [_line(each) for each in self.before]
+        faults = [self.fault, *[line for line in related if 0 < abs(line - self.fault) <= _SAME_MISTAKE][:3]]
+        outcomes: list[_Outcome] = []
+        for any_length in (False, True):  # a slip can blur where its own block ends
+            for move in moves.near(self.lines, faults, style, any_length):
+                if self.budget.left <= 0:
+                    return None  # an unseen rival could mean something else
+                if outcome := self._try(move):
+                    outcomes.append(outcome)
+            if any(not outcome.harm[0] for outcome in outcomes):
+                break
+        if not outcomes:
+            return None
+        least = min(outcome.harm for outcome in outcomes)
+        rivals = [outcome for outcome in outcomes if outcome.harm == least]
+        chosen = min(rivals, key=lambda each: (style.departures(each.lines), *_effort(each.move)))
+        ambiguous = len({each.reading.meaning() for each in rivals}) > 1
+        move = self._in_whole_text(chosen.move)
+        return Slip(move, move.indents(self.all_lines, range(move.start, move.stop)), [], ambiguous)
+
+    def _in_whole_text(self, move: Move) -> Move:
+        start, stop = self.numbers[move.start], self.numbers[move.stop - 1] + 1
+        if move.stop > move.start + 1 and move.delta:  # a block may go on past the excerpt
+            for siblings in (True, False):
+                if move.stop == outline.block_end(self.lines, move.start, siblings):
+                    stop = outline.block_end(self.all_lines, start, siblings)
+        return Move(start, stop, move.delta, move.tab)
+
+    def _read(self, lines: list[str]) -> Reading[object]:
+        text = "\n".join(lines)
+        self.budget.left -= len(text) + _PROBE_OVERHEAD
+        reading = self.probe(text, True)
+        return Reading(reading.model, reading.findings, reading.meaning)
+
+    def _try(self, move: Move) -> _Outcome | None:
+        lines = list(self.lines)
+        for number, indent in move.indents(lines, range(move.start, move.stop)).items():
+            lines[number] = outline.reindented(lines[number], indent)
+        first, last = min(move.start, self.fault), max(move.stop - 1, self.fault)
+        reading, unreached = self._read(lines), 0
+        if (later := _syntax_error(reading)) is not None:
+            if not self.broken or later <= last + _NEARBY:
+                return None
+            # Perhaps a second slip: judge this move on the text before it.
+            reading, unreached = self._read(lines[:later]), len(lines) - later
+        faults = _damaged(reading)
+        if reading.model is None or any(self._blames(fault, lines, move, first, last) for fault in faults):
+            return None
+        if not self.broken and not set(map(_identity, faults)) < set(map(_identity, self.before)):
+            return None
+        # A syntax error hides what else is wrong with a key, so that may surface; a bare word has no such excuse.
+        excused = self.broken and ":" in lines[move.start]
+        if not excused and any(move.start <= _line(each) < move.stop for each in self._new(reading)):
+            return None  # it trades one mistake for another
+        return _Outcome((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
+
+    def _new(self, reading: Reading[object]) -> list[Finding]:
+        return [finding for finding in reading.findings if _identity(finding) not in self.known]
+
+    def _blames(self, fault: Finding, lines: list[str], move: Move, first: int, last: int) -> bool:
+        """Whether a remaining fault shows that the move only hid the mistake, or pushed it along."""
+        line = _line(fault)
+        if fault.damage is Damage.SYNTAX or line == self.fault or move.start <= line < move.stop:
+            return True
+        if fault.damage is Damage.MISPLACED and line < move.start < outline.block_end(lines, line):
+            return True
+        return self.broken and first - _NEARBY <= line <= last + _NEARBY
+
+
+def _effort(move: Move) -> tuple[int, int, int]:
+    return move.stop - move.start, abs(move.delta), -move.start
+
+
+def _damaged(reading: Reading[Model]) -> list[Finding]:
+    return [finding for finding in reading.findings if finding.damage]
+
+
+def _syntax_error(reading: Reading[Model]) -> int | None:
+    return next((_line(each) for each in reading.findings if each.damage is Damage.SYNTAX), None)
+
+
+def _line(finding: Finding) -> int:
+    return finding.spot.line if finding.spot else 0
+
+
+def _identity(finding: Finding) -> tuple[str, int, str]:
+    return finding.rule, _line(finding), finding.message

@@ -1,0 +1,234 @@
+"""YAML as a tree with positions, built from libyaml's events.
+
+PyYAML's own composer would not do: it has no limits, and differs from go-yaml on merges, tags and repeated anchors.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import yaml
+from yaml._yaml import CParser
+
+from webhook import limits
+from webhook.yamlkit import scalars
+
+_TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "bool", "float", "null"))
+_SURROGATE_PAIR = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
+_DOCUMENT_END = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
+_CONTENT = re.compile(r"^(?!---[ \t]*(?:#|$)|\.\.\.)[ \t]*[^\s#]", re.MULTILINE)
+# For these, where the construct began is the mistake; the parser only trips later.
+_UNFINISHED = ("while scanning a simple key", "while scanning a quoted scalar", "while parsing a flow")
+
+
+class YamlError(Exception):
+    def __init__(self, problem: str, offset: int) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.offset = offset
+
+
+class LimitError(YamlError):
+    """The text is past one of our limits, whether or not it is valid."""
+
+
+@dataclass(slots=True, eq=False)
+class Scalar:
+    text: str
+    start: int
+    style: str | None
+    tag: str | None
+
+    @property
+    def value(self) -> scalars.Value:
+        typed = self.tag in _TYPED_TAGS if self.tag else not self.style
+        return scalars.resolve(self.text) if typed else self.text
+
+
+@dataclass(slots=True, eq=False)
+class Sequence:
+    items: list["Node"]
+    start: int
+
+
+@dataclass(slots=True, eq=False)
+class Mapping:
+    items: list["Node"]  # keys and values in turn
+    start: int
+
+    def pairs(self) -> Iterator[tuple[Scalar, "Node", bool]]:
+        """Key, value and whether it came through `<<`, in go-yaml's order: the last of a name wins."""
+        items = iter(self.items)
+        for key in items:
+            value = next(items)
+            if not isinstance(key, Scalar):
+                raise YamlError("a key must be text, not a list or a mapping", key.start)
+            if key.text != "<<" or key.style:
+                yield key, value, False
+                continue
+            for source in reversed(value.items) if isinstance(value, Sequence) else [value]:
+                if not isinstance(source, Mapping):
+                    raise YamlError("`<<` can only merge mappings", key.start)
+                yield from ((name, merged, True) for name, merged, _ in source.pairs())
+
+
+Node = Scalar | Sequence | Mapping
+
+
+@dataclass(slots=True)
+class Tree:
+    root: Node | None
+    growth: int = 0  # characters that aliases add
+    dropped: int | None = None  # where text follows the root without being a new document; go-yaml never looks at it
+    later_document: int | None = None
+
+
+def compose(text: str, excerpt: bool = False) -> Tree:
+    """The first document of `text`. In an excerpt anchors may be missing, and the limits are tight."""
+    parser = CParser(_join_surrogates(text))
+    try:
+        if len(text) > limits.MAX_NODES and sum(map(text.count, ",:-[")) > limits.MAX_NODES // 2:
+            with suppress(yaml.YAMLError):  # it may lie in a later document
+                _count_nodes(CParser(_join_surrogates(text)))
+        tree, end = _first_document(parser, excerpt)
+    except yaml.YAMLError as failure:
+        raise _translate(failure, text) from None
+    if end is None or end >= len(text):
+        return tree
+    if not _DOCUMENT_END.match(text, end):
+        tree.dropped = end
+    elif content := _CONTENT.search(text, end):
+        tree.later_document = content.end() - 1
+    return tree
+
+
+def _count_nodes(parser: Any) -> None:
+    """Counting is several times as fast as building, so a document that may be past the limit is counted first."""
+    seen: Counter[type] = Counter()
+    events = iter(parser.get_event, None)
+    while True:
+        seen.update(map(type, islice(events, 5000)))
+        opened = seen[yaml.MappingStartEvent] + seen[yaml.SequenceStartEvent]
+        depth = opened - seen[yaml.MappingEndEvent] - seen[yaml.SequenceEndEvent]
+        if seen[yaml.DocumentEndEvent] or seen[yaml.StreamEndEvent] or depth > limits.MAX_DEPTH:
+            return
+        if opened + seen[yaml.ScalarEvent] + seen[yaml.AliasEvent] > limits.MAX_NODES:
+            raise LimitError(limits.NODE_LIMIT, 0)
+
+
+def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
+    most_nodes = limits.MAX_NODES // 200 if excerpt else limits.MAX_NODES
+    top: list[Node] = []
+    items = top
+    open_nodes: list[tuple[list[Node], str | None, int, int, int]] = []
+    anchors: dict[str, tuple[Node, int, int, int]] = {}  # node, expanded nodes, height, expanded characters
+    count = growth = deepest = 0
+    next_event = parser.get_event
+    while True:
+        event = next_event()
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            node: Node = Scalar(event.value, event.start_mark.index, event.style, event.tag)
+            items.append(node)
+            count += 1
+            if event.anchor:
+                anchors[event.anchor] = node, 1, 0, len(event.value)
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            node = (Mapping if kind is yaml.MappingStartEvent else Sequence)([], event.start_mark.index)
+            items.append(node)
+            open_nodes.append((items, event.anchor, count, growth, deepest))
+            items = node.items
+            count += 1
+            deepest = len(open_nodes)
+            if deepest > limits.MAX_DEPTH:
+                raise LimitError(limits.DEPTH_LIMIT, node.start)
+            if event.anchor:
+                anchors.pop(event.anchor, None)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            items, anchor, count_before, growth_before, deepest_before = open_nodes.pop()
+            if anchor:
+                length = event.end_mark.index - items[-1].start + growth - growth_before
+                anchors[anchor] = items[-1], count - count_before, deepest - len(open_nodes), length
+            if deepest_before > deepest:
+                deepest = deepest_before
+        elif kind is yaml.AliasEvent:
+            start = event.start_mark.index
+            if event.anchor not in anchors and not excerpt:
+                raise YamlError(f"the alias `*{event.anchor}` has no finished anchor before it", start)
+            node, size, height, length = anchors.get(event.anchor) or (Mapping([], start), 1, 0, 0)
+            items.append(node)
+            count += size
+            growth += length
+            deepest = max(deepest, len(open_nodes) + height)
+            if deepest > limits.MAX_DEPTH:
+                raise LimitError(limits.DEPTH_LIMIT, start)
+            if count <= most_nodes and growth > limits.MAX_BYTES:
+                raise LimitError(f"{limits.SIZE_LIMIT} once its aliases are expanded", start)
+        elif kind is yaml.DocumentStartEvent and event.version not in (None, (1, 1)):
+            raise YamlError("only `%YAML 1.1` is understood", event.start_mark.index)
+        elif kind is yaml.DocumentEndEvent:
+            return Tree(top[0], growth), event.start_mark.index
+        elif kind is yaml.StreamEndEvent:
+            return Tree(None), None
+        if count > most_nodes:
+            raise LimitError(limits.NODE_LIMIT, event.start_mark.index)
+
+
+def _join_surrogates(text: str) -> str:
+    """JSON writes an emoji as two escapes, which libyaml refuses. An escaped line break keeps the offsets."""
+    if "\\u" not in text or not text.lstrip().startswith(("{", "[")):
+        return text
+
+    def joined(match: re.Match[str]) -> str:
+        return f"\\\n\\U{ord(bytes.fromhex(match[1] + match[2]).decode('utf-16-be')):08x}"
+
+    return _SURROGATE_PAIR.sub(joined, text)
+
+
+def _translate(failure: yaml.YAMLError, text: str) -> YamlError:
+    if isinstance(failure, yaml.MarkedYAMLError):
+        if "nesting depth" in (failure.problem or ""):  # libyaml reads ahead, and meets its own limit first
+            return LimitError(limits.DEPTH_LIMIT, failure.problem_mark.index if failure.problem_mark else 0)
+        unfinished = (failure.context or "").startswith(_UNFINISHED)
+        mark = failure.context_mark if unfinished else failure.problem_mark
+        offset = min(mark.index if mark else 0, len(text.rstrip()))  # the end of the text is on no line
+        return YamlError(" ".join(filter(None, [failure.problem, failure.context])), offset)
+    position = getattr(failure, "position", 0)
+    return YamlError("control characters are not allowed", len(text.encode()[:position].decode(errors="ignore")))
+
+
+def plain(node: Node | None) -> Any:
+    """The JSON value that kubectl would send."""
+    if isinstance(node, Scalar):
+        return node.value
+    if isinstance(node, Mapping):
+        return {key_of(key): plain(value) for key, value, _ in node.pairs()}
+    return None if node is None else [plain(item) for item in node.items]
+
+
+def key_of(key: Scalar) -> str:
+    value = key.value
+    return value if isinstance(value, str) else scalars.key_text(value)
+
+
+def scalar(node: Node) -> object:
+    """A scalar's value, or the node itself, which equals no value."""
+    return node.value if isinstance(node, Scalar) else node
+
+
+def is_null(node: Node | None) -> bool:
+    return node is None or (isinstance(node, Scalar) and node.value is None)
+
+
+def describe(node: Node | None) -> str:
+    if not isinstance(node, Scalar):
+        return "empty" if node is None else "a mapping" if isinstance(node, Mapping) else "a list"
+    value = node.value
+    if value is None:
+        return "empty"
+    kind = "the text" if isinstance(value, str) else "the boolean" if isinstance(value, bool) else "the number"
+    return f"{kind} `{node.text[:60]}`"
