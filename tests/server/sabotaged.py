@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from webhook.engine import judge
-from webhook.kube.objects import text_at
+from webhook.fields import text_at
 from webhook.server import protocol, service
 
 protocol.ARRIVAL_SECONDS = 3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from webhook.admission import review as reviews
 from webhook.admission.review import Review
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json, Severity, has_error
+from webhook.api.findings import Finding, Severity, has_error
 from webhook.api.grammar import LIMIT
 from webhook.engine import judge, modes
 from webhook.engine.judge import Verdict
@@ -16,7 +16,7 @@ from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import selection as mig_selection
 from webhook.features.nvidia.sharing import selection as sharing_selection
 from webhook.features.recovery import marks
-from webhook.kube.objects import mapping_at
+from webhook.fields import Json, mapping_at
 
 # The chart's matchConditions name the same accounts.
 _OPERATOR_ACCOUNTS = ("gpu-operator", "nvidia-", "node-feature-discovery")

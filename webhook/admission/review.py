@@ -8,8 +8,8 @@ from typing import NamedTuple
 import orjson
 
 from webhook import limits
-from webhook.api.findings import Finding, Json, Severity, path_text
-from webhook.kube.objects import text_at
+from webhook.api.findings import Finding, Severity
+from webhook.fields import Json, path_text, text_at
 from webhook.text import plural, printable, shorten
 
 VERSIONS = ("admission.k8s.io/v1", "admission.k8s.io/v1beta1")

@@ -6,9 +6,11 @@ from functools import cached_property, partial
 from typing import Any, Generic
 
 from webhook.api import grammar
-from webhook.api.findings import Finding, Help, Path, Rule, Severity, Spot, has_error
+from webhook.api.findings import Finding, Help, Rule, Severity, has_error
 from webhook.api.grammar import Dialect, Model
+from webhook.fields import Path
 from webhook.text import Lines, with_newlines
+from webhook.yamlkit.faults import Spot
 from webhook.yamlkit.indent import search
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from webhook.api.findings import Damage, Finding, Help, Rule, Severity, Spot, error, warning
+from webhook.api.findings import Finding, Help, Rule, Severity, error, warning
 from webhook.text import Lines, closest, quote, suggest
 from webhook.yamlkit import yamltree
+from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.yamltree import LimitError, Mapping, Node, Scalar, YamlError
 
 Model = TypeVar("Model")

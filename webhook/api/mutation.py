@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json
+from webhook.api.findings import Finding
+from webhook.fields import Json, dig
 from webhook.kube import sizing
-from webhook.kube.objects import dig
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Container, Pod, Resources
 from webhook.kube.sizing import Size

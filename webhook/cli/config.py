@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from webhook.api.findings import Json
 from webhook.api.settings import Settings
 from webhook.engine import catalog
 from webhook.errors import UserError
+from webhook.fields import Json
 from webhook.text import Lines, did_you_mean, quote
 from webhook.yamlkit import yamltree
 

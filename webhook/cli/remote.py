@@ -6,9 +6,10 @@ from pathlib import Path
 
 import httpx
 
-from webhook.api.findings import Located, Severity
+from webhook.api.findings import Severity
 from webhook.errors import UserError
 from webhook.load.documents import Source
+from webhook.load.located import Located
 from webhook.text import shorten
 
 _ROUTE = "/v1/dry-run"

@@ -14,9 +14,8 @@ import urllib3
 from kubernetes import client, config
 from urllib3.util import create_urllib3_context
 
-from webhook.api.findings import Json
 from webhook.errors import UserError
-from webhook.kube.objects import dig, text_at
+from webhook.fields import Json, dig, text_at
 from webhook.text import shorten
 
 CLUSTER_POLICIES = "/apis/nvidia.com/v1/clusterpolicies"

@@ -7,11 +7,11 @@ from typing import Any
 
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Snapshots
-from webhook.api.findings import Json
 from webhook.cluster import api
 from webhook.cluster.watcher import Watcher
 from webhook.engine.objects import config_map_of
 from webhook.features.recovery import jobs
+from webhook.fields import Json
 from webhook.kube import objects
 from webhook.kube.limit_ranges import LimitRange
 from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass

@@ -6,13 +6,12 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from webhook.api.findings import Json
 from webhook.api.settings import Settings
 from webhook.cluster import api
 from webhook.cluster.api import ApiError
 from webhook.cluster.watcher import Watcher
 from webhook.errors import UserError
-from webhook.kube.objects import mapping_at, mappings_at, text_at
+from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.tls import rotation
 
 FORMAT_ANNOTATION, FORMAT = "hwadmit.io/format", "1"

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from webhook.api.context import Context, Snapshots
-from webhook.api.findings import Finding, Located, path_text
+from webhook.api.findings import Finding
 from webhook.api.settings import Settings
 from webhook.cluster import api
 from webhook.cluster.cache import Cache
 from webhook.cluster.watcher import Watcher
 from webhook.engine import judge
 from webhook.engine.objects import Subject
-from webhook.kube.objects import dig, mappings_at, text_at
+from webhook.fields import dig, mappings_at, path_text, text_at
 from webhook.load import contexts
+from webhook.load.located import Located
 from webhook.report.model import Report
 
 _JUDGED = (

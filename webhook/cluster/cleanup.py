@@ -6,11 +6,10 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from webhook.api.findings import Json
 from webhook.cluster.api import ApiError, Client
 from webhook.cluster.watcher import Watcher
 from webhook.features.recovery import marks
-from webhook.kube.objects import mappings_at
+from webhook.fields import Json, mappings_at
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ import threading
 import time
 
 from webhook.api.context import Snapshots
-from webhook.api.findings import Json
 from webhook.cluster.api import ApiError, Client
 from webhook.cluster.cache import Cache
 from webhook.features.nvidia.pods import facts
+from webhook.fields import Json
 
 log = logging.getLogger(__name__)
 _COLLECTION = "/apis/hwadmit.io/v1/gpufacts"

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
-from webhook.api.findings import Json
 from webhook.cluster.api import ApiError, Client, Query
+from webhook.fields import Json
 
 View = TypeVar("View")
 

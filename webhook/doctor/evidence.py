@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from webhook.api.findings import Json
 from webhook.api.settings import Settings
 from webhook.cluster.api import ApiError, Client, Query
-from webhook.kube.objects import labels_of, mapping_at, mappings_at, text_at
+from webhook.fields import Json, mapping_at, mappings_at, text_at
+from webhook.kube.objects import labels_of
 from webhook.text import shorten
 
 Found = TypeVar("Found")

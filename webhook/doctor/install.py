@@ -4,11 +4,10 @@ from base64 import b64decode
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from webhook.api.findings import Json
 from webhook.cluster import api, certificates
 from webhook.cluster.api import ApiError
 from webhook.doctor.evidence import Diagnosis, Evidence, label_of, name_of
-from webhook.kube.objects import mappings_at, text_at
+from webhook.fields import Json, mappings_at, text_at
 from webhook.text import shorten
 from webhook.tls import issuing, rotation
 

@@ -7,7 +7,8 @@ from webhook.doctor.evidence import Diagnosis, Evidence, label_of, last_line, na
 from webhook.features.cpu_pooler import demand, post_start
 from webhook.features.pods import resources
 from webhook.features.recovery import marks
-from webhook.kube.objects import Fleet, Node, text_at
+from webhook.fields import text_at
+from webhook.kube.objects import Fleet, Node
 from webhook.kube.pods import Pod
 from webhook.text import shorten
 

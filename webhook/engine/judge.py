@@ -9,7 +9,7 @@ import orjson
 from pydantic import ValidationError
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json, Path, Severity
+from webhook.api.findings import Finding, Severity
 from webhook.engine import configmaps, modes, pods
 from webhook.engine.objects import Subject
 from webhook.features.nvidia import names
@@ -17,7 +17,8 @@ from webhook.features.nvidia.mig import selection as mig_selection
 from webhook.features.nvidia.sharing import selection as sharing_selection
 from webhook.features.pods import misplaced_fields
 from webhook.features.recovery import jobs
-from webhook.kube.objects import ClusterPolicy, Node, text_at
+from webhook.fields import Json, Path, text_at
+from webhook.kube.objects import ClusterPolicy, Node
 from webhook.kube.pods import Pod
 
 _HARDWARE_WORDS = (b"nvid", b"nokia", b"hwadmit.io/", b"nivid", b"nvdia")

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from webhook.api.configs import ConfigMap
-from webhook.api.findings import Json, Path
 from webhook.engine import dialects
-from webhook.kube.objects import dig, mapping_at, text_at
+from webhook.fields import Json, Path, dig, mapping_at, text_at
 
 _TEMPLATE: Path = ("spec", "template")
 TEMPLATE_PATHS: dict[tuple[str, str], Path] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json
+from webhook.api.findings import Finding
 from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import mutate as cpu_mutate
 from webhook.features.cpu_pooler import pod_checks as cpu_rules
@@ -13,6 +13,7 @@ from webhook.features.nvidia.pods import checks as gpu_rules
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.pods import mutate as gpu_mutate
 from webhook.features.pods import misplaced_fields, resources
+from webhook.fields import Json
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Pod
 

@@ -5,9 +5,8 @@ from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
 
-from webhook.api.findings import Json
+from webhook.fields import Json, mapping_at, mappings_at
 from webhook.kube import quantity
-from webhook.kube.objects import mapping_at, mappings_at
 
 _FIELDS = ("min", "max", "maxLimitRequestRatio", "default", "defaultRequest")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from webhook.api.findings import Json
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube import quantity
 from webhook.yamlkit.scalars import key_text
 
@@ -15,30 +15,6 @@ MIG_LABEL = "nvidia.com/mig.config"
 SHARING_LABEL = "nvidia.com/device-plugin.config"
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 HARDWARE_PREFIXES = ("nvidia.com/", "nokia.k8s.io/")
-
-
-def dig(value: Any, *path: str) -> Any:
-    for step in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(step)
-    return value
-
-
-def text_at(value: Any, *path: str) -> str:
-    for step in path:  # `dig`, written out: every review calls this a dozen times
-        value = value.get(step) if type(value) is dict else None
-    return value if type(value) is str else ""
-
-
-def mapping_at(value: Any, *path: str) -> Json:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def mappings_at(value: Any, *path: str) -> list[Json]:
-    found = dig(value, *path)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
 def labels_of(raw: Json) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webhook.api.findings import Json, Path
+from webhook.fields import Json, Path
 
 
 class Patch:

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from webhook.api.findings import Json, Path
+from webhook.fields import Json, Path, mappings_at
 from webhook.kube import quantity
-from webhook.kube.objects import mappings_at
 from webhook.kube.quantity import Quantity
 
 _Raw = dict[Any, Any]  # passed on as it is

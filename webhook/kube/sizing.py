@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from webhook.api.findings import Json
+from webhook.fields import Json
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNBOUNDED, Bounds, LimitRange
 from webhook.kube.pods import Resources

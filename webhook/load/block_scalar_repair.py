@@ -8,14 +8,15 @@ from itertools import pairwise
 from typing import Any
 
 from webhook.api import grammar
-from webhook.api.findings import Damage, Finding, Json, Path, Severity, Spot, error
+from webhook.api.findings import Finding, Severity, error
 from webhook.api.grammar import Dialect, Reading
 from webhook.engine import dialects
 from webhook.engine.objects import Subject
-from webhook.kube.objects import dig, mapping_at, text_at
+from webhook.fields import Json, Path, dig, mapping_at, text_at
 from webhook.load import documents
 from webhook.load.documents import Document
 from webhook.text import quote
+from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.indent import search
 from webhook.yamlkit.yamltree import Scalar
 

@@ -7,6 +7,7 @@ from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.engine.objects import Subject
 from webhook.features.cpu_pooler import pools
+from webhook.fields import mapping_at
 from webhook.kube import objects
 from webhook.kube.limit_ranges import LimitRange
 from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
@@ -55,7 +56,7 @@ def _node(subject: Subject, live: Node | None) -> Node:
     if live is None:
         return Node.of(subject.raw)
     labels = dict(label.split("=", 1) for label in live.labels) | objects.labels_of(subject.raw)
-    subject.raw = {**subject.raw, "metadata": {**objects.mapping_at(subject.raw, "metadata"), "labels": labels}}
+    subject.raw = {**subject.raw, "metadata": {**mapping_at(subject.raw, "metadata"), "labels": labels}}
     stated = Node.of(subject.raw)
     stated = replace(stated, runtime=stated.runtime or live.runtime)
     return stated if stated.offers is not None else replace(stated, offers=live.offers, cpus=live.cpus)

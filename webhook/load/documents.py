@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from webhook import limits
 from webhook.api import grammar
-from webhook.api.findings import Damage, Finding, Path, Spot, error
+from webhook.api.findings import Finding, error
 from webhook.engine import dialects, objects
 from webhook.engine.objects import Subject
+from webhook.fields import Path
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
+from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.yamltree import LimitError, YamlError
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json, Located, Path, has_error, path_text
+from webhook.api.findings import Finding, Severity
 from webhook.engine import judge, modes
 from webhook.engine.objects import Subject
+from webhook.fields import Json, Path, path_text
 from webhook.load import block_scalar_repair, contexts, documents, fixes
 from webhook.load.documents import Document, Source
+from webhook.load.located import Located
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
@@ -38,7 +40,7 @@ class Outcome:
 
     @property
     def allowed(self) -> bool:
-        return not has_error(self.findings)
+        return all(finding.severity is not Severity.ERROR for finding in self.findings)
 
 
 def load(source: Source) -> JudgedFile:

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from webhook.api.findings import Finding, Path
+from webhook.api.findings import Finding
 from webhook.features.cpu_pooler import grammar as pool_grammar
-from webhook.kube.objects import mapping_at
+from webhook.fields import Path, mapping_at
 from webhook.load import documents
 from webhook.load.documents import Document
 from webhook.yamlkit.indent import outline

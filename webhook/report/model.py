@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from webhook.api.findings import Located, Severity
+from webhook.api.findings import Severity
+from webhook.load.located import Located
 
 
 class Format(StrEnum):

@@ -7,8 +7,10 @@ from urllib.parse import quote as percent_encode
 import orjson
 
 from webhook import __version__
-from webhook.api.findings import Json, Located, Severity
+from webhook.api.findings import Severity
 from webhook.engine.catalog import RULES
+from webhook.fields import Json
+from webhook.load.located import Located
 from webhook.report import terminal
 from webhook.report.model import Format, Report
 from webhook.text import printable

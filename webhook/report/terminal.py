@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from webhook.api.findings import Located, Severity
+from webhook.api.findings import Severity
 from webhook.load.documents import ENCODING
+from webhook.load.located import Located
 from webhook.report.model import Report
 from webhook.text import plural, printable, with_newlines
 

@@ -2,7 +2,8 @@
 
 from webhook.admission.decide import Route
 from webhook.admission.review import VERSIONS
-from webhook.api.findings import Json, Severity
+from webhook.api.findings import Severity
+from webhook.fields import Json
 from webhook.report.render import MEDIA_TYPES
 from webhook.server import service
 

@@ -2,9 +2,10 @@
 
 import re
 
-from webhook.api.findings import Path, Spot
+from webhook.fields import Path
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
+from webhook.yamlkit.faults import Spot
 from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
 
 _BLOCK_HEADER = re.compile(r"[|>]")

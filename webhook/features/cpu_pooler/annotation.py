@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, NoReturn
 
 from webhook import limits
 from webhook.api import grammar
-from webhook.api.findings import Finding, Help, Path, Rule, Severity, Spot, error, warning
+from webhook.api.findings import Finding, Help, Rule, Severity, error, warning
 from webhook.features.nvidia.names import CPUS_ANNOTATION
+from webhook.fields import Path
 from webhook.text import Lines, closest, quote, shorten, suggest, with_newlines
 from webhook.yamlkit import yamltree
+from webhook.yamlkit.faults import Spot
 from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.scalars import INT64
 

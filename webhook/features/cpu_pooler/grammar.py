@@ -6,11 +6,12 @@ from functools import partial
 
 from webhook import limits
 from webhook.api import grammar
-from webhook.api.findings import Damage, Severity, error, error_if, warning
+from webhook.api.findings import Severity, error, error_if, warning
 from webhook.api.grammar import Dialect, Field, Reader
 from webhook.features.cpu_pooler import cpulist
 from webhook.text import closest, quote, suggest
 from webhook.yamlkit import yamltree
+from webhook.yamlkit.faults import Damage
 from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
 
 _EVERY_NODE = "One file that does not parse stops the device plugin and the cpusetter on every node."

@@ -1,11 +1,11 @@
 """Gives pool containers their quota and environment, and wraps the pinned ones."""
 
-from webhook.api.findings import Path
 from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import demand, post_start, quota, starters
 from webhook.features.cpu_pooler.demand import Demand
 from webhook.features.cpu_pooler.pod_checks import RESERVED_VARIABLE
 from webhook.features.cpu_pooler.quota import Asking
+from webhook.fields import Path
 from webhook.kube.pods import Container
 from webhook.text import quote
 

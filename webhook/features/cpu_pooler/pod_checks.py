@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Path, Severity, error, warning
+from webhook.api.findings import Finding, Severity, error, warning
 from webhook.features.cpu_pooler import demand, grammar, pools, post_start, processes
 from webhook.features.cpu_pooler.demand import Demand
 from webhook.features.nvidia import names
+from webhook.fields import Path
 from webhook.kube.pods import Container, Pod
 from webhook.text import listing, plural, quote, suggest
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.kube.objects import dig
+from webhook.fields import dig
 from webhook.kube.pods import Pod
 from webhook.text import quote
 

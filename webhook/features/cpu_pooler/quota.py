@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from webhook.api.findings import Path, error, warning
+from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import pools
 from webhook.features.cpu_pooler.annotation import Entry
 from webhook.features.cpu_pooler.demand import Demand
+from webhook.fields import Path, dig
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED, Bounds
-from webhook.kube.objects import dig
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote
 

@@ -1,11 +1,11 @@
 """Puts a starter in front of a container's command: ours, or CPU-Pooler's on the node."""
 
-from webhook.api.findings import Json, Path, error, warning
+from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation, literal
 from webhook.features.cpu_pooler import demand, grammar
 from webhook.features.cpu_pooler.annotation import PATH, Entry
 from webhook.features.cpu_pooler.demand import OWN_STARTER, STARTER_FOLDER, STARTER_VOLUME
-from webhook.kube.objects import dig, mappings_at
+from webhook.fields import Json, Path, dig, mappings_at
 from webhook.kube.pods import Container, Mount
 from webhook.text import quote
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from webhook.api import grammar
-from webhook.api.findings import REGISTRY, Finding, Json, Path, error, warning
+from webhook.api.findings import REGISTRY, Finding, error, warning
 from webhook.features.nvidia import names
-from webhook.kube.objects import mapping_at
+from webhook.fields import Json, Path, mapping_at
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
 

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Path, error, warning
+from webhook.api.findings import Finding, error, warning
 from webhook.features.nvidia import names
+from webhook.fields import Path
 from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
 from webhook.kube.quantity import Quantity

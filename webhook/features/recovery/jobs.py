@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json, Path, warning
+from webhook.api.findings import Finding, warning
 from webhook.features.nvidia import names
 from webhook.features.recovery.marks import CONDITION
-from webhook.kube.objects import dig, mapping_at, mappings_at, text_at
+from webhook.fields import Json, Path, dig, mapping_at, mappings_at, text_at
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Pod
 

@@ -2,8 +2,7 @@
 
 import re
 
-from webhook.api.findings import Json
-from webhook.kube.objects import mappings_at, text_at
+from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.patch import Patch
 
 CONDITION = "hwadmit.io/DevicePluginNotReady"

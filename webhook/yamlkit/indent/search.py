@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple
 
-from webhook.api.findings import Damage, Finding, Rule, Spot, error_if, has_error
+from webhook.api.findings import Finding, Rule, error_if, has_error
 from webhook.api.grammar import Model, Reading
 from webhook.text import plural, quote, shorten
+from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.indent import moves, outline
 from webhook.yamlkit.indent.moves import Move
 

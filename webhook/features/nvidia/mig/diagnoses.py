@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Json, Severity
+from webhook.api.findings import Finding, Severity
 from webhook.cluster import check_cluster
 from webhook.doctor.evidence import Diagnosis, Evidence, label_of, logs_command, name_of
 from webhook.engine import objects
 from webhook.features.nvidia.mig import gpus, grammar, layouts, selection
 from webhook.features.nvidia.mig.grammar import KEY
-from webhook.kube.objects import Fleet, Hardware, Node, labels_of, mappings_at
+from webhook.fields import Json, mappings_at
+from webhook.kube.objects import Fleet, Hardware, Node, labels_of
 from webhook.text import listing, quote
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from webhook.api import grammar
-from webhook.api.findings import Damage, Severity, error, warning
+from webhook.api.findings import Severity, error, warning
 from webhook.api.grammar import Field, Reader
 from webhook.features.nvidia.mig import profiles
 from webhook.features.nvidia.mig.fit import Layout
@@ -12,6 +12,7 @@ from webhook.features.nvidia.mig.gpus import NVIDIA_VENDOR
 from webhook.features.nvidia.mig.profiles import Profile
 from webhook.text import quote
 from webhook.yamlkit import scalars, yamltree
+from webhook.yamlkit.faults import Damage
 from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
 
 WHOLE_FILE = "mig-parted then rejects the whole file, so every config in it stops working, even `all-disabled`."

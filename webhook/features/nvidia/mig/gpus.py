@@ -9,9 +9,9 @@ from typing import NamedTuple
 import orjson
 
 from webhook.api.context import Context
-from webhook.api.findings import Json
 from webhook.api.settings import GpuModel
 from webhook.features.nvidia.mig import profiles
+from webhook.fields import Json
 
 NVIDIA_VENDOR = 0x10DE
 

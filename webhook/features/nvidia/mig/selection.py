@@ -5,12 +5,13 @@ from functools import partial
 
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Path, error, has_error, warning
+from webhook.api.findings import Finding, error, has_error, warning
 from webhook.features.nvidia.mig import gpus, grammar, layouts, nodes, stock
 from webhook.features.nvidia.mig.grammar import KEY, Configs
 from webhook.features.nvidia.mig.nodes import Problem
 from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.references import Audience, Party
+from webhook.fields import Path
 from webhook.kube.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 

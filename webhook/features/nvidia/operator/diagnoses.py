@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from webhook.api.findings import Json
 from webhook.cluster import api
 from webhook.doctor.evidence import (
     Diagnosis,
@@ -17,7 +16,8 @@ from webhook.doctor.evidence import (
     unfinished,
 )
 from webhook.features.nvidia import names
-from webhook.kube.objects import Node, dig, labels_of, mappings_at, text_at
+from webhook.fields import Json, dig, mappings_at, text_at
+from webhook.kube.objects import Node, labels_of
 
 _CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from webhook.api.findings import Json
 from webhook.doctor.evidence import Diagnosis, Evidence, label_of, last_line, logs_command, unfinished
-from webhook.kube.objects import dig, labels_of, mapping_at, mappings_at, text_at
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.kube.objects import labels_of
 
 _MONITORING = "/apis/monitoring.coreos.com/v1"
 

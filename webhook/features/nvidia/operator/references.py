@@ -6,7 +6,8 @@ from enum import Enum
 
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context, Holds
-from webhook.api.findings import Finding, Path, Severity, error, error_if
+from webhook.api.findings import Finding, Severity, error, error_if
+from webhook.fields import Path
 from webhook.kube.objects import ClusterPolicy
 from webhook.text import listing, quote, suggest
 

@@ -1,8 +1,8 @@
 """What the chart's MutatingAdmissionPolicy must know to complete a GPU pod as `mutate.py` does."""
 
 from webhook.api.context import Context
-from webhook.api.findings import Json
 from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.fields import Json
 
 NAME = "hwadmit"
 

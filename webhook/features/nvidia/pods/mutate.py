@@ -3,12 +3,11 @@
 import posixpath
 from collections.abc import Iterable
 
-from webhook.api.findings import Json, Path
 from webhook.api.mutation import Mutation, literal
 from webhook.features.nvidia import names
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
-from webhook.kube.objects import dig
+from webhook.fields import Json, Path, dig
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from webhook.api import grammar
-from webhook.api.findings import Damage, error, warning
+from webhook.api.findings import error, warning
 from webhook.api.grammar import Dialect, Field, Reader
 from webhook.features.nvidia.sharing import methods
 from webhook.features.nvidia.sharing.methods import NO_EFFECT, Method
 from webhook.text import quote, suggest
 from webhook.yamlkit import yamltree
+from webhook.yamlkit.faults import Damage
 from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
 
 _NO_PLUGIN = "The device plugin exits on every node that selects this config, and offers no GPU there."

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Help, Path, Rule, error, warning
+from webhook.api.findings import Finding, Help, Rule, error, warning
 from webhook.features.nvidia.mig import selection as mig_selection
 from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.references import Audience, Party
 from webhook.features.nvidia.sharing import grammar, methods, overrides
 from webhook.features.nvidia.sharing.methods import Method
+from webhook.fields import Path
 from webhook.kube.objects import MIG_LABEL, SHARING_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 

@@ -1,0 +1,42 @@
+"""Fields of raw JSON objects. One of the wrong type is absent."""
+
+import re
+from typing import Any
+
+Json = dict[str, Any]
+Path = tuple[str | int, ...]
+
+_FIELD_NAME = re.compile(r"[A-Za-z]\w*")
+_FREE_FORM_MAPS = frozenset({"data", "labels", "annotations", "limits", "requests"})
+
+
+def dig(value: Any, *path: str) -> Any:
+    for step in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(step)
+    return value
+
+
+def text_at(value: Any, *path: str) -> str:
+    for step in path:  # `dig`, written out: every review calls this a dozen times
+        value = value.get(step) if type(value) is dict else None
+    return value if type(value) is str else ""
+
+
+def mapping_at(value: Any, *path: str) -> Json:
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def mappings_at(value: Any, *path: str) -> list[Json]:
+    found = dig(value, *path)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def path_text(path: Path) -> str:
+    text = ""
+    for parent, step in zip((None, *path), path, strict=False):
+        is_field = isinstance(step, str) and parent not in _FREE_FORM_MAPS and _FIELD_NAME.fullmatch(step)
+        text += f".{step}" if is_field else f"[{step}]"
+    return text.removeprefix(".")
