@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 Json = dict[str, Any]
-Path = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 
 _FIELD_NAME = re.compile(r"[A-Za-z]\w*")
 _FREE_FORM_MAPS = frozenset({"data", "labels", "annotations", "limits", "requests"})
@@ -34,7 +34,7 @@ def mappings_at(value: Any, *path: str) -> list[Json]:
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
-def path_text(path: Path) -> str:
+def path_text(path: FieldPath) -> str:
     text = ""
     for parent, step in zip((None, *path), path, strict=False):
         is_field = isinstance(step, str) and parent not in _FREE_FORM_MAPS and _FIELD_NAME.fullmatch(step)

@@ -158,7 +158,7 @@ def single_objects():
     for text in dict.fromkeys(texts):
         outcome = judging.outcome(text)
         documents = [each.document for each in outcome.files[0].documents]
-        found = [subject for document in documents for _, subject in document.subjects]
+        found = [subject for document in documents for _, subject in document.objects]
         if len(found) == 1 and found[0].kind and not any(each.findings for each in documents):
             yield text, found[0].raw, {(each.rule, each.severity.value) for each in outcome.findings}
 

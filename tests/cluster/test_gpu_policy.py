@@ -18,7 +18,7 @@ from webhook.api.settings import Settings
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine import judge
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 FACTS = "/apis/hwadmit.io/v1/gpufacts/hwadmit"
@@ -135,7 +135,7 @@ def test_with_no_replica_the_policy_completes_a_pod_as_the_webhook_does(api, tmp
     @settings(max_examples=300)
     @given(pods())
     def compare(pod):
-        expected = jsonpatch.apply_patch(pod, judge.mutate_new(Subject(pod), context).patch)
+        expected = jsonpatch.apply_patch(pod, judge.mutate_new(KubeObject(pod), context).patch)
         response = install.dry_run(api, pod)
         if pod["spec"].get("runtimeClassName") is None or response.is_success:
             assert response.is_success, response.text

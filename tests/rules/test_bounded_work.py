@@ -15,7 +15,7 @@ from webhook.api import configs
 from webhook.api.context import Context, Snapshots
 from webhook.api.settings import Settings
 from webhook.engine import judge, pods
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.features.nvidia.mig import layouts
 from webhook.features.nvidia.pods import checks
 from webhook.load import contexts
@@ -39,10 +39,10 @@ def test_a_review_searches_for_suggestions_only_for_the_findings_that_it_shows(n
 def test_no_pods_review_parses_a_config_not_even_in_a_worker(monkeypatch):
     mps = m.sharing_config_map(m.SHARING.replace("timeSlicing", "mps"))
     objects = [m.policy("none", sharing="sharing", default="any"), mps, m.pool_config_map(), m.node(offers={m.GPU: 8})]
-    built = contexts.build(Context(Settings()), [], map(Subject, objects))
+    built = contexts.build(Context(Settings()), [], map(KubeObject, objects))
     snapshots = Snapshots(built, pods.prepare)
     snapshots.update(lambda _: {"live": True})
     sent = pickle.loads(pickle.dumps(snapshots.current))
     monkeypatch.setattr(configs, "Config", None)
-    found = judge.judge(Subject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent).findings
+    found = judge.judge(KubeObject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent).findings
     assert {each.rule for each in found} == {"cpu-pool-too-small", "gpu-shared-request"}

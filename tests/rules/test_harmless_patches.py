@@ -13,7 +13,7 @@ from tests.support.manifests import EXCLUSIVE, GPU, gpu_pod, pinned_pod
 from webhook.api.context import Context
 from webhook.api.settings import Settings
 from webhook.engine import judge
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
@@ -26,7 +26,7 @@ def running(runtime, name="n1", product=m.A100):
 
 
 def in_cluster(pod, **known):
-    patch = judge.mutate_new(Subject(pod), Context(Settings(), live=True, **known)).patch
+    patch = judge.mutate_new(KubeObject(pod), Context(Settings(), live=True, **known)).patch
     return jsonpatch.apply_patch(pod, patch)
 
 

@@ -219,7 +219,7 @@ def test_the_search_in_a_megabyte_reads_little_more_than_the_config():
     text = m.MIG + "".join(m.MIG[m.MIG.index("  split") :].replace("split", f"c{n}") for n in range(6500))
     budget = search.Budget()
     before = budget.left
-    config = configs.Config(grammar.DIALECT, shift(text, [30_003], 1), (), budget)
+    config = configs.Config(grammar.GRAMMAR, shift(text, [30_003], 1), (), budget)
     assert len(text) > 1_000_000
     assert [(each.spot.line, len(each.reindent)) for each in config.findings] == [(30_002, 1)]
     assert before - budget.left < 1.3 * len(text)

@@ -24,7 +24,7 @@ def worst(*documents, **settings):
     return min((severity for _, severity in judging.verdict(*documents, **settings)), default="fine")
 
 
-DIALECT = {
+GRAMMAR = {
     "fine": [
         *(
             entry(layout=f"{{1g.5gb: {count}}}")
@@ -81,7 +81,7 @@ DIALECT = {
 }
 
 
-@pytest.mark.parametrize(("expected", "config"), [(key, each) for key, group in DIALECT.items() for each in group])
+@pytest.mark.parametrize(("expected", "config"), [(key, each) for key, group in GRAMMAR.items() for each in group])
 def test_the_grammar_and_dialect_are_mig_parteds(expected, config):
     assert worst(m.mig_config_map(config)) == worst(config) == expected
 

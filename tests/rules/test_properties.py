@@ -12,7 +12,7 @@ from tests.support.manifests import EXCLUSIVE, GPU, SHARED
 from webhook.api.context import Context
 from webhook.api.settings import Settings
 from webhook.engine import judge
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 
 WORDS = st.lists(st.text(st.sampled_from("a $()\"'\\\n~/é🙂"), max_size=5), max_size=2)
 VOLUME_NAMES = ["podinfo", "hostbin", "hwadmit-starter", "hwadmit-gpu-marker", "data"]
@@ -78,13 +78,13 @@ CONTEXTS = st.builds(
 @given(pods(), CONTEXTS)
 def test_mutation_applies_settles_validates_and_keeps_what_it_does_not_know(pod, context):
     untouched = copy.deepcopy(pod)
-    first = judge.mutate_new(Subject(pod), context)
+    first = judge.mutate_new(KubeObject(pod), context)
     assert pod == untouched
     result = jsonpatch.apply_patch(pod, json.loads(json.dumps(first.patch)))
 
-    assert judge.mutate_new(Subject(result), context).patch == []
+    assert judge.mutate_new(KubeObject(result), context).patch == []
 
-    before, after = (judge.judge(Subject(each), context).findings for each in (pod, result))
+    before, after = (judge.judge(KubeObject(each), context).findings for each in (pod, result))
     assert not [each for each in after if each.severity == "error"]
     assert sorted(each.message for each in before) == sorted(each.message for each in [*first.findings, *after])
 

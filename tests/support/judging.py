@@ -6,7 +6,7 @@ from tests.support import manifests
 from tests.support.programs import ROOT
 from webhook.api.context import Context
 from webhook.api.settings import Settings
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.load import files, rewrite
 from webhook.load.documents import Source
 
@@ -22,7 +22,7 @@ def cases():
 def outcome(*documents, background=(), **settings):
     data = documents[0] if isinstance(documents[0], bytes) else manifests.text(*documents).encode()
     context = Context(Settings.model_validate(settings))
-    return files.check([Source("test.yaml", data)], context, [Subject(raw) for raw in background])
+    return files.check([Source("test.yaml", data)], context, [KubeObject(raw) for raw in background])
 
 
 def findings(*documents, **settings):

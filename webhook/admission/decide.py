@@ -11,7 +11,7 @@ from webhook.api.findings import Finding, Severity, has_error
 from webhook.api.grammar import LIMIT
 from webhook.engine import judge, modes
 from webhook.engine.judge import Verdict
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import selection as mig_selection
 from webhook.features.nvidia.sharing import selection as sharing_selection
@@ -76,7 +76,7 @@ def allow(review: Review) -> Answer:
 def answer(route: Route, review: Review, context: Context) -> Answer:
     if review.object is None:
         return allow(review)
-    subject = Subject(review.object, review.namespace)
+    subject = KubeObject(review.object, review.namespace)
     verdict = _verdict(route, review, subject, context)
     return _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
 
@@ -99,7 +99,7 @@ def warm_up(context: Context) -> None:
     """Import and build what the first pod with a finding needs, which would not fit in its budget."""
     container = {"name": "app", "resources": {"limits": {f"{names.GPU}s": "1", names.GPU: "1"}}}
     pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [container]}}
-    for finding in judge.judge(Subject(pod), Context(context.settings)).findings:
+    for finding in judge.judge(KubeObject(pod), Context(context.settings)).findings:
         _ = finding.help
 
 
@@ -119,7 +119,7 @@ def _voice(route: Route, review: Review) -> reviews.Voice:
     return reviews.POD_MUTATOR if route is Route.MUTATE else reviews.POD_VALIDATOR
 
 
-def _verdict(route: Route, review: Review, subject: Subject, context: Context) -> Verdict:
+def _verdict(route: Route, review: Review, subject: KubeObject, context: Context) -> Verdict:
     if review.subresource == "ephemeralcontainers" and subject.kind == "Pod":
         verdict = judge.judge_ephemeral(subject, review.old_object or {}, context)
         return Verdict(
@@ -137,8 +137,10 @@ def _verdict(route: Route, review: Review, subject: Subject, context: Context) -
     return verdict
 
 
-def _validate(review: Review, subject: Subject, context: Context) -> list[Finding]:
-    old = Subject(review.old_object, review.namespace) if review.operation == "UPDATE" and review.old_object else None
+def _validate(review: Review, subject: KubeObject, context: Context) -> list[Finding]:
+    old = (
+        KubeObject(review.old_object, review.namespace) if review.operation == "UPDATE" and review.old_object else None
+    )
     if subject.kind in CONFIG_KINDS:
         context = replace(context, judged=frozenset({subject.identity}), dry_run=review.dry_run)
     if old is None:

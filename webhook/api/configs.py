@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Generic
 
-from webhook.api import grammar
 from webhook.api.findings import Finding, Help, Rule, Severity, has_error
-from webhook.api.grammar import Dialect, Model
-from webhook.fields import Path
+from webhook.api.grammar import Grammar, Model, read
+from webhook.fields import FieldPath
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit.faults import Spot
 from webhook.yamlkit.indent import search
@@ -17,15 +16,15 @@ from webhook.yamlkit.indent import search
 class Config(Generic[Model]):
     """One config, read as if its indentation slips were mended, so that one slip hides and causes no other finding."""
 
-    def __init__(self, dialect: Dialect[Model], text: str, path: Path, budget: search.Budget) -> None:
+    def __init__(self, grammar: Grammar[Model], text: str, path: FieldPath, budget: search.Budget) -> None:
         self.path = path
         self._text = self._original = with_newlines(text.removeprefix("\ufeff"))
-        reading = grammar.read(dialect, self._text)
+        reading = read(grammar, self._text)
         self.refused = has_error(reading.findings)  # by upstream, as it stands
         slips: list[Finding] = []
         if any(finding.damage for finding in reading.findings):
-            repair = search.repair(self._text, reading, partial(grammar.read, dialect), budget)
-            reading, slips, self._text = repair.reading, repair.findings(dialect.indent), "\n".join(repair.lines)
+            repair = search.repair(self._text, reading, partial(read, grammar), budget)
+            reading, slips, self._text = repair.reading, repair.findings(grammar.indent), "\n".join(repair.lines)
         # What upstream ignores today cannot make it fail today.
         self._only_warn = bool(slips) and not self.refused
         self.model = reading.model
@@ -60,7 +59,7 @@ class ConfigMap:
     data: Mapping[str, str]
     name: str = ""
     namespace: str = ""
-    path: Path | None = ("data",)  # None: the text is the whole file
+    path: FieldPath | None = ("data",)  # None: the text is the whole file
     _configs: dict[tuple[str, Any], Config[Any]] = field(default_factory=dict, init=False, repr=False)
     _budget: search.Budget = field(default_factory=search.Budget, init=False, repr=False)
 
@@ -68,13 +67,13 @@ class ConfigMap:
     def identity(self) -> tuple[str, str]:
         return "ConfigMap", f"{self.namespace}/{self.name}"
 
-    def path_of(self, key: str) -> Path:
+    def path_of(self, key: str) -> FieldPath:
         return () if self.path is None else (*self.path, key)
 
-    def read(self, key: str, dialect: Dialect[Model]) -> Config[Model]:
-        if (key, dialect.read) not in self._configs:
-            self._configs[key, dialect.read] = Config(dialect, self.data[key], self.path_of(key), self._budget)
-        return self._configs[key, dialect.read]
+    def read(self, key: str, grammar: Grammar[Model]) -> Config[Model]:
+        if (key, grammar.read) not in self._configs:
+            self._configs[key, grammar.read] = Config(grammar, self.data[key], self.path_of(key), self._budget)
+        return self._configs[key, grammar.read]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ConfigMap) and self.__reduce__() == other.__reduce__()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.yamlkit.faults import Damage, Spot
 
 # Help that takes a search is a function, so that only findings that are shown pay for it. None: the rule's own fix.
@@ -23,7 +23,7 @@ class Finding:
     severity: Severity
     message: str  # free of line numbers, so that an update's findings can be compared with the old object's
     advice: Help
-    path: Path = ()
+    path: FieldPath = ()
     spot: Spot | None = None
     damage: Damage | None = None
     reindent: Mapping[int, int] = field(default_factory=dict)  # embedded line to its right indentation
@@ -32,7 +32,7 @@ class Finding:
     def help(self) -> str:
         return (self.advice() if callable(self.advice) else self.advice) or REGISTRY[self.rule].fix
 
-    def under(self, prefix: Path) -> "Finding":
+    def under(self, prefix: FieldPath) -> "Finding":
         return replace(self, path=prefix + self.path) if prefix else self
 
     def as_warning(self) -> "Finding":
@@ -56,7 +56,7 @@ class Rule:
 
     def at(
         self,
-        path: Path,
+        path: FieldPath,
         message: str,
         help: Help = None,
         severity: Severity | None = None,

@@ -11,7 +11,7 @@ from webhook.api.findings import Finding, Help, Rule, Severity, error, warning
 from webhook.text import Lines, closest, quote, suggest
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage, Spot
-from webhook.yamlkit.yamltree import LimitError, Mapping, Node, Scalar, YamlError
+from webhook.yamlkit.yamltree import LimitError, YamlError, YamlMapping, YamlNode, YamlScalar
 
 Model = TypeVar("Model")
 
@@ -71,15 +71,15 @@ def syntax_help(text: str) -> str | None:
 
 
 class Field(NamedTuple):
-    key: Scalar
-    value: Node
+    key: YamlScalar
+    value: YamlNode
 
 
 @dataclass(frozen=True)
-class Dialect(Generic[Model]):
-    """One kind of embedded config."""
+class Grammar(Generic[Model]):
+    """How one program reads its config, and the rules for what it cannot read."""
 
-    read: Callable[["Reader", Node | None], Model]
+    read: Callable[["Reader", YamlNode | None], Model]
     syntax: Rule
     indent: Rule
     wrong_type: Rule
@@ -91,8 +91,8 @@ class Dialect(Generic[Model]):
 class Reader:
     """Collects a grammar's findings while it walks one text."""
 
-    def __init__(self, dialect: Dialect[Model], text: str) -> None:
-        self.dialect = dialect
+    def __init__(self, grammar: Grammar[Model], text: str) -> None:
+        self.grammar = grammar
         self.text = text
         self.findings: list[Finding] = []
         self.errors = 0
@@ -119,34 +119,36 @@ class Reader:
         spot = Spot(line, column, self.lines.lines[line])
         self.findings.append(rule.at((), message, help, severity, spot, damage))
 
-    def wrong_type(self, node: Node, what: str, expected: str, help: Help = None) -> None:
-        folded = isinstance(node, Scalar) and not node.style and not self.text.startswith(node.text, node.start)
-        structural = not isinstance(node, Scalar) or node.value is None or folded
+    def wrong_type(self, node: YamlNode, what: str, expected: str, help: Help = None) -> None:
+        folded = isinstance(node, YamlScalar) and not node.style and not self.text.startswith(node.text, node.start)
+        structural = not isinstance(node, YamlScalar) or node.value is None or folded
         self._mismatch(node, what, expected, help, Damage.MISPLACED if structural else None)
 
-    def misshapen(self, node: Node, what: str, expected: str, help: Help = None) -> None:
+    def misshapen(self, node: YamlNode, what: str, expected: str, help: Help = None) -> None:
         """A list or mapping was expected."""
         self._mismatch(node, what, expected, help, Damage.MISPLACED)
 
-    def _mismatch(self, node: Node, what: str, expected: str, help: Help, damage: Damage | None) -> None:
+    def _mismatch(self, node: YamlNode, what: str, expected: str, help: Help, damage: Damage | None) -> None:
         message = f"{what} must be {expected}, but is {yamltree.describe(node)}"
-        self.report(self.dialect.wrong_type, node.start, message, help, damage)
+        self.report(self.grammar.wrong_type, node.start, message, help, damage)
 
     def missing(self, start: int, message: str, help: Help = None) -> None:
-        self.report(self.dialect.missing_key, start, message, help, Damage.INCOMPLETE)
+        self.report(self.grammar.missing_key, start, message, help, Damage.INCOMPLETE)
 
-    def mapping(self, node: Node, what: str, repeats: str | None = None, fold: bool = False) -> dict[str, Field] | None:
+    def mapping(
+        self, node: YamlNode, what: str, repeats: str | None = None, fold: bool = False
+    ) -> dict[str, Field] | None:
         """The fields that take effect. With `repeats`, repeated keys are one mistake, and that is its help."""
-        if not isinstance(node, Mapping):
+        if not isinstance(node, YamlMapping):
             self.misshapen(node, what, "a mapping")
             return None
         fields: dict[str, Field] = {}
         written: set[str] = set()
         quiet = False
         for key, value, merged in node.pairs():
-            if key.value is None and not self.dialect.literal_keys:
+            if key.value is None and not self.grammar.literal_keys:
                 raise YamlError("a key cannot be empty or null", key.start)
-            name = key.text if self.dialect.literal_keys else yamltree.key_of(key)
+            name = key.text if self.grammar.literal_keys else yamltree.key_of(key)
             name = name.lower() if fold else name
             if name in written and merged:
                 message = f"{quote(name)} in {what} is replaced by the `<<` after it"
@@ -180,11 +182,11 @@ class Reader:
             message = f"unknown key {quote(field.key.text)} in {what}"
             if meant:
                 message += f", which leaves it without `{meant}`"
-            elif self.dialect.unknown_key.severity is Severity.WARNING:
+            elif self.grammar.unknown_key.severity is Severity.WARNING:
                 message += " is silently ignored"
             help = syntax_help(field.key.text) or hint(name) or suggest(field.key.text, known, "known keys")
             severity = Severity.ERROR if meant else None
-            self.report(self.dialect.unknown_key, field.key.start, message, help, Damage.MISPLACED, severity)
+            self.report(self.grammar.unknown_key, field.key.start, message, help, Damage.MISPLACED, severity)
         for name in absent:
             self.missing(start, f"{what} has no `{name}`", f"add `{name}`")
 
@@ -198,36 +200,36 @@ class Reading(Generic[Model]):
     meaning: Callable[[], object]
 
 
-def read(dialect: Dialect[Model], text: str, excerpt: bool = False) -> Reading[Model]:
-    reading = _read(dialect, text, excerpt)
+def read(grammar: Grammar[Model], text: str, excerpt: bool = False) -> Reading[Model]:
+    reading = _read(grammar, text, excerpt)
     if text.isascii() or not any(finding.damage for finding in reading.findings):
         return reading
     dashes = [match.end() - 1 for match in _FALSE_DASH.finditer(text)]
     if not dashes:
         return reading
     # The parser trips on some later line, so name the dashes, and read on as if they were hyphens.
-    reader = Reader(dialect, text)
+    reader = Reader(grammar, text)
     for start in dashes:
         message = f"this {unicodedata.name(text[start]).lower()} (U+{ord(text[start]):04X}) does not start a list item"
-        reader.report(dialect.syntax, start, message, "type a plain hyphen, `-`")
-    mended = _read(dialect, _FALSE_DASH.sub(r"\1-", text), excerpt)
+        reader.report(grammar.syntax, start, message, "type a plain hyphen, `-`")
+    mended = _read(grammar, _FALSE_DASH.sub(r"\1-", text), excerpt)
     mended.findings[:0] = reader.findings
     return mended
 
 
-def _read(dialect: Dialect[Model], text: str, excerpt: bool) -> Reading[Model]:
-    reader = Reader(dialect, text)
+def _read(grammar: Grammar[Model], text: str, excerpt: bool) -> Reading[Model]:
+    reader = Reader(grammar, text)
     try:
         tree = yamltree.compose(text, excerpt)
         if "\\/" in text:
             _report_escaped_slashes(reader, tree.root)
-        model = dialect.read(reader, None if yamltree.is_null(tree.root) else tree.root)
+        model = grammar.read(reader, None if yamltree.is_null(tree.root) else tree.root)
     except LimitError as failure:
         reader.report(LIMIT, failure.offset, f"the config is past {failure.problem}")
         return Reading(None, reader.findings[-1:], lambda: None)
     except YamlError as failure:
         help = syntax_help(reader.lines.lines[reader.lines.position(failure.offset)[0]])
-        reader.report(dialect.syntax, failure.offset, f"invalid YAML: {failure.problem}", help, Damage.SYNTAX)
+        reader.report(grammar.syntax, failure.offset, f"invalid YAML: {failure.problem}", help, Damage.SYNTAX)
         return Reading(None, reader.findings[-1:], lambda: None)
     if tree.dropped is not None:
         message = "this line is indented less than the first, so it and all that follows is silently dropped"
@@ -237,18 +239,18 @@ def _read(dialect: Dialect[Model], text: str, excerpt: bool) -> Reading[Model]:
     return Reading(model, reader.findings, lambda: _meaning(tree.root))
 
 
-def _report_escaped_slashes(reader: Reader, node: Node | None) -> None:
+def _report_escaped_slashes(reader: Reader, node: YamlNode | None) -> None:
     """libyaml knows this escape of JSON's, but go-yaml v2 does not."""
-    if not isinstance(node, Scalar):
+    if not isinstance(node, YamlScalar):
         for item in node.items if node else ():
             _report_escaped_slashes(reader, item)
     elif node.style == '"' and (match := _ESCAPED_SLASH.match(reader.text, reader.text.find('"', node.start))):
         reader.report(
-            reader.dialect.syntax, match.end() - 2, "invalid YAML: `\\/` is no escape here", "write `/` alone"
+            reader.grammar.syntax, match.end() - 2, "invalid YAML: `\\/` is no escape here", "write `/` alone"
         )
 
 
-def _meaning(node: Node | None) -> object:
-    if node is None or isinstance(node, Scalar):
+def _meaning(node: YamlNode | None) -> object:
+    if node is None or isinstance(node, YamlScalar):
         return node and node.text
-    return isinstance(node, Mapping), tuple(map(_meaning, node.items))
+    return isinstance(node, YamlMapping), tuple(map(_meaning, node.items))

@@ -8,7 +8,7 @@ import typer
 
 from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.load import files
 from webhook.load.documents import Source
@@ -69,7 +69,7 @@ def check(
     raise typer.Exit(0 if report.allowed else 1)
 
 
-def _fixed(sources: list[Source], base: Context, background: list[Subject]) -> list[Source]:
+def _fixed(sources: list[Source], base: Context, background: list[KubeObject]) -> list[Source]:
     from webhook.cli.overwrite import overwrite
     from webhook.load import rewrite
 

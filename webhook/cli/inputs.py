@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from webhook import limits
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.load import files
 from webhook.load.documents import Source
@@ -47,10 +47,10 @@ def _in_folder(folder: str) -> Iterator[str]:
         raise UserError(f"{folder} holds no .yaml, .yml or .json file")
 
 
-def background(paths: list[str] | None) -> list[Subject]:
+def background(paths: list[str] | None) -> list[KubeObject]:
     loaded = [files.load(source) for source in read(paths or [])]
     for file in loaded:
         for document in (each.document for each in file.documents):
             if document.findings and document.value is None:
                 raise UserError(f"cannot use {file.source.name} as context: {document.findings[0].message}")
-    return files.subjects_of(loaded)
+    return files.objects_of(loaded)

@@ -46,7 +46,7 @@ def show(
     found: list[tuple[str, Configs]] = [
         (file.source.name, config_map.read(key, dialects.MIG).model or {})
         for file in outcome.files
-        for subject in files.subjects_of([file])
+        for subject in files.objects_of([file])
         for config_map in subject.config_maps
         for key, dialect in dialects.assign(config_map).items()
         if dialect is dialects.MIG

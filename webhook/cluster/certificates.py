@@ -30,7 +30,7 @@ def files_of(secret: Json | None) -> dict[str, bytes]:
     return {name: b64decode(value or "") for name, value in mapping_at(secret, "data").items()}
 
 
-class Keeper:
+class CertificateReconciler:
     def __init__(self, client: api.Client, settings: Settings, install: Callable[[bytes, bytes], None]) -> None:
         self._client, self._settings, self._install = client, settings, install
         self._last_good: dict[str, bytes] = {}
@@ -152,9 +152,9 @@ def _refuse_foreign(metadata: Json) -> None:
 
 
 def bootstrap(client: api.Client, settings: Settings, rotate: bool) -> list[str]:
-    keeper = Keeper(client, settings, lambda _certificate, _key: None)
-    changes = keeper.reconcile(rotate)
-    if not keeper.registered:
+    reconciler = CertificateReconciler(client, settings, lambda _certificate, _key: None)
+    changes = reconciler.reconcile(rotate)
+    if not reconciler.registered:
         name = settings.certificates.webhook_configuration
         changes.append(f"found no webhook configuration named {name}; run this again once it exists")
     return changes

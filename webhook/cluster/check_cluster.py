@@ -10,7 +10,7 @@ from webhook.cluster import api
 from webhook.cluster.cache import Cache
 from webhook.cluster.watcher import Watcher
 from webhook.engine import judge
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.fields import dig, mappings_at, path_text, text_at
 from webhook.load import contexts
 from webhook.load.located import Located
@@ -29,7 +29,7 @@ def context(client: api.Client, settings: Settings) -> Context:
     return snapshots.current
 
 
-def judge_running(client: api.Client, live: Context, background: list[Subject]) -> Report:
+def judge_running(client: api.Client, live: Context, background: list[KubeObject]) -> Report:
     judged = {("Node", name) for name in live.fleet.nodes}
     judged |= {each.identity for group in live.config_maps.values() for each in group.values()}
     judged |= {("ClusterPolicy", live.policy.name)} if live.policy else set()
@@ -41,19 +41,19 @@ def judge_running(client: api.Client, live: Context, background: list[Subject]) 
     return Report(findings, texts, scope="the cluster")
 
 
-def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[Subject]:
+def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[KubeObject]:
     """What a workload made is judged once, in that workload."""
     for path in paths:
         for raw in client.items(path):
             owners = mappings_at(raw, "metadata", "ownerReferences")
-            owned = any(Subject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
+            owned = any(KubeObject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
             static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
             finished = text_at(raw, "status", "phase") in ("Succeeded", "Failed")
             if raw["kind"] == "ConfigMap" or not (owned or static or finished):
-                yield Subject(raw)
+                yield KubeObject(raw)
 
 
-def _located(finding: Finding, subject: Subject, texts: dict[str, bytes]) -> Located:
+def _located(finding: Finding, subject: KubeObject, texts: dict[str, bytes]) -> Located:
     """An embedded text stands in for the file, so that its lines can be shown."""
     path, file = path_text(finding.path), "<cluster>"
     line = column = None

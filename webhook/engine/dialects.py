@@ -4,23 +4,23 @@ from typing import Any
 
 from webhook.api import grammar
 from webhook.api.configs import ConfigMap
-from webhook.api.grammar import Dialect
+from webhook.api.grammar import Grammar
 from webhook.features.cpu_pooler import grammar as pool_grammar
 from webhook.features.cpu_pooler import pools
 from webhook.features.nvidia.mig import grammar as mig_grammar
 from webhook.features.nvidia.sharing import grammar as sharing_grammar
 
-MIG, SHARING = mig_grammar.DIALECT, sharing_grammar.DIALECT
+MIG, SHARING = mig_grammar.GRAMMAR, sharing_grammar.GRAMMAR
 
 
-def of_bare_text(text: str) -> Dialect[Any] | None:
+def of_bare_text(text: str) -> Grammar[Any] | None:
     return assign(ConfigMap({"": text}, path=None)).get("")
 
 
-def assign(config_map: ConfigMap) -> dict[str, Dialect[Any]]:
+def assign(config_map: ConfigMap) -> dict[str, Grammar[Any]]:
     """By the texts alone."""
     pool_keys = pools.file_keys(config_map, trusted=False)
-    found: dict[str, Dialect[Any]] = dict.fromkeys(pool_keys, pools.dialect_for(config_map, pool_keys))
+    found: dict[str, Grammar[Any]] = dict.fromkeys(pool_keys, pools.grammar_for(config_map, pool_keys))
     for key, text in config_map.data.items():
         if key in found:
             continue
@@ -35,12 +35,12 @@ def assign(config_map: ConfigMap) -> dict[str, Dialect[Any]]:
     return found
 
 
-def of_broken_manifest(text: str) -> Dialect[Any] | None:
+def of_broken_manifest(text: str) -> Grammar[Any] | None:
     """The kind of config that a document holds, when it is too broken to look inside."""
     if "mig-configs" in text:
         return MIG
     if pool_grammar.KEY_PREFIX in text and "cpus" in text:
-        return pool_grammar.DIALECT
+        return pool_grammar.GRAMMAR
     return (
         SHARING if "timeSlicing:" in text or "migStrategy:" in text or ("sharing:" in text and "mps:" in text) else None
     )

@@ -11,13 +11,13 @@ from pydantic import ValidationError
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
 from webhook.engine import configmaps, modes, pods
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import selection as mig_selection
 from webhook.features.nvidia.sharing import selection as sharing_selection
 from webhook.features.pods import misplaced_fields
 from webhook.features.recovery import jobs
-from webhook.fields import Json, Path, text_at
+from webhook.fields import FieldPath, Json, text_at
 from webhook.kube.objects import ClusterPolicy, Node
 from webhook.kube.pods import Pod
 
@@ -30,14 +30,14 @@ class Verdict:
     patch: list[Json] = field(default_factory=list)
 
 
-def judge(subject: Subject, context: Context) -> Verdict:
+def judge(subject: KubeObject, context: Context) -> Verdict:
     """All findings, and the patch that mutates the object's pod or templates."""
     verdict = _examine(subject, context)
     verdict.findings = _enforced(verdict.findings, subject, context)
     return verdict
 
 
-def judge_update(subject: Subject, old: Subject, context: Context) -> list[Finding]:
+def judge_update(subject: KubeObject, old: KubeObject, context: Context) -> list[Finding]:
     """Refusing what was already wrong would block the controller that removes a finalizer."""
     findings = _examine(subject, context).findings
     if not findings:
@@ -54,7 +54,7 @@ def judge_update(subject: Subject, old: Subject, context: Context) -> list[Findi
     return _enforced(introduced, subject, context) + reminders
 
 
-def mutate_new(subject: Subject, context: Context) -> Verdict:
+def mutate_new(subject: KubeObject, context: Context) -> Verdict:
     """What the cluster changes: a Pod, or under recovery a Job, but never a template."""
     pod = _changeable_pod(subject, context) if subject.kind in ("Pod", "Job") else None
     if pod is None:
@@ -65,7 +65,7 @@ def mutate_new(subject: Subject, context: Context) -> Verdict:
     return Verdict(_enforced(findings, subject, context), patch)
 
 
-def judge_ephemeral(subject: Subject, old: Json, context: Context) -> Verdict:
+def judge_ephemeral(subject: KubeObject, old: Json, context: Context) -> Verdict:
     pod = _changeable_pod(subject, context)
     if pod is None:
         return Verdict()
@@ -73,7 +73,7 @@ def judge_ephemeral(subject: Subject, old: Json, context: Context) -> Verdict:
     return Verdict(_enforced(findings, subject, context), patch)
 
 
-def _changeable_pod(subject: Subject, context: Context) -> Pod | None:
+def _changeable_pod(subject: KubeObject, context: Context) -> Pod | None:
     if subject.namespace in context.settings.exempt_namespaces:
         return None
     for _, template in subject.templates():
@@ -87,7 +87,7 @@ def _identity(finding: Finding) -> tuple[str, Severity, str]:
     return finding.rule, finding.severity, finding.message
 
 
-def _enforced(findings: list[Finding], subject: Subject, context: Context) -> list[Finding]:
+def _enforced(findings: list[Finding], subject: KubeObject, context: Context) -> list[Finding]:
     if not findings:
         return findings
     holders = [subject.raw, *(template for _, template in subject.templates())]
@@ -95,7 +95,7 @@ def _enforced(findings: list[Finding], subject: Subject, context: Context) -> li
     return modes.apply(findings, context.settings, subject.namespace, waived)
 
 
-def _examine(subject: Subject, context: Context) -> Verdict:
+def _examine(subject: KubeObject, context: Context) -> Verdict:
     verdict = Verdict()
     if subject.namespace in context.settings.exempt_namespaces:
         return verdict
@@ -121,7 +121,7 @@ def _mentions_hardware(value: Json) -> bool:
     return any(word in text for word in _HARDWARE_WORDS)
 
 
-def _examine_template(subject: Subject, path: Path, template: Json, context: Context, verdict: Verdict) -> None:
+def _examine_template(subject: KubeObject, path: FieldPath, template: Json, context: Context, verdict: Verdict) -> None:
     if not _mentions_hardware(subject.raw if subject.kind else template):
         return
     try:
@@ -143,7 +143,7 @@ def _examine_template(subject: Subject, path: Path, template: Json, context: Con
         verdict.patch += jobs.protect(subject.raw, pod, context) if subject.kind == "Job" else []
 
 
-def _recovery(subject: Subject, path: Path, pod: Pod, context: Context) -> Iterator[Finding]:
+def _recovery(subject: KubeObject, path: FieldPath, pod: Pod, context: Context) -> Iterator[Finding]:
     if subject.kind == "Pod":
         yield from jobs.check_bare_pod(pod)
     elif subject.kind in ("Job", "CronJob"):

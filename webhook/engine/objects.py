@@ -6,10 +6,10 @@ from typing import Any
 
 from webhook.api.configs import ConfigMap
 from webhook.engine import dialects
-from webhook.fields import Json, Path, dig, mapping_at, text_at
+from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 
-_TEMPLATE: Path = ("spec", "template")
-TEMPLATE_PATHS: dict[tuple[str, str], Path] = {
+_TEMPLATE: FieldPath = ("spec", "template")
+TEMPLATE_PATHS: dict[tuple[str, str], FieldPath] = {
     ("", "Pod"): (),
     ("apps", "Deployment"): _TEMPLATE,
     ("apps", "StatefulSet"): _TEMPLATE,
@@ -30,7 +30,7 @@ _OTHER_KINDS = {
 _POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "apiextensions.k8s.io", "admissionregistration.k8s.io")
 
 
-class Subject:
+class KubeObject:
     def __init__(self, raw: Json, namespace: str = "") -> None:
         self.raw = raw
         self.name = text_at(raw, "metadata", "name")
@@ -43,7 +43,7 @@ class Subject:
         self.kind = self._written_kind if self.template_path is not None or key in _OTHER_KINDS else ""
 
     @classmethod
-    def bare(cls, text: str) -> "Subject":
+    def bare(cls, text: str) -> "KubeObject":
         subject = cls({})
         subject.config_maps = [ConfigMap({"": text}, path=None)]
         return subject
@@ -57,7 +57,7 @@ class Subject:
         name = self.name or text_at(self.raw, "metadata", "generateName")
         return "/".join(filter(None, (self._written_kind, self.namespace, name))) if self._written_kind else None
 
-    def templates(self) -> Iterator[tuple[Path, Json]]:
+    def templates(self) -> Iterator[tuple[FieldPath, Json]]:
         if self.template_path is not None:
             template = dig(self.raw, *map(str, self.template_path)) if self.template_path else self.raw
             if isinstance(dig(template, "spec"), dict):
@@ -78,11 +78,11 @@ class Subject:
                 found.append(config_map)
         return found
 
-    def mappings(self) -> Iterator[tuple[Path, Json]]:
+    def mappings(self) -> Iterator[tuple[FieldPath, Json]]:
         """Every mapping inside Helm values, or inside a kind that we do not know."""
         if self.kind or self._group.endswith(_POLICY_GROUPS):
             return
-        pending: list[tuple[Path, Any]] = [((), self.raw)]
+        pending: list[tuple[FieldPath, Any]] = [((), self.raw)]
         for path, value in pending:
             if isinstance(value, dict):
                 yield path, value
@@ -95,7 +95,7 @@ def config_map_of(raw: Json, namespace: str) -> ConfigMap:
     return ConfigMap(data, text_at(raw, "metadata", "name"), namespace)
 
 
-def objects_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+def objects_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Json]]:
     """The document itself, or the items of a `List` or a JSON array."""
     if isinstance(value, list):
         for index, item in enumerate(value):

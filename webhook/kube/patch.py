@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webhook.fields import Json, Path
+from webhook.fields import FieldPath, Json
 
 
 class Patch:
@@ -13,9 +13,9 @@ class Patch:
     def __init__(self, target: Json) -> None:
         self.operations: list[Json] = []
         # Each container with its pointer. One that an operation of ours adds has none, and is filled in place.
-        self._reached: dict[Path, tuple[Any, str | None]] = {(): (target, "")}
+        self._reached: dict[FieldPath, tuple[Any, str | None]] = {(): (target, "")}
 
-    def put(self, path: Path, value: object) -> None:
+    def put(self, path: FieldPath, value: object) -> None:
         """Set a field, or replace a list item."""
         above = path[:-1]
         parent, pointer = self._reached.get(above) or self._reach(above, dict)
@@ -30,14 +30,14 @@ class Patch:
         in_place = (self._reached.get(annotations) or self._reach(annotations, dict))[1] is None
         self.put((*annotations, name if in_place else name.replace("/", "~1")), value)
 
-    def append(self, path: Path, value: object) -> None:
+    def append(self, path: FieldPath, value: object) -> None:
         parent, pointer = self._reached.get(path) or self._reach(path, list)
         if pointer is None:
             parent.append(value)
         else:
             self.operations.append({"op": "add", "path": pointer + "/-", "value": value})
 
-    def prepend(self, path: Path, value: object) -> None:
+    def prepend(self, path: FieldPath, value: object) -> None:
         """This shifts the list's indices, so it must come after every other change inside that list."""
         parent, pointer = self._reached.get(path) or self._reach(path, list)
         if pointer is None:
@@ -45,10 +45,10 @@ class Patch:
         else:
             self.operations.append({"op": "add", "path": pointer + "/0", "value": value})
 
-    def has_entered(self, path: Path) -> bool:
+    def has_entered(self, path: FieldPath) -> bool:
         return path in self._reached
 
-    def _reach(self, path: Path, kind: type[Any]) -> tuple[Any, str | None]:
+    def _reach(self, path: FieldPath, kind: type[Any]) -> tuple[Any, str | None]:
         """The container at `path`, made if absent or null."""
         above, step = path[:-1], path[-1]
         parent, pointer = self._reached.get(above) or self._reach(above, dict)

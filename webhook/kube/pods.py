@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from webhook.fields import Json, Path, mappings_at
+from webhook.fields import FieldPath, Json, mappings_at
 from webhook.kube import quantity
 from webhook.kube.quantity import Quantity
 
@@ -112,13 +112,13 @@ class Pod:
             view = _reader()(_without_nulls(raw))
         return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec)
 
-    def all_containers(self) -> Iterator[tuple[Path, Container]]:
+    def all_containers(self) -> Iterator[tuple[FieldPath, Container]]:
         for index, container in enumerate(self.spec.containers):
             yield ("spec", "containers", index), container
         for index, container in enumerate(self.spec.init_containers):
             yield ("spec", "initContainers", index), container
 
-    def new_ephemeral_containers(self, old: Json) -> Iterator[tuple[Path, Container]]:
+    def new_ephemeral_containers(self, old: Json) -> Iterator[tuple[FieldPath, Container]]:
         """Those that the `old` pod has are immutable."""
         known = {each.get("name") for each in mappings_at(old, "spec", "ephemeralContainers")}
         for index, container in enumerate(self.spec.ephemeral_containers):

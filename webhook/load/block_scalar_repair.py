@@ -9,16 +9,16 @@ from typing import Any
 
 from webhook.api import grammar
 from webhook.api.findings import Finding, Severity, error
-from webhook.api.grammar import Dialect, Reading
+from webhook.api.grammar import Grammar, Reading
 from webhook.engine import dialects
-from webhook.engine.objects import Subject
-from webhook.fields import Json, Path, dig, mapping_at, text_at
+from webhook.engine.objects import KubeObject
+from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 from webhook.load import documents
 from webhook.load.documents import Document
 from webhook.text import quote
 from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.indent import search
-from webhook.yamlkit.yamltree import Scalar
+from webhook.yamlkit.yamltree import YamlScalar
 
 SHAPE = error(
     "configmap-shape",
@@ -49,7 +49,7 @@ def mended(document: Document) -> Document:
     return result
 
 
-def _reindented(document: Document, dialect: Dialect[Any]) -> Document:
+def _reindented(document: Document, dialect: Grammar[Any]) -> Document:
     document.findings += _repeated_keys(document)
     strays = list(_strays(document))
     broken = any(finding.damage for finding in document.findings)
@@ -70,22 +70,22 @@ def _unfolded(document: Document) -> tuple[str, list[Finding]]:
     if not _FOLDED_HEADER.search(document.text):
         return document.text, []
     text, findings = document.text, []
-    for prefix, subject in document.subjects:
+    for prefix, subject in document.objects:
         for config_map in subject.config_maps:
             for key, dialect in dialects.assign(config_map).items():
                 path = prefix + config_map.path_of(key)
                 node = document.locator.node(path)
-                if isinstance(node, Scalar) and node.style == ">" and _is_broken(dialect, node.text):
+                if isinstance(node, YamlScalar) and node.style == ">" and _is_broken(dialect, node.text):
                     literal = text[: node.start] + text[node.start :].replace(">", "|", 1)
                     unfolded = documents.parse(literal).locator.node(path)
-                    if isinstance(unfolded, Scalar) and unfolded.text.count("\n") > node.text.count("\n"):
+                    if isinstance(unfolded, YamlScalar) and unfolded.text.count("\n") > node.text.count("\n"):
                         message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
                         text = literal
                         findings.append(SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX))
     return text, findings
 
 
-def _is_broken(dialect: Dialect[Any], text: str) -> bool:
+def _is_broken(dialect: Grammar[Any], text: str) -> bool:
     return any(finding.damage for finding in grammar.read(dialect, text).findings)
 
 
@@ -101,7 +101,7 @@ def _repeated_keys(document: Document) -> Iterator[Finding]:
 
 
 def _swallowed_a_key(document: Document) -> bool:
-    config_maps = (each for _, subject in document.subjects for each in subject.config_maps)
+    config_maps = (each for _, subject in document.objects for each in subject.config_maps)
     return any(_BLOCK_KEY.search(text) for each in config_maps for text in each.data.values() if "|" in text)
 
 
@@ -112,8 +112,8 @@ def _probe(text: str, excerpt: bool) -> Reading[object]:
 def _reading(document: Document) -> Reading[object]:
     """The manifest's and its configs' faults together, all placed in the document's own lines."""
     findings = [*document.findings, *_strays(document)]
-    readings: list[tuple[Path, Reading[Any]]] = []
-    for prefix, subject in document.subjects:
+    readings: list[tuple[FieldPath, Reading[Any]]] = []
+    for prefix, subject in document.objects:
         for config_map in subject.config_maps:
             for key, dialect in dialects.assign(config_map).items():
                 path = prefix + config_map.path_of(key)
@@ -137,17 +137,17 @@ def _without_texts(value: Any) -> Any:
 
 
 def _strays(document: Document) -> Iterator[Finding]:
-    for prefix, subject in document.subjects:
+    for prefix, subject in document.objects:
         lost_kind = "kind" not in subject.raw and dig(subject.raw, "data", "kind") == "ConfigMap"
         found = _in_config_map(subject) if subject.kind == "ConfigMap" or lost_kind else _beside_configs(subject)
         yield from (finding.under(prefix) for finding in found)
 
 
-def _stray(path: Path, message: str, severity: Severity | None = None) -> Finding:
+def _stray(path: FieldPath, message: str, severity: Severity | None = None) -> Finding:
     return SHAPE.at(path, message, severity=severity, damage=Damage.MISPLACED)
 
 
-def _in_config_map(subject: Subject) -> Iterator[Finding]:
+def _in_config_map(subject: KubeObject) -> Iterator[Finding]:
     raw = subject.raw
     for name in raw:
         if name not in _CONFIG_MAP_FIELDS:
@@ -163,7 +163,7 @@ def _in_config_map(subject: Subject) -> Iterator[Finding]:
     yield from _lost_version(data, ("data",))
 
 
-def _beside_configs(subject: Subject) -> Iterator[Finding]:
+def _beside_configs(subject: KubeObject) -> Iterator[Finding]:
     """Helm values may hold any key, so only one that would continue the text before it is a stray."""
     for path, holder in subject.mappings():
         for before, key in pairwise(holder):
@@ -173,7 +173,7 @@ def _beside_configs(subject: Subject) -> Iterator[Finding]:
         yield from _lost_version(holder, path)
 
 
-def _lost_version(data: Json, path: Path) -> Iterator[Finding]:
+def _lost_version(data: Json, path: FieldPath) -> Iterator[Finding]:
     keys = list(data)
     before = data[keys[keys.index("version") - 1]] if data.get("version") == "v1" else None
     if isinstance(before, str) and "\n" in before and "version" not in before and dialects.of_bare_text(before):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
-from webhook.engine.objects import Subject
+from webhook.engine.objects import KubeObject
 from webhook.features.cpu_pooler import pools
 from webhook.fields import mapping_at
 from webhook.kube import objects
@@ -13,7 +13,7 @@ from webhook.kube.limit_ranges import LimitRange
 from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
 
 
-def build(base: Context, judged: list[Subject], background: Iterable[Subject] = ()) -> Context:
+def build(base: Context, judged: list[KubeObject], background: Iterable[KubeObject] = ()) -> Context:
     """A later object replaces an earlier one of the same name, as when they are applied in turn."""
     nodes = dict(base.fleet.nodes)
     pod_security = dict(base.pod_security)
@@ -51,7 +51,7 @@ def build(base: Context, judged: list[Subject], background: Iterable[Subject] = 
     )
 
 
-def _node(subject: Subject, live: Node | None) -> Node:
+def _node(subject: KubeObject, live: Node | None) -> Node:
     """A Node in a file usually holds only the labels that it is there to set."""
     if live is None:
         return Node.of(subject.raw)

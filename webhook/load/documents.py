@@ -10,8 +10,8 @@ from webhook import limits
 from webhook.api import grammar
 from webhook.api.findings import Finding, error
 from webhook.engine import dialects, objects
-from webhook.engine.objects import Subject
-from webhook.fields import Path
+from webhook.engine.objects import KubeObject
+from webhook.fields import FieldPath
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage, Spot
@@ -56,17 +56,17 @@ class Document:
     original: list[str] | None = None  # the lines as written, if `text` has its indentation mended
 
     @cached_property
-    def subjects(self) -> list[tuple[Path, Subject]]:
+    def objects(self) -> list[tuple[FieldPath, KubeObject]]:
         if self.is_bare:
-            return [((), Subject.bare(self.text))]
-        return [(path, Subject(raw)) for path, raw in objects.objects_in(self.value)]
+            return [((), KubeObject.bare(self.text))]
+        return [(path, KubeObject(raw)) for path, raw in objects.objects_in(self.value)]
 
     @cached_property
     def locator(self) -> Locator:
         """Parsed again on demand: few documents have findings, and a tree weighs more than its value."""
         return Locator(self.text, None if self.value is None else yamltree.compose(self.text, self.excerpt).root)
 
-    def position(self, path: Path, spot: Spot | None) -> tuple[int, int]:
+    def position(self, path: FieldPath, spot: Spot | None) -> tuple[int, int]:
         return (spot.line, spot.column) if spot and not path else self.locator.position(path, spot)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
 from webhook.engine import judge, modes
-from webhook.engine.objects import Subject
-from webhook.fields import Json, Path, path_text
+from webhook.engine.objects import KubeObject
+from webhook.fields import FieldPath, Json, path_text
 from webhook.load import block_scalar_repair, contexts, documents, fixes
 from webhook.load.documents import Document, Source
 from webhook.load.located import Located
@@ -19,7 +19,7 @@ Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 @dataclass
 class JudgedDocument:
     document: Document
-    patches: list[tuple[Path, list[Json]]] = field(default_factory=list)
+    patches: list[tuple[FieldPath, list[Json]]] = field(default_factory=list)
 
 
 @dataclass
@@ -49,19 +49,19 @@ def load(source: Source) -> JudgedFile:
     )
 
 
-def subjects_of(files: Iterable[JudgedFile]) -> list[Subject]:
-    return [subject for file in files for each in file.documents for _, subject in each.document.subjects]
+def objects_of(files: Iterable[JudgedFile]) -> list[KubeObject]:
+    return [subject for file in files for each in file.documents for _, subject in each.document.objects]
 
 
 def check(
     sources: Sequence[Source],
     base: Context,
-    background: Iterable[Subject] = (),
+    background: Iterable[KubeObject] = (),
     progress: Progress = lambda items, _: items,
 ) -> Outcome:
     """`background` adds to the Context without being judged."""
     files = [load(source) for source in progress(sources, "reading")]
-    context = contexts.build(base, subjects_of(files), background)
+    context = contexts.build(base, objects_of(files), background)
     work = [(file, each) for file in files for each in file.documents]
     for file, each in progress(work, "judging"):
         _judge(file, each, context)
@@ -72,12 +72,12 @@ def check(
 
 def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
     document = judged.document
-    owner = document.subjects[0][1] if len(document.subjects) == 1 else None
+    owner = document.objects[0][1] if len(document.objects) == 1 else None
     namespace = owner.namespace if owner else ""
-    found: list[tuple[Finding, Path, Subject | None]] = []
+    found: list[tuple[Finding, FieldPath, KubeObject | None]] = []
     if document.findings and namespace not in context.settings.exempt_namespaces:
         found += ((each, (), owner) for each in modes.apply(document.findings, context.settings, namespace, ()))
-    for prefix, subject in document.subjects:
+    for prefix, subject in document.objects:
         verdict = judge.judge(subject, context)
         if verdict.patch:
             judged.patches.append((prefix, verdict.patch))
@@ -89,7 +89,7 @@ def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
 
 
 def _place(
-    file: JudgedFile, document: Document, finding: Finding, prefix: Path, subject: Subject | None, fixable: bool
+    file: JudgedFile, document: Document, finding: Finding, prefix: FieldPath, subject: KubeObject | None, fixable: bool
 ) -> None:
     path = prefix + finding.path
     line, column = document.position(path, finding.spot)

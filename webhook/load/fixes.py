@@ -4,13 +4,13 @@ from itertools import pairwise
 
 from webhook.api.findings import Finding
 from webhook.features.cpu_pooler import grammar as pool_grammar
-from webhook.fields import Path, mapping_at
+from webhook.fields import FieldPath, mapping_at
 from webhook.load import documents
 from webhook.load.documents import Document
 from webhook.yamlkit.indent import outline
 
 
-def indents(document: Document, found: list[tuple[Path, Finding]]) -> dict[int, int]:
+def indents(document: Document, found: list[tuple[FieldPath, Finding]]) -> dict[int, int]:
     """The right indentation by line of the document. `found` has each finding with its path in the document."""
     mended = {path for path, finding in found if finding.reindent}
     if not mended or any(finding.damage and finding.path for finding in document.findings):
@@ -29,7 +29,7 @@ def indents(document: Document, found: list[tuple[Path, Finding]]) -> dict[int, 
 
 def _may_hold_a_lost_line(document: Document) -> bool:
     """Whether a key of `data` is legal, but could as well be the end of the config before it."""
-    for _, subject in document.subjects:
+    for _, subject in document.objects:
         data = mapping_at(subject.raw, "data") if subject.kind == "ConfigMap" else {}
         for before, key in pairwise(data):
             one_line = not isinstance(data[key], str) or "\n" not in data[key]

@@ -20,7 +20,7 @@ class _Refused(Exception):
         self.reply = reply  # None when the client has gone
 
 
-class Edge:
+class AsgiHandler:
     """Each listener has its own, so uploads to the dry run's cannot use up the memory set aside for reviews."""
 
     def __init__(self, service: Service, fallback: ASGIApp, reviews: bool) -> None:

@@ -68,7 +68,7 @@ class Supplies:
         settings, client = self._settings, api.connect()
         self.cache = cache.Cache(client, self.snapshots, watcher.Watcher.start)
         if self._managed:
-            certificates.Keeper(client, settings, self._install).start()
+            certificates.CertificateReconciler(client, settings, self._install).start()
         if settings.gpu.publish_facts:
             publisher.FactsPublisher(client, self.snapshots, self.cache).start()
         if settings.recovery.enabled:

@@ -15,7 +15,7 @@ import uvloop
 from webhook.api.settings import Settings
 from webhook.errors import UserError
 from webhook.server import logs, routes
-from webhook.server.asgi import Edge
+from webhook.server.asgi import AsgiHandler
 from webhook.server.context_source import Supplies
 from webhook.server.metrics import Metrics
 from webhook.server.protocol import KEEP_ALIVE_SECONDS, BoundedProtocol
@@ -26,7 +26,7 @@ _LAST_REQUESTS_SECONDS = 10
 
 
 class _Listener(uvicorn.Server):
-    def __init__(self, app: Edge, host: str, port: int, tls: ssl.SSLContext | None) -> None:
+    def __init__(self, app: AsgiHandler, host: str, port: int, tls: ssl.SSLContext | None) -> None:
         super().__init__(
             uvicorn.Config(
                 app,
@@ -67,7 +67,7 @@ def serve(settings: Settings) -> None:
 
     def listener(port: int, context: ssl.SSLContext | None, reviews: bool, dry_run: bool, metrics: bool) -> _Listener:
         app = routes.build(service, reviews=reviews, dry_run=dry_run, metrics=metrics)
-        return _Listener(Edge(service, app, reviews), server.host, port, context)
+        return _Listener(AsgiHandler(service, app, reviews), server.host, port, context)
 
     listeners = {
         "port": listener(server.port, tls(bool(server.client_ca_file)), reviews=True, dry_run=True, metrics=True)

@@ -2,11 +2,11 @@
 
 import re
 
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Spot
-from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
+from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
 
 _BLOCK_HEADER = re.compile(r"[|>]")
 # Group 1 is what stands for one visible character of the value. White space is left out, since YAML folds it.
@@ -21,30 +21,30 @@ _ANY_VISIBLE = re.compile(r"(\S)")
 
 
 class Locator:
-    def __init__(self, text: str, root: Node | None, fold_case: bool = False) -> None:
+    def __init__(self, text: str, root: YamlNode | None, fold_case: bool = False) -> None:
         self.text = text
         self.lines = Lines(text)
         self._root = root
         self._fold = str.lower if fold_case else str
-        self._fields: dict[Mapping, dict[str, tuple[Scalar, Node]]] = {}
-        self._aligned: dict[Scalar, tuple[list[int], list[int]]] = {}
+        self._fields: dict[YamlMapping, dict[str, tuple[YamlScalar, YamlNode]]] = {}
+        self._aligned: dict[YamlScalar, tuple[list[int], list[int]]] = {}
 
-    def position(self, path: Path, spot: Spot | None = None) -> tuple[int, int]:
+    def position(self, path: FieldPath, spot: Spot | None = None) -> tuple[int, int]:
         """Line and column from 0. A path that the document lacks gives its nearest parent."""
         label, node = self._walk(path)
         if spot and (block := self.block(path)):
             return block[0] + spot.line, block[1] + spot.column
-        if spot and isinstance(node, Scalar):
+        if spot and isinstance(node, YamlScalar):
             return self.lines.position(self._align(node, spot))
         return self.lines.position(label.start if label else 0)
 
-    def node(self, path: Path) -> Node | None:
+    def node(self, path: FieldPath) -> YamlNode | None:
         return self._walk(path)[1]
 
-    def block(self, path: Path) -> tuple[int, int] | None:
+    def block(self, path: FieldPath) -> tuple[int, int] | None:
         """First line and indentation of the literal block scalar at `path`, whose lines are the file's lines."""
         node = self.node(path)
-        if not isinstance(node, Scalar) or node.style != "|":
+        if not isinstance(node, YamlScalar) or node.style != "|":
             return None
         first = self.lines.position(node.start)[0] + 1
         content = node.text.lstrip("\n")
@@ -53,23 +53,23 @@ class Locator:
             return None
         return first, _spaces(self.lines.lines[line]) - _spaces(content[: content.find("\n")])
 
-    def _walk(self, path: Path) -> tuple[Node | None, Node | None]:
+    def _walk(self, path: FieldPath) -> tuple[YamlNode | None, YamlNode | None]:
         label = node = self._root
         for step in path:
-            if isinstance(node, Sequence) and isinstance(step, int) and step < len(node.items):
+            if isinstance(node, YamlSequence) and isinstance(step, int) and step < len(node.items):
                 label = node = node.items[step]
-            elif isinstance(node, Mapping) and step in (fields := self._fields_of(node)):
+            elif isinstance(node, YamlMapping) and step in (fields := self._fields_of(node)):
                 label, node = fields[str(step)]
             else:
                 return label, None
         return label, node
 
-    def _fields_of(self, node: Mapping) -> dict[str, tuple[Scalar, Node]]:
+    def _fields_of(self, node: YamlMapping) -> dict[str, tuple[YamlScalar, YamlNode]]:
         if node not in self._fields:
             self._fields[node] = {self._fold(yamltree.key_of(key)): (key, value) for key, value, _ in node.pairs()}
         return self._fields[node]
 
-    def _align(self, node: Scalar, spot: Spot) -> int:
+    def _align(self, node: YamlScalar, spot: Spot) -> int:
         """In a quoted or folded scalar, the nth visible character of the value is the nth of its source."""
         if node not in self._aligned:
             before_line = [0]
@@ -82,7 +82,7 @@ class Locator:
         nth = before_line[min(spot.line, len(before_line) - 1)] + _visible(spot.source[: spot.column])
         return found[min(nth, len(found) - 1)] if found else node.start
 
-    def _content_start(self, node: Scalar) -> int:
+    def _content_start(self, node: YamlScalar) -> int:
         if node.style in ('"', "'"):
             return self.text.find(node.style, node.start) + 1
         return self.text.find("\n", node.start) + 1 if _BLOCK_HEADER.match(node.style or "") else node.start

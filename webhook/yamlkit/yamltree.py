@@ -37,7 +37,7 @@ class LimitError(YamlError):
 
 
 @dataclass(slots=True, eq=False)
-class Scalar:
+class YamlScalar:
     text: str
     start: int
     style: str | None
@@ -50,38 +50,38 @@ class Scalar:
 
 
 @dataclass(slots=True, eq=False)
-class Sequence:
-    items: list["Node"]
+class YamlSequence:
+    items: list["YamlNode"]
     start: int
 
 
 @dataclass(slots=True, eq=False)
-class Mapping:
-    items: list["Node"]  # keys and values in turn
+class YamlMapping:
+    items: list["YamlNode"]  # keys and values in turn
     start: int
 
-    def pairs(self) -> Iterator[tuple[Scalar, "Node", bool]]:
+    def pairs(self) -> Iterator[tuple[YamlScalar, "YamlNode", bool]]:
         """Key, value and whether it came through `<<`, in go-yaml's order: the last of a name wins."""
         items = iter(self.items)
         for key in items:
             value = next(items)
-            if not isinstance(key, Scalar):
+            if not isinstance(key, YamlScalar):
                 raise YamlError("a key must be text, not a list or a mapping", key.start)
             if key.text != "<<" or key.style:
                 yield key, value, False
                 continue
-            for source in reversed(value.items) if isinstance(value, Sequence) else [value]:
-                if not isinstance(source, Mapping):
+            for source in reversed(value.items) if isinstance(value, YamlSequence) else [value]:
+                if not isinstance(source, YamlMapping):
                     raise YamlError("`<<` can only merge mappings", key.start)
                 yield from ((name, merged, True) for name, merged, _ in source.pairs())
 
 
-Node = Scalar | Sequence | Mapping
+YamlNode = YamlScalar | YamlSequence | YamlMapping
 
 
 @dataclass(slots=True)
 class Tree:
-    root: Node | None
+    root: YamlNode | None
     growth: int = 0  # characters that aliases add
     dropped: int | None = None  # where text follows the root without being a new document; go-yaml never looks at it
     later_document: int | None = None
@@ -122,23 +122,23 @@ def _count_nodes(parser: Any) -> None:
 
 def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
     most_nodes = limits.MAX_NODES // 200 if excerpt else limits.MAX_NODES
-    top: list[Node] = []
+    top: list[YamlNode] = []
     items = top
-    open_nodes: list[tuple[list[Node], str | None, int, int, int]] = []
-    anchors: dict[str, tuple[Node, int, int, int]] = {}  # node, expanded nodes, height, expanded characters
+    open_nodes: list[tuple[list[YamlNode], str | None, int, int, int]] = []
+    anchors: dict[str, tuple[YamlNode, int, int, int]] = {}  # node, expanded nodes, height, expanded characters
     count = growth = deepest = 0
     next_event = parser.get_event
     while True:
         event = next_event()
         kind = type(event)
         if kind is yaml.ScalarEvent:
-            node: Node = Scalar(event.value, event.start_mark.index, event.style, event.tag)
+            node: YamlNode = YamlScalar(event.value, event.start_mark.index, event.style, event.tag)
             items.append(node)
             count += 1
             if event.anchor:
                 anchors[event.anchor] = node, 1, 0, len(event.value)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            node = (Mapping if kind is yaml.MappingStartEvent else Sequence)([], event.start_mark.index)
+            node = (YamlMapping if kind is yaml.MappingStartEvent else YamlSequence)([], event.start_mark.index)
             items.append(node)
             open_nodes.append((items, event.anchor, count, growth, deepest))
             items = node.items
@@ -159,7 +159,7 @@ def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
             start = event.start_mark.index
             if event.anchor not in anchors and not excerpt:
                 raise YamlError(f"the alias `*{event.anchor}` has no finished anchor before it", start)
-            node, size, height, length = anchors.get(event.anchor) or (Mapping([], start), 1, 0, 0)
+            node, size, height, length = anchors.get(event.anchor) or (YamlMapping([], start), 1, 0, 0)
             items.append(node)
             count += size
             growth += length
@@ -201,32 +201,32 @@ def _translate(failure: yaml.YAMLError, text: str) -> YamlError:
     return YamlError("control characters are not allowed", len(text.encode()[:position].decode(errors="ignore")))
 
 
-def plain(node: Node | None) -> Any:
+def plain(node: YamlNode | None) -> Any:
     """The JSON value that kubectl would send."""
-    if isinstance(node, Scalar):
+    if isinstance(node, YamlScalar):
         return node.value
-    if isinstance(node, Mapping):
+    if isinstance(node, YamlMapping):
         return {key_of(key): plain(value) for key, value, _ in node.pairs()}
     return None if node is None else [plain(item) for item in node.items]
 
 
-def key_of(key: Scalar) -> str:
+def key_of(key: YamlScalar) -> str:
     value = key.value
     return value if isinstance(value, str) else scalars.key_text(value)
 
 
-def scalar(node: Node) -> object:
+def scalar(node: YamlNode) -> object:
     """A scalar's value, or the node itself, which equals no value."""
-    return node.value if isinstance(node, Scalar) else node
+    return node.value if isinstance(node, YamlScalar) else node
 
 
-def is_null(node: Node | None) -> bool:
-    return node is None or (isinstance(node, Scalar) and node.value is None)
+def is_null(node: YamlNode | None) -> bool:
+    return node is None or (isinstance(node, YamlScalar) and node.value is None)
 
 
-def describe(node: Node | None) -> str:
-    if not isinstance(node, Scalar):
-        return "empty" if node is None else "a mapping" if isinstance(node, Mapping) else "a list"
+def describe(node: YamlNode | None) -> str:
+    if not isinstance(node, YamlScalar):
+        return "empty" if node is None else "a mapping" if isinstance(node, YamlMapping) else "a list"
     value = node.value
     if value is None:
         return "empty"

@@ -10,7 +10,7 @@ from webhook import limits
 from webhook.api import grammar
 from webhook.api.findings import Finding, Help, Rule, Severity, error, warning
 from webhook.features.nvidia.names import CPUS_ANNOTATION
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.text import Lines, closest, quote, shorten, suggest, with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Spot
@@ -37,7 +37,7 @@ IGNORED_KEY = warning(
     "correct or remove the key",
 )
 
-PATH: Path = ("metadata", "annotations", CPUS_ANNOTATION)
+PATH: FieldPath = ("metadata", "annotations", CPUS_ANNOTATION)
 _ENTRY_KEYS = ("container", "processes")
 _PROCESS_KEYS = ("process", "pool", "cpus", "args")
 _EMPTY: tuple[object, ...] = (None, "", [])
@@ -49,13 +49,13 @@ class Process(NamedTuple):
     argv: tuple[str, ...]
     pool: str
     cpus: int
-    path: Path
+    path: FieldPath
 
 
 @dataclass(slots=True)
 class Entry:
     container: str
-    path: Path
+    path: FieldPath
     processes: list[Process] = field(default_factory=list)
 
 
@@ -92,7 +92,9 @@ class Annotation:
                 if entry := self._entry(item, (index,)):
                     self.entries.append(entry)
 
-    def at(self, rule: Rule, path: Path, message: str, help: Help = None, severity: Severity | None = None) -> Finding:
+    def at(
+        self, rule: Rule, path: FieldPath, message: str, help: Help = None, severity: Severity | None = None
+    ) -> Finding:
         line, column = self._locator.position(path)
         return rule.at(PATH, message, help, severity, Spot(line, column, self._locator.lines.lines[line]))
 
@@ -114,11 +116,11 @@ class Annotation:
         self.findings.append(rule.at(PATH, message, spot=Spot(line, column, lines.lines[line])))
         self.usable = False
 
-    def _wrong(self, path: Path, message: str, help: Help = None) -> None:
+    def _wrong(self, path: FieldPath, message: str, help: Help = None) -> None:
         self.findings.append(self.at(SHAPE, path, message, help))
         self.usable = False
 
-    def _array(self, value: Any, path: Path, what: str) -> list[Any]:
+    def _array(self, value: Any, path: FieldPath, what: str) -> list[Any]:
         if type(value) is list:
             return value
         if value is not None:
@@ -126,7 +128,7 @@ class Annotation:
         return []
 
     def _fields(
-        self, value: Any, path: Path, what: str, known: tuple[str, ...], required: int
+        self, value: Any, path: FieldPath, what: str, known: tuple[str, ...], required: int
     ) -> dict[str, Any] | None:
         if type(value) is not _Object:
             self._wrong(path, f"{what} must be an object, but is {_describe(value)}")
@@ -155,7 +157,7 @@ class Annotation:
             self._wrong((*path, name), f"{what} has no `{name}`", f"add a non-empty `{name}`")
         return fields
 
-    def _string(self, value: Any, path: Path, what: str) -> str:
+    def _string(self, value: Any, path: FieldPath, what: str) -> str:
         if type(value) is not str:
             if value is not None:
                 self._wrong(path, f"{what} must be a string, but is {_describe(value)}", "put it in double quotes")
@@ -164,7 +166,7 @@ class Annotation:
             self._wrong(path, f"{what} holds a NUL character, which no program can be given", "remove it")
         return value if value.isascii() else _clean(value)
 
-    def _entry(self, value: Any, path: Path) -> Entry | None:
+    def _entry(self, value: Any, path: FieldPath) -> Entry | None:
         fields = self._fields(value, path, "an entry", _ENTRY_KEYS, required=2)
         if fields is None:
             return None
@@ -175,7 +177,7 @@ class Annotation:
                 entry.processes.append(process)
         return entry
 
-    def _process(self, value: Any, path: Path, what: str) -> Process | None:
+    def _process(self, value: Any, path: FieldPath, what: str) -> Process | None:
         fields = self._fields(value, path, what, _PROCESS_KEYS, required=3)
         if fields is None:
             return None

@@ -7,12 +7,12 @@ from functools import partial
 from webhook import limits
 from webhook.api import grammar
 from webhook.api.findings import Severity, error, error_if, warning
-from webhook.api.grammar import Dialect, Field, Reader
+from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.cpu_pooler import cpulist
 from webhook.text import closest, quote, suggest
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage
-from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
+from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
 
 _EVERY_NODE = "One file that does not parse stops the device plugin and the cpusetter on every node."
 SYNTAX = error(
@@ -113,14 +113,14 @@ def recognises(text: str) -> bool:
     return opens_right and bool(_POOL_NAME.search(text)) and not grammar.is_inside_block(text, text.find("cpus"))
 
 
-def _read(reader: Reader, root: Node | None, alone: bool) -> PoolFile:
+def _read(reader: Reader, root: YamlNode | None, alone: bool) -> PoolFile:
     result = PoolFile(root.start if root else 0)
     fields = reader.mapping(root, "the pool file") if root else {}
     if fields is None:
         return result
     reader.known_keys(fields, "the pool file", ("pools", "nodeSelector"))
     # Unlike every other key, a repeated `pools` adds to the earlier one.
-    for key, node, _ in root.pairs() if isinstance(root, Mapping) else ():
+    for key, node, _ in root.pairs() if isinstance(root, YamlMapping) else ():
         if key.text == "pools" and not yamltree.is_null(node):
             for name, written in (reader.mapping(node, "`pools`") or {}).items():
                 result.pools[name] = _pool(reader, name, written)
@@ -139,21 +139,21 @@ def _read(reader: Reader, root: Node | None, alone: bool) -> PoolFile:
     return result
 
 
-def _selector(reader: Reader, node: Node, result: PoolFile) -> None:
+def _selector(reader: Reader, node: YamlNode, result: PoolFile) -> None:
     for label, (key, value) in (reader.mapping(node, "`nodeSelector`") or {}).items():
         # No label's value is a block, so that is the ConfigMap's next key, swallowed by this file.
-        if isinstance(value, Scalar) and (label in ("pools", "nodeSelector", *_POOL_KEYS) or _is_block(value)):
+        if isinstance(value, YamlScalar) and (label in ("pools", "nodeSelector", *_POOL_KEYS) or _is_block(value)):
             reader.report(
                 UNKNOWN_KEY, key.start, f"{quote(label)} is read as a node label here", damage=Damage.MISPLACED
             )
-        elif isinstance(value, Scalar):
+        elif isinstance(value, YamlScalar):
             result.selector[f"{label}={'' if value.value is None else value.text}"] = key.start
         else:
             help = "the selector is a flat mapping of label to value, with no `matchLabels`"
             reader.misshapen(value, f"the value of the label {quote(label)}", "text", help)
 
 
-def _is_block(node: Scalar) -> bool:
+def _is_block(node: YamlScalar) -> bool:
     return node.style in ("|", ">") and ":" in node.text
 
 
@@ -165,7 +165,7 @@ def _pool(reader: Reader, name: str, written: Field) -> Pool:
     fields = {} if yamltree.is_null(written.value) else reader.mapping(written.value, what)
     if fields is None:
         return pool
-    if (accident := fields.get("cpuset")) and not isinstance(accident.value, Mapping):
+    if (accident := fields.get("cpuset")) and not isinstance(accident.value, YamlMapping):
         reader.wrong_type(fields.pop("cpuset").value, f"`cpuset` of {what}", "absent", "did you mean `cpus`?")
         return pool
     reader.known_keys(fields, what, _POOL_KEYS)
@@ -179,10 +179,12 @@ def _pool(reader: Reader, name: str, written: Field) -> Pool:
     return pool
 
 
-def _cpus(reader: Reader, what: str, node: Node) -> int:
-    if not isinstance(node, Scalar):
+def _cpus(reader: Reader, what: str, node: YamlNode) -> int:
+    if not isinstance(node, YamlScalar):
         items = (
-            [item.text for item in node.items[:20] if isinstance(item, Scalar)] if isinstance(node, Sequence) else []
+            [item.text for item in node.items[:20] if isinstance(item, YamlScalar)]
+            if isinstance(node, YamlSequence)
+            else []
         )
         reader.misshapen(node, f"`cpus` of {what}", "text", f'write `cpus: "{",".join(items) or "4-7"}"`')
         return 0
@@ -203,8 +205,8 @@ def _cpus(reader: Reader, what: str, node: Node) -> int:
     return cpus.mask
 
 
-def _policy(reader: Reader, what: str, node: Node, pool: Pool) -> None:
-    if not isinstance(node, Scalar):
+def _policy(reader: Reader, what: str, node: YamlNode, pool: Pool) -> None:
+    if not isinstance(node, YamlScalar):
         reader.misshapen(node, f"`hyperThreadingPolicy` of {what}", "text")
     elif node.text not in (*_POLICIES, ""):
         message = f"the policy {quote(node.text)} of {what} is unknown, and acts as `singleThreaded`"
@@ -215,5 +217,5 @@ def _policy(reader: Reader, what: str, node: Node, pool: Pool) -> None:
         pool.multi_threaded = node.text == "multiThreaded"
 
 
-DIALECT = Dialect(partial(_read, alone=True), SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, NO_SELECTOR, literal_keys=True)
-DIALECT_BESIDE_OTHERS = replace(DIALECT, read=partial(_read, alone=False))
+GRAMMAR = Grammar(partial(_read, alone=True), SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, NO_SELECTOR, literal_keys=True)
+GRAMMAR_BESIDE_OTHERS = replace(GRAMMAR, read=partial(_read, alone=False))

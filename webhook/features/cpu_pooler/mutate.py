@@ -5,7 +5,7 @@ from webhook.features.cpu_pooler import demand, post_start, quota, starters
 from webhook.features.cpu_pooler.demand import Demand
 from webhook.features.cpu_pooler.pod_checks import RESERVED_VARIABLE
 from webhook.features.cpu_pooler.quota import Asking
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.kube.pods import Container
 from webhook.text import quote
 
@@ -39,7 +39,7 @@ def mutate(mutation: Mutation) -> None:
         _set_variable(mutation, path, container, "CPU_POOLS", asked.kinds)
 
 
-def _set_variable(mutation: Mutation, path: Path, container: Container, name: str, value: str) -> None:
+def _set_variable(mutation: Mutation, path: FieldPath, container: Container, name: str, value: str) -> None:
     variable = {"name": name, "value": value}
     found = container.variable(name)
     if found is None:

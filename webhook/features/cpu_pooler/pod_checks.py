@@ -8,7 +8,7 @@ from webhook.api.findings import Finding, Severity, error, warning
 from webhook.features.cpu_pooler import demand, grammar, pools, post_start, processes
 from webhook.features.cpu_pooler.demand import Demand
 from webhook.features.nvidia import names
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.kube.pods import Container, Pod
 from webhook.text import listing, plural, quote, suggest
 
@@ -60,7 +60,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
     if annotation:
         yield from processes.check(pod, annotation, context)
     totals: Counter[str] = Counter()
-    places: dict[str, Path] = {}
+    places: dict[str, FieldPath] = {}
     entries = annotation.first_entries() if annotation else {}
     wrapped: list[int] = []
     for path, container in pod.all_containers():
@@ -97,7 +97,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
         yield from _against_files(totals, places, known, context.dangling)
 
 
-def _other_resources(path: Path, container: Container, context: Context) -> Iterator[Finding]:
+def _other_resources(path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
     """Other device plugins share the prefix, so only what is plainly meant as a pool is reported."""
     for resource in container.amounts(names.POOL_DOMAIN):
         if resource.startswith(names.POOL_PREFIXES):
@@ -120,7 +120,7 @@ def _units(pool: str, cpus: int) -> int:
 
 
 def _against_files(
-    totals: Counter[str], places: dict[str, Path], known: pools.Known, severity: Severity
+    totals: Counter[str], places: dict[str, FieldPath], known: pools.Known, severity: Severity
 ) -> Iterator[Finding]:
     found = False
     for pool, amount in totals.items():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
-from webhook.api.grammar import Dialect
+from webhook.api.grammar import Grammar
 from webhook.features.cpu_pooler import grammar
 from webhook.features.cpu_pooler.grammar import PoolFile
 
@@ -28,14 +28,14 @@ def file_keys(config_map: ConfigMap, trusted: bool) -> list[str]:
     return sorted(keys) if is_ours else []
 
 
-def dialect_for(config_map: ConfigMap, keys: list[str]) -> Dialect[PoolFile]:
+def grammar_for(config_map: ConfigMap, keys: list[str]) -> Grammar[PoolFile]:
     several = len(keys) > 1 or config_map.path is None
-    return grammar.DIALECT_BESIDE_OTHERS if several else grammar.DIALECT
+    return grammar.GRAMMAR_BESIDE_OTHERS if several else grammar.GRAMMAR
 
 
 def files(config_map: ConfigMap, trusted: bool = True) -> dict[str, Config[PoolFile]]:
     keys = file_keys(config_map, trusted)
-    dialect = dialect_for(config_map, keys)
+    dialect = grammar_for(config_map, keys)
     return {key: config_map.read(key, dialect) for key in keys}
 
 

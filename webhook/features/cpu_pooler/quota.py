@@ -10,7 +10,7 @@ from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import pools
 from webhook.features.cpu_pooler.annotation import Entry
 from webhook.features.cpu_pooler.demand import Demand
-from webhook.fields import Path, dig
+from webhook.fields import FieldPath, dig
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED, Bounds
 from webhook.kube.pods import Container, Pod
@@ -41,7 +41,7 @@ _HEADROOM = 100  # so that the quota never throttles a fully busy exclusive CPU
 
 
 class Asking(NamedTuple):
-    path: Path
+    path: FieldPath
     container: Container
     demand: Demand
     entry: Entry | None

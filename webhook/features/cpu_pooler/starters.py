@@ -5,7 +5,7 @@ from webhook.api.mutation import Mutation, literal
 from webhook.features.cpu_pooler import demand, grammar
 from webhook.features.cpu_pooler.annotation import PATH, Entry
 from webhook.features.cpu_pooler.demand import OWN_STARTER, STARTER_FOLDER, STARTER_VOLUME
-from webhook.fields import Json, Path, dig, mappings_at
+from webhook.fields import FieldPath, Json, dig, mappings_at
 from webhook.kube.pods import Container, Mount
 from webhook.text import quote
 
@@ -36,7 +36,7 @@ _ANNOTATIONS_ITEM = {"path": "annotations", "fieldRef": {"fieldPath": "metadata.
 
 
 def wrap_with_ours(
-    mutation: Mutation, path: Path, container: Container, entry: Entry | None, hooked: int | None
+    mutation: Mutation, path: FieldPath, container: Container, entry: Entry | None, hooked: int | None
 ) -> None:
     """The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line."""
     if _conflicts(mutation, path, container, STARTER_FOLDER):
@@ -76,7 +76,9 @@ def _inject_installer(mutation: Mutation, container: Container, volume: str) -> 
         mutation.inject(INSTALLER, install, container, mutation.size_beside(container), mounts)
 
 
-def wrap_with_nodes(mutation: Mutation, path: Path, container: Container, entry: Entry | None, starter: str) -> bool:
+def wrap_with_nodes(
+    mutation: Mutation, path: FieldPath, container: Container, entry: Entry | None, starter: str
+) -> bool:
     if _conflicts(mutation, path, container, starter):
         return False
     mounts = []
@@ -110,7 +112,7 @@ def _offer_annotations(mutation: Mutation, mount: Mount) -> bool:
         items = [item for source in sources for item in mappings_at(source, "downwardAPI", "items")]
         if taken := [item for item in items if item.get("path") == "annotations"]:
             return bool(dig(taken[0], "fieldRef", "fieldPath") == "metadata.annotations")
-        place: Path = ("spec", "volumes", index, "downwardAPI", "items")
+        place: FieldPath = ("spec", "volumes", index, "downwardAPI", "items")
         if isinstance(dig(volume, "downwardAPI", "items"), list):
             if not mutation.patch.has_entered(place):
                 mutation.patch.append(place, _ANNOTATIONS_ITEM)
@@ -129,7 +131,7 @@ def _mount_at(container: Container, at: str) -> tuple[int, Mount] | None:
     return None
 
 
-def _conflicts(mutation: Mutation, path: Path, container: Container, at: str) -> bool:
+def _conflicts(mutation: Mutation, path: FieldPath, container: Container, at: str) -> bool:
     if own := _mount_at(container, at):
         message = f"container {quote(container.name)} mounts {quote(own[1].name)} at `{at}`, which the starter needs"
         mutation.findings.append(MOUNT_CONFLICT.at((*path, "volumeMounts", own[0]), message))

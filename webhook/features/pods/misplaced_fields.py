@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from webhook.api import grammar
 from webhook.api.findings import REGISTRY, Finding, error, warning
 from webhook.features.nvidia import names
-from webhook.fields import Json, Path, mapping_at
+from webhook.fields import FieldPath, Json, mapping_at
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
 
@@ -38,7 +38,7 @@ _EXPECTED = {"string_type": "text", "tuple_type": "a list"}
 
 
 def undecodable(failure: ValidationError) -> Iterator[Finding]:
-    seen: set[Path] = set()
+    seen: set[FieldPath] = set()
     for problem in failure.errors(include_url=False):
         # A quantity may be of several types, and each that fails is named after the field.
         is_amount = len(problem["loc"]) > 2 and problem["loc"][-3] in ("limits", "requests")
@@ -80,7 +80,7 @@ def _holds_amount(name: str, value: object) -> bool:
     return names.is_hardware(name)
 
 
-def check_workload(raw: Json, template: Path) -> Iterator[Finding]:
+def check_workload(raw: Json, template: FieldPath) -> Iterator[Finding]:
     """The levels between a workload's root and its pod template."""
     holder = raw
     for depth, step in enumerate((*template, "spec")):

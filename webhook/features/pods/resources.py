@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
 from webhook.features.nvidia import names
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
 from webhook.kube.quantity import Quantity
@@ -60,7 +60,7 @@ def check_amounts(pod: Pod) -> Iterator[Finding]:
                 yield REQUEST.at((*path, "resources", "requests", name), message)
 
 
-def _amount(path: Path, container: Container, name: str, written: Quantity) -> Finding:
+def _amount(path: FieldPath, container: Container, name: str, written: Quantity) -> Finding:
     amount = quantity.parse(written)
     help = None
     if name.startswith(names.SHARED_PREFIX) and amount and amount > 0:
@@ -69,12 +69,12 @@ def _amount(path: Path, container: Container, name: str, written: Quantity) -> F
     return AMOUNT.at(path, message, help)
 
 
-def check_offers(pod: Pod, context: Context, reported: Collection[Path]) -> Iterator[Finding]:
+def check_offers(pod: Pod, context: Context, reported: Collection[FieldPath]) -> Iterator[Finding]:
     """`reported` holds the requests that another rule has already explained."""
     offers = context.fleet.offers
     if offers is None:
         return
-    places: dict[str, list[Path]] = {}
+    places: dict[str, list[FieldPath]] = {}
     for path, container in pod.all_containers():
         for name in container.amounts(_OFFERED):
             places.setdefault(name, []).append((*path, "resources", "limits", name))

@@ -6,7 +6,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.nvidia import names
 from webhook.features.recovery.marks import CONDITION
-from webhook.fields import Json, Path, dig, mapping_at, mappings_at, text_at
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Pod
 
@@ -41,7 +41,7 @@ def protect(job: Json, pod: Pod, context: Context) -> list[Json]:
     return patch.operations
 
 
-def check_job(workload: Json, spec_path: Path, pod: Pod, context: Context) -> Iterator[Finding]:
+def check_job(workload: Json, spec_path: FieldPath, pod: Pod, context: Context) -> Iterator[Finding]:
     spec = mapping_at(workload, *map(str, spec_path))
     if not uses_devices(pod):
         return
@@ -68,7 +68,7 @@ def uid_if_defaulting(cron_job: Json) -> str | None:
     return None if chosen else text_at(cron_job, "metadata", "uid")
 
 
-def _obstacle(job: Json, spec: Json, pod: Pod, context: Context) -> tuple[Path, str] | None:
+def _obstacle(job: Json, spec: Json, pod: Pod, context: Context) -> tuple[FieldPath, str] | None:
     if pod.spec.restart_policy != "Never":
         return ("template", "spec", "restartPolicy"), "use `restartPolicy: Never`"
     replaces_early = spec.get("podReplacementPolicy") == "TerminatingOrFailed"

@@ -45,7 +45,7 @@ def _trace(node: Node, live: Context) -> tuple[str, Finding] | None:
         return ("", found[0]) if found else None
     found = []
     if KEY in config_map.data:
-        config = config_map.read(KEY, grammar.DIALECT)
+        config = config_map.read(KEY, grammar.GRAMMAR)
         found += config.findings
         if node.hardware.mig_config in (config.model or {}):
             found += layouts.check_named(config, node.hardware.mig_config, gpus.catalog(context))
@@ -60,7 +60,7 @@ def _trace(node: Node, live: Context) -> tuple[str, Finding] | None:
 def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selection.DEFAULT_CONFIG_MAP}"}):
         config_map = objects.config_map_of(raw, raw["metadata"]["namespace"])
-        added = selection.own_names(config_map.read(KEY, grammar.DIALECT)) if KEY in config_map.data else []
+        added = selection.own_names(config_map.read(KEY, grammar.GRAMMAR)) if KEY in config_map.data else []
         by_hand = any(
             each.get("manager", "").startswith("kubectl") and "f:data" in each.get("fieldsV1", {})
             for each in mappings_at(raw, "metadata", "managedFields")

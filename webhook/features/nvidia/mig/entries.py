@@ -13,7 +13,7 @@ from webhook.features.nvidia.mig.profiles import Profile
 from webhook.text import quote
 from webhook.yamlkit import scalars, yamltree
 from webhook.yamlkit.faults import Damage
-from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
+from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
 
 WHOLE_FILE = "mig-parted then rejects the whole file, so every config in it stops working, even `all-disabled`."
 PROFILE_NAME = error(
@@ -58,7 +58,7 @@ class Entry:
     starts: dict[Profile, int] = field(default_factory=dict)
 
 
-def read(reader: Reader, what: str, node: Node) -> Entry | None:
+def read(reader: Reader, what: str, node: YamlNode) -> Entry | None:
     """None if it is too broken to judge further."""
     earlier = reader.errors
     fields = reader.mapping(node, what, repeats="if a new entry begins here, start it with `- `")
@@ -74,7 +74,7 @@ def read(reader: Reader, what: str, node: Node) -> Entry | None:
         _filter(reader, what, fields["device-filter"].value, entry)
     if enabled:
         _mode(reader, what, enabled, fields.get("mig-devices"), entry, needs_layout)
-    elif "mig-devices" in fields and isinstance(counts := fields["mig-devices"].value, Mapping):
+    elif "mig-devices" in fields and isinstance(counts := fields["mig-devices"].value, YamlMapping):
         _layout(reader, what, reader.mapping(counts, what) or {}, entry)  # `mig-enabled` may have slipped into it
     return entry if reader.errors == earlier else None
 
@@ -88,9 +88,9 @@ def _mode(reader: Reader, what: str, enabled: Field, layout: Field | None, entry
     if yamltree.is_null(value):
         message = f"`mig-enabled` is empty in {what}, which is read as false"
         reader.report(
-            reader.dialect.wrong_type, enabled.key.start, message, "write `true` or `false`", severity=Severity.WARNING
+            reader.grammar.wrong_type, enabled.key.start, message, "write `true` or `false`", severity=Severity.WARNING
         )
-    elif not isinstance(value, Scalar) or not isinstance(value.value, bool):
+    elif not isinstance(value, YamlScalar) or not isinstance(value.value, bool):
         reader.wrong_type(value, f"`mig-enabled` in {what}", "a boolean", "write `true` or `false`, without quotes")
         return
     if layout is None or yamltree.is_null(layout.value):
@@ -105,10 +105,10 @@ def _mode(reader: Reader, what: str, enabled: Field, layout: Field | None, entry
         _layout(reader, what, counts, entry)
 
 
-def _devices(reader: Reader, what: str, node: Node) -> frozenset[int] | None:
-    if isinstance(node, Scalar) and node.value == "all":
+def _devices(reader: Reader, what: str, node: YamlNode) -> frozenset[int] | None:
+    if isinstance(node, YamlScalar) and node.value == "all":
         return None
-    if not isinstance(node, Sequence):
+    if not isinstance(node, YamlSequence):
         reader.wrong_type(node, f"`devices` in {what}", "`all` or a list of indices", _devices_help(node))
         return None
     if not node.items:
@@ -131,8 +131,8 @@ def _devices(reader: Reader, what: str, node: Node) -> frozenset[int] | None:
     return frozenset(indices)
 
 
-def _devices_help(node: Node) -> str:
-    text = node.text.strip() if isinstance(node, Scalar) else ""
+def _devices_help(node: YamlNode) -> str:
+    text = node.text.strip() if isinstance(node, YamlScalar) else ""
     if span := _RANGE.fullmatch(text):
         return f"there are no ranges; write `devices: {list(range(int(span[1]), int(span[2]) + 1))}`"
     if re.fullmatch(r"[0-9, ]{1,40}", text):
@@ -140,14 +140,14 @@ def _devices_help(node: Node) -> str:
     return "write `devices: all`, or a list such as `devices: [0, 1]`"
 
 
-def _filter(reader: Reader, what: str, node: Node, entry: Entry) -> None:
-    items = node.items if isinstance(node, Sequence) else [node]
-    if not items or (isinstance(node, Scalar) and node.value in (None, "")):
+def _filter(reader: Reader, what: str, node: YamlNode, entry: Entry) -> None:
+    items = node.items if isinstance(node, YamlSequence) else [node]
+    if not items or (isinstance(node, YamlScalar) and node.value in (None, "")):
         return
     whole, narrowed = set(), set()
     for item in items:
-        if not isinstance(item, Scalar) or not isinstance(item.value, str | None):
-            help = f'quote it: `"{item.text[:40]}"`' if isinstance(item, Scalar) else None
+        if not isinstance(item, YamlScalar) or not isinstance(item.value, str | None):
+            help = f'quote it: `"{item.text[:40]}"`' if isinstance(item, YamlScalar) else None
             reader.wrong_type(item, f"`device-filter` in {what}", "quoted text", help)
             continue
         parts = [scalars.go_integer(part) for part in item.text.split(":")]
@@ -186,16 +186,16 @@ def _layout(reader: Reader, what: str, counts: dict[str, Field], entry: Entry) -
     unused = [profile for profile, count in entry.layout if not count]
     if unused and len(unused) == len(counts):
         help = "give a count, or write `mig-devices: {}`"
-        reader.report(reader.dialect.wrong_type, entry.starts[unused[0]], f"every count in {what} is 0", help)
+        reader.report(reader.grammar.wrong_type, entry.starts[unused[0]], f"every count in {what} is 0", help)
         return
     for profile in unused:
         message = f"the count of {quote(profile.name)} in {what} is 0, so the GPU is rebuilt on every run"
         reader.report(NEVER_SETTLES, entry.starts[profile], message, "remove the line")
 
 
-def _profile(reader: Reader, what: str, name: str, key: Scalar, value: Node) -> Profile | None:
+def _profile(reader: Reader, what: str, name: str, key: YamlScalar, value: YamlNode) -> Profile | None:
     profile = profiles.parse(name)
-    if profile is None and (name in _ENTRY_KEYS or not isinstance(value, Scalar) or value.value is None):
+    if profile is None and (name in _ENTRY_KEYS or not isinstance(value, YamlScalar) or value.value is None):
         message = f"{quote(name)} is under `mig-devices` in {what}, but is no profile"
         reader.report(PROFILE_NAME, key.start, message, damage=Damage.MISPLACED)
     elif profile is None:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from webhook.api import grammar
 from webhook.api.findings import error, warning
-from webhook.api.grammar import Dialect, Field, Reader
+from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import entries
 from webhook.features.nvidia.mig.entries import WHOLE_FILE, Entry
 from webhook.text import quote
-from webhook.yamlkit.yamltree import Node, Scalar, Sequence
+from webhook.yamlkit.yamltree import YamlNode, YamlScalar, YamlSequence
 
 SYNTAX = error(
     "mig-yaml-syntax",
@@ -76,7 +76,7 @@ def recognises(text: str, key: str | None) -> bool:
     return (opens_right or at_margin) and not grammar.is_inside_block(text, mention.start())
 
 
-def _read(reader: Reader, root: Node | None) -> Configs:
+def _read(reader: Reader, root: YamlNode | None) -> Configs:
     if root is None:
         reader.missing(0, "the MIG config is empty, so no node can select anything", "add `version` and `mig-configs`")
         return {}
@@ -85,7 +85,7 @@ def _read(reader: Reader, root: Node | None) -> Configs:
         return {}
     reader.known_keys(fields, "the MIG config", _TOP_KEYS, _TOP_KEYS, root.start, lambda name: _top_hint(fields[name]))
     if version := fields.get("version"):
-        if not isinstance(version.value, Scalar):
+        if not isinstance(version.value, YamlScalar):
             reader.misshapen(version.value, "`version`", "`v1`")
         elif version.value.value != "v1":
             reader.report(VERSION, version.value.start, f"the version is {quote(version.value.text)}, not `v1`")
@@ -98,7 +98,7 @@ def _read(reader: Reader, root: Node | None) -> Configs:
 
 
 def _top_hint(unknown: Field) -> str | None:
-    return "a named config belongs under `mig-configs`" if isinstance(unknown.value, Sequence) else None
+    return "a named config belongs under `mig-configs`" if isinstance(unknown.value, YamlSequence) else None
 
 
 def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
@@ -109,7 +109,7 @@ def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
         reader.report(CONFIG_NAME, key.start, f"YAML reads the name of {what} as {quote(name)}", help)
     elif not names.is_label_value(name):
         reader.report(CONFIG_NAME, key.start, f"no node can select {what}, as its name is no legal label value")
-    if not isinstance(node, Sequence):
+    if not isinstance(node, YamlSequence):
         reader.misshapen(node, what, "a list of entries", "start each entry with `- `")
         return NamedConfig(key.start, [])
     if not node.items:
@@ -118,4 +118,4 @@ def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
     return NamedConfig(key.start, [entry for entry in found if entry])
 
 
-DIALECT = Dialect(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)
+GRAMMAR = Grammar(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)

@@ -11,7 +11,7 @@ from webhook.features.nvidia.mig.grammar import KEY, Configs
 from webhook.features.nvidia.mig.nodes import Problem
 from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.references import Audience, Party
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.kube.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 
@@ -51,8 +51,8 @@ POLICY_VALUE = error(
 BETWEEN_OBJECTS = (MISSING, nodes.UNUSABLE, nodes.STRATEGY)
 DEFAULT_CONFIG_MAP = "default-mig-parted-config"
 STRATEGIES = ("none", "single", "mixed")
-_NAME_PATH: Path = ("spec", "migManager", "config", "name")
-_STRATEGY_PATH: Path = ("spec", "mig", "strategy")
+_NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
+_STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
 _NODE_FIRST = (Party.NODE, Party.CONFIG_MAP, Party.POLICY)
 _POLICY_FIRST = (Party.POLICY, Party.NODE, Party.CONFIG_MAP)
 
@@ -142,10 +142,10 @@ def own_names(config: Config[Configs]) -> list[str]:
 
 
 def _config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
-    return config_map.read(KEY, grammar.DIALECT) if config_map and KEY in config_map.data else None
+    return config_map.read(KEY, grammar.GRAMMAR) if config_map and KEY in config_map.data else None
 
 
-def _named_config_map(audience: Audience, config_map: ConfigMap, path: Path) -> Iterator[Finding]:
+def _named_config_map(audience: Audience, config_map: ConfigMap, path: FieldPath) -> Iterator[Finding]:
     config = _config_of(config_map)
     what = f"ConfigMap {quote(config_map.name)}"
     if config is None:

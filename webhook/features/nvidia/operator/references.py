@@ -7,7 +7,7 @@ from enum import Enum
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context, Holds
 from webhook.api.findings import Finding, Severity, error, error_if
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.kube.objects import ClusterPolicy
 from webhook.text import listing, quote, suggest
 
@@ -71,7 +71,7 @@ def nodes_select(nodes: Sequence[str]) -> str:
 
 
 def missing_config_map(
-    policy: ClusterPolicy, name: str, holds: Holds, path: Path, context: Context
+    policy: ClusterPolicy, name: str, holds: Holds, path: FieldPath, context: Context
 ) -> Iterator[Finding]:
     if context.named_config_map(policy, name, holds):
         return

@@ -10,7 +10,7 @@ from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import gpus, profiles
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.sharing import selection
-from webhook.fields import Path, text_at
+from webhook.fields import FieldPath, text_at
 from webhook.kube.objects import Hardware
 from webhook.kube.pods import Container, Pod
 from webhook.text import closest, quote
@@ -94,7 +94,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
 
 
-def _name_finding(resource: str, path: Path, context: Context) -> Finding | None:
+def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding | None:
     if resource == names.GPU or not _GPU_LIKE.match(resource) or resource.startswith(_OTHER_PLUGINS):
         return None
     if names.is_gpu(resource) and not names.is_legal(resource):  # an error of its own
@@ -131,7 +131,7 @@ def _runtime_class(name: str, context: Context) -> Iterator[Finding]:
         yield RUNTIME_CLASS.at(path, message, "remove `runtimeClassName`; the operator's OCI hook needs none")
 
 
-def visible_devices(pod: Pod, path: Path, container: Container, context: Context) -> Iterator[Finding]:
+def visible_devices(pod: Pod, path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
     found = container.variable(gpu_pods.VISIBLE_DEVICES)
     if not found:
         return

@@ -7,7 +7,7 @@ from webhook.api.mutation import Mutation, literal
 from webhook.features.nvidia import names
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
-from webhook.fields import Json, Path, dig
+from webhook.fields import FieldPath, Json, dig
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote
@@ -97,7 +97,7 @@ def _add_runtime_class(mutation: Mutation) -> str | None:
     return name
 
 
-def hide_gpus(patch: Patch, containers: Iterable[tuple[Path, Container]]) -> None:
+def hide_gpus(patch: Patch, containers: Iterable[tuple[FieldPath, Container]]) -> None:
     """CUDA images ask for every GPU, and the runtime that we added would hand them over."""
     for path, container in containers:
         if not container.amounts("nvidia.com/") and not container.variable(gpu_pods.VISIBLE_DEVICES):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from webhook.api import grammar
 from webhook.api.findings import error, warning
-from webhook.api.grammar import Dialect, Field, Reader
+from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia.sharing import methods
 from webhook.features.nvidia.sharing.methods import NO_EFFECT, Method
 from webhook.text import quote, suggest
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage
-from webhook.yamlkit.yamltree import Mapping, Node, Scalar, Sequence
+from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
 
 _NO_PLUGIN = "The device plugin exits on every node that selects this config, and offers no GPU there."
 SYNTAX = error(
@@ -99,7 +99,7 @@ _DURATION = re.compile(r"infinite|[-+]?(?:0|(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?
 
 class Flag(NamedTuple):
     start: int
-    items: list[Scalar]  # several only for `deviceListStrategy`
+    items: list[YamlScalar]  # several only for `deviceListStrategy`
 
     @property
     def text(self) -> str:
@@ -120,7 +120,7 @@ def recognises(text: str) -> bool:
     return bool(mention and _VERSION_OR_RESOURCES.search(text) and not grammar.is_inside_block(text, mention.start()))
 
 
-def _read(reader: Reader, root: Node | None) -> PluginConfig:
+def _read(reader: Reader, root: YamlNode | None) -> PluginConfig:
     config = PluginConfig()
     for name, (key, value) in _folded(reader, root, "the device plugin config", TOP_KEYS):
         if yamltree.is_null(value):
@@ -141,7 +141,7 @@ def _home(name: str) -> str | None:
     return home and f"it belongs under `{home}`"
 
 
-def _folded(reader: Reader, node: Node | None, what: str, known: tuple[str, ...]) -> list[tuple[str, Field]]:
+def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, ...]) -> list[tuple[str, Field]]:
     """The known fields of a mapping whose keys match in any letter case, by their proper spelling.
 
     Each spelling is decoded, in the order of JSON's sorted keys, so all must parse and the last counts.
@@ -151,34 +151,34 @@ def _folded(reader: Reader, node: Node | None, what: str, known: tuple[str, ...]
     proper = {name.lower(): name for name in known}
     fields = {proper.get(name, name): each for name, each in (reader.mapping(node, what, fold=True) or {}).items()}
     reader.known_keys(fields, what, known, hint=_home)
-    spellings = {key.text: Field(key, value) for key, value, _ in node.pairs()} if isinstance(node, Mapping) else {}
+    spellings = {key.text: Field(key, value) for key, value, _ in node.pairs()} if isinstance(node, YamlMapping) else {}
     return [(proper[name.lower()], spellings[name]) for name in sorted(spellings) if name.lower() in proper]
 
 
-def _version(reader: Reader, node: Node) -> None:
-    if not isinstance(node, Scalar) or " " in node.text:
+def _version(reader: Reader, node: YamlNode) -> None:
+    if not isinstance(node, YamlScalar) or " " in node.text:
         reader.wrong_type(node, "`version`", "`v1`")
     elif node.text not in ("v1", ""):
         reader.report(VALUE, node.start, f"`version` cannot be {quote(node.text)}", suggest(node.text, ("v1",)))
 
 
-def _resources(reader: Reader, key: Scalar, node: Node) -> None:
+def _resources(reader: Reader, key: YamlScalar, node: YamlNode) -> None:
     """Ignored, but only after it is parsed."""
-    if not isinstance(node, Mapping):
+    if not isinstance(node, YamlMapping):
         reader.misshapen(node, "the top-level `resources`", "a mapping", _home("resources"))
         return
     reader.report(NO_EFFECT, key.start, "the top-level `resources` is ignored", damage=Damage.MISPLACED)
     for name, items, _ in node.pairs():
         if name.text.lower() not in ("gpus", "mig") or yamltree.is_null(items):
             continue
-        if not isinstance(items, Sequence):
+        if not isinstance(items, YamlSequence):
             reader.misshapen(items, f"`resources.{name.text}`", "a list")
             continue
         for item in items.items:
             _renaming(reader, f"an item of `resources.{name.text}`", item)
 
 
-def _renaming(reader: Reader, what: str, node: Node) -> None:
+def _renaming(reader: Reader, what: str, node: YamlNode) -> None:
     fields = reader.mapping(node, what)
     if fields is None:
         return
@@ -191,7 +191,7 @@ def _renaming(reader: Reader, what: str, node: Node) -> None:
         methods.resource_name(reader, fields["name"].value)
 
 
-def _section(reader: Reader, section: str, node: Node, config: PluginConfig) -> None:
+def _section(reader: Reader, section: str, node: YamlNode, config: PluginConfig) -> None:
     for name, (_, value) in _folded(reader, node, f"`{section}`", _SECTIONS[section]):
         if yamltree.is_null(value):
             continue
@@ -199,19 +199,19 @@ def _section(reader: Reader, section: str, node: Node, config: PluginConfig) -> 
             _section(reader, name, value, config)
             continue
         earlier = reader.errors
-        items = value.items if isinstance(value, Sequence) and name == "deviceListStrategy" else [value]
+        items = value.items if isinstance(value, YamlSequence) and name == "deviceListStrategy" else [value]
         for item in items:
             _flag(reader, name, item)
         if reader.errors == earlier:
-            config.flags[name] = Flag(value.start, [item for item in items if isinstance(item, Scalar)])
+            config.flags[name] = Flag(value.start, [item for item in items if isinstance(item, YamlScalar)])
 
 
-def _flag(reader: Reader, name: str, node: Node) -> None:
+def _flag(reader: Reader, name: str, node: YamlNode) -> None:
     value = yamltree.scalar(node)
     if name in _BOOLEANS:
         methods.boolean(reader, name, node)
     elif name == "channelIDs":
-        if not isinstance(node, Sequence) or any(yamltree.scalar(item) != 0 for item in node.items):
+        if not isinstance(node, YamlSequence) or any(yamltree.scalar(item) != 0 for item in node.items):
             reader.report(VALUE, node.start, "`channelIDs` can only be `[]` or `[0]`", "write `[0]`")
     elif name == "sleepInterval":
         if type(value) not in (int, float) and not (isinstance(value, str) and _DURATION.fullmatch(value)):
@@ -224,12 +224,12 @@ def _flag(reader: Reader, name: str, node: Node) -> None:
         _text(reader, name, node)
 
 
-def _text(reader: Reader, name: str, node: Node) -> None:
+def _text(reader: Reader, name: str, node: YamlNode) -> None:
     if not isinstance(yamltree.scalar(node), str | None):
         reader.wrong_type(node, f"`{name}`", "text", "write one value, in quotes")
 
 
-def _sharing(reader: Reader, node: Node, config: PluginConfig) -> None:
+def _sharing(reader: Reader, node: YamlNode, config: PluginConfig) -> None:
     given = {
         name: methods.read(reader, name, written)
         for name, written in _folded(reader, node, "`sharing`", _METHODS)
@@ -241,4 +241,4 @@ def _sharing(reader: Reader, node: Node, config: PluginConfig) -> None:
     config.method = given.get("mps") or given.get("timeSlicing") or config.method
 
 
-DIALECT = Dialect(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)
+GRAMMAR = Grammar(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)

@@ -8,7 +8,7 @@ from webhook.api.grammar import Field, Reader
 from webhook.features.nvidia import names
 from webhook.text import quote
 from webhook.yamlkit import yamltree
-from webhook.yamlkit.yamltree import Node, Sequence
+from webhook.yamlkit.yamltree import YamlNode, YamlSequence
 
 REPLICAS = error(
     "sharing-replicas",
@@ -75,7 +75,7 @@ def read(reader: Reader, name: str, written: Field) -> Method:
     method.rename = options.get("renameByDefault", False)
     method.only_one = options.get("failRequestsGreaterThanOne", method.only_one)
     if resources := fields.get("resources"):
-        if not isinstance(resources.value, Sequence):
+        if not isinstance(resources.value, YamlSequence):
             reader.misshapen(resources.value, f"`resources` of {what}", "a list", "start each resource with `- `")
         elif not resources.value.items:
             reader.missing(resources.key.start, f"`resources` of {what} is empty", "list at least one resource")
@@ -93,7 +93,7 @@ def _method_hint(name: str) -> str | None:
     return "it belongs in an item of `resources`" if name in ("name", "replicas") else None
 
 
-def _resource(reader: Reader, method: str, node: Node) -> Shared | None:
+def _resource(reader: Reader, method: str, node: YamlNode) -> Shared | None:
     what = f"a resource of `{method}`"
     fields = reader.mapping(node, what, repeats="if a new resource begins here, start it with `- `")
     if fields is None:
@@ -116,7 +116,7 @@ def _resource(reader: Reader, method: str, node: Node) -> Shared | None:
     return Shared(name, replicas, start)
 
 
-def resource_name(reader: Reader, node: Node) -> str | None:
+def resource_name(reader: Reader, node: YamlNode) -> str | None:
     written = yamltree.scalar(node)
     if not isinstance(written, str):
         reader.wrong_type(node, "a resource name", "text")
@@ -130,7 +130,7 @@ def resource_name(reader: Reader, node: Node) -> str | None:
     return None
 
 
-def _replicas(reader: Reader, method: str, node: Node) -> int | None:
+def _replicas(reader: Reader, method: str, node: YamlNode) -> int | None:
     count = yamltree.scalar(node)
     if type(count) is not int:
         reader.wrong_type(node, "`replicas`", "an integer", "write a whole number, without quotes")
@@ -148,7 +148,7 @@ def _devices(reader: Reader, written: Field) -> None:
     if value == "all":
         return
     is_count = type(value) is int and value > 0
-    if is_count or (isinstance(value, Sequence) and all(map(_is_device, value.items))):
+    if is_count or (isinstance(value, YamlSequence) and all(map(_is_device, value.items))):
         reader.report(NO_EFFECT, written.key.start, "`devices` is ignored: all of the node's devices are shared")
     else:
         reader.wrong_type(
@@ -156,14 +156,14 @@ def _devices(reader: Reader, written: Field) -> None:
         )
 
 
-def _is_device(node: Node) -> bool:
+def _is_device(node: YamlNode) -> bool:
     value = yamltree.scalar(node)
     if isinstance(value, str):
         return bool(_DEVICE.fullmatch(value))
     return value is None or (type(value) is int and value >= 0)  # null is read as index 0
 
 
-def boolean(reader: Reader, name: str, node: Node) -> bool:
+def boolean(reader: Reader, name: str, node: YamlNode) -> bool:
     value = yamltree.scalar(node)
     if not isinstance(value, bool | None):
         reader.wrong_type(node, f"`{name}`", "a boolean", "write `true` or `false`, without quotes")

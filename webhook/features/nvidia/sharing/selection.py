@@ -11,7 +11,7 @@ from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.references import Audience, Party
 from webhook.features.nvidia.sharing import grammar, methods, overrides
 from webhook.features.nvidia.sharing.methods import Method
-from webhook.fields import Path
+from webhook.fields import FieldPath
 from webhook.kube.objects import MIG_LABEL, SHARING_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 
@@ -30,7 +30,7 @@ NEVER_SELECTED = warning(
 )
 
 BETWEEN_OBJECTS = (MISSING, methods.MPS_WITH_MIG, methods.REPLICAS)
-_CONFIG_PATH: Path = ("spec", "devicePlugin", "config")
+_CONFIG_PATH: FieldPath = ("spec", "devicePlugin", "config")
 _NODE_FIRST = (Party.NODE, Party.CONFIG_MAP, Party.POLICY)
 _OLD_GPU = (7, 5)
 _OLD_GPU_REPLICAS = 16
@@ -104,7 +104,7 @@ def method_of(hardware: Hardware, context: Context) -> Method | None:
     key = hardware.sharing_config or (policy.sharing_default if policy else "")
     if not config_map or key not in config_map.data:
         return None
-    model = config_map.read(key, grammar.DIALECT).model
+    model = config_map.read(key, grammar.GRAMMAR).model
     return model.method if model else None
 
 
@@ -120,7 +120,7 @@ def _default(audience: Audience, policy: ClusterPolicy, config_map: ConfigMap) -
 
 
 def _is_refused(config_map: ConfigMap, key: str, policy: ClusterPolicy) -> bool:
-    return overrides.is_refused(config_map.read(key, grammar.DIALECT), policy)
+    return overrides.is_refused(config_map.read(key, grammar.GRAMMAR), policy)
 
 
 def _selections(audience: Audience, fleet: Mapping[Hardware, Sequence[str]]) -> Iterator[Finding]:
@@ -131,7 +131,7 @@ def _selections(audience: Audience, fleet: Mapping[Hardware, Sequence[str]]) -> 
         key = hardware.sharing_config or policy.sharing_default
         problem = _problem(audience, policy, config_map, key, hardware) if key else None
         if problem and (told := audience.nodes_to_name(nodes, _NODE_FIRST)):
-            paths: dict[Party, Path] = {
+            paths: dict[Party, FieldPath] = {
                 Party.NODE: ("metadata", "labels", SHARING_LABEL if hardware.sharing_config else MIG_LABEL),
                 Party.CONFIG_MAP: config_map.path_of(key),
                 Party.POLICY: (*_CONFIG_PATH, "name"),
@@ -151,7 +151,7 @@ def _problem(
     if _is_refused(config_map, key, policy):
         told_as_default = not hardware.sharing_config and audience.is_judged(Party.POLICY)
         return None if told_there or told_as_default else _Problem(MISSING, "which the plugin cannot read", _MEND, True)
-    model = config_map.read(key, grammar.DIALECT).model
+    model = config_map.read(key, grammar.GRAMMAR).model
     method = model and model.method
     if not method or method.name != "mps":
         return None
