@@ -36,7 +36,7 @@ def rules():
     for family, group in groupby(RULES.values(), lambda rule: rule.id.split("-")[0]):
         text += f"\n## {family}\n"
         for rule in group:
-            text += f"\n### {rule.id}\n{rule.severity.title()}. {rule.summary}. {rule.explanation}\n\nFix: {rule.fix}\n"
+            text += f"\n### {rule.id}\n{rule.severity.title()}. {rule.summary}. {rule.why}\n\nFix: {rule.fix}\n"
     return text
 
 

@@ -47,7 +47,7 @@ class Rule:
     id: str
     severity: Severity
     summary: str
-    explanation: str
+    why: str
     fix: str
 
     def __post_init__(self) -> None:
@@ -66,12 +66,12 @@ class Rule:
         return Finding(self.id, severity or self.severity, message, help, path, spot, damage)
 
 
-def error(id: str, summary: str, explanation: str, fix: str) -> Rule:
-    return Rule(id, Severity.ERROR, summary, explanation, fix)
+def error(*, id: str, summary: str, why: str, fix: str) -> Rule:
+    return Rule(id, Severity.ERROR, summary, why, fix)
 
 
-def warning(id: str, summary: str, explanation: str, fix: str) -> Rule:
-    return Rule(id, Severity.WARNING, summary, explanation, fix)
+def warning(*, id: str, summary: str, why: str, fix: str) -> Rule:
+    return Rule(id, Severity.WARNING, summary, why, fix)
 
 
 def error_if(certain: bool) -> Severity:

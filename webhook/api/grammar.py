@@ -16,24 +16,24 @@ from webhook.yamlkit.yamltree import LimitError, YamlError, YamlMapping, YamlNod
 Model = TypeVar("Model")
 
 LIMIT = error(
-    "input-limit",
-    "An input is past one of hwadmit's limits",
-    "Size, nesting, alias expansion and CPU numbers are bounded, so that no input can exhaust the server or a CI job. "
-    "At admission so are the time and memory of one review, and how many may wait.",
-    "split or simplify the input",
+    id="input-limit",
+    summary="An input is past one of hwadmit's limits",
+    why="Size, nesting, alias expansion and CPU numbers are bounded, so that no input can exhaust the server or a CI "
+    "job. At admission so are the time and memory of one review, and how many may wait.",
+    fix="split or simplify the input",
 )
 DUPLICATE_KEY = warning(
-    "config-duplicate-key",
-    "A key is repeated in a config",
-    "The last value wins, silently. Counts are not added up, and the earlier value is not even validated.",
-    "remove or rename one of the two",
+    id="config-duplicate-key",
+    summary="A key is repeated in a config",
+    why="The last value wins, silently. Counts are not added up, and the earlier value is not even validated.",
+    fix="remove or rename one of the two",
 )
 IGNORED_TEXT = warning(
-    "config-ignored-text",
-    "Part of a config is never read",
-    "Upstream reads only the first YAML document, even an empty one. It also stops, without a word, at a line that "
-    "is indented less than the first line.",
-    "make it one document, with all top-level keys in the same column",
+    id="config-ignored-text",
+    summary="Part of a config is never read",
+    why="Upstream reads only the first YAML document, even an empty one. It also stops, without a word, at a line "
+    "that is indented less than the first line.",
+    fix="make it one document, with all top-level keys in the same column",
 )
 
 _FIRST_KEY = re.compile(r"""(?:[ \t]*(?:#.*|%.*|---(?:[ \t]+#.*)?)?\s*\n)*+[\s{]*["']?([\w-]+)["']?[ \t]*:""")

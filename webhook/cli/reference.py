@@ -25,7 +25,7 @@ def explain(rule: Annotated[str | None, typer.Argument(help="A rule id; without 
         console.write("".join(f"{r.id:{width}}  {r.severity:7}  {r.summary}\n" for r in catalog.RULES.values()))
         return
     found = catalog.rule(rule)
-    paragraphs = (f"{found.id} ({found.severity}): {found.summary}", found.explanation, f"Fix: {found.fix}")
+    paragraphs = (f"{found.id} ({found.severity}): {found.summary}", found.why, f"Fix: {found.fix}")
     console.write("\n\n".join(textwrap.fill(each, 100, break_on_hyphens=False) for each in paragraphs) + "\n")
 
 

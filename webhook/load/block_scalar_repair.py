@@ -21,11 +21,11 @@ from webhook.yamlkit.indent import search
 from webhook.yamlkit.yamltree import YamlScalar
 
 SHAPE = error(
-    "configmap-shape",
-    "Part of a config is outside its ConfigMap's text",
-    "Each value under `data` must be text, normally a block that starts with `|`. Strict validation refuses "
+    id="configmap-shape",
+    summary="Part of a config is outside its ConfigMap's text",
+    why="Each value under `data` must be text, normally a block that starts with `|`. Strict validation refuses "
     "anything else, and without it the stray part is lost.",
-    "put the config under its key as a `|` block, with every line indented at least as far as its first",
+    fix="put the config under its key as a `|` block, with every line indented at least as far as its first",
 )
 
 _CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")

@@ -19,16 +19,16 @@ from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.yamltree import LimitError, YamlError
 
 SYNTAX = error(
-    "yaml-syntax",
-    "A file is not valid YAML or JSON",
-    "kubectl refuses it too, or drops part of it. The file's other documents are still judged.",
-    "look for a shifted line, or a missing colon, quote or bracket, here or just above",
+    id="yaml-syntax",
+    summary="A file is not valid YAML or JSON",
+    why="kubectl refuses it too, or drops part of it. The file's other documents are still judged.",
+    fix="look for a shifted line, or a missing colon, quote or bracket, here or just above",
 )
 ENCODING = error(
-    "file-encoding",
-    "A file is not UTF-8",
-    "hwadmit reads UTF-8, with or without a byte order mark. `>` in Windows PowerShell 5 writes UTF-16.",
-    "save the file as UTF-8",
+    id="file-encoding",
+    summary="A file is not UTF-8",
+    why="hwadmit reads UTF-8, with or without a byte order mark. `>` in Windows PowerShell 5 writes UTF-16.",
+    fix="save the file as UTF-8",
 )
 
 # Before `---`, after `...`, and between the objects of a JSON stream.

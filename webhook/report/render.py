@@ -45,7 +45,7 @@ def _sarif(report: Report) -> str:
         {
             "id": rule.id,
             "shortDescription": {"text": rule.summary},
-            "fullDescription": {"text": rule.explanation},
+            "fullDescription": {"text": rule.why},
             "help": {"text": rule.fix},
             "defaultConfiguration": {"level": _SARIF_LEVELS[rule.severity]},
         }

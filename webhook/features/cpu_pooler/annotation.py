@@ -18,23 +18,23 @@ from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.scalars import INT64
 
 SYNTAX = error(
-    "cpu-annotation-syntax",
-    "The `nokia.k8s.io/cpus` annotation is not JSON",
-    "It is strict JSON even inside a YAML file: double quotes, no comments, no trailing commas.",
-    "look for a missing or extra comma, quote or bracket here",
+    id="cpu-annotation-syntax",
+    summary="The `nokia.k8s.io/cpus` annotation is not JSON",
+    why="It is strict JSON even inside a YAML file: double quotes, no comments, no trailing commas.",
+    fix="look for a missing or extra comma, quote or bracket here",
 )
 SHAPE = error(
-    "cpu-annotation-shape",
-    "The `nokia.k8s.io/cpus` annotation has the wrong shape",
-    "It is an array of entries, each with `container` and `processes`. A process has `process`, `pool`, a positive "
-    "integer `cpus`, and optionally `args`, an array of strings.",
-    'write it like `[{"container": "app", "processes": [{"process": "/app", "pool": "exclusive", "cpus": 1}]}]`',
+    id="cpu-annotation-shape",
+    summary="The `nokia.k8s.io/cpus` annotation has the wrong shape",
+    why="It is an array of entries, each with `container` and `processes`. A process has `process`, `pool`, a "
+    "positive integer `cpus`, and optionally `args`, an array of strings.",
+    fix='write it like `[{"container": "app", "processes": [{"process": "/app", "pool": "exclusive", "cpus": 1}]}]`',
 )
 IGNORED_KEY = warning(
-    "cpu-annotation-ignored-key",
-    "A key in the `nokia.k8s.io/cpus` annotation is ignored",
-    "Unknown keys are passed over, and of a repeated key only the last counts.",
-    "correct or remove the key",
+    id="cpu-annotation-ignored-key",
+    summary="A key in the `nokia.k8s.io/cpus` annotation is ignored",
+    why="Unknown keys are passed over, and of a repeated key only the last counts.",
+    fix="correct or remove the key",
 )
 
 PATH: FieldPath = ("metadata", "annotations", CPUS_ANNOTATION)

@@ -16,50 +16,53 @@ from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequ
 
 _EVERY_NODE = "One file that does not parse stops the device plugin and the cpusetter on every node."
 SYNTAX = error(
-    "pool-yaml-syntax",
-    "A pool file is not valid YAML",
-    _EVERY_NODE,
-    "look for a missing colon, quote or bracket on this line or the one before",
+    id="pool-yaml-syntax",
+    summary="A pool file is not valid YAML",
+    why=_EVERY_NODE,
+    fix="look for a missing colon, quote or bracket on this line or the one before",
 )
 INDENT = error(
-    "pool-yaml-indent",
-    "A line of a pool file is indented wrongly",
-    "Where the result is still valid YAML, CPU-Pooler may only ignore the misplaced key, which is a warning.",
-    "move the line as the finding says, or run `hwadmit check --fix`",
+    id="pool-yaml-indent",
+    summary="A line of a pool file is indented wrongly",
+    why="Where the result is still valid YAML, CPU-Pooler may only ignore the misplaced key, which is a warning.",
+    fix="move the line as the finding says, or run `hwadmit check --fix`",
 )
 WRONG_TYPE = error(
-    "pool-wrong-type", "A value in a pool file has the wrong type", _EVERY_NODE, "write the value as the finding says"
+    id="pool-wrong-type",
+    summary="A value in a pool file has the wrong type",
+    why=_EVERY_NODE,
+    fix="write the value as the finding says",
 )
 UNKNOWN_KEY = warning(
-    "pool-unknown-key",
-    "A pool file has a key that CPU-Pooler ignores",
-    "Keys are case-sensitive. A file has `pools` and `nodeSelector`; a pool has `cpus` and `hyperThreadingPolicy`.",
-    "correct or remove the key",
+    id="pool-unknown-key",
+    summary="A pool file has a key that CPU-Pooler ignores",
+    why="Keys are case-sensitive. A file has `pools` and `nodeSelector`; a pool has `cpus` and `hyperThreadingPolicy`.",
+    fix="correct or remove the key",
 )
 NO_SELECTOR = error(
-    "pool-no-selector",
-    "A pool file matches no node",
-    "An absent or empty `nodeSelector` matches nothing, and the node components exit where no file matches. Beside "
-    "a file that has a selector, this is a warning.",
-    "add a top-level `nodeSelector` with a label of the nodes",
+    id="pool-no-selector",
+    summary="A pool file matches no node",
+    why="An absent or empty `nodeSelector` matches nothing, and the node components exit where no file matches. "
+    "Beside a file that has a selector, this is a warning.",
+    fix="add a top-level `nodeSelector` with a label of the nodes",
 )
 CPU_LIST = error(
-    "pool-cpu-list",
-    "A pool's `cpus` is not a CPU list",
-    "Items are `N` or `N-M`, separated by commas alone. A backward range is dropped silently, which is a warning.",
-    'write it like `"2,4-7"`, with no spaces',
+    id="pool-cpu-list",
+    summary="A pool's `cpus` is not a CPU list",
+    why="Items are `N` or `N-M`, separated by commas alone. A backward range is dropped silently, which is a warning.",
+    fix='write it like `"2,4-7"`, with no spaces',
 )
 EMPTY = warning(
-    "pool-empty",
-    "A pool has no CPUs, or a file has no pools",
-    "CPU-Pooler accepts it, and pods that ask for the pool stay Pending.",
-    "give it `cpus`, or remove it",
+    id="pool-empty",
+    summary="A pool has no CPUs, or a file has no pools",
+    why="CPU-Pooler accepts it, and pods that ask for the pool stay Pending.",
+    fix="give it `cpus`, or remove it",
 )
 POLICY = warning(
-    "pool-threading-policy",
-    "A `hyperThreadingPolicy` has no effect",
-    "Only the exact text `multiThreaded` adds sibling threads, and only in an exclusive pool.",
-    "write `singleThreaded` or `multiThreaded`, on exclusive pools only",
+    id="pool-threading-policy",
+    summary="A `hyperThreadingPolicy` has no effect",
+    why="Only the exact text `multiThreaded` adds sibling threads, and only in an exclusive pool.",
+    fix="write `singleThreaded` or `multiThreaded`, on exclusive pools only",
 )
 
 KEY_PREFIX = "poolconfig-"

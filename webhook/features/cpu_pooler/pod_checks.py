@@ -13,43 +13,43 @@ from webhook.kube.pods import Container, Pod
 from webhook.text import listing, plural, quote, suggest
 
 UNKNOWN_POOL = error(
-    "cpu-unknown-pool",
-    "A container requests a pool that no node will offer",
-    "No pool file defines it, or it is a default-type pool, which is never advertised. The pod stays Pending. In a "
-    "cluster an undefined pool is a warning, since the pool file may follow.",
-    "request an exclusive or shared pool that a pool file defines",
+    id="cpu-unknown-pool",
+    summary="A container requests a pool that no node will offer",
+    why="No pool file defines it, or it is a default-type pool, which is never advertised. The pod stays Pending. In "
+    "a cluster an undefined pool is a warning, since the pool file may follow.",
+    fix="request an exclusive or shared pool that a pool file defines",
 )
 TOO_SMALL = error(
-    "cpu-pool-too-small",
-    "No pool file can hold a pod",
-    "All of a pod's containers share one node, so one file must have all its pools, each large enough.",
-    "ask for less, or enlarge the pool",
+    id="cpu-pool-too-small",
+    summary="No pool file can hold a pod",
+    why="All of a pod's containers share one node, so one file must have all its pools, each large enough.",
+    fix="ask for less, or enlarge the pool",
 )
 SEVERAL_POOLS = error(
-    "cpu-several-pools",
-    "A container requests two exclusive pools, or a pod two shared pools",
-    "With two exclusive pools the kubelet passes on one pool's CPUs and the cpusetter picks one at random, so the "
+    id="cpu-several-pools",
+    summary="A container requests two exclusive pools, or a pod two shared pools",
+    why="With two exclusive pools the kubelet passes on one pool's CPUs and the cpusetter picks one at random, so the "
     "container never gets both; CPU-Pooler admits that, so it is a warning. No node has two shared pools.",
-    "use one exclusive pool in each container, and one shared pool in the pod",
+    fix="use one exclusive pool in each container, and one shared pool in the pod",
 )
 NO_COMMAND = warning(
-    "cpu-no-command",
-    "An exclusive container cannot be wrapped",
-    "Admission cannot see an image's entry point. Unwrapped, the container starts before its cpuset is in place.",
-    "set `command`, or list the container in the `nokia.k8s.io/cpus` annotation",
+    id="cpu-no-command",
+    summary="An exclusive container cannot be wrapped",
+    why="Admission cannot see an image's entry point. Unwrapped, the container starts before its cpuset is in place.",
+    fix="set `command`, or list the container in the `nokia.k8s.io/cpus` annotation",
 )
 INIT_CONTAINER = warning(
-    "cpu-init-container-pool",
-    "An init container requests a pool",
-    "It reserves the CPUs, but the cpusetter never moves init containers or sidecars onto them.",
-    "remove the request, or make it a regular container",
+    id="cpu-init-container-pool",
+    summary="An init container requests a pool",
+    why="It reserves the CPUs, but the cpusetter never moves init containers or sidecars onto them.",
+    fix="remove the request, or make it a regular container",
 )
 RESERVED_VARIABLE = warning(
-    "cpu-reserved-variable",
-    "A container sets a variable that belongs to CPU-Pooler",
-    "`EXCLUSIVE_CPUS` and `SHARED_CPUS` come from the device plugin, and the pod's own value would win. `CPU_POOLS`, "
-    "and for the node's starter `CONTAINER_NAME`, are set by hwadmit.",
-    "remove the variable",
+    id="cpu-reserved-variable",
+    summary="A container sets a variable that belongs to CPU-Pooler",
+    why="`EXCLUSIVE_CPUS` and `SHARED_CPUS` come from the device plugin, and the pod's own value would win. "
+    "`CPU_POOLS`, and for the node's starter `CONTAINER_NAME`, are set by hwadmit.",
+    fix="remove the variable",
 )
 
 _KINDS = ("exclusive", "shared")

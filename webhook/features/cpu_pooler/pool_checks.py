@@ -11,56 +11,56 @@ from webhook.features.nvidia import names
 from webhook.text import listing, quote
 
 TWO_SHARED = error(
-    "pool-two-shared",
-    "A pool file has two shared pools",
-    "The device plugin exits on every node that takes the file.",
-    "merge them into one pool",
+    id="pool-two-shared",
+    summary="A pool file has two shared pools",
+    why="The device plugin exits on every node that takes the file.",
+    fix="merge them into one pool",
 )
 OVERLAP = warning(
-    "pool-overlap",
-    "A CPU is in two pools",
-    "Other containers then run on a CPU that was handed out as exclusive.",
-    "put each CPU in one pool",
+    id="pool-overlap",
+    summary="A CPU is in two pools",
+    why="Other containers then run on a CPU that was handed out as exclusive.",
+    fix="put each CPU in one pool",
 )
 NO_DEFAULT = warning(
-    "pool-no-default",
-    "A pool file has no default pool",
-    "Containers that ask for no pool are confined to the one whose name starts with `default`. Without it they keep "
-    "every CPU, the exclusive ones too.",
-    "add a pool named `default` with the remaining CPUs",
+    id="pool-no-default",
+    summary="A pool file has no default pool",
+    why="Containers that ask for no pool are confined to the one whose name starts with `default`. Without it they "
+    "keep every CPU, the exclusive ones too.",
+    fix="add a pool named `default` with the remaining CPUs",
 )
 NAME = warning(
-    "pool-name",
-    "A pool's name does not do what it seems to",
-    "The type of a pool is the prefix of its name: `exclusive`, `shared` or `default`. The cpusetter also takes any "
-    "name containing `shared` for shared. A name that is no legal resource name is an error: it fails to register, "
-    "and silently stops the other pools from registering.",
-    "start the name with `exclusive`, `shared` or `default`",
+    id="pool-name",
+    summary="A pool's name does not do what it seems to",
+    why="The type of a pool is the prefix of its name: `exclusive`, `shared` or `default`. The cpusetter also takes "
+    "any name containing `shared` for shared. A name that is no legal resource name is an error: it fails to "
+    "register, and silently stops the other pools from registering.",
+    fix="start the name with `exclusive`, `shared` or `default`",
 )
 PREFIX = warning(
-    "pool-name-prefix",
-    "One pool's name is the start of another's, and their threading differs",
-    "The cpusetter finds the policy by prefix, so the shorter name gets either policy at random.",
-    "rename one, so that neither name starts with the other",
+    id="pool-name-prefix",
+    summary="One pool's name is the start of another's, and their threading differs",
+    why="The cpusetter finds the policy by prefix, so the shorter name gets either policy at random.",
+    fix="rename one, so that neither name starts with the other",
 )
 SELECTOR_CLASH = warning(
-    "pool-selector-clash",
-    "A node can match two pool files",
-    "Any one label of a selector is enough, unlike a pod's `nodeSelector`, and the first file by name wins.",
-    "select on one label whose value differs between the files",
+    id="pool-selector-clash",
+    summary="A node can match two pool files",
+    why="Any one label of a selector is enough, unlike a pod's `nodeSelector`, and the first file by name wins.",
+    fix="select on one label whose value differs between the files",
 )
 DATA_KEY = warning(
-    "pool-data-key",
-    "A pool file is under a key that CPU-Pooler does not read",
-    "Only keys that start with `poolconfig-` are read; `poolconfig.yaml` is not one.",
-    "rename the key to `poolconfig-<name>.yaml`",
+    id="pool-data-key",
+    summary="A pool file is under a key that CPU-Pooler does not read",
+    why="Only keys that start with `poolconfig-` are read; `poolconfig.yaml` is not one.",
+    fix="rename the key to `poolconfig-<name>.yaml`",
 )
 NODES = warning(
-    "pool-nodes",
-    "Pool files do not match the nodes",
-    "A file selects no known node, or lists CPUs that its nodes lack. Among files it is an error when a node that "
+    id="pool-nodes",
+    summary="Pool files do not match the nodes",
+    why="A file selects no known node, or lists CPUs that its nodes lack. Among files it is an error when a node that "
     "offers pools is left without a file, as its components exit at their next start.",
-    "compare the selector and the CPU ids with the nodes",
+    fix="compare the selector and the CPU ids with the nodes",
 )
 
 _KINDS = ("exclusive", "shared", "default")

@@ -13,11 +13,12 @@ from webhook.kube.pods import Pod
 from webhook.text import quote
 
 POST_START = warning(
-    "cpu-post-start",
-    "A `postStart` hook keeps a pinned container from getting its CPUs",
-    "The kubelet publishes no container id while a hook runs, so the cpusetter cannot act, and the starter gives up "
-    "after its time-out. A hook that waits for the pinned program never ends. Hooks of earlier containers do no harm.",
-    "move the work into the container's command or a `startupProbe`, or put the hook's container first",
+    id="cpu-post-start",
+    summary="A `postStart` hook keeps a pinned container from getting its CPUs",
+    why="The kubelet publishes no container id while a hook runs, so the cpusetter cannot act, and the starter gives "
+    "up after its time-out. A hook that waits for the pinned program never ends. Hooks of earlier containers do "
+    "no harm.",
+    fix="move the work into the container's command or a `startupProbe`, or put the hook's container first",
 )
 
 _NODE_STARTER_SECONDS = 30

@@ -13,35 +13,35 @@ from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 
 CONTAINER = error(
-    "cpu-annotation-container",
-    "The annotation names no container that it could pin",
-    "Each entry must name a regular container with a pool among its limits; the cpusetter never handles init "
+    id="cpu-annotation-container",
+    summary="The annotation names no container that it could pin",
+    why="Each entry must name a regular container with a pool among its limits; the cpusetter never handles init "
     "containers. An empty annotation is refused too, unless an exclusive container has a `command`.",
-    "name a container that requests a pool, or remove the annotation",
+    fix="name a container that requests a pool, or remove the annotation",
 )
 REPEATED = warning(
-    "cpu-annotation-repeated-container",
-    "The annotation lists a container twice",
-    "Only the first entry is started.",
-    "merge the processes into one entry",
+    id="cpu-annotation-repeated-container",
+    summary="The annotation lists a container twice",
+    why="Only the first entry is started.",
+    fix="merge the processes into one entry",
 )
 POOL = error(
-    "cpu-annotation-pool",
-    "A process uses a pool that its container does not request",
-    "`pool` is the name of one of the container's limits, without `nokia.k8s.io/`.",
-    "request the pool in `resources.limits`, or correct the name",
+    id="cpu-annotation-pool",
+    summary="A process uses a pool that its container does not request",
+    why="`pool` is the name of one of the container's limits, without `nokia.k8s.io/`.",
+    fix="request the pool in `resources.limits`, or correct the name",
 )
 SHARED_SUM = error(
-    "cpu-shared-sum",
-    "The shared processes do not add up to the shared limit",
-    "For an annotated container, the `cpus` of its shared processes must equal its shared limit exactly.",
-    "change the limit or the `cpus`, so that they are equal",
+    id="cpu-shared-sum",
+    summary="The shared processes do not add up to the shared limit",
+    why="For an annotated container, the `cpus` of its shared processes must equal its shared limit exactly.",
+    fix="change the limit or the `cpus`, so that they are equal",
 )
 EXCLUSIVE_SUM = error(
-    "cpu-exclusive-sum",
-    "The processes need more exclusive CPUs than the container gets",
-    "One unit is one CPU, or two threads in a `multiThreaded` pool. Beyond that the starter runs out of CPUs.",
-    "raise the limit, or lower the `cpus`",
+    id="cpu-exclusive-sum",
+    summary="The processes need more exclusive CPUs than the container gets",
+    why="One unit is one CPU, or two threads in a `multiThreaded` pool. Beyond that the starter runs out of CPUs.",
+    fix="raise the limit, or lower the `cpus`",
 )
 
 

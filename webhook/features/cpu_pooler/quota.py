@@ -17,24 +17,24 @@ from webhook.kube.pods import Container, Pod
 from webhook.text import quote
 
 OVERWRITTEN = warning(
-    "cpu-limit-overwritten",
-    "A pool container's own cpu request or limit is replaced",
-    "The request becomes 0, or the least that a LimitRange allows, so that pool CPUs do not also count against the "
-    "node's ordinary ones. The limit follows from the pools. The pod is then Burstable.",
-    "remove `cpu` from the container's requests and limits",
+    id="cpu-limit-overwritten",
+    summary="A pool container's own cpu request or limit is replaced",
+    why="The request becomes 0, or the least that a LimitRange allows, so that pool CPUs do not also count against "
+    "the node's ordinary ones. The limit follows from the pools. The pod is then Burstable.",
+    fix="remove `cpu` from the container's requests and limits",
 )
 POD_LIMIT = error(
-    "cpu-pod-limit",
-    "The pod-level cpu limit is below a pool container's",
-    "The API server refuses a pod with a container whose limit is higher than the pod's.",
-    "raise or remove `spec.resources.limits.cpu`",
+    id="cpu-pod-limit",
+    summary="The pod-level cpu limit is below a pool container's",
+    why="The API server refuses a pod with a container whose limit is higher than the pod's.",
+    fix="raise or remove `spec.resources.limits.cpu`",
 )
 LIMIT_RANGE = warning(
-    "cpu-limit-range",
-    "A LimitRange does not allow the cpu limit that a pool container needs",
-    "The API server would refuse the pod, so hwadmit keeps within the LimitRange. The container's quota may then "
+    id="cpu-limit-range",
+    summary="A LimitRange does not allow the cpu limit that a pool container needs",
+    why="The API server would refuse the pod, so hwadmit keeps within the LimitRange. The container's quota may then "
     "throttle its pool CPUs.",
-    "widen the namespace's LimitRange, or ask for fewer pool CPUs",
+    fix="widen the namespace's LimitRange, or ask for fewer pool CPUs",
 )
 
 _HEADROOM = 100  # so that the quota never throttles a fully busy exclusive CPU

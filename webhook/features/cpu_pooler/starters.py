@@ -10,23 +10,23 @@ from webhook.kube.pods import Container, Mount
 from webhook.text import quote
 
 MOUNT_CONFLICT = error(
-    "cpu-mount-conflict",
-    "A container's own mount is where the starter's must go",
-    "Our starter is mounted at `/hwadmit`. CPU-Pooler's is mounted at its own path, and reads "
+    id="cpu-mount-conflict",
+    summary="A container's own mount is where the starter's must go",
+    why="Our starter is mounted at `/hwadmit`. CPU-Pooler's is mounted at its own path, and reads "
     "`/etc/podinfo/annotations`.",
-    "mount the volume somewhere else",
+    fix="mount the volume somewhere else",
 )
 NO_PATH_SEARCH = warning(
-    "cpu-node-starter-no-path",
-    "CPU-Pooler's starter will not find the program",
-    "The starter on the node does not search PATH for the last process, and exits 0 having run nothing.",
-    "give the program's full path, or use hwadmit's starter by unsetting `process_starter_path`",
+    id="cpu-node-starter-no-path",
+    summary="CPU-Pooler's starter will not find the program",
+    why="The starter on the node does not search PATH for the last process, and exits 0 having run nothing.",
+    fix="give the program's full path, or use hwadmit's starter by unsetting `process_starter_path`",
 )
 HOST_PATH = warning(
-    "cpu-node-starter-hostpath",
-    "CPU-Pooler's starter needs a hostPath that the namespace forbids",
-    "Pod Security `baseline` and `restricted` refuse the volume that delivers it, injected or not.",
-    "use hwadmit's starter by unsetting `process_starter_path`",
+    id="cpu-node-starter-hostpath",
+    summary="CPU-Pooler's starter needs a hostPath that the namespace forbids",
+    why="Pod Security `baseline` and `restricted` refuse the volume that delivers it, injected or not.",
+    fix="use hwadmit's starter by unsetting `process_starter_path`",
 )
 
 INSTALLER = "hwadmit-starter"

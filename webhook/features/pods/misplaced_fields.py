@@ -12,24 +12,24 @@ from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
 
 FIELD = error(
-    "pod-field-misplaced",
-    "A field that a hardware pod needs is in the wrong place",
-    "Strict validation refuses the manifest. Without it the field is silently dropped, and the pod runs without its "
-    "runtime or its GPU.",
-    "move the field as the finding says",
+    id="pod-field-misplaced",
+    summary="A field that a hardware pod needs is in the wrong place",
+    why="Strict validation refuses the manifest. Without it the field is silently dropped, and the pod runs without "
+    "its runtime or its GPU.",
+    fix="move the field as the finding says",
 )
 TYPE = error(
-    "pod-field-type",
-    "A field of a hardware pod has the wrong type",
-    "The API server cannot decode it. Most often it is a number or boolean in `env` or `args` that needs quotes.",
-    "put text in quotes, and check the dashes and indentation around the field",
+    id="pod-field-type",
+    summary="A field of a hardware pod has the wrong type",
+    why="The API server cannot decode it. Most often it is a number or boolean in `env` or `args` that needs quotes.",
+    fix="put text in quotes, and check the dashes and indentation around the field",
 )
 ANNOTATION = warning(
-    "pod-annotation-unread",
-    "An annotation is never read",
-    "Pods take their annotations from the pod template, not from the workload around it. A misspelt name, a label "
+    id="pod-annotation-unread",
+    summary="An annotation is never read",
+    why="Pods take their annotations from the pod template, not from the workload around it. A misspelt name, a label "
     'in place of an annotation, and a switch that is not "true" or "false" do nothing either.',
-    "correct it, and put it under the pod template's `metadata.annotations`",
+    fix="correct it, and put it under the pod template's `metadata.annotations`",
 )
 
 _POD_FIELDS = ("runtimeClassName", "tolerations", "nodeSelector")

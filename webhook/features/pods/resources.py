@@ -12,28 +12,28 @@ from webhook.kube.quantity import Quantity
 from webhook.text import quote, suggest
 
 AMOUNT = error(
-    "resource-amount",
-    "A GPU or pool amount is not a whole number",
-    "Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
-    "write a whole number; to split a GPU, use MIG or sharing",
+    id="resource-amount",
+    summary="A GPU or pool amount is not a whole number",
+    why="Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
+    fix="write a whole number; to split a GPU, use MIG or sharing",
 )
 NAME = error(
-    "resource-name",
-    "A GPU or pool resource has an illegal name",
-    "The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
-    "use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
+    id="resource-name",
+    summary="A GPU or pool resource has an illegal name",
+    why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
+    fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
 )
 REQUEST = error(
-    "resource-request-limit",
-    "A GPU or pool request has no equal limit",
-    "The API server refuses an extended resource whose request differs from its limit. A limit alone is fine.",
-    "put the amount under `limits`",
+    id="resource-request-limit",
+    summary="A GPU or pool request has no equal limit",
+    why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine.",
+    fix="put the amount under `limits`",
 )
 NOT_OFFERED = warning(
-    "resource-not-offered",
-    "No known node offers what a pod requests",
-    "The pod stays Pending until such a node appears, which an autoscaler may yet see to.",
-    "request a resource that the nodes have, or add such a node",
+    id="resource-not-offered",
+    summary="No known node offers what a pod requests",
+    why="The pod stays Pending until such a node appears, which an autoscaler may yet see to.",
+    fix="request a resource that the nodes have, or add such a node",
 )
 
 _OFFERED = (names.GPU, names.MIG_PREFIX, *names.POOL_PREFIXES)

@@ -12,17 +12,18 @@ from webhook.kube.pods import Pod
 
 _RULE_TEXT = f"`{{action: Ignore, onPodConditions: [{{type: {CONDITION}}}]}}`"
 JOB_UNPROTECTED = warning(
-    "recovery-job-unprotected",
-    "Reboot recovery cannot protect a Job",
-    "Reported only when recovery is on. A `podFailurePolicy` needs `restartPolicy: Never` and "
-    "`podReplacementPolicy: Failed`. It is immutable, so adding to the author's own would make the next apply fail.",
-    f"add {_RULE_TEXT} to `podFailurePolicy.rules`",
+    id="recovery-job-unprotected",
+    summary="Reboot recovery cannot protect a Job",
+    why="Reported only when recovery is on. A `podFailurePolicy` needs `restartPolicy: Never` and "
+    "`podReplacementPolicy: Failed`. It is immutable, so adding to the author's own would make the next apply "
+    "fail.",
+    fix=f"add {_RULE_TEXT} to `podFailurePolicy.rules`",
 )
 BARE_POD = warning(
-    "recovery-bare-pod",
-    "A GPU pod has no controller",
-    "Reported only when recovery is on. After a reboot the kubelet may refuse the pod for good.",
-    "run it from a Job, Deployment or StatefulSet",
+    id="recovery-bare-pod",
+    summary="A GPU pod has no controller",
+    why="Reported only when recovery is on. After a reboot the kubelet may refuse the pod for good.",
+    fix="run it from a Job, Deployment or StatefulSet",
 )
 
 

@@ -17,30 +17,30 @@ from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequ
 
 WHOLE_FILE = "mig-parted then rejects the whole file, so every config in it stops working, even `all-disabled`."
 PROFILE_NAME = error(
-    "mig-profile-name",
-    "A MIG profile name is malformed or impossible",
-    "A profile is `<n>g.<n>gb`, with an optional `<n>c.` before it and one of `+me`, `+me.all`, `+gfx` or `-me` after "
-    "it. Resource and config names write `+` as `.`; profiles do not.",
-    "write it like `1g.5gb` or `1g.5gb+me`",
+    id="mig-profile-name",
+    summary="A MIG profile name is malformed or impossible",
+    why="A profile is `<n>g.<n>gb`, with an optional `<n>c.` before it and one of `+me`, `+me.all`, `+gfx` or `-me` "
+    "after it. Resource and config names write `+` as `.`; profiles do not.",
+    fix="write it like `1g.5gb` or `1g.5gb+me`",
 )
 DISABLED_LAYOUT = error(
-    "mig-disabled-with-devices",
-    "An entry disables MIG but lists MIG devices",
-    WHOLE_FILE,
-    "set `mig-enabled: true`, or remove `mig-devices`",
+    id="mig-disabled-with-devices",
+    summary="An entry disables MIG but lists MIG devices",
+    why=WHOLE_FILE,
+    fix="set `mig-enabled: true`, or remove `mig-devices`",
 )
 NO_MATCH = warning(
-    "mig-matches-nothing",
-    "An entry's `devices` or `device-filter` does not select what it seems to",
-    "A filter that is no PCI id, an empty list and a negative index match no GPU, and the node still reports success. "
-    "A null index is read as GPU 0.",
-    'write a filter as "0x20B010DE" (device, then vendor), and `devices` as `all` or a list of indices',
+    id="mig-matches-nothing",
+    summary="An entry's `devices` or `device-filter` does not select what it seems to",
+    why="A filter that is no PCI id, an empty list and a negative index match no GPU, and the node still reports "
+    "success. A null index is read as GPU 0.",
+    fix='write a filter as "0x20B010DE" (device, then vendor), and `devices` as `all` or a list of indices',
 )
 NEVER_SETTLES = warning(
-    "mig-never-settles",
-    "A layout never equals the GPU's live state",
-    "With a zero count or a name such as `1c.1g.5gb`, mig-parted destroys and rebuilds the instances on every run.",
-    "remove the zero count, or use the canonical name",
+    id="mig-never-settles",
+    summary="A layout never equals the GPU's live state",
+    why="With a zero count or a name such as `1c.1g.5gb`, mig-parted destroys and rebuilds the instances on every run.",
+    fix="remove the zero count, or use the canonical name",
 )
 
 _ENTRY_KEYS = ("devices", "mig-enabled", "mig-devices", "device-filter")

@@ -13,41 +13,49 @@ from webhook.text import quote
 from webhook.yamlkit.yamltree import YamlNode, YamlScalar, YamlSequence
 
 SYNTAX = error(
-    "mig-yaml-syntax",
-    "A MIG config is not valid YAML",
-    f"Kubernetes stores the text without reading it. {WHOLE_FILE}",
-    "look for a missing colon, quote, bracket or dash on this line or the one before",
+    id="mig-yaml-syntax",
+    summary="A MIG config is not valid YAML",
+    why=f"Kubernetes stores the text without reading it. {WHOLE_FILE}",
+    fix="look for a missing colon, quote, bracket or dash on this line or the one before",
 )
 INDENT = error(
-    "mig-yaml-indent",
-    "A line of a MIG config is indented wrongly",
-    "The line breaks the YAML, lands in the wrong structure or falls out of the block scalar. hwadmit names the line "
-    "whose move makes the config valid. It is a warning where mig-parted would only ignore something.",
-    "move the line as the finding says, or run `hwadmit check --fix`",
+    id="mig-yaml-indent",
+    summary="A line of a MIG config is indented wrongly",
+    why="The line breaks the YAML, lands in the wrong structure or falls out of the block scalar. hwadmit names the "
+    "line whose move makes the config valid. It is a warning where mig-parted would only ignore something.",
+    fix="move the line as the finding says, or run `hwadmit check --fix`",
 )
 WRONG_TYPE = error(
-    "mig-wrong-type", "A value in a MIG config has the wrong type", WHOLE_FILE, "write the value as the finding says"
+    id="mig-wrong-type",
+    summary="A value in a MIG config has the wrong type",
+    why=WHOLE_FILE,
+    fix="write the value as the finding says",
 )
 UNKNOWN_KEY = error(
-    "mig-unknown-key",
-    "A MIG config has a key that mig-parted does not know",
-    f"Keys are case-sensitive, and not even a key that only holds anchors is allowed. {WHOLE_FILE}",
-    "correct or remove the key",
+    id="mig-unknown-key",
+    summary="A MIG config has a key that mig-parted does not know",
+    why=f"Keys are case-sensitive, and not even a key that only holds anchors is allowed. {WHOLE_FILE}",
+    fix="correct or remove the key",
 )
 MISSING_KEY = error(
-    "mig-missing-key",
-    "A MIG config lacks a required key",
-    "The file needs `version` and `mig-configs`. An entry needs `devices` and `mig-enabled`, and with MIG enabled "
+    id="mig-missing-key",
+    summary="A MIG config lacks a required key",
+    why="The file needs `version` and `mig-configs`. An entry needs `devices` and `mig-enabled`, and with MIG enabled "
     "also `mig-devices`, even if only `{}`.",
-    "add the key",
+    fix="add the key",
 )
-VERSION = error("mig-version", "A MIG config's version is not `v1`", WHOLE_FILE, "write `version: v1`")
+VERSION = error(
+    id="mig-version",
+    summary="A MIG config's version is not `v1`",
+    why=WHOLE_FILE,
+    fix="write `version: v1`",
+)
 CONFIG_NAME = warning(
-    "mig-config-name",
-    "No node can select a MIG config by the name that was written",
-    "A node selects a config with a label, so the name must be a legal label value. YAML also turns unquoted names "
-    "such as `on`, `010` and `1.10` into `true`, `8` and `1.1`.",
-    "use at most 63 letters, digits and `-_.`, with a letter or digit at each end",
+    id="mig-config-name",
+    summary="No node can select a MIG config by the name that was written",
+    why="A node selects a config with a label, so the name must be a legal label value. YAML also turns unquoted "
+    "names such as `on`, `010` and `1.10` into `true`, `8` and `1.1`.",
+    fix="use at most 63 letters, digits and `-_.`, with a letter or digit at each end",
 )
 
 KEY = "config.yaml"

@@ -14,31 +14,33 @@ from webhook.features.nvidia.mig.profiles import Profile
 from webhook.text import closest, listing, quote
 
 CAPACITY = error(
-    "mig-capacity",
-    "A layout does not fit the GPU",
-    "Compute slices, memory slices and media engines must all suffice; counts are per GPU. Otherwise the GPU is left "
-    "empty and the node's state is `failed`. Without a `device-filter` it is enough that some known GPU fits.",
-    "use the nearest layout that the finding offers",
+    id="mig-capacity",
+    summary="A layout does not fit the GPU",
+    why="Compute slices, memory slices and media engines must all suffice; counts are per GPU. Otherwise the GPU is "
+    "left empty and the node's state is `failed`. Without a `device-filter` it is enough that some known GPU "
+    "fits.",
+    fix="use the nearest layout that the finding offers",
 )
 WRONG_GPU = error(
-    "mig-wrong-gpu",
-    "A profile belongs to another GPU model",
-    "The memory size in a profile's name must be exactly the card's. If no GPU on the node has the profile, "
+    id="mig-wrong-gpu",
+    summary="A profile belongs to another GPU model",
+    why="The memory size in a profile's name must be exactly the card's. If no GPU on the node has the profile, "
     "mig-parted destroys the existing instances, creates none, and reports success.",
-    "use this GPU's profile names, with one filtered entry for each model",
+    fix="use this GPU's profile names, with one filtered entry for each model",
 )
 UNKNOWN_PROFILE = warning(
-    "mig-unknown-profile",
-    "No known GPU has a profile",
-    "It is a typo, or a card newer than hwadmit's table. With a typo, mig-parted wipes the GPU and reports success.",
-    "correct the name, or describe the card in the `gpu_models` setting",
+    id="mig-unknown-profile",
+    summary="No known GPU has a profile",
+    why="It is a typo, or a card newer than hwadmit's table. With a typo, mig-parted wipes the GPU and reports "
+    "success.",
+    fix="correct the name, or describe the card in the `gpu_models` setting",
 )
 OVERLAP = error(
-    "mig-overlap",
-    "Two entries of a config select the same GPU",
-    "Entries do not override each other; each is applied in turn. One that enables MIG and one that disables it make "
-    "the apply fail. Two that enable it partition the GPU twice, which is a warning.",
-    "give each GPU one entry, by listing indices instead of `all`",
+    id="mig-overlap",
+    summary="Two entries of a config select the same GPU",
+    why="Entries do not override each other; each is applied in turn. One that enables MIG and one that disables it "
+    "make the apply fail. Two that enable it partition the GPU twice, which is a warning.",
+    fix="give each GPU one entry, by listing indices instead of `all`",
 )
 
 _COMPARED_ENTRIES = 64  # keeps a config with thousands of entries linear

@@ -12,26 +12,26 @@ from webhook.kube.objects import Hardware
 from webhook.text import listing, quote
 
 UNUSABLE = error(
-    "mig-config-unusable",
-    "A node selects a MIG config that it cannot use",
-    "The config does not parse, or its profiles are not those of the card in the node's `nvidia.com/gpu.product` "
+    id="mig-config-unusable",
+    summary="A node selects a MIG config that it cannot use",
+    why="The config does not parse, or its profiles are not those of the card in the node's `nvidia.com/gpu.product` "
     "label. mig-manager stops the node's GPU clients for the attempt, and may wipe the card.",
-    "select a config written for this card",
+    fix="select a config written for this card",
 )
 STRATEGY = error(
-    "mig-strategy",
-    "The config that a node selects clashes with the MIG strategy",
-    "Under `single`, every GPU of the node must have MIG on, with one and the same profile. Under `mixed`, compute "
-    "instances have no resource name. Either way the device plugin fails while the MIG state says `success`. Under "
-    "`none`, MIG devices are not offered.",
-    "set `spec.mig.strategy: mixed` in the ClusterPolicy, or use one profile on all GPUs",
+    id="mig-strategy",
+    summary="The config that a node selects clashes with the MIG strategy",
+    why="Under `single`, every GPU of the node must have MIG on, with one and the same profile. Under `mixed`, "
+    "compute instances have no resource name. Either way the device plugin fails while the MIG state says "
+    "`success`. Under `none`, MIG devices are not offered.",
+    fix="set `spec.mig.strategy: mixed` in the ClusterPolicy, or use one profile on all GPUs",
 )
 UNCOVERED = warning(
-    "mig-gpu-not-covered",
-    "The config that a node selects leaves some of its GPUs out",
-    "Such a GPU keeps its state, and the config never counts as applied, so each restart of mig-manager stops the "
+    id="mig-gpu-not-covered",
+    summary="The config that a node selects leaves some of its GPUs out",
+    why="Such a GPU keeps its state, and the config never counts as applied, so each restart of mig-manager stops the "
     "node's GPU clients again.",
-    "add an entry for the other GPUs, with `mig-enabled: false` if they are to stay whole",
+    fix="add an entry for the other GPUs, with `mig-enabled: false` if they are to stay whole",
 )
 
 _MOST_GPUS = 64

@@ -16,36 +16,36 @@ from webhook.kube.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 
 MISSING = error(
-    "mig-config-missing",
-    "A node selects a MIG config that does not exist",
-    "A custom ConfigMap replaces the operator's defaults; nothing is merged. Editing the ConfigMap triggers nothing, "
-    "so a removed config shows only when mig-manager next starts.",
-    "add the config to the ConfigMap, or change the node's `nvidia.com/mig.config` label",
+    id="mig-config-missing",
+    summary="A node selects a MIG config that does not exist",
+    why="A custom ConfigMap replaces the operator's defaults; nothing is merged. Editing the ConfigMap triggers "
+    "nothing, so a removed config shows only when mig-manager next starts.",
+    fix="add the config to the ConfigMap, or change the node's `nvidia.com/mig.config` label",
 )
 DATA_KEY = error(
-    "mig-data-key",
-    "A MIG ConfigMap has no key `config.yaml`",
-    "mig-manager reads that key and no other. It is an error among files whose ClusterPolicy names the ConfigMap.",
-    "rename the key to `config.yaml`",
+    id="mig-data-key",
+    summary="A MIG ConfigMap has no key `config.yaml`",
+    why="mig-manager reads that key and no other. It is an error among files whose ClusterPolicy names the ConfigMap.",
+    fix="rename the key to `config.yaml`",
 )
 NO_DEFAULT = warning(
-    "mig-no-all-disabled",
-    "The MIG ConfigMap lacks `all-disabled`",
-    "The operator gives every new MIG-capable node the label value `all-disabled`, and that node then fails.",
-    'add `all-disabled: [{devices: all, mig-enabled: false}]`, or set `migManager.config.default: ""`',
+    id="mig-no-all-disabled",
+    summary="The MIG ConfigMap lacks `all-disabled`",
+    why="The operator gives every new MIG-capable node the label value `all-disabled`, and that node then fails.",
+    fix='add `all-disabled: [{devices: all, mig-enabled: false}]`, or set `migManager.config.default: ""`',
 )
 OPERATOR_OWNED = warning(
-    "mig-edits-operator-default",
-    "The operator's default MIG ConfigMap is edited",
-    "The operator rewrites `default-mig-parted-config` on every reconcile, even when the ClusterPolicy names it.",
-    "copy it under another name, and put that name in the ClusterPolicy's `migManager.config.name`",
+    id="mig-edits-operator-default",
+    summary="The operator's default MIG ConfigMap is edited",
+    why="The operator rewrites `default-mig-parted-config` on every reconcile, even when the ClusterPolicy names it.",
+    fix="copy it under another name, and put that name in the ClusterPolicy's `migManager.config.name`",
 )
 POLICY_VALUE = error(
-    "policy-value",
-    "The ClusterPolicy has an impossible setting",
-    "`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty. "
+    id="policy-value",
+    summary="The ClusterPolicy has an impossible setting",
+    why="`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty. "
     "`cdi.nriPluginEnabled` needs CDI and the toolkit.",
-    "use one of those values; nodes choose their config by label",
+    fix="use one of those values; nodes choose their config by label",
 )
 
 BETWEEN_OBJECTS = (MISSING, nodes.UNUSABLE, nodes.STRATEGY)

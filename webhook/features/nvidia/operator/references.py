@@ -12,11 +12,11 @@ from webhook.kube.objects import ClusterPolicy
 from webhook.text import listing, quote, suggest
 
 MISSING_CONFIG_MAP = error(
-    "policy-configmap-missing",
-    "The ClusterPolicy names a ConfigMap that does not exist",
-    "The operand that mounts it cannot start. In a cluster this is a warning, since the ConfigMap may follow. "
+    id="policy-configmap-missing",
+    summary="The ClusterPolicy names a ConfigMap that does not exist",
+    why="The operand that mounts it cannot start. In a cluster this is a warning, since the ConfigMap may follow. "
     "Among files it is reported only beside another ConfigMap with that sort of config.",
-    "create the ConfigMap in the operator's namespace, or correct the name",
+    fix="create the ConfigMap in the operator's namespace, or correct the name",
 )
 
 

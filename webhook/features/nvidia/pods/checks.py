@@ -16,47 +16,47 @@ from webhook.kube.pods import Container, Pod
 from webhook.text import closest, quote
 
 RESOURCE_NAME = warning(
-    "gpu-resource-name",
-    "A container requests a GPU resource that the device plugin does not advertise",
-    "The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally with "
-    "`.shared`. The pod stays Pending. A name that a known node offers is never reported.",
-    "use a name from `kubectl describe node`",
+    id="gpu-resource-name",
+    summary="A container requests a GPU resource that the device plugin does not advertise",
+    why="The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally "
+    "with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
+    fix="use a name from `kubectl describe node`",
 )
 SHARED_REQUEST = warning(
-    "gpu-shared-request",
-    "A container requests several replicas of a shared GPU",
-    "With MPS, or time-slicing with `failRequestsGreaterThanOne`, the kubelet fails the pod with "
+    id="gpu-shared-request",
+    summary="A container requests several replicas of a shared GPU",
+    why="With MPS, or time-slicing with `failRequestsGreaterThanOne`, the kubelet fails the pod with "
     "`UnexpectedAdmissionError`. More replicas never mean more of the GPU.",
-    "request 1",
+    fix="request 1",
 )
 VISIBLE_DEVICES = warning(
-    gpu_pods.VISIBLE_DEVICES_RULE,
-    "A container chooses its GPUs with `NVIDIA_VISIBLE_DEVICES`",
-    "The variable overrides the device plugin's choice, so the container reaches GPUs that the scheduler counts as "
-    'free or has given to others. A monitor that needs every GPU can set `hwadmit.io/gpu: "true"`. With this rule set '
-    "to `deny`, that works only in `gpu.monitor_namespaces`.",
-    "remove it and request `nvidia.com/gpu`",
+    id=gpu_pods.VISIBLE_DEVICES_RULE,
+    summary="A container chooses its GPUs with `NVIDIA_VISIBLE_DEVICES`",
+    why="The variable overrides the device plugin's choice, so the container reaches GPUs that the scheduler counts "
+    'as free or has given to others. A monitor that needs every GPU can set `hwadmit.io/gpu: "true"`. With this '
+    "rule set to `deny`, that works only in `gpu.monitor_namespaces`.",
+    fix="remove it and request `nvidia.com/gpu`",
 )
 INIT_CONTAINER = warning(
-    "gpu-init-container",
-    "An init container requests a GPU",
-    "After a plain kubelet restart, a running pod whose finished init container held a device can be killed with "
+    id="gpu-init-container",
+    summary="An init container requests a GPU",
+    why="After a plain kubelet restart, a running pod whose finished init container held a device can be killed with "
     "`UnexpectedAdmissionError`.",
-    "remove the request; hwadmit's readiness container waits for the driver without one",
+    fix="remove the request; hwadmit's readiness container waits for the driver without one",
 )
 RUNTIME_CLASS = warning(
-    "gpu-runtime-class-missing",
-    "An NVIDIA runtime class does not exist, or has no handler",
-    "The API server refuses a pod whose class is missing; with `cdi.nriPluginEnabled` the operator deletes its "
+    id="gpu-runtime-class-missing",
+    summary="An NVIDIA runtime class does not exist, or has no handler",
+    why="The API server refuses a pod whose class is missing; with `cdi.nriPluginEnabled` the operator deletes its "
     "classes. On CRI-O without CDI the class exists, but a pod that names it never starts.",
-    "remove `runtimeClassName`; hwadmit adds it where it exists",
+    fix="remove `runtimeClassName`; hwadmit adds it where it exists",
 )
 HOST_PATH = warning(
-    "gpu-hostpath-forbidden",
-    "A GPU pod has a hostPath volume that its namespace forbids",
-    "Pod Security `baseline` and `restricted` refuse hostPath, which the usual wait-for-GPU recipe needs. The "
+    id="gpu-hostpath-forbidden",
+    summary="A GPU pod has a hostPath volume that its namespace forbids",
+    why="Pod Security `baseline` and `restricted` refuse hostPath, which the usual wait-for-GPU recipe needs. The "
     "workload is accepted, and no pod is created.",
-    "remove the volume; hwadmit's readiness container needs none",
+    fix="remove the volume; hwadmit's readiness container needs none",
 )
 
 # HAMi and KubeVirt advertise these.

@@ -16,40 +16,41 @@ from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequ
 
 _NO_PLUGIN = "The device plugin exits on every node that selects this config, and offers no GPU there."
 SYNTAX = error(
-    "sharing-yaml-syntax",
-    "A device plugin config is not valid YAML",
-    _NO_PLUGIN,
-    "look for a missing colon, quote, bracket or dash on this line or the one before",
+    id="sharing-yaml-syntax",
+    summary="A device plugin config is not valid YAML",
+    why=_NO_PLUGIN,
+    fix="look for a missing colon, quote, bracket or dash on this line or the one before",
 )
 INDENT = error(
-    "sharing-yaml-indent",
-    "A line of a device plugin config is indented wrongly",
-    "Where the result is still valid YAML the plugin ignores the misplaced key, and nothing is shared: a warning.",
-    "move the line as the finding says, or run `hwadmit check --fix`",
+    id="sharing-yaml-indent",
+    summary="A line of a device plugin config is indented wrongly",
+    why="Where the result is still valid YAML the plugin ignores the misplaced key, and nothing is shared: a warning.",
+    fix="move the line as the finding says, or run `hwadmit check --fix`",
 )
 WRONG_TYPE = error(
-    "sharing-wrong-type",
-    "A value in a device plugin config has the wrong type",
-    _NO_PLUGIN,
-    "write the value as the finding says",
+    id="sharing-wrong-type",
+    summary="A value in a device plugin config has the wrong type",
+    why=_NO_PLUGIN,
+    fix="write the value as the finding says",
 )
 UNKNOWN_KEY = warning(
-    "sharing-unknown-key",
-    "A device plugin config has a key that the plugin ignores",
-    "A misspelt or misplaced key silently turns its feature off. Letter case matters inside `timeSlicing` and `mps`.",
-    "correct, move or remove the key",
+    id="sharing-unknown-key",
+    summary="A device plugin config has a key that the plugin ignores",
+    why="A misspelt or misplaced key silently turns its feature off. Letter case matters inside `timeSlicing` and "
+    "`mps`.",
+    fix="correct, move or remove the key",
 )
 MISSING_KEY = error(
-    "sharing-missing-key",
-    "A device plugin config lacks a required key",
-    f"`timeSlicing` and `mps` need a list of `resources`, each with `name` and `replicas`. {_NO_PLUGIN}",
-    "add the key",
+    id="sharing-missing-key",
+    summary="A device plugin config lacks a required key",
+    why=f"`timeSlicing` and `mps` need a list of `resources`, each with `name` and `replicas`. {_NO_PLUGIN}",
+    fix="add the key",
 )
 VALUE = error(
-    "sharing-value",
-    "A device plugin setting has an unknown value",
-    f"The version, and the strategies under `flags`, come from fixed lists. {_NO_PLUGIN}",
-    "use one of the values that the finding lists",
+    id="sharing-value",
+    summary="A device plugin setting has an unknown value",
+    why=f"The version, and the strategies under `flags`, come from fixed lists. {_NO_PLUGIN}",
+    fix="use one of the values that the finding lists",
 )
 
 # The webhook's matchConditions look for the same words.

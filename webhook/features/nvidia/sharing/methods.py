@@ -11,31 +11,31 @@ from webhook.yamlkit import yamltree
 from webhook.yamlkit.yamltree import YamlNode, YamlSequence
 
 REPLICAS = error(
-    "sharing-replicas",
-    "The number of replicas is out of range",
-    "The plugin needs at least 2. MPS allows at most 48, or 16 below compute capability 7.5.",
-    "use 2 or more; to share nothing, remove the `sharing` block",
+    id="sharing-replicas",
+    summary="The number of replicas is out of range",
+    why="The plugin needs at least 2. MPS allows at most 48, or 16 below compute capability 7.5.",
+    fix="use 2 or more; to share nothing, remove the `sharing` block",
 )
 RESOURCE_NAME = error(
-    "sharing-resource-name",
-    "A shared resource has a name that the plugin cannot use",
-    "An illegal name stops the plugin. A legal one that the node lacks is silently skipped, which is a warning.",
-    "use `nvidia.com/gpu`, or a name such as `nvidia.com/mig-1g.5gb`",
+    id="sharing-resource-name",
+    summary="A shared resource has a name that the plugin cannot use",
+    why="An illegal name stops the plugin. A legal one that the node lacks is silently skipped, which is a warning.",
+    fix="use `nvidia.com/gpu`, or a name such as `nvidia.com/mig-1g.5gb`",
 )
 NO_EFFECT = warning(
-    "sharing-no-effect",
-    "Part of a device plugin config has no effect",
-    "The plugin parses `rename`, `devices` and top-level `resources`, and then ignores them. MPS wins over "
-    "time-slicing. The operator overrides `migStrategy`, `failOnInitError`, `passDeviceSpecs`, `deviceListStrategy` "
-    "and `deviceIDStrategy`.",
-    "remove it",
+    id="sharing-no-effect",
+    summary="Part of a device plugin config has no effect",
+    why="The plugin parses `rename`, `devices` and top-level `resources`, and then ignores them. MPS wins over "
+    "time-slicing. The operator overrides `migStrategy`, `failOnInitError`, `passDeviceSpecs`, "
+    "`deviceListStrategy` and `deviceIDStrategy`.",
+    fix="remove it",
 )
 MPS_WITH_MIG = error(
-    "sharing-mps-with-mig",
-    "MPS is combined with MIG",
-    "The plugin refuses MPS on MIG devices and under the `mixed` strategy. The operator overrides the file's "
+    id="sharing-mps-with-mig",
+    summary="MPS is combined with MIG",
+    why="The plugin refuses MPS on MIG devices and under the `mixed` strategy. The operator overrides the file's "
     "`flags.migStrategy`, so that alone is a warning.",
-    "use time-slicing on MIG nodes",
+    fix="use time-slicing on MIG nodes",
 )
 
 MOST_MPS_REPLICAS = 48

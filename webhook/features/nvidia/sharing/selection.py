@@ -16,17 +16,17 @@ from webhook.kube.objects import MIG_LABEL, SHARING_LABEL, ClusterPolicy, Hardwa
 from webhook.text import listing, quote, suggest
 
 MISSING = error(
-    "sharing-config-missing",
-    "A device plugin config is selected that does not exist or cannot be read",
-    "Each key of the ConfigMap is one config. The node's `nvidia.com/device-plugin.config` label picks one, or else "
-    "the ClusterPolicy's `devicePlugin.config.default` does.",
-    "add the key to the ConfigMap, or correct the name",
+    id="sharing-config-missing",
+    summary="A device plugin config is selected that does not exist or cannot be read",
+    why="Each key of the ConfigMap is one config. The node's `nvidia.com/device-plugin.config` label picks one, or "
+    "else the ClusterPolicy's `devicePlugin.config.default` does.",
+    fix="add the key to the ConfigMap, or correct the name",
 )
 NEVER_SELECTED = warning(
-    "sharing-never-selected",
-    "No node uses a device plugin config",
-    "With no default and no node label, the operator falls back to an empty config, and nothing is shared.",
-    "set `devicePlugin.config.default`, or label nodes with `nvidia.com/device-plugin.config`",
+    id="sharing-never-selected",
+    summary="No node uses a device plugin config",
+    why="With no default and no node label, the operator falls back to an empty config, and nothing is shared.",
+    fix="set `devicePlugin.config.default`, or label nodes with `nvidia.com/device-plugin.config`",
 )
 
 BETWEEN_OBJECTS = (MISSING, methods.MPS_WITH_MIG, methods.REPLICAS)
