@@ -15,6 +15,7 @@ from webhook.api import configs
 from webhook.api.context import Context, Snapshots
 from webhook.api.settings import Settings
 from webhook.engine import judge, pods
+from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.features.nvidia.mig import layouts
 from webhook.features.nvidia.pods import checks
@@ -44,5 +45,5 @@ def test_no_pods_review_parses_a_config_not_even_in_a_worker(monkeypatch):
     snapshots.update(lambda _: {"live": True})
     sent = pickle.loads(pickle.dumps(snapshots.current))
     monkeypatch.setattr(configs, "Config", None)
-    found = judge.judge(KubeObject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent).findings
+    found = judge.judge(KubeObject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent, Batch()).findings
     assert {each.rule for each in found} == {"cpu-pool-too-small", "gpu-shared-request"}

@@ -12,6 +12,7 @@ from tests.support.manifests import EXCLUSIVE, GPU, SHARED
 from webhook.api.context import Context
 from webhook.api.settings import Settings
 from webhook.engine import judge
+from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 
 WORDS = st.lists(st.text(st.sampled_from("a $()\"'\\\n~/é🙂"), max_size=5), max_size=2)
@@ -84,7 +85,7 @@ def test_mutation_applies_settles_validates_and_keeps_what_it_does_not_know(pod,
 
     assert judge.mutate_new(KubeObject(result), context).patch == []
 
-    before, after = (judge.judge(KubeObject(each), context).findings for each in (pod, result))
+    before, after = (judge.judge(KubeObject(each), context, Batch()).findings for each in (pod, result))
     assert not [each for each in after if each.severity == "error"]
     assert sorted(each.message for each in before) == sorted(each.message for each in [*first.findings, *after])
 

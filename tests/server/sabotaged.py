@@ -17,7 +17,7 @@ service._DRY_RUN_SECONDS = 6
 examine = judge._examine
 
 
-def misbehave(subject, context):
+def misbehave(subject, *others):
     verb, _, argument = text_at(subject.raw, "metadata", "annotations", "test/do").partition(" ")
     if verb == "hang":  # as a call into C does, which no handler interrupts
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
@@ -36,7 +36,7 @@ def misbehave(subject, context):
         bytearray(700 * 2**20)
     elif verb == "die":
         os._exit(1)
-    return examine(subject, context)
+    return examine(subject, *others)
 
 
 judge._examine = misbehave

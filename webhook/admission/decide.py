@@ -1,27 +1,24 @@
 """Which writes are judged, and how."""
 
-from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from webhook.admission import review as reviews
 from webhook.admission.review import Review
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Severity, has_error
+from webhook.api.findings import Cause, Finding, Severity, has_error
 from webhook.api.grammar import LIMIT
 from webhook.engine import judge, modes
+from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
 from webhook.features.nvidia import names
-from webhook.features.nvidia.mig import selection as mig_selection
-from webhook.features.nvidia.sharing import selection as sharing_selection
 from webhook.features.recovery import marks
 from webhook.fields import Json, mapping_at
 
 # The chart's matchConditions name the same accounts.
 _OPERATOR_ACCOUNTS = ("gpu-operator", "nvidia-", "node-feature-discovery")
 CONFIG_KINDS = ("ConfigMap", "Node", "ClusterPolicy")
-_BETWEEN_OBJECTS = frozenset(rule.id for rule in (*mig_selection.BETWEEN_OBJECTS, *sharing_selection.BETWEEN_OBJECTS))
 
 
 class Route(StrEnum):
@@ -37,11 +34,7 @@ class Answer(NamedTuple):
     outcome: str
     findings: tuple[tuple[str, Severity], ...] = ()
     subject: str = ""
-
-    @property
-    def hangs_on_others(self) -> bool:
-        """Whether it is a refusal that a write to another object could lift."""
-        return any(severity is Severity.ERROR and rule in _BETWEEN_OBJECTS for rule, severity in self.findings)
+    hangs_on_others: bool = False  # it is a refusal that a write to another object could lift
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
@@ -99,7 +92,7 @@ def warm_up(context: Context) -> None:
     """Import and build what the first pod with a finding needs, which would not fit in its budget."""
     container = {"name": "app", "resources": {"limits": {f"{names.GPU}s": "1", names.GPU: "1"}}}
     pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [container]}}
-    for finding in judge.judge(KubeObject(pod), Context(context.settings)).findings:
+    for finding in judge.judge(KubeObject(pod), Context(context.settings), Batch()).findings:
         _ = finding.help
 
 
@@ -109,8 +102,8 @@ def _answer(route: Route, review: Review, verdict: Verdict, subject: str) -> Ans
     if not verdict.findings:
         return Answer(body, outcome)
     found = tuple(dict.fromkeys((finding.rule, finding.severity) for finding in verdict.findings))
-    denied = any(severity is Severity.ERROR for _, severity in found)
-    return Answer(body, "denied" if denied else outcome, found, subject)
+    causes = {finding.cause for finding in verdict.findings if finding.severity is Severity.ERROR}
+    return Answer(body, "denied" if causes else outcome, found, subject, bool(causes - {Cause.OWN}))
 
 
 def _voice(route: Route, review: Review) -> reviews.Voice:
@@ -141,11 +134,10 @@ def _validate(review: Review, subject: KubeObject, context: Context) -> list[Fin
     old = (
         KubeObject(review.old_object, review.namespace) if review.operation == "UPDATE" and review.old_object else None
     )
-    if subject.kind in CONFIG_KINDS:
-        context = replace(context, judged=frozenset({subject.identity}), dry_run=review.dry_run)
+    batch = Batch([subject.identity], dry_run=review.dry_run)
     if old is None:
-        return judge.judge(subject, context).findings
-    return judge.judge_update(subject, old, context)
+        return judge.judge(subject, context, batch).findings
+    return judge.judge_update(subject, old, context, batch)
 
 
 def _is_infrastructure(user: str, context: Context) -> bool:

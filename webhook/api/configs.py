@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Generic
 
-from webhook.api.findings import Finding, Help, Rule, Severity, has_error
+from webhook.api.findings import Cause, Finding, Help, Rule, Severity, has_error
 from webhook.api.grammar import Grammar, Model, read
 from webhook.fields import FieldPath
 from webhook.text import Lines, with_newlines
@@ -26,7 +26,7 @@ class Config(Generic[Model]):
             repair = search.repair(self._text, reading, partial(read, grammar), budget)
             reading, slips, self._text = repair.reading, repair.findings(grammar.indent), "\n".join(repair.lines)
         # What upstream ignores today cannot make it fail today.
-        self._only_warn = bool(slips) and not self.refused
+        self.only_warns = bool(slips) and not self.refused
         self.model = reading.model
         self.findings = [slip.under(path) for slip in slips] + [self._placed(each) for each in reading.findings]
         self.sound = not has_error(reading.findings)  # the model is complete enough to judge other objects by
@@ -39,17 +39,33 @@ class Config(Generic[Model]):
     def _original_lines(self) -> list[str]:
         return self._original.split("\n")
 
-    def at(self, rule: Rule, start: int, message: str, help: Help = None, severity: Severity | None = None) -> Finding:
+    def at(
+        self,
+        rule: Rule,
+        start: int,
+        message: str,
+        help: Help = None,
+        severity: Severity | None = None,
+        cause: Cause = Cause.OWN,
+    ) -> Finding:
+        return self._placed(rule.at((), message, help, severity, self._spot(start), cause=cause))
+
+    def spot_at(self, start: int) -> Spot:
+        return self._as_written(self._spot(start))
+
+    def _spot(self, start: int) -> Spot:
         line, column = self._lines.position(start)
-        return self._placed(rule.at((), message, help, severity, Spot(line, column, self._lines.lines[line])))
+        return Spot(line, column, self._lines.lines[line])
+
+    def _as_written(self, spot: Spot) -> Spot:
+        if self._text is self._original:
+            return spot
+        source = self._original_lines[spot.line]
+        return Spot(spot.line, max(0, spot.column + len(source) - len(spot.source)), source)
 
     def _placed(self, finding: Finding) -> Finding:
-        spot = finding.spot
-        if spot and self._text is not self._original:
-            source = self._original_lines[spot.line]
-            spot = Spot(spot.line, max(0, spot.column + len(source) - len(spot.source)), source)
-        placed = replace(finding, path=self.path, spot=spot)
-        return placed.as_warning() if self._only_warn else placed
+        placed = replace(finding, path=self.path, spot=finding.spot and self._as_written(finding.spot))
+        return placed.as_warning() if self.only_warns else placed
 
 
 @dataclass(eq=False)
@@ -62,10 +78,6 @@ class ConfigMap:
     path: FieldPath | None = ("data",)  # None: the text is the whole file
     _configs: dict[tuple[str, Any], Config[Any]] = field(default_factory=dict, init=False, repr=False)
     _budget: search.Budget = field(default_factory=search.Budget, init=False, repr=False)
-
-    @property
-    def identity(self) -> tuple[str, str]:
-        return "ConfigMap", f"{self.namespace}/{self.name}"
 
     def path_of(self, key: str) -> FieldPath:
         return () if self.path is None else (*self.path, key)

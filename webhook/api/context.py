@@ -7,7 +7,6 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from webhook.api.configs import ConfigMap
-from webhook.api.findings import Severity, error_if
 from webhook.api.settings import Settings
 from webhook.kube.limit_ranges import UNLIMITED, LimitRange
 from webhook.kube.objects import ClusterPolicy, Fleet, RuntimeClass
@@ -31,9 +30,6 @@ class Context:
     pool_maps: tuple[ConfigMap, ...] = ()
     defaulting_cron_jobs: frozenset[str] = frozenset()  # uids of those that set no `podReplacementPolicy`
     live: bool = False  # it describes a real cluster, where tenants write too
-    complete: bool = False  # no more objects are on their way, so a dangling reference stays dangling
-    dry_run: bool = False  # the objects that go with this one may be in the same batch, and are not stored either
-    judged: frozenset[tuple[str, str]] = frozenset()  # identities, so that a shared mistake is reported once
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Context"], Derived]) -> Derived:
@@ -42,10 +38,6 @@ class Context:
             self._derived[compute] = compute(self)
         summary: Derived = self._derived[compute]
         return summary
-
-    @property
-    def dangling(self) -> Severity:
-        return error_if(self.complete)
 
     def limit_range(self, namespace: str) -> LimitRange | None:
         """None only for a cluster that we cannot see. Files are taken to hold all there are."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from webhook.fields import FieldPath
 from webhook.yamlkit.faults import Damage, Spot
@@ -17,6 +17,14 @@ class Severity(StrEnum):
     AUDIT = "audit"
 
 
+class Cause(Enum):
+    """Where a mistake lies. In a cluster objects arrive one at a time, so this decides what may be refused."""
+
+    OWN = auto()  # in the object itself
+    DISAGREEMENT = auto()  # between objects, so the next write may settle it
+    UNUSABLE = auto()  # a config that is in use cannot be read, or does not fit the hardware
+
+
 @dataclass(slots=True)
 class Finding:
     rule: str
@@ -26,6 +34,7 @@ class Finding:
     path: FieldPath = ()
     spot: Spot | None = None
     damage: Damage | None = None
+    cause: Cause = Cause.OWN
     reindent: Mapping[int, int] = field(default_factory=dict)  # embedded line to its right indentation
 
     @property
@@ -62,8 +71,9 @@ class Rule:
         severity: Severity | None = None,
         spot: Spot | None = None,
         damage: Damage | None = None,
+        cause: Cause = Cause.OWN,
     ) -> Finding:
-        return Finding(self.id, severity or self.severity, message, help, path, spot, damage)
+        return Finding(self.id, severity or self.severity, message, help, path, spot, damage, cause)
 
 
 def error(*, id: str, summary: str, why: str, fix: str) -> Rule:

@@ -1,15 +1,16 @@
 """`check --cluster`: one look at a live cluster."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from webhook.api.context import Context, Snapshots
 from webhook.api.findings import Finding
+from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, NODE
 from webhook.api.settings import Settings
 from webhook.cluster import api
 from webhook.cluster.cache import Cache
 from webhook.cluster.watcher import Watcher
 from webhook.engine import judge
+from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import dig, mappings_at, path_text, text_at
 from webhook.load import contexts
@@ -30,14 +31,16 @@ def context(client: api.Client, settings: Settings) -> Context:
 
 
 def judge_running(client: api.Client, live: Context, background: list[KubeObject]) -> Report:
-    judged = {("Node", name) for name in live.fleet.nodes}
-    judged |= {each.identity for group in live.config_maps.values() for each in group.values()}
-    judged |= {("ClusterPolicy", live.policy.name)} if live.policy else set()
-    whole = replace(contexts.build(live, [], background), judged=frozenset(judged))
+    judged = {NODE.identify(name) for name in live.fleet.nodes}
+    judged |= {
+        CONFIG_MAP.identify(each.name, each.namespace) for group in live.config_maps.values() for each in group.values()
+    }
+    judged |= {CLUSTER_POLICY.identify(live.policy.name)} if live.policy else set()
+    whole, batch = contexts.build(live, [], background), Batch(judged, complete=True)
     findings: list[Located] = []
     texts: dict[str, bytes] = {}
     for subject in _running(client, (*_JUDGED, api.CLUSTER_POLICIES) if live.policy else _JUDGED):
-        findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole).findings)
+        findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole, batch).findings)
     return Report(findings, texts, scope="the cluster")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding
+from webhook.api.mistakes import Mistake
 from webhook.engine import dialects
 from webhook.features.cpu_pooler import pool_checks
 from webhook.features.nvidia.mig import gpus, layouts
@@ -14,7 +15,7 @@ from webhook.features.nvidia.sharing import overrides
 from webhook.features.nvidia.sharing import selection as sharing_selection
 
 
-def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
+def check(config_map: ConfigMap, context: Context) -> Iterator[Finding | Mistake]:
     recognised = dialects.assign(config_map)
     yield from _mig(config_map, [key for key, dialect in recognised.items() if dialect is dialects.MIG], context)
     yield from _sharing(
@@ -23,7 +24,7 @@ def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
     yield from pool_checks.check(config_map, context)
 
 
-def _mig(config_map: ConfigMap, keys: list[str], context: Context) -> Iterator[Finding]:
+def _mig(config_map: ConfigMap, keys: list[str], context: Context) -> Iterator[Finding | Mistake]:
     if KEY in config_map.data and KEY not in keys and mig_selection.is_named(config_map, context):
         keys = [KEY, *keys]
     for key in keys:
@@ -33,13 +34,13 @@ def _mig(config_map: ConfigMap, keys: list[str], context: Context) -> Iterator[F
     yield from mig_selection.check_config_map(config_map, keys, context)
 
 
-def _sharing(config_map: ConfigMap, keys: set[str], context: Context) -> Iterator[Finding]:
+def _sharing(config_map: ConfigMap, keys: set[str], context: Context) -> Iterator[Finding | Mistake]:
     named_by = context.policy if sharing_selection.is_named(config_map, context) else None
     in_use = keys | sharing_selection.selected_keys(named_by, context) if named_by else keys
     for key in config_map.data:
         if named_by or key in keys:
             config = config_map.read(key, dialects.SHARING)
-            findings = [*config.findings, *overrides.check(config, named_by, context)]
+            findings = [*config.findings, *overrides.check(config, named_by)]
             yield from findings if key in in_use else _spare(findings)
     yield from sharing_selection.check_config_map(config_map, context)
 

@@ -10,7 +10,9 @@ from pydantic import ValidationError
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
+from webhook.api.mistakes import Mistake
 from webhook.engine import configmaps, modes, pods
+from webhook.engine.attribution import Batch, attribute
 from webhook.engine.objects import KubeObject
 from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import selection as mig_selection
@@ -30,19 +32,19 @@ class Verdict:
     patch: list[Json] = field(default_factory=list)
 
 
-def judge(subject: KubeObject, context: Context) -> Verdict:
+def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
     """All findings, and the patch that mutates the object's pod or templates."""
-    verdict = _examine(subject, context)
+    verdict = _examine(subject, context, batch)
     verdict.findings = _enforced(verdict.findings, subject, context)
     return verdict
 
 
-def judge_update(subject: KubeObject, old: KubeObject, context: Context) -> list[Finding]:
+def judge_update(subject: KubeObject, old: KubeObject, context: Context, batch: Batch) -> list[Finding]:
     """Refusing what was already wrong would block the controller that removes a finalizer."""
-    findings = _examine(subject, context).findings
+    findings = _examine(subject, context, batch).findings
     if not findings:
         return []
-    earlier = Counter(map(_identity, _examine(old, context).findings))
+    earlier = Counter(map(_identity, _examine(old, context, batch).findings))
     introduced: list[Finding] = []
     inherited: list[Finding] = []
     for finding in findings:
@@ -95,21 +97,23 @@ def _enforced(findings: list[Finding], subject: KubeObject, context: Context) ->
     return modes.apply(findings, context.settings, subject.namespace, waived)
 
 
-def _examine(subject: KubeObject, context: Context) -> Verdict:
+def _examine(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
     verdict = Verdict()
     if subject.namespace in context.settings.exempt_namespaces:
         return verdict
+    stated: list[Finding | Mistake] = []
     if subject.kind == "Node":
         node = Node.of(subject.raw)
-        verdict.findings += [*mig_selection.check_node(node, context), *sharing_selection.check_node(node, context)]
+        stated += [*mig_selection.check_node(node, context), *sharing_selection.check_node(node, context)]
     elif subject.kind == "ClusterPolicy":
         policy = ClusterPolicy.of(subject.raw)
-        verdict.findings += mig_selection.check_policy(policy, context)
-        verdict.findings += sharing_selection.check_policy(policy, context)
+        stated += mig_selection.check_policy(policy, context)
+        stated += sharing_selection.check_policy(policy, context)
     for path, template in subject.templates():
         _examine_template(subject, path, template, context, verdict)
     for config_map in subject.config_maps:
-        verdict.findings += configmaps.check(config_map, context)
+        stated += configmaps.check(config_map, context)
+    verdict.findings = list(attribute([*verdict.findings, *stated], subject.known_kind, batch))
     return verdict
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from webhook.api.configs import ConfigMap
+from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, NODE, Kind, ObjectId
 from webhook.engine import dialects
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 
@@ -49,8 +50,12 @@ class KubeObject:
         return subject
 
     @property
-    def identity(self) -> tuple[str, str]:
-        return self.config_maps[0].identity if self.kind == "ConfigMap" else (self.kind, self.name)
+    def known_kind(self) -> Kind | None:
+        return {"Node": NODE, "ConfigMap": CONFIG_MAP, "ClusterPolicy": CLUSTER_POLICY}.get(self.kind)
+
+    @property
+    def identity(self) -> ObjectId:
+        return self.known_kind.identify(self.name, self.namespace) if self.known_kind else ("", "", "")
 
     @property
     def label(self) -> str | None:

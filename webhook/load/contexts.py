@@ -46,8 +46,6 @@ def build(base: Context, judged: list[KubeObject], background: Iterable[KubeObje
         policy=policy,
         config_maps=config_maps,
         pool_maps=_pool_maps(base, given),
-        complete=True,
-        judged=frozenset(subject.identity for subject in judged),
     )
 
 

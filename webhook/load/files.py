@@ -7,6 +7,7 @@ from typing import Any
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
 from webhook.engine import judge, modes
+from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import FieldPath, Json, path_text
 from webhook.load import block_scalar_repair, contexts, documents, fixes
@@ -61,16 +62,18 @@ def check(
 ) -> Outcome:
     """`background` adds to the Context without being judged."""
     files = [load(source) for source in progress(sources, "reading")]
-    context = contexts.build(base, objects_of(files), background)
+    objects = objects_of(files)
+    context = contexts.build(base, objects, background)
+    batch = Batch({each.identity for each in objects}, complete=True)
     work = [(file, each) for file in files for each in file.documents]
     for file, each in progress(work, "judging"):
-        _judge(file, each, context)
+        _judge(file, each, context, batch)
     for file in files:
         file.findings.sort(key=lambda finding: (finding.line or 0, finding.column or 0))
     return Outcome(files)
 
 
-def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
+def _judge(file: JudgedFile, judged: JudgedDocument, context: Context, batch: Batch) -> None:
     document = judged.document
     owner = document.objects[0][1] if len(document.objects) == 1 else None
     namespace = owner.namespace if owner else ""
@@ -78,7 +81,7 @@ def _judge(file: JudgedFile, judged: JudgedDocument, context: Context) -> None:
     if document.findings and namespace not in context.settings.exempt_namespaces:
         found += ((each, (), owner) for each in modes.apply(document.findings, context.settings, namespace, ()))
     for prefix, subject in document.objects:
-        verdict = judge.judge(subject, context)
+        verdict = judge.judge(subject, context, batch)
         if verdict.patch:
             judged.patches.append((prefix, verdict.patch))
         found += ((each, prefix, subject) for each in verdict.findings)

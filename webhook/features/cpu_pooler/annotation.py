@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from webhook import limits
 from webhook.api import grammar
-from webhook.api.findings import Finding, Help, Rule, Severity, error, warning
+from webhook.api.findings import Cause, Finding, Help, Rule, error, warning
 from webhook.features.nvidia.names import CPUS_ANNOTATION
 from webhook.fields import FieldPath
 from webhook.text import Lines, closest, quote, shorten, suggest, with_newlines
@@ -92,11 +92,9 @@ class Annotation:
                 if entry := self._entry(item, (index,)):
                     self.entries.append(entry)
 
-    def at(
-        self, rule: Rule, path: FieldPath, message: str, help: Help = None, severity: Severity | None = None
-    ) -> Finding:
+    def at(self, rule: Rule, path: FieldPath, message: str, help: Help = None, cause: Cause = Cause.OWN) -> Finding:
         line, column = self._locator.position(path)
-        return rule.at(PATH, message, help, severity, Spot(line, column, self._locator.lines.lines[line]))
+        return rule.at(PATH, message, help, spot=Spot(line, column, self._locator.lines.lines[line]), cause=cause)
 
     def first_entries(self) -> dict[str, Entry]:
         """By container. The first entry is the one that runs."""

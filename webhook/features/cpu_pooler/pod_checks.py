@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Severity, error, warning
+from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
 from webhook.features.cpu_pooler import demand, grammar, pools, post_start, processes
 from webhook.features.cpu_pooler.demand import Demand
 from webhook.features.nvidia import names
@@ -94,7 +94,7 @@ def check(pod: Pod, context: Context) -> Iterator[Finding]:
     if len(shared) > 1:
         yield SEVERAL_POOLS.at(places[shared[1]], f"no node can offer more than one of {listing(shared)}")
     elif totals and (known := pools.known(context)):
-        yield from _against_files(totals, places, known, context.dangling)
+        yield from _against_files(totals, places, known)
 
 
 def _other_resources(path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
@@ -108,8 +108,10 @@ def _other_resources(path: FieldPath, container: Container, context: Context) ->
         if head == "default" or (known and pool in known.largest):
             help = "remove the request: containers that ask for no pool run in the default one"
             message = f"{quote(pool)} is a default-type pool, which no node offers"
-            severity = Severity.ERROR if head == "default" else context.dangling
-            yield UNKNOWN_POOL.at(place, message, help if head == "default" else None, severity)
+            if head == "default":
+                yield UNKNOWN_POOL.at(place, message, help)
+            else:
+                yield UNKNOWN_POOL.at(place, message, cause=Cause.DISAGREEMENT)
         elif suggestion := grammar.respelling(pool, _KINDS, cutoff=0.8):
             message = f"{quote(pool)} is no pool, as it starts with neither `exclusive` nor `shared`"
             yield UNKNOWN_POOL.at(place, message, suggestion, Severity.WARNING)
@@ -119,19 +121,19 @@ def _units(pool: str, cpus: int) -> int:
     return cpus * 1000 if grammar.kind_of(pool) == "shared" else cpus
 
 
-def _against_files(
-    totals: Counter[str], places: dict[str, FieldPath], known: pools.Known, severity: Severity
-) -> Iterator[Finding]:
+def _against_files(totals: Counter[str], places: dict[str, FieldPath], known: pools.Known) -> Iterator[Finding]:
     found = False
+    help: Help
     for pool, amount in totals.items():
         size = known.largest.get(pool)
         if size is None:
             offered = [name for name in known.largest if grammar.kind_of(name) != "default"]
             help = suggest(pool, offered, "the pools are")
-            yield UNKNOWN_POOL.at(places[pool], f"no pool file defines {quote(pool)}", help, severity)
+            yield UNKNOWN_POOL.at(places[pool], f"no pool file defines {quote(pool)}", help, cause=Cause.DISAGREEMENT)
         elif amount > _units(pool, size.cpus):
             message = f"the pod asks for {amount} of {quote(pool)}, which has at most {plural(size.cpus, 'CPU')}"
-            yield TOO_SMALL.at(places[pool], message, f"ask for at most {_units(pool, size.cpus)}", severity)
+            help = f"ask for at most {_units(pool, size.cpus)}"
+            yield TOO_SMALL.at(places[pool], message, help, cause=Cause.DISAGREEMENT)
         else:
             continue
         found = True
@@ -140,4 +142,4 @@ def _against_files(
         for file in known.node_types
     ):
         message = f"no one pool file has enough of all of {listing(totals)}"
-        yield TOO_SMALL.at(places[next(iter(totals))], message, severity=severity)
+        yield TOO_SMALL.at(places[next(iter(totals))], message, cause=Cause.DISAGREEMENT)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Severity, error, error_if, warning
+from webhook.api.findings import Cause, Finding, Severity, error, error_if, warning
 from webhook.features.cpu_pooler import cpulist, grammar, pools
 from webhook.features.cpu_pooler.grammar import Pool, PoolFile
 from webhook.features.nvidia import names
@@ -166,7 +166,7 @@ def _nodes(files: dict[str, Config[PoolFile]], context: Context) -> Iterator[Fin
             orphans.append(node.name)
     if orphans:
         message = f"no pool file selects {listing(sorted(orphans), 3)}, where pools are in use"
-        yield NODES.at(("data",), message, severity=context.dangling)
+        yield NODES.at(("data",), message, severity=Severity.ERROR, cause=Cause.DISAGREEMENT)
     for (first, second), name in shadowed.items():
         message = f"node {quote(name)} matches {quote(second)} too, but takes {quote(first)}"
         yield files[second].at(SELECTOR_CLASH, min(models[second].selector.values()), message)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, error, warning
+from webhook.api.findings import Cause, Finding, error, warning
 from webhook.features.cpu_pooler import grammar, pools
 from webhook.features.cpu_pooler.annotation import PATH, Annotation, Entry, Process
 from webhook.features.cpu_pooler.demand import Demand
@@ -125,4 +125,4 @@ def _entry(
             yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message)
         elif totals[pool] > limit and size and not size.multi_threaded:
             message += ", and the pool is `singleThreaded`"
-            yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message, severity=context.dangling)
+            yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message, cause=Cause.DISAGREEMENT)

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
+from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
+from webhook.api.kinds import CONFIG_MAP
+from webhook.api.mistakes import Mistake
 from webhook.cluster import check_cluster
 from webhook.doctor.evidence import Diagnosis, Evidence, label_of, logs_command, name_of
 from webhook.engine import objects
 from webhook.features.nvidia.mig import gpus, grammar, layouts, selection
 from webhook.features.nvidia.mig.grammar import KEY
 from webhook.fields import Json, mappings_at
-from webhook.kube.objects import Fleet, Hardware, Node, labels_of
+from webhook.kube.objects import Hardware, Node, labels_of
 from webhook.text import listing, quote
 
 
@@ -36,25 +38,36 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
             yield Diagnosis("mig-failed", label_of(raw), f"{opening}, and we found nothing wrong with it", step)
 
 
-def _trace(node: Node, live: Context) -> tuple[str, Finding] | None:
-    context = replace(live, fleet=Fleet({node.name: node}), complete=True)
+def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
+    """The likeliest cause, after its place in the config if it has one."""
     policy = context.policy
-    config_map = policy and selection.config_map_of(policy, context)
-    if not config_map:
-        found = [*selection.check_node(node, context), *(selection.check_policy(policy, context) if policy else ())]
-        return ("", found[0]) if found else None
-    found = []
-    if KEY in config_map.data:
-        config = config_map.read(KEY, grammar.GRAMMAR)
-        found += config.findings
-        if node.hardware.mig_config in (config.model or {}):
-            found += layouts.check_named(config, node.hardware.mig_config, gpus.catalog(context))
-    found += selection.check_config_map(config_map, [], replace(context, judged=frozenset({config_map.identity})))
-    finding = next((each for each in found if each.severity is Severity.ERROR), None)
+    config_map = selection.config_map_of(policy, context) if policy else None
+    on_node = selection.selections(policy, config_map, {node.hardware: [node.name]}, context)
+    if not (policy and config_map):
+        stated = [*on_node, *(selection.check_policy_itself(policy, context) if policy else ())]
+        return ("", _as_finding(stated[0], node)) if stated else None
+    stated = [*_own_findings(config_map, node, context), *selection.unfit_for_manager(policy, config_map), *on_node]
+    findings = (_as_finding(each, node) for each in stated)
+    finding = next((each for each in findings if each.severity is Severity.ERROR), None)
     if finding is None or finding.spot is None or finding.rule == selection.MISSING.id:
         return ("", finding) if finding else None
     line = f"line {finding.spot.line + 1} ({quote(finding.spot.source.strip())})"
     return f"ConfigMap {config_map.namespace}/{config_map.name}, {KEY} {line}: ", finding
+
+
+def _own_findings(config_map: ConfigMap, node: Node, context: Context) -> Iterator[Finding]:
+    if KEY in config_map.data:
+        config = config_map.read(KEY, grammar.GRAMMAR)
+        yield from config.findings
+        if node.hardware.mig_config in (config.model or {}):
+            yield from layouts.check_named(config, node.hardware.mig_config, gpus.catalog(context))
+
+
+def _as_finding(stated: Finding | Mistake, node: Node) -> Finding:
+    if isinstance(stated, Finding):
+        return stated
+    place = next((each for each in stated.places if each.kind is CONFIG_MAP), stated.places[0])
+    return stated.told_at(place, [node.name])
 
 
 def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:

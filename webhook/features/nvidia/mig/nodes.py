@@ -1,13 +1,13 @@
 """What a named config would do to one kind of node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
 
-from webhook.api.findings import Help, Rule, error, warning
+from webhook.api.findings import Cause, error, warning
 from webhook.features.nvidia.mig import fit
 from webhook.features.nvidia.mig.entries import Entry
 from webhook.features.nvidia.mig.gpus import Catalog, Gpu
+from webhook.features.nvidia.operator.references import Problem
 from webhook.kube.objects import Hardware
 from webhook.text import listing, quote
 
@@ -38,14 +38,6 @@ _MOST_GPUS = 64
 _SINGLE_REFUSES = "but under the strategy `single` the device plugin refuses"
 
 
-class Problem(NamedTuple):
-    rule: Rule
-    text: str  # completes "selects MIG config `x`, "
-    help: Help = None
-    certain: bool = True
-    entry: Entry | None = None
-
-
 def applied(entries: list[Entry], hardware: Hardware, catalog: Catalog) -> list[Entry]:
     """The entries that reach a GPU of the node."""
     ids = {device_id for gpu in catalog.of_product(hardware.product) for device_id in gpu.device_ids}
@@ -59,38 +51,63 @@ def applied(entries: list[Entry], hardware: Hardware, catalog: Catalog) -> list[
 
 
 def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: Catalog) -> Iterator[Problem]:
-    gpus, count = catalog.of_product(hardware.product), _gpu_count(hardware)
+    cards, count = catalog.of_product(hardware.product), _gpu_count(hardware)
     reaching = applied(entries, hardware, catalog)
     if hardware.mig_capable is False:
         yield from _without_mig(reaching)
-        return
+    elif misfit := _first_misfit(entries, reaching, cards, count):
+        yield misfit
+    else:
+        yield from _as_a_whole(reaching, hardware, strategy, is_known_card=bool(cards))
+
+
+def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu], count: int | None) -> Problem | None:
+    """An entry with a filter has been judged against the filter's card already."""
     for entry in reaching:
-        if entry.filters is None and (problem := fit.best_misfit(gpus, entry.layout)):
-            text = f"but its {problem.gpu.name} {problem.reason}"
-            help = partial(fit.advice, problem, entry.layout)
-            exists = count is not None or entry.devices is None or 0 in entry.devices
-            other_model = problem.foreign and count is not None and _is_for_two_models(entries, gpus, count)
-            if other_model:
-                text += ", unless that entry is for a second model, which the node's labels do not show"
-            yield Problem(UNUSABLE, text, help, problem.gpu.verified and exists and not other_model, entry)
-            return
-    named = sorted({index for entry in reaching for index in entry.devices or () if index < _MOST_GPUS} | {0})
-    outcome = {index: _last_for(reaching, index) for index in (range(count) if count else named)}
-    left_out = [index for index, entry in outcome.items() if entry is None]
-    covering = [entry for entry in outcome.values() if entry]
+        misfit = fit.best_misfit(cards, entry.layout) if entry.filters is None else None
+        if misfit is None:
+            continue
+        text = f"but its {misfit.gpu.name} {misfit.reason}"
+        gpu_exists = count is not None or entry.devices is None or 0 in entry.devices
+        certain = misfit.gpu.verified and gpu_exists
+        if misfit.foreign and count is not None and _is_for_two_models(entries, cards, count):
+            text += ", unless that entry is for a second model, which the node's labels do not show"
+            certain = False
+        return Problem(UNUSABLE, text, partial(fit.advice, misfit, entry.layout), certain, Cause.UNUSABLE, entry.start)
+    return None
+
+
+def _as_a_whole(reaching: list[Entry], hardware: Hardware, strategy: str, is_known_card: bool) -> Iterator[Problem]:
+    """Each entry fits, but together they may leave a GPU out or clash with the strategy."""
+    count = _gpu_count(hardware)
+    entry_of_gpu = {index: _last_for(reaching, index) for index in _gpu_indices(reaching, count)}
+    left_out = [index for index, entry in entry_of_gpu.items() if entry is None]
+    covering = [entry for entry in entry_of_gpu.values() if entry]
     clash = _strategy_clash(strategy, covering)
-    # A GPU that is left out keeps its state. Under `single`, a product without `-MIG-` says that it is whole.
-    known_whole = bool(gpus and count and left_out) and hardware.mig_strategy in ("", "single")
-    if not clash and known_whole and strategy == "single" and any(entry.enabled for entry in covering):
-        text = f"which leaves GPU {listing(left_out)} whole, {_SINGLE_REFUSES} a node with MIG on for only some GPUs"
-        yield Problem(STRATEGY, text)
-        return
-    if gpus and left_out and (count or not reaching):
-        yield Problem(UNCOVERED, f"which has no entry for {'GPU ' + listing(left_out) if reaching else 'its card'}")
+
+    if is_known_card and left_out:
+        # A GPU that is left out keeps its state. Under `single`, a product without `-MIG-` says that it is whole.
+        stays_whole = count is not None and hardware.mig_strategy in ("", "single")
+        others_have_mig = any(entry.enabled for entry in covering)
+        if strategy == "single" and stays_whole and others_have_mig and not clash:
+            refusal = f"{_SINGLE_REFUSES} a node with MIG on for only some GPUs"
+            yield Problem(STRATEGY, f"which leaves GPU {listing(left_out)} whole, {refusal}")
+        elif not reaching:
+            yield Problem(UNCOVERED, "which has no entry for its card")
+        elif count:
+            yield Problem(UNCOVERED, f"which has no entry for GPU {listing(left_out)}")
+
     if clash:
-        # Without a count, only GPU 0 is sure to exist.
-        certain = bool(count or _strategy_clash(strategy, [entry for entry in [outcome[0]] if entry]))
-        yield clash._replace(certain=clash.certain and certain)
+        first = entry_of_gpu[0]  # without a count, only this GPU is sure to exist
+        is_sure = count is not None or (first is not None and _strategy_clash(strategy, [first]) is not None)
+        yield clash._replace(certain=clash.certain and is_sure)
+
+
+def _gpu_indices(entries: list[Entry], count: int | None) -> Iterable[int]:
+    """Without a count: GPU 0, and those that the entries name."""
+    if count:
+        return range(count)
+    return sorted({0, *(index for entry in entries for index in entry.devices or () if index < _MOST_GPUS)})
 
 
 def _gpu_count(hardware: Hardware) -> int | None:
@@ -99,10 +116,11 @@ def _gpu_count(hardware: Hardware) -> int | None:
 
 
 def _without_mig(entries: list[Entry]) -> Iterator[Problem]:
-    if any(entry.enabled and entry.devices is not None for entry in entries):
-        yield Problem(UNUSABLE, "which enables MIG by index on a card without MIG", "select `all-disabled`")
-    elif any(entry.enabled for entry in entries):
-        yield Problem(UNUSABLE, "which does nothing on a card without MIG", "select `all-disabled`", certain=False)
+    enabled, help = [entry for entry in entries if entry.enabled], "select `all-disabled`"
+    if any(entry.devices is not None for entry in enabled):
+        yield Problem(UNUSABLE, "which enables MIG by index on a card without MIG", help, cause=Cause.UNUSABLE)
+    elif enabled:
+        yield Problem(UNUSABLE, "which does nothing on a card without MIG", help, certain=False, cause=Cause.UNUSABLE)
 
 
 def _is_for_two_models(entries: list[Entry], gpus: list[Gpu], count: int) -> bool:

@@ -5,12 +5,14 @@ from functools import partial
 
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Finding, error, has_error, warning
+from webhook.api.findings import Cause, Finding, error, has_error, warning
+from webhook.api.kinds import NODE
+from webhook.api.mistakes import Group, Mistake, Place
 from webhook.features.nvidia.mig import gpus, grammar, layouts, nodes, stock
+from webhook.features.nvidia.mig.gpus import Catalog
 from webhook.features.nvidia.mig.grammar import KEY, Configs
-from webhook.features.nvidia.mig.nodes import Problem
 from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.references import Audience, Party
+from webhook.features.nvidia.operator.references import Problem
 from webhook.fields import FieldPath
 from webhook.kube.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
@@ -48,13 +50,10 @@ POLICY_VALUE = error(
     fix="use one of those values; nodes choose their config by label",
 )
 
-BETWEEN_OBJECTS = (MISSING, nodes.UNUSABLE, nodes.STRATEGY)
 DEFAULT_CONFIG_MAP = "default-mig-parted-config"
 STRATEGIES = ("none", "single", "mixed")
 _NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
 _STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
-_NODE_FIRST = (Party.NODE, Party.CONFIG_MAP, Party.POLICY)
-_POLICY_FIRST = (Party.POLICY, Party.NODE, Party.CONFIG_MAP)
 
 
 def custom_name(policy: ClusterPolicy | None) -> str:
@@ -90,9 +89,8 @@ def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> 
     return bool(has_mig) and any(entry.enabled for entry in nodes.applied(entries, hardware, catalog))
 
 
-def check_node(node: Node, context: Context) -> Iterator[Finding]:
-    audience = Audience(Party.NODE, context, context.policy, config_map_of(context.policy, context))
-    yield from _selections(audience, {node.hardware: [node.name]})
+def check_node(node: Node, context: Context) -> Iterator[Mistake]:
+    yield from selections(context.policy, config_map_of(context.policy, context), {node.hardware: [node.name]}, context)
 
 
 def _only_config_map(context: Context) -> ConfigMap | None:
@@ -102,7 +100,7 @@ def _only_config_map(context: Context) -> ConfigMap | None:
     return found[0] if len(found) == 1 else None
 
 
-def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
+def check_policy_itself(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
     if policy.mig_strategy not in ("", *STRATEGIES):
         message = f"{quote(policy.mig_strategy)} is not a MIG strategy"
         yield POLICY_VALUE.at(_STRATEGY_PATH, message, suggest(policy.mig_strategy, STRATEGIES))
@@ -113,21 +111,21 @@ def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
         needed = "cdi" if policy.cdi is False else "toolkit"
         message = f"the operator refuses the NRI plugin while `{needed}.enabled` is false"
         yield POLICY_VALUE.at(("spec", "cdi", "nriPluginEnabled"), message, f"enable `{needed}`, or turn NRI off")
-    config_map = config_map_of(policy, context)
     if name := custom_name(policy):
         yield from references.missing_config_map(policy, name, _holds_config, _NAME_PATH, context)
-    audience = Audience(Party.POLICY, context, policy, config_map)
-    if config_map and not audience.is_judged(Party.CONFIG_MAP):
-        yield from _named_config_map(audience, config_map, _NAME_PATH)
-    yield from _selections(audience, context.fleet.by_hardware)
 
 
-def check_config_map(config_map: ConfigMap, mig_keys: Sequence[str], context: Context) -> Iterator[Finding]:
-    if is_named(config_map, context):
-        audience = Audience(Party.CONFIG_MAP, context, context.policy, config_map)
-        key = KEY if KEY in config_map.data else next(iter(mig_keys or config_map.data), KEY)
-        yield from _named_config_map(audience, config_map, config_map.path_of(key))
-        yield from _selections(audience, context.fleet.by_hardware)
+def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding | Mistake]:
+    yield from check_policy_itself(policy, context)
+    if config_map := config_map_of(policy, context):
+        yield from unfit_for_manager(policy, config_map)
+    yield from selections(policy, config_map, context.fleet.by_hardware, context)
+
+
+def check_config_map(config_map: ConfigMap, mig_keys: Sequence[str], context: Context) -> Iterator[Finding | Mistake]:
+    if context.policy and is_named(config_map, context):
+        yield from unfit_for_manager(context.policy, config_map, mig_keys)
+        yield from selections(context.policy, config_map, context.fleet.by_hardware, context)
     elif mig_keys and config_map.name and KEY not in config_map.data:
         message = f"mig-manager reads only the key `{KEY}`, so it would not see {quote(mig_keys[0])}"
         yield DATA_KEY.at(config_map.path_of(mig_keys[0]), message).as_warning()
@@ -145,67 +143,101 @@ def _config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
     return config_map.read(KEY, grammar.GRAMMAR) if config_map and KEY in config_map.data else None
 
 
-def _named_config_map(audience: Audience, config_map: ConfigMap, path: FieldPath) -> Iterator[Finding]:
-    config = _config_of(config_map)
-    what = f"ConfigMap {quote(config_map.name)}"
+def unfit_for_manager(policy: ClusterPolicy, config_map: ConfigMap, mig_keys: Sequence[str] = ()) -> Iterator[Mistake]:
+    """What mig-manager needs of the ConfigMap that the policy names, whatever the nodes select."""
+    key = KEY if KEY in config_map.data else next(iter(mig_keys or config_map.data), KEY)
+    places = references.in_config_map(config_map, config_map.path_of(key)), references.in_policy(policy, _NAME_PATH)
+    what, config = f"ConfigMap {quote(config_map.name)}", _config_of(config_map)
     if config is None:
         message = f"mig-manager reads only the key `{KEY}`, but {what} has {listing(config_map.data) or 'no key'}"
-        yield DATA_KEY.at(path, message, severity=audience.severity(certain=True))
-    elif config.model and audience.policy and audience.policy.mig_default and "all-disabled" not in config.model:
-        yield NO_DEFAULT.at(path, f"{what} has no config `all-disabled`, which the operator gives to new nodes")
+        yield Mistake(rule=DATA_KEY, places=places, message=message)
+    elif config.model and policy.mig_default and "all-disabled" not in config.model:
+        message = f"{what} has no config `all-disabled`, which the operator gives to new nodes"
+        yield Mistake(rule=NO_DEFAULT, places=places, message=message)
 
 
-def _selections(audience: Audience, fleet: Mapping[Hardware, Sequence[str]]) -> Iterator[Finding]:
-    if audience.policy and not audience.policy.mig_manager:
+def selections(
+    policy: ClusterPolicy | None,
+    config_map: ConfigMap | None,
+    fleet: Mapping[Hardware, Sequence[str]],
+    context: Context,
+) -> Iterator[Mistake]:
+    """What goes wrong on each kind of node with the config that its label selects."""
+    if policy and not policy.mig_manager:
         return
     for hardware, names in fleet.items():
-        for problem in _problems(audience, hardware) if hardware.mig_config else ():
-            order = _POLICY_FIRST if problem.rule is nodes.STRATEGY else _NODE_FIRST
-            if told := audience.nodes_to_name(names, order):
-                message = f"{references.nodes_select(told)} MIG config {quote(hardware.mig_config)}, {problem.text}"
-                yield _finding(audience, hardware.mig_config, problem, message)
+        if not hardware.mig_config:
+            continue
+        labels = Group(NODE, names, ("metadata", "labels", MIG_LABEL))
+        places = partial(_places, labels, policy, config_map, hardware.mig_config)
+        for problem in _problems(policy, config_map, hardware, gpus.catalog(context)):
+            yield problem.as_mistake(f"MIG config {quote(hardware.mig_config)}", places)
 
 
-def _finding(audience: Audience, name: str, problem: Problem, message: str) -> Finding:
-    severity = audience.severity(
-        problem.certain and problem.rule is not nodes.UNCOVERED, problem.rule is nodes.UNUSABLE
-    )
-    config = _config_of(audience.config_map)
-    if audience.party is Party.CONFIG_MAP and config and config.model is not None:
-        start = problem.entry.start if problem.entry else config.model[name].start if name in config.model else 0
-        return config.at(problem.rule, start, message, problem.help, severity)
-    policy_path = _STRATEGY_PATH if problem.rule is nodes.STRATEGY else _NAME_PATH
-    path = ("metadata", "labels", MIG_LABEL) if audience.party is Party.NODE else policy_path
-    return problem.rule.at(path, message, problem.help, severity)
+def _places(
+    labels: Group, policy: ClusterPolicy | None, config_map: ConfigMap | None, name: str, problem: Problem
+) -> list[Place | Group]:
+    places: list[Place | Group] = [labels]
+    if config_map:
+        places.append(_in_config(config_map, name, problem))
+    if policy and problem.rule is nodes.STRATEGY:
+        places.insert(0, references.in_policy(policy, _STRATEGY_PATH))
+    elif policy:
+        places.append(references.in_policy(policy, _NAME_PATH))
+    return places
 
 
-def _problems(audience: Audience, hardware: Hardware) -> Iterator[Problem]:
-    policy, config_map, name = audience.policy, audience.config_map, hardware.mig_config
-    catalog = gpus.catalog(audience.context)
+def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> Place:
+    """The entry to blame, or else the named config, or else the top of the file."""
+    place, config = references.in_config_map(config_map, config_map.path_of(KEY)), _config_of(config_map)
+    if config is None or config.model is None:
+        return place
+    start = problem.start
+    if start is None:
+        start = config.model[name].start if name in config.model else 0
+    return place._replace(spot=config.spot_at(start), may_refuse=not config.only_warns)
+
+
+def _problems(
+    policy: ClusterPolicy | None, config_map: ConfigMap | None, hardware: Hardware, catalog: Catalog
+) -> list[Problem]:
     strategy = (policy and policy.mig_strategy) or hardware.mig_strategy
-    if not custom_name(policy) and config_map is None:
-        cards = catalog.of_product(hardware.product)
-        entries = stock.entries(name, cards)
-        if entries and entries[0].layout:
-            yield from nodes.problems(entries, hardware, strategy, catalog)
-        elif policy and entries is None:
-            yield Problem(
-                MISSING, "which is not among the operator's default configs", partial(stock.help, name, cards)
-            )
-        return
-    if config_map is None:
-        return
-    config = _config_of(config_map)
-    # What is wrong with the ConfigMap by itself is told there, when it is being judged.
-    told_there = audience.is_judged(Party.CONFIG_MAP)
-    if config is None or config.model is None or not config.sound or (config.refused and not told_there):
-        if not told_there:
-            help = f"mend the key `{KEY}` first; `hwadmit check --cluster` names the line"
-            yield Problem(nodes.UNUSABLE, f"but mig-parted cannot read ConfigMap {quote(config_map.name)}", help)
-    elif name not in config.model:
-        yield Problem(MISSING, f"which ConfigMap {quote(config_map.name)} lacks", suggest(name, config.model))
-    elif own := [each for each in layouts.check_named(config, name, catalog) if has_error([each])]:
-        if not told_there:
-            yield Problem(nodes.UNUSABLE, f"but {own[0].message}", own[0].advice)
+    if config_map:
+        found = _with_custom(config_map, hardware, strategy, catalog)
+    elif custom_name(policy):  # it is missing or unknown
+        found = []
     else:
-        yield from nodes.problems(config.model[name].entries, hardware, strategy, catalog)
+        found = _with_stock(hardware, strategy, catalog, has_policy=policy is not None)
+    return found if policy else list(map(_as_guess, found))
+
+
+def _as_guess(problem: Problem) -> Problem:
+    """Only the ClusterPolicy says for sure which configs the nodes have."""
+    return problem._replace(certain=False, hidden=list(map(_as_guess, problem.hidden)))
+
+
+def _with_stock(hardware: Hardware, strategy: str, catalog: Catalog, has_policy: bool) -> list[Problem]:
+    cards = catalog.of_product(hardware.product)
+    entries = stock.entries(hardware.mig_config, cards)
+    if entries is None and has_policy:
+        help = partial(stock.help, hardware.mig_config, cards)
+        return [Problem(MISSING, "which is not among the operator's default configs", help)]
+    return list(nodes.problems(entries, hardware, strategy, catalog)) if entries and entries[0].layout else []
+
+
+def _with_custom(config_map: ConfigMap, hardware: Hardware, strategy: str, catalog: Catalog) -> list[Problem]:
+    name, config, what = hardware.mig_config, _config_of(config_map), f"ConfigMap {quote(config_map.name)}"
+    unusable = partial(Problem, nodes.UNUSABLE, cause=Cause.UNUSABLE, repeats=[references.identity(config_map)])
+    unreadable = unusable(
+        f"but mig-parted cannot read {what}", f"mend the key `{KEY}` first; `hwadmit check --cluster` names the line"
+    )
+    if config is None or config.model is None or not config.sound:
+        return [unreadable]
+    if name not in config.model:
+        found = [Problem(MISSING, f"which {what} lacks", suggest(name, config.model))]
+    elif own := next((each for each in layouts.check_named(config, name, catalog) if has_error([each])), None):
+        found = [unusable(f"but {own.message}", own.advice)]
+    else:
+        found = list(nodes.problems(config.model[name].entries, hardware, strategy, catalog))
+    # A config with a slipped line was read as if that were mended.
+    return [unreadable._replace(hidden=found)] if config.refused else found

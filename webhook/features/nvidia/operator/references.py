@@ -1,12 +1,13 @@
-"""Mistakes that lie between a ClusterPolicy, a ConfigMap and nodes: whom to tell, and how loudly."""
+"""What MIG and sharing have in common: the ClusterPolicy names a ConfigMap, and node labels select from it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context, Holds
-from webhook.api.findings import Finding, Severity, error, error_if
+from webhook.api.findings import Cause, Finding, Help, Rule, error
+from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, ObjectId
+from webhook.api.mistakes import Group, Mistake, Place
 from webhook.fields import FieldPath
 from webhook.kube.objects import ClusterPolicy
 from webhook.text import listing, quote, suggest
@@ -20,54 +21,45 @@ MISSING_CONFIG_MAP = error(
 )
 
 
-class Party(Enum):
-    NODE = "Node"
-    CONFIG_MAP = "ConfigMap"
-    POLICY = "ClusterPolicy"
+class Problem(NamedTuple):
+    """What goes wrong on a kind of node with the config that it selects."""
+
+    rule: Rule
+    text: str  # completes "node `n` selects config `x`, "
+    help: Help = None
+    certain: bool = True
+    cause: Cause = Cause.DISAGREEMENT
+    start: int | None = None  # of the part of the config to blame
+    repeats: Sequence[ObjectId] = ()
+    hidden: Sequence["Problem"] = ()
+
+    def as_mistake(self, selected: str, places: Callable[["Problem"], Sequence[Place | Group]]) -> Mistake:
+        def message(nodes: Sequence[str]) -> str:
+            who = f"node {quote(nodes[0])} selects" if len(nodes) == 1 else f"nodes {listing(sorted(nodes), 3)} select"
+            return f"{who} {selected}, {self.text}"
+
+        return Mistake(
+            rule=self.rule,
+            places=places(self),
+            message=message,
+            help=self.help,
+            certain=self.certain,
+            cause=self.cause,
+            repeats=self.repeats,
+            hidden=[each.as_mistake(selected, places) for each in self.hidden],
+        )
 
 
-@dataclass(frozen=True)
-class Audience:
-    """The object being judged, as one of the parties to a selection."""
-
-    party: Party
-    context: Context
-    policy: ClusterPolicy | None
-    config_map: ConfigMap | None
-
-    def nodes_to_name(self, nodes: Sequence[str], order: Sequence[Party]) -> Sequence[str]:
-        """The nodes whose mistake is told here. It goes to the first party in `order` that is being judged."""
-        judged = self.context.judged
-        for party in order[: order.index(self.party)]:
-            if party is Party.NODE:
-                nodes = [name for name in nodes if (party.value, name) not in judged]
-            elif self.is_judged(party):
-                return []
-        return nodes
-
-    def is_judged(self, party: Party) -> bool:
-        """Whether the policy, or the ConfigMap, gets findings of its own."""
-        if party is Party.POLICY:
-            return self.policy is not None and (party.value, self.policy.name) in self.context.judged
-        return self.config_map is not None and self.config_map.identity in self.context.judged
-
-    def severity(self, certain: bool, unusable: bool = False) -> Severity:
-        """`unusable`: the config is unreadable or does not fit the cards. Otherwise two objects merely disagree.
-
-        In a cluster objects arrive one at a time, so the next write may settle a disagreement. A node's label is
-        still refused for one, as it acts at once and can always go last; but a dry run stores nothing before it.
-        """
-        if not certain or self.policy is None:
-            return Severity.WARNING
-        if self.context.complete:
-            return Severity.ERROR
-        if unusable:
-            return error_if(self.party is not Party.POLICY)
-        return error_if(self.party is Party.NODE and not self.context.dry_run)
+def identity(config_map: ConfigMap) -> ObjectId:
+    return CONFIG_MAP.identify(config_map.name, config_map.namespace)
 
 
-def nodes_select(nodes: Sequence[str]) -> str:
-    return f"node {quote(nodes[0])} selects" if len(nodes) == 1 else f"nodes {listing(sorted(nodes), 3)} select"
+def in_config_map(config_map: ConfigMap, path: FieldPath) -> Place:
+    return Place(CONFIG_MAP, config_map.namespace, config_map.name, path)
+
+
+def in_policy(policy: ClusterPolicy, path: FieldPath) -> Place:
+    return Place(CLUSTER_POLICY, "", policy.name, path)
 
 
 def missing_config_map(
@@ -79,4 +71,4 @@ def missing_config_map(
     # Files that hold none of this sort say nothing: it may be applied separately.
     if any(each in context.config_maps for each in context.operator_namespaces(policy)) if context.live else alike:
         help = suggest(name, alike, "create it in the operator's namespace; the known ConfigMaps are")
-        yield MISSING_CONFIG_MAP.at(path, f"there is no ConfigMap {quote(name)}", help, context.dangling)
+        yield MISSING_CONFIG_MAP.at(path, f"there is no ConfigMap {quote(name)}", help, cause=Cause.DISAGREEMENT)

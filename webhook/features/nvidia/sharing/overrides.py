@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.api.configs import Config
-from webhook.api.context import Context
-from webhook.api.findings import Finding, Severity
+from webhook.api.findings import Cause, Finding, Severity, error_if
 from webhook.features.nvidia import names
 from webhook.features.nvidia.sharing import grammar, methods
 from webhook.features.nvidia.sharing.grammar import PluginConfig
@@ -36,7 +35,7 @@ def is_refused(config: Config[PluginConfig], policy: ClusterPolicy) -> bool:
     return config.refused or any(_bad_choices(config, _imposed(policy)))
 
 
-def check(config: Config[PluginConfig], policy: ClusterPolicy | None, context: Context) -> Iterator[Finding]:
+def check(config: Config[PluginConfig], policy: ClusterPolicy | None) -> Iterator[Finding]:
     """`policy` is the one that names this config's ConfigMap, if any does."""
     if config.model is None:
         return
@@ -51,7 +50,7 @@ def check(config: Config[PluginConfig], policy: ClusterPolicy | None, context: C
             yield config.at(methods.NO_EFFECT, flag.start, message, f"{help} in the ClusterPolicy")
     own = config.model.flags.get("migStrategy")
     strategy = imposed.get("migStrategy") or (own.text if own else "")
-    yield from _against_strategy(config, strategy, policy, context)
+    yield from _against_strategy(config, strategy, policy)
 
 
 def _bad_choices(config: Config[PluginConfig], imposed: dict[str, str]) -> Iterator[Finding]:
@@ -68,14 +67,13 @@ def _is_harmless(name: str, written: str, imposed: str) -> bool:
     return set(written.split(",")) == set(imposed.split(",")) or (name, written, imposed) in stock_pairs
 
 
-def _against_strategy(
-    config: Config[PluginConfig], strategy: str, policy: ClusterPolicy | None, context: Context
-) -> Iterator[Finding]:
+def _against_strategy(config: Config[PluginConfig], strategy: str, policy: ClusterPolicy | None) -> Iterator[Finding]:
     method = config.model and config.model.method
     if method and method.name == "mps" and strategy == "mixed":
-        severity = context.dangling if policy and policy.mig_strategy else Severity.WARNING
+        severity = error_if(bool(policy and policy.mig_strategy))
         message = "the device plugin refuses `mps` under the MIG strategy `mixed`"
-        yield config.at(methods.MPS_WITH_MIG, method.start, message, "use time-slicing, or another strategy", severity)
+        help = "use time-slicing, or another strategy"
+        yield config.at(methods.MPS_WITH_MIG, method.start, message, help, severity, Cause.DISAGREEMENT)
     elif method and strategy in ("none", "single") and policy:
         for shared in method.resources:
             if shared.name.startswith(names.MIG_PREFIX) and method.name != "mps":
