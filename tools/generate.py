@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from tests.support.programs import ROOT, program
 from webhook.api.settings import Settings
-from webhook.engine.catalog import RULES
+from webhook.engine.registry import RULES
 from webhook.server.metrics import Metrics
 
 CHART = ROOT / "manifests/chart"

@@ -9,7 +9,7 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.server import hwadmit
 from webhook.cli import config
-from webhook.engine.catalog import RULES
+from webhook.engine.registry import RULES
 from webhook.errors import UserError
 from webhook.load import rewrite
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support import judging
 from tests.support.examples import EXAMPLES
 from tests.support.programs import ROOT
-from webhook.engine.catalog import RULES
+from webhook.engine.registry import RULES
 
 
 @pytest.mark.parametrize("rule", RULES)

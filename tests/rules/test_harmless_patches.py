@@ -14,7 +14,7 @@ from webhook.api.context import Context
 from webhook.api.settings import Settings
 from webhook.engine import judge
 from webhook.engine.objects import KubeObject
-from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
+from webhook.kube.nodes import ClusterPolicy, Fleet, Node, RuntimeClass
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 DENY = {"rules": {"gpu-visible-devices": "deny"}, "gpu": {"monitor_namespaces": ["watch"]}}

@@ -12,7 +12,7 @@ from webhook.engine import judge, modes
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.features.recovery import marks
 from webhook.fields import Json, mapping_at
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from webhook.api.configs import ConfigMap
 from webhook.api.settings import Settings
 from webhook.kube.limit_ranges import UNLIMITED, LimitRange
-from webhook.kube.objects import ClusterPolicy, Fleet, RuntimeClass
+from webhook.kube.nodes import ClusterPolicy, Fleet, RuntimeClass
 
 Derived = TypeVar("Derived")
 Holds = Callable[[ConfigMap], bool]  # whether a ConfigMap holds a config of some sort

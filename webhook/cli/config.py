@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from webhook.api.settings import Settings
-from webhook.engine import catalog
+from webhook.engine import registry
 from webhook.errors import UserError
 from webhook.fields import Json
 from webhook.text import Lines, did_you_mean, quote
@@ -32,7 +32,7 @@ def load(file: Path | None, flags: Json | None = None, defaults: Json | None = N
     except ValidationError as failure:
         raise UserError("bad settings: " + "; ".join(_explain(failure))) from None
     for rule in settings.rules:
-        catalog.rule(rule)
+        registry.rule(rule)
     return settings
 
 

@@ -8,7 +8,7 @@ import typer
 
 from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
-from webhook.engine import catalog, dialects
+from webhook.engine import dialects, registry
 from webhook.errors import UserError
 from webhook.features.nvidia.mig import draw, gpus
 from webhook.features.nvidia.mig.grammar import Configs
@@ -21,10 +21,10 @@ from webhook.text import did_you_mean, printable, quote
 def explain(rule: Annotated[str | None, typer.Argument(help="A rule id; without one, list them all.")] = None) -> None:
     """Say what a rule looks for, why, and how to fix it."""
     if rule is None:
-        width = max(map(len, catalog.RULES))
-        console.write("".join(f"{r.id:{width}}  {r.severity:7}  {r.summary}\n" for r in catalog.RULES.values()))
+        width = max(map(len, registry.RULES))
+        console.write("".join(f"{r.id:{width}}  {r.severity:7}  {r.summary}\n" for r in registry.RULES.values()))
         return
-    found = catalog.rule(rule)
+    found = registry.rule(rule)
     paragraphs = (f"{found.id} ({found.severity}): {found.summary}", found.why, f"Fix: {found.fix}")
     console.write("\n\n".join(textwrap.fill(each, 100, break_on_hyphens=False) for each in paragraphs) + "\n")
 

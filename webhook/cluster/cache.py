@@ -12,9 +12,9 @@ from webhook.cluster.watcher import Watcher
 from webhook.engine.objects import config_map_of
 from webhook.features.recovery import jobs
 from webhook.fields import Json
-from webhook.kube import objects
+from webhook.kube import nodes
 from webhook.kube.limit_ranges import LimitRange
-from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
+from webhook.kube.nodes import ClusterPolicy, Fleet, Node, RuntimeClass
 
 # mig-manager publishes one copy of its config for each node, and never reads it back.
 _NOT_GENERATED = {"labelSelector": "!nvidia.com/node-name"}
@@ -31,7 +31,7 @@ class Cache:
         settings = snapshots.current.settings
         self._watch("nodes", Watcher(client, "/api/v1/nodes", Node.of, self._field("fleet", Fleet)))
         self._watch(
-            "namespaces", Watcher(client, "/api/v1/namespaces", objects.pod_security_of, self._field("pod_security"))
+            "namespaces", Watcher(client, "/api/v1/namespaces", nodes.pod_security_of, self._field("pod_security"))
         )
         classes = "/apis/node.k8s.io/v1/runtimeclasses"
         self._classes = Watcher(client, classes, RuntimeClass.of, self._field("runtime_classes"), longest_pause=1)

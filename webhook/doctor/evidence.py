@@ -9,7 +9,7 @@ from typing import TypeVar
 from webhook.api.settings import Settings
 from webhook.cluster.api import ApiError, Client, Query
 from webhook.fields import Json, mapping_at, mappings_at, text_at
-from webhook.kube.objects import labels_of
+from webhook.kube.nodes import labels_of
 from webhook.text import shorten
 
 Found = TypeVar("Found")

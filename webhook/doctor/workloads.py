@@ -8,7 +8,7 @@ from webhook.features.cpu_pooler import demand, post_start
 from webhook.features.pods import resources
 from webhook.features.recovery import marks
 from webhook.fields import text_at
-from webhook.kube.objects import Fleet, Node
+from webhook.kube.nodes import Fleet, Node
 from webhook.kube.pods import Pod
 from webhook.text import shorten
 

@@ -14,13 +14,13 @@ from webhook.api.mistakes import Mistake
 from webhook.engine import configmaps, modes, pods
 from webhook.engine.attribution import Batch, attribute
 from webhook.engine.objects import KubeObject
-from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import selection as mig_selection
+from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.sharing import selection as sharing_selection
 from webhook.features.pods import misplaced_fields
 from webhook.features.recovery import jobs
 from webhook.fields import FieldPath, Json, text_at
-from webhook.kube.objects import ClusterPolicy, Node
+from webhook.kube.nodes import ClusterPolicy, Node
 from webhook.kube.pods import Pod
 
 _HARDWARE_WORDS = (b"nvid", b"nokia", b"hwadmit.io/", b"nivid", b"nvdia")

@@ -8,7 +8,7 @@ from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import mutate as cpu_mutate
 from webhook.features.cpu_pooler import pod_checks as cpu_rules
 from webhook.features.cpu_pooler import pools
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.pods import checks as gpu_rules
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.pods import mutate as gpu_mutate

@@ -8,9 +8,8 @@ from webhook.api.context import Context
 from webhook.engine.objects import KubeObject
 from webhook.features.cpu_pooler import pools
 from webhook.fields import mapping_at
-from webhook.kube import objects
 from webhook.kube.limit_ranges import LimitRange
-from webhook.kube.objects import ClusterPolicy, Fleet, Node, RuntimeClass
+from webhook.kube.nodes import ClusterPolicy, Fleet, Node, RuntimeClass, labels_of, pod_security_of
 
 
 def build(base: Context, judged: list[KubeObject], background: Iterable[KubeObject] = ()) -> Context:
@@ -27,7 +26,7 @@ def build(base: Context, judged: list[KubeObject], background: Iterable[KubeObje
         if subject.kind == "Node":
             nodes[subject.name] = _node(subject, nodes.get(subject.name))
         elif subject.kind == "Namespace":
-            pod_security[subject.name] = objects.pod_security_of(subject.raw)
+            pod_security[subject.name] = pod_security_of(subject.raw)
         elif subject.kind == "LimitRange":
             ranges.setdefault(subject.namespace, {})[subject.name] = LimitRange.of(subject.raw)
         elif subject.kind == "RuntimeClass":
@@ -53,7 +52,7 @@ def _node(subject: KubeObject, live: Node | None) -> Node:
     """A Node in a file usually holds only the labels that it is there to set."""
     if live is None:
         return Node.of(subject.raw)
-    labels = dict(label.split("=", 1) for label in live.labels) | objects.labels_of(subject.raw)
+    labels = dict(label.split("=", 1) for label in live.labels) | labels_of(subject.raw)
     subject.raw = {**subject.raw, "metadata": {**mapping_at(subject.raw, "metadata"), "labels": labels}}
     stated = Node.of(subject.raw)
     stated = replace(stated, runtime=stated.runtime or live.runtime)

@@ -8,7 +8,7 @@ import orjson
 
 from webhook import __version__
 from webhook.api.findings import Severity
-from webhook.engine.catalog import RULES
+from webhook.engine.registry import RULES
 from webhook.fields import Json
 from webhook.load.located import Located
 from webhook.report import terminal

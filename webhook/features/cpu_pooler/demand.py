@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from webhook.features.cpu_pooler.annotation import Annotation
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.kube.pods import Container, Pod
 
 STARTER_FOLDER = "/hwadmit"

@@ -7,7 +7,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
 from webhook.features.cpu_pooler import demand, grammar, pools, post_start, processes
 from webhook.features.cpu_pooler.demand import Demand
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.fields import FieldPath
 from webhook.kube.pods import Container, Pod
 from webhook.text import listing, plural, quote, suggest

@@ -7,7 +7,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Severity, error, error_if, warning
 from webhook.features.cpu_pooler import cpulist, grammar, pools
 from webhook.features.cpu_pooler.grammar import Pool, PoolFile
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.text import listing, quote
 
 TWO_SHARED = error(

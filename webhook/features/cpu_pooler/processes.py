@@ -8,7 +8,7 @@ from webhook.api.findings import Cause, Finding, error, warning
 from webhook.features.cpu_pooler import grammar, pools
 from webhook.features.cpu_pooler.annotation import PATH, Annotation, Entry, Process
 from webhook.features.cpu_pooler.demand import Demand
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from webhook.api import grammar
 from webhook.api.findings import REGISTRY, Finding, error, warning
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.fields import FieldPath, Json, mapping_at
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.fields import FieldPath
 from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod

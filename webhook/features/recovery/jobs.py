@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.features.recovery.marks import CONDITION
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.patch import Patch

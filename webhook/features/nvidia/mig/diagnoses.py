@@ -14,7 +14,7 @@ from webhook.engine import objects
 from webhook.features.nvidia.mig import gpus, grammar, layouts, selection
 from webhook.features.nvidia.mig.grammar import KEY
 from webhook.fields import Json, mappings_at
-from webhook.kube.objects import Hardware, Node, labels_of
+from webhook.kube.nodes import Hardware, Node, labels_of
 from webhook.text import listing, quote
 
 

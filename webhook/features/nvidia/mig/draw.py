@@ -7,7 +7,7 @@ from webhook.features.nvidia.mig.entries import Entry
 from webhook.features.nvidia.mig.fit import Layout
 from webhook.features.nvidia.mig.gpus import Catalog, Gpu
 from webhook.features.nvidia.mig.grammar import NamedConfig
-from webhook.features.nvidia.names import GPU
+from webhook.features.nvidia.operator.names import GPU
 from webhook.text import plural, printable
 
 _SLICE_WIDTH = 11

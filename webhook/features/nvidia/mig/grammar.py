@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from webhook.api import grammar
 from webhook.api.findings import error, warning
 from webhook.api.grammar import Field, Grammar, Reader
-from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import entries
 from webhook.features.nvidia.mig.entries import WHOLE_FILE, Entry
+from webhook.features.nvidia.operator import names
 from webhook.text import quote
 from webhook.yamlkit.yamltree import YamlNode, YamlScalar, YamlSequence
 

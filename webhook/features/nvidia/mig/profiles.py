@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from webhook.features.nvidia.names import MIG_PREFIX
+from webhook.features.nvidia.operator.names import MIG_PREFIX
 
 _ATTRIBUTE = r"[A-Za-z](?:[A-Za-z0-9.]*[A-Za-z0-9])?"
 _PROFILE = re.compile(

@@ -14,7 +14,7 @@ from webhook.features.nvidia.mig.grammar import KEY, Configs
 from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.references import Problem
 from webhook.fields import FieldPath
-from webhook.kube.objects import MIG_LABEL, ClusterPolicy, Hardware, Node
+from webhook.kube.nodes import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 
 MISSING = error(

@@ -15,9 +15,9 @@ from webhook.doctor.evidence import (
     name_of,
     unfinished,
 )
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.fields import Json, dig, mappings_at, text_at
-from webhook.kube.objects import Node, labels_of
+from webhook.kube.nodes import Node, labels_of
 
 _CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")

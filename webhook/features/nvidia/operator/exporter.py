@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from webhook.doctor.evidence import Diagnosis, Evidence, label_of, last_line, logs_command, unfinished
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
-from webhook.kube.objects import labels_of
+from webhook.kube.nodes import labels_of
 
 _MONITORING = "/apis/monitoring.coreos.com/v1"
 

@@ -9,7 +9,7 @@ from webhook.api.findings import Cause, Finding, Help, Rule, error
 from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, ObjectId
 from webhook.api.mistakes import Group, Mistake, Place
 from webhook.fields import FieldPath
-from webhook.kube.objects import ClusterPolicy
+from webhook.kube.nodes import ClusterPolicy
 from webhook.text import listing, quote, suggest
 
 MISSING_CONFIG_MAP = error(

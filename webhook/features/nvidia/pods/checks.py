@@ -6,12 +6,12 @@ from functools import partial
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia import names
 from webhook.features.nvidia.mig import gpus, profiles
+from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.sharing import selection
 from webhook.fields import FieldPath, text_at
-from webhook.kube.objects import Hardware
+from webhook.kube.nodes import Hardware
 from webhook.kube.pods import Container, Pod
 from webhook.text import closest, quote
 

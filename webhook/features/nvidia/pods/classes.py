@@ -1,7 +1,7 @@
 """Whether a runtime class exists, and has a handler on the nodes."""
 
 from webhook.api.context import Context
-from webhook.kube.objects import ClusterPolicy
+from webhook.kube.nodes import ClusterPolicy
 
 _CDI_CLASS = "nvidia-cdi"
 

@@ -2,7 +2,7 @@
 
 from webhook.api.context import Context
 from webhook.api.settings import Settings
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.kube.pods import Container, Pod
 
 VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable
 
 from webhook.api.mutation import Mutation, literal
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.pods import classes, gpu_pods
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
 from webhook.fields import FieldPath, Json, dig

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from webhook.api.findings import Severity, error, warning
 from webhook.api.grammar import Field, Reader
-from webhook.features.nvidia import names
+from webhook.features.nvidia.operator import names
 from webhook.text import quote
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.yamltree import YamlNode, YamlSequence

@@ -14,7 +14,7 @@ from webhook.features.nvidia.operator.references import Problem
 from webhook.features.nvidia.sharing import grammar, methods, overrides
 from webhook.features.nvidia.sharing.methods import Method
 from webhook.fields import FieldPath
-from webhook.kube.objects import MIG_LABEL, SHARING_LABEL, ClusterPolicy, Hardware, Node
+from webhook.kube.nodes import MIG_LABEL, SHARING_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 
 MISSING = error(
