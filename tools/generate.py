@@ -9,8 +9,8 @@ import yaml
 from pydantic import BaseModel
 
 from tests.support.programs import ROOT, program
-from webhook.api.settings import Settings
 from webhook.engine.registry import RULES
+from webhook.engine.settings import Settings
 from webhook.server.metrics import Metrics
 
 CHART = ROOT / "manifests/chart"
@@ -41,7 +41,7 @@ def rules():
 
 
 def setting_rows(model=Settings, prefix=""):
-    for name, field in model.model_fields.items():
+    for name, field in sorted(model.model_fields.items(), key=lambda each: isinstance(each[1].default, BaseModel)):
         if isinstance(field.default, BaseModel):
             yield from setting_rows(field.annotation, f"{prefix}{name}.")
         else:

@@ -196,8 +196,8 @@ def test_an_expired_watch_lists_again(api, monkeypatch):
             return "2" if len(versions) == 1 else None
 
     with pytest.raises(SystemExit):
-        Stale(client_api.connect(), "/api/v1/nodes", lambda raw: True, seen.update)._run()
-    assert seen == {"n1": True}
+        Stale(client_api.connect(), "/api/v1/nodes", lambda raw: True, lambda changed, _: seen.update(changed))._run()
+    assert seen == {("", "n1"): True}
 
 
 def test_it_is_not_ready_and_gives_no_verdict_before_its_first_sync(api, tmp_path):

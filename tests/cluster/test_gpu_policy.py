@@ -14,11 +14,11 @@ from tests.support import manifests as m
 from tests.support.other_webhook import other_webhook
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
-from webhook.api.settings import Settings
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine import judge
 from webhook.engine.objects import KubeObject
+from webhook.engine.settings import Settings
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 FACTS = "/apis/hwadmit.io/v1/gpufacts/hwadmit"

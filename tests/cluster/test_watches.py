@@ -42,7 +42,7 @@ def pauses_after(api, monkeypatch, status):
 
     monkeypatch.setattr(watcher, "time", SimpleNamespace(sleep=sleep, monotonic=time.monotonic))
     with pytest.raises(SystemExit):
-        watcher.Watcher(client, "/api/v1/namespaces", bool, bool)._run()
+        watcher.Watcher(client, "/api/v1/namespaces", bool, lambda *_: None)._run()
     return pauses
 
 

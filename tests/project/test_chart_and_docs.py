@@ -12,7 +12,7 @@ from tests.support.processes import Daemon, eventually
 from tests.support.programs import ROOT, program
 from tools import generate
 from webhook import __version__
-from webhook.api.settings import Settings
+from webhook.engine.settings import Settings
 
 EVERYTHING = {
     "dryRun": {"enabled": True},

@@ -10,11 +10,9 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES, mutated, verdict
 from tests.support.manifests import EXCLUSIVE, GPU, gpu_pod, pinned_pod
-from webhook.api.context import Context
-from webhook.api.settings import Settings
-from webhook.engine import judge
+from webhook.engine import contexts, judge
 from webhook.engine.objects import KubeObject
-from webhook.kube.nodes import ClusterPolicy, Fleet, Node, RuntimeClass
+from webhook.engine.settings import Settings
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 DENY = {"rules": {"gpu-visible-devices": "deny"}, "gpu": {"monitor_namespaces": ["watch"]}}
@@ -25,8 +23,9 @@ def running(runtime, name="n1", product=m.A100):
     return m.node(name, product=product) | {"status": {"nodeInfo": {"containerRuntimeVersion": f"{runtime}://1.34.0"}}}
 
 
-def in_cluster(pod, **known):
-    patch = judge.mutate_new(KubeObject(pod), Context(Settings(), live=True, **known)).patch
+def in_cluster(pod, *known):
+    context = judging.cluster_of(known) if known else contexts.for_cluster(Settings())
+    patch = judge.mutate_new(KubeObject(pod), context).patch
     return jsonpatch.apply_patch(pod, patch)
 
 
@@ -60,8 +59,7 @@ def test_a_class_without_a_handler_is_not_added_and_its_author_is_warned(spec, n
 
 @pytest.mark.parametrize(("classes", "added"), [(["nvidia"], False), (["nvidia", "nvidia-cdi"], True)])
 def test_in_a_cluster_the_operators_classes_show_whether_cdi_is_its_default(classes, added):
-    known = {"policy": ClusterPolicy.of(m.policy()), "fleet": Fleet({"n1": Node.of(running("cri-o"))})}
-    pod = in_cluster(gpu_pod(), runtime_classes={name: RuntimeClass(name) for name in classes}, **known)
+    pod = in_cluster(gpu_pod(), m.policy(), running("cri-o"), *map(m.runtime_class, classes))
     assert ("runtimeClassName" in pod["spec"]) == added
 
 

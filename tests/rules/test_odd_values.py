@@ -10,8 +10,8 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.examples import EXAMPLES
 from webhook.admission import decide, review
-from webhook.api.context import Context
-from webhook.api.settings import Settings
+from webhook.engine import contexts
+from webhook.engine.settings import Settings
 from webhook.load import rewrite
 
 ODD = [None, "", "x", 0, -1, 1.5, True, [], [None], [[]], ["x"], [{}], {}, {"a": None}, {"name": []}, 10**30]
@@ -56,6 +56,6 @@ def test_an_odd_value_anywhere_gets_a_verdict(documents):
                 body = judging.review(m.gpu_pod())
                 body["request"]["object"] = raw
                 parsed = review.parse(json.dumps(body).encode())
-                answer = decide.answer(decide.Route.BOTH, parsed, Context(Settings.model_validate(settings)))
+                answer = decide.answer(decide.Route.BOTH, parsed, contexts.for_files(Settings.model_validate(settings)))
                 assert json.loads(answer.body)["response"]["uid"] == "a-uid"
         holder[key] = kept

@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 
 from tests.support import manifests as m
 from tests.support.manifests import EXCLUSIVE, GPU, SHARED
-from webhook.api.context import Context
-from webhook.api.settings import Settings
-from webhook.engine import judge
+from webhook.engine import contexts, judge
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
+from webhook.engine.settings import Settings
 
 WORDS = st.lists(st.text(st.sampled_from("a $()\"'\\\n~/é🙂"), max_size=5), max_size=2)
 VOLUME_NAMES = ["podinfo", "hostbin", "hwadmit-starter", "hwadmit-gpu-marker", "data"]
@@ -69,7 +68,9 @@ def pods(draw):
 
 
 CONTEXTS = st.builds(
-    lambda starter, marker: Context(Settings(process_starter_path=starter, gpu={"readiness": {"marker": marker}})),
+    lambda starter, marker: contexts.for_files(
+        Settings(process_starter_path=starter, gpu={"readiness": {"marker": marker}})
+    ),
     st.sampled_from([None, "/opt/bin/process-starter"]),
     st.sampled_from(["auto", "always"]),
 )

@@ -17,7 +17,7 @@ service._DRY_RUN_SECONDS = 6
 examine = judge._examine
 
 
-def misbehave(subject, *others):
+def misbehave(subject, *others, **options):
     verb, _, argument = text_at(subject.raw, "metadata", "annotations", "test/do").partition(" ")
     if verb == "hang":  # as a call into C does, which no handler interrupts
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
@@ -36,7 +36,7 @@ def misbehave(subject, *others):
         bytearray(700 * 2**20)
     elif verb == "die":
         os._exit(1)
-    return examine(subject, *others)
+    return examine(subject, *others, **options)
 
 
 judge._examine = misbehave

@@ -96,8 +96,8 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
 def test_an_internal_error_is_http_500_and_logs_no_contents(tmp_path):
     sabotage = (
         "from webhook.cli.main import main; from webhook.engine import pods\n"
-        "mutate = pods.mutate\n"
-        "pods.mutate = lambda pod, context: int(str(pod)) if pod.namespace else mutate(pod, context); main()"
+        "mutate = pods._mutate\n"
+        "pods._mutate = lambda pod, *rest: int(str(pod)) if pod.namespace else mutate(pod, *rest); main()"
     )
     with Server(tmp_path, command=[sys.executable, "-c", sabotage, "serve"]) as server:
         client = server.await_ready().client()

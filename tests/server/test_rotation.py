@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.server import hwadmit
-from webhook.api.settings import Settings
+from webhook.engine.settings import Settings
 from webhook.tls import issuing, rotation
 
 SETTINGS = Settings()

@@ -1,12 +1,14 @@
 """The engine, called as `check` calls it."""
 
 import json
+from dataclasses import replace
 
 from tests.support import manifests
 from tests.support.programs import ROOT
-from webhook.api.context import Context
-from webhook.api.settings import Settings
+from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.engine.settings import Settings
 from webhook.load import files, rewrite
 from webhook.load.documents import Source
 
@@ -21,8 +23,21 @@ def cases():
 
 def outcome(*documents, background=(), **settings):
     data = documents[0] if isinstance(documents[0], bytes) else manifests.text(*documents).encode()
-    context = Context(Settings.model_validate(settings))
+    context = contexts.for_files(Settings.model_validate(settings))
     return files.check([Source("test.yaml", data)], context, [KubeObject(raw) for raw in background])
+
+
+def cluster_of(objects, settings=None):
+    """The Context of a server whose watches have listed these objects."""
+    snapshots = contexts.Snapshots(settings or Settings())
+    subjects = [KubeObject(raw) for raw in objects]
+    watches = REGISTRY.watches(snapshots.current.settings)
+    for watch in sorted(watches, key=lambda each: each.only is not None):  # other objects say where these look
+        views = {each.identity[1:]: each.view for each in subjects if each.kind is watch.kind}
+        table = snapshots.current.table(watch.kind).changed(views)
+        listed = table.listed | {scope.namespace for scope in watch.scopes(snapshots.current) if not scope.name}
+        snapshots.update(watch.kind, lambda _, table=table, listed=listed: replace(table, listed=listed))
+    return snapshots.current
 
 
 def findings(*documents, **settings):

@@ -5,20 +5,15 @@ from typing import NamedTuple
 
 from webhook.admission import review as reviews
 from webhook.admission.review import Review
+from webhook.api.builtin import POD
 from webhook.api.context import Context
-from webhook.api.findings import Cause, Finding, Severity, has_error
+from webhook.api.findings import Cause, Severity, has_error
 from webhook.api.grammar import LIMIT
-from webhook.engine import judge, modes
+from webhook.engine import contexts, exemptions, judge, modes
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
-from webhook.features.nvidia.operator import names
-from webhook.features.recovery import marks
 from webhook.fields import Json, mapping_at
-
-# The chart's matchConditions name the same accounts.
-_OPERATOR_ACCOUNTS = ("gpu-operator", "nvidia-", "node-feature-discovery")
-CONFIG_KINDS = ("ConfigMap", "Node", "ClusterPolicy")
 
 
 class Route(StrEnum):
@@ -39,17 +34,23 @@ class Answer(NamedTuple):
 
 def is_unjudged(review: Review, context: Context) -> bool:
     """Whether a write passes whatever its object holds."""
-    if review.operation not in ("CREATE", "UPDATE") or review.namespace in context.settings.exempt_namespaces:
+    if review.operation not in ("CREATE", "UPDATE") or exemptions.is_exempt_namespace(review.namespace, context):
         return True
-    return not review.subresource and _is_infrastructure(review.user, context)
+    return not review.subresource and exemptions.is_exempt_writer(review.user, context)
+
+
+def is_config(review: Review, context: Context) -> bool:
+    """Whether it writes a kind that we judge, and that has no pod in it."""
+    return review.kind in context.registry.config_kinds
 
 
 def is_trusted_config(review: Review, context: Context) -> bool:
     """Only admins can write these, and other objects are judged by them."""
-    if review.kind != "ConfigMap":
-        return review.kind in CONFIG_KINDS
-    is_pools = f"{review.namespace}/{review.name}" == context.settings.cpu.pool_config_map
-    return is_pools or context.is_operator_namespace(review.namespace)
+    kind = context.registry.config_kinds.get(review.kind)
+    if kind is None or not kind.namespaced:
+        return kind is not None
+    watches = (watch for watch in context.registry.watches(context.settings) if watch.kind is kind)
+    return any(scope.names(review.namespace, review.name) for watch in watches for scope in watch.scopes(context))
 
 
 def changes_nothing(review: Review) -> bool:
@@ -90,9 +91,13 @@ def out_of_budget(route: Route, review: Review, context: Context, limit: str) ->
 
 def warm_up(context: Context) -> None:
     """Import and build what the first pod with a finding needs, which would not fit in its budget."""
-    container = {"name": "app", "resources": {"limits": {f"{names.GPU}s": "1", names.GPU: "1"}}}
-    pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [container]}}
-    for finding in judge.judge(KubeObject(pod), Context(context.settings), Batch()).findings:
+    limits = {name + ending: "1" for name in context.registry.resource_starts for ending in ("", "s")}
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "spec": {"containers": [{"name": "app", "resources": {"limits": limits}}]},
+    }
+    for finding in judge.judge(KubeObject(pod), contexts.for_files(context.settings), Batch()).findings:
         _ = finding.help
 
 
@@ -113,35 +118,23 @@ def _voice(route: Route, review: Review) -> reviews.Voice:
 
 
 def _verdict(route: Route, review: Review, subject: KubeObject, context: Context) -> Verdict:
-    if review.subresource == "ephemeralcontainers" and subject.kind == "Pod":
-        verdict = judge.judge_ephemeral(subject, review.old_object or {}, context)
-        return Verdict(
-            [] if route is Route.MUTATE else verdict.findings, [] if route is Route.VALIDATE else verdict.patch
-        )
     if review.subresource:
-        marking = route is Route.MUTATE and review.subresource == "status" and context.settings.recovery.enabled
-        return Verdict(patch=marks.mark(subject.raw) if marking and subject.kind == "Pod" else [])
+        return _of_subresource(route, review, subject, context) if subject.kind is POD else Verdict()
     if not subject.kind or is_unjudged(review, context):
         return Verdict()
     creating = review.operation == "CREATE"
-    verdict = judge.mutate_new(subject, context) if creating and route is not Route.VALIDATE else Verdict()
-    if route is not Route.MUTATE:
-        verdict.findings = _validate(review, subject, context)  # these include the mutation's own
-    return verdict
-
-
-def _validate(review: Review, subject: KubeObject, context: Context) -> list[Finding]:
-    old = (
-        KubeObject(review.old_object, review.namespace) if review.operation == "UPDATE" and review.old_object else None
-    )
+    if route is Route.MUTATE:
+        return judge.mutate_new(subject, context) if creating else Verdict()
     batch = Batch([subject.identity], dry_run=review.dry_run)
-    if old is None:
-        return judge.judge(subject, context, batch).findings
-    return judge.judge_update(subject, old, context, batch)
+    if not creating and review.old_object:
+        return Verdict(judge.judge_update(subject, KubeObject(review.old_object, review.namespace), context, batch))
+    verdict = judge.judge(subject, context, batch)
+    return verdict if creating and route is Route.BOTH else Verdict(verdict.findings)
 
 
-def _is_infrastructure(user: str, context: Context) -> bool:
-    if user.startswith("system:serviceaccount:"):
-        namespace, _, account = user.removeprefix("system:serviceaccount:").partition(":")
-        return account.startswith(_OPERATOR_ACCOUNTS) and context.is_operator_namespace(namespace)
-    return user.startswith("system:node:")
+def _of_subresource(route: Route, review: Review, pod: KubeObject, context: Context) -> Verdict:
+    if review.subresource == "ephemeralcontainers":
+        verdict = judge.judge_debugging(pod, review.old_object or {}, context)
+        findings = [] if route is Route.MUTATE else verdict.findings
+        return Verdict(findings, [] if route is Route.VALIDATE else verdict.patch)
+    return judge.mutate_status(pod, context) if review.subresource == "status" and route is Route.MUTATE else Verdict()

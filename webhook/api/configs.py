@@ -7,7 +7,9 @@ from typing import Any, Generic
 
 from webhook.api.findings import Cause, Finding, Help, Rule, Severity, has_error
 from webhook.api.grammar import Grammar, Model, read
-from webhook.fields import FieldPath
+from webhook.api.slips import findings_of
+from webhook.fields import FieldPath, Json, mapping_at, text_at
+from webhook.kube.memo import Memo
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit.faults import Spot
 from webhook.yamlkit.indent import search
@@ -24,7 +26,7 @@ class Config(Generic[Model]):
         slips: list[Finding] = []
         if any(finding.damage for finding in reading.findings):
             repair = search.repair(self._text, reading, partial(read, grammar), budget)
-            reading, slips, self._text = repair.reading, repair.findings(grammar.indent), "\n".join(repair.lines)
+            reading, slips, self._text = repair.reading, findings_of(repair, grammar.indent), "\n".join(repair.lines)
         # What upstream ignores today cannot make it fail today.
         self.only_warns = bool(slips) and not self.refused
         self.model = reading.model
@@ -69,7 +71,7 @@ class Config(Generic[Model]):
 
 
 @dataclass(eq=False)
-class ConfigMap:
+class ConfigMap(Memo):
     """Texts by key. One without a name is a bare config file, or a mapping inside Helm values."""
 
     data: Mapping[str, str]
@@ -78,6 +80,15 @@ class ConfigMap:
     path: FieldPath | None = ("data",)  # None: the text is the whole file
     _configs: dict[tuple[str, Any], Config[Any]] = field(default_factory=dict, init=False, repr=False)
     _budget: search.Budget = field(default_factory=search.Budget, init=False, repr=False)
+
+    @classmethod
+    def of(cls, raw: Json, namespace: str = "") -> "ConfigMap":
+        data = {key: text or "" for key, text in mapping_at(raw, "data").items() if isinstance(text, str | None)}
+        return cls(data, text_at(raw, "metadata", "name"), namespace or text_at(raw, "metadata", "namespace"))
+
+    @classmethod
+    def bare(cls, text: str) -> "ConfigMap":
+        return cls({"": text}, path=None)
 
     def path_of(self, key: str) -> FieldPath:
         return () if self.path is None else (*self.path, key)

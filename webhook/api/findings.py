@@ -1,6 +1,6 @@
 """Rules, and the findings that they report."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 
@@ -31,24 +31,27 @@ class Finding:
     severity: Severity
     message: str  # free of line numbers, so that an update's findings can be compared with the old object's
     advice: Help
+    usual_fix: str
     path: FieldPath = ()
     spot: Spot | None = None
     damage: Damage | None = None
     cause: Cause = Cause.OWN
+    other_paths: Sequence[FieldPath] = ()  # more fields of the pod that it is about
     reindent: Mapping[int, int] = field(default_factory=dict)  # embedded line to its right indentation
 
     @property
     def help(self) -> str:
-        return (self.advice() if callable(self.advice) else self.advice) or REGISTRY[self.rule].fix
+        return (self.advice() if callable(self.advice) else self.advice) or self.usual_fix
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
 
     def under(self, prefix: FieldPath) -> "Finding":
         return replace(self, path=prefix + self.path) if prefix else self
 
     def as_warning(self) -> "Finding":
         return replace(self, severity=Severity.WARNING) if self.severity is Severity.ERROR else self
-
-
-REGISTRY: dict[str, "Rule"] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +61,7 @@ class Rule:
     summary: str
     why: str
     fix: str
-
-    def __post_init__(self) -> None:
-        if REGISTRY.setdefault(self.id, self) is not self:
-            raise ValueError(f"two rules are named {self.id}")
+    explains: tuple["Rule", ...] = ()  # these say nothing about a field for which this rule gives the reason
 
     def at(
         self,
@@ -73,15 +73,15 @@ class Rule:
         damage: Damage | None = None,
         cause: Cause = Cause.OWN,
     ) -> Finding:
-        return Finding(self.id, severity or self.severity, message, help, path, spot, damage, cause)
+        return Finding(self.id, severity or self.severity, message, help, self.fix, path, spot, damage, cause)
 
 
-def error(*, id: str, summary: str, why: str, fix: str) -> Rule:
-    return Rule(id, Severity.ERROR, summary, why, fix)
+def error(*, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = ()) -> Rule:
+    return Rule(id, Severity.ERROR, summary, why, fix, explains)
 
 
-def warning(*, id: str, summary: str, why: str, fix: str) -> Rule:
-    return Rule(id, Severity.WARNING, summary, why, fix)
+def warning(*, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = ()) -> Rule:
+    return Rule(id, Severity.WARNING, summary, why, fix, explains)
 
 
 def error_if(certain: bool) -> Severity:
@@ -89,4 +89,4 @@ def error_if(certain: bool) -> Severity:
 
 
 def has_error(findings: Iterable[Finding]) -> bool:
-    return any(finding.severity is Severity.ERROR for finding in findings)
+    return any(finding.is_error for finding in findings)

@@ -1,20 +1,40 @@
-"""Kinds of objects, and Kubernetes' own among them."""
+"""What checks run on, and what the Context holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 from webhook.api.findings import Cause
+from webhook.fields import FieldPath, Json
 
+View = TypeVar("View")
 ObjectId = tuple[str, str, str]  # the kind's id, the namespace and the name
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Kind:
+class Topic(Generic[View]):
+    """A sort of thing that need not be a kind of the API, such as the containers that `kubectl debug` adds."""
+
     name: str
+
+    @cached_property
+    def id(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kind(Topic[View]):
     group: str
+    plural: str
     namespaced: bool
+    view: Callable[[Json], View]  # the few fields that checks read; it must take any JSON object
+    version: str = "v1"
+    template: FieldPath | None = None  # where it keeps its pod template
     # What a write may be refused for, besides its own mistakes, while other objects may still be on their way.
     refused_for: tuple[Cause, ...] = ()
+    merge: Callable[[View, View], View] | None = None  # lays a file's object over the one that it replaces
+    singleton: bool = False  # a file's object replaces the cluster's, whatever their names
 
     @cached_property
     def id(self) -> str:
@@ -23,8 +43,7 @@ class Kind:
     def identify(self, name: str, namespace: str = "") -> ObjectId:
         return self.id, namespace if self.namespaced else "", name
 
-
-CONFIG_MAP = Kind(name="ConfigMap", group="", namespaced=True, refused_for=(Cause.UNUSABLE,))
-# A node's label acts at once, and can always be written last.
-NODE = Kind(name="Node", group="", namespaced=False, refused_for=(Cause.UNUSABLE, Cause.DISAGREEMENT))
-CLUSTER_POLICY = Kind(name="ClusterPolicy", group="nvidia.com", namespaced=False)
+    def path(self, namespace: str = "") -> str:
+        """Of its collection in the API."""
+        root = f"/apis/{self.group}/{self.version}" if self.group else f"/api/{self.version}"
+        return f"{root}/namespaces/{namespace}/{self.plural}" if namespace else f"{root}/{self.plural}"

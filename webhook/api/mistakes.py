@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from webhook.api.findings import Cause, Finding, Help, Rule, Severity
 from webhook.api.kinds import Kind, ObjectId
@@ -13,7 +13,7 @@ from webhook.yamlkit.faults import Spot
 class Place(NamedTuple):
     """A field of one object, whose change would mend the mistake."""
 
-    kind: Kind
+    kind: Kind[Any]
     namespace: str
     name: str
     path: FieldPath
@@ -24,7 +24,7 @@ class Place(NamedTuple):
 class Group(NamedTuple):
     """The same field of several alike objects without a namespace, each of which has the mistake."""
 
-    kind: Kind
+    kind: Kind[Any]
     names: Sequence[str]
     path: FieldPath
 

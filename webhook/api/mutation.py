@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from webhook.api import builtin
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.fields import Json, dig
@@ -46,7 +47,7 @@ class Mutation:
         resources = served.resources
         if cpu := self.cpu.get(served.name):
             resources = Resources(resources.limits | {"cpu": cpu[1]}, resources.requests | {"cpu": cpu[0]})
-        return sizing.beside(resources, self.context.limit_range(self.pod.namespace))
+        return sizing.beside(resources, builtin.limit_range(self.context, self.pod.namespace))
 
     def keep_guaranteed(self, name: str, served: Container) -> None:
         """Resize a container that we injected, if a later webhook has made all the others Guaranteed."""
@@ -71,7 +72,7 @@ class Mutation:
                 "image": settings.image,
                 "imagePullPolicy": settings.image_pull_policy,
                 "command": command,
-                "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}, *env],
+                "env": [*self.context.registry.injected_env, *env],
                 "resources": size.resources,
                 "volumeMounts": mounts,
                 "terminationMessagePolicy": "FallbackToLogsOnError",

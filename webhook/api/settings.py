@@ -1,6 +1,6 @@
-"""Settings, the same for every command. docs/settings.md is generated from the descriptions here."""
+"""The settings that belong to no feature. docs/settings.md is generated from every section's descriptions."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -17,7 +17,7 @@ Port = Annotated[int, Field(ge=0, le=65_535)]
 
 
 class Section(BaseModel):
-    # Built once, as part of Settings: every `check` pays for this at start.
+    # Built once, as part of the whole: every `check` pays for this at start.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -26,64 +26,6 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return given
         return {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
-
-
-class Readiness(Section):
-    enabled: bool = Field(True, description="Add the readiness init container.")
-    timeout_seconds: int = Field(120, ge=0, description="How long it waits.")
-    on_timeout: Literal["continue", "fail"] = Field("continue", description="Whether the pod then starts anyway.")
-    driver_paths: tuple[AbsolutePath, ...] = Field(
-        ("/sys/module/nvidia", "/proc/driver/nvidia/version"),
-        min_length=1,
-        description="The driver counts as loaded when any of these exists in the container.",
-    )
-    marker: Literal["auto", "always", "never"] = Field(
-        "auto",
-        description="Also wait for the operator's marker file, through a hostPath. `auto`: where a ClusterPolicy "
-        "exists and the namespace enforces Pod Security `privileged`.",
-    )
-    marker_path: AbsolutePath = Field("/run/nvidia/validations/toolkit-ready", description="That file, on the node.")
-
-
-class Gpu(Section):
-    mutate: bool = Field(True, description="Complete GPU pods at all.")
-    runtime_class: bool = Field(True, description="Add the runtime class.")
-    runtime_class_name: str | None = Field(None, description="Its name. Unset: the ClusterPolicy's, or `nvidia`.")
-    hide_unrequested: bool = Field(
-        True, description="With the class, set `NVIDIA_VISIBLE_DEVICES=void` on containers that request no GPU."
-    )
-    toleration: bool = Field(True, description="Add the toleration for the `nvidia.com/gpu` taint.")
-    monitor_namespaces: tuple[str, ...] = Field(
-        (),
-        description="With `gpu-visible-devices` set to `deny`, the only namespaces where a pod may still ask to see "
-        "every GPU.",
-    )
-    publish_facts: bool = Field(
-        False, description="`serve` keeps the GpuFacts object that the admission policy reads. The chart sets this."
-    )
-    readiness: Readiness = Readiness.model_construct()
-
-
-class Cpu(Section):
-    mutate: bool = Field(True, description="Wrap pinned containers and set their quota.")
-    cfs_quotas: Literal["all", "shared", "none"] = Field(
-        "all", description="Which pool containers get a cpu limit: all, those that use a shared pool, or none."
-    )
-    pool_config_map: str = Field(
-        "kube-system/cpu-pooler-configmap",
-        pattern=r"^[a-z0-9-]+/[a-z0-9.-]+$",
-        description="The one pool ConfigMap that is trusted in a cluster, as namespace/name.",
-    )
-    pool_folder: str | None = Field(None, description="`serve` reads the pool files from this folder instead.")
-    cpuset_timeout_seconds: int = Field(30, ge=0, le=DAY, description="How long our starter waits for the cpuset.")
-    on_cpuset_timeout: Literal["fail", "pin"] = Field(
-        "fail", description="`pin` goes on with CPU affinity alone, which keeps nobody else off those CPUs."
-    )
-
-
-class Recovery(Section):
-    enabled: bool = Field(False, description="Save Jobs from a reboot, and delete ReplicaSet pods that it killed.")
-    grace_seconds: int = Field(300, ge=0, description="How long such a dead pod is kept.")
 
 
 class Server(Section):
@@ -120,22 +62,7 @@ class Certificates(Section):
         return self
 
 
-class GpuProfile(Section):
-    name: str = Field(pattern=r"^[1-9][0-9]?g\.[0-9]{1,4}gb([+-][a-z.]+)?$")
-    memory_slices: int = Field(gt=0, le=16)
-    max_count: int | None = Field(None, gt=0)
-
-
-class GpuModel(Section):
-    name: str
-    device_ids: tuple[Annotated[str, Field(pattern=r"^0[xX][0-9a-fA-F]{8}$")], ...] = ()
-    products: tuple[str, ...] = ()
-    compute_slices: int = Field(gt=0, le=16)
-    memory_slices: int = Field(gt=0, le=16)
-    profiles: tuple[GpuProfile, ...] = Field(min_length=1)
-
-
-class Settings(Section):
+class CoreSettings(Section):
     image: str = Field(f"hwadmit:{__version__}", min_length=1, description="The image of the containers we inject.")
     image_pull_policy: Literal["IfNotPresent", "Always", "Never"] = Field("IfNotPresent", description="For those.")
     namespace: str = Field("hwadmit", description="Where hwadmit runs. Pods there are left alone.")
@@ -143,16 +70,18 @@ class Settings(Section):
     rules: dict[str, Mode] = Field({}, description="A mode by rule id. Here `deny` also makes a warning refuse.")
     namespaces: dict[str, Mode] = Field({}, description="A mode by namespace. No rule is stricter than it there.")
     exempt_namespaces: tuple[str, ...] = Field((), description="Nothing there is judged or mutated.")
-    operator_namespaces: tuple[str, ...] = Field(
-        ("gpu-operator", "nvidia-gpu-operator", "gpu-operator-resources"),
-        description="Where the GPU Operator may run, besides the namespace in the ClusterPolicy's status.",
-    )
-    process_starter_path: AbsolutePath | None = Field(
-        None, description="Wrap with CPU-Pooler's starter, at this path on the nodes, instead of ours."
-    )
-    gpu_models: tuple[GpuModel, ...] = Field((), description="More GPU models, or corrections; see mig.md.")
-    gpu: Gpu = Gpu.model_construct()
-    cpu: Cpu = Cpu.model_construct()
-    recovery: Recovery = Recovery.model_construct()
     server: Server = Server.model_construct()
     certificates: Certificates = Certificates.model_construct()
+
+
+class _HasSettings(Protocol):
+    @property
+    def settings(self) -> CoreSettings: ...
+
+
+class FeatureSettings(Section):
+    """A feature's top-level settings. The engine makes one class of CoreSettings and all of these."""
+
+    @classmethod
+    def of(cls, holder: _HasSettings) -> Self:
+        return holder.settings  # type: ignore[return-value]

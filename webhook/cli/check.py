@@ -8,6 +8,7 @@ import typer
 
 from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
+from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.load import files
@@ -48,7 +49,7 @@ def check(
     gc.disable()  # the run is short and its objects live to the end, so collecting only costs time
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
     sources = inputs.read(paths or [])
-    base, background = Context(settings), inputs.background(context)
+    base, background = contexts.for_files(settings), inputs.background(context)
     if cluster:
         from webhook.cluster import api, check_cluster
 

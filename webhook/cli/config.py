@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from webhook.api.settings import Settings
 from webhook.engine import registry
+from webhook.engine.settings import Settings
 from webhook.errors import UserError
 from webhook.fields import Json
 from webhook.text import Lines, did_you_mean, quote

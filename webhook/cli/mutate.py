@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
+from webhook.engine import contexts
 from webhook.load import files
 from webhook.report import terminal
 from webhook.report.model import Report
@@ -29,7 +29,7 @@ def mutate(
 
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
     sources = inputs.read(paths)
-    outcome = files.check(sources, Context(settings), inputs.background(context))
+    outcome = files.check(sources, contexts.for_files(settings), inputs.background(context))
     if outcome.findings:
         report = Report(outcome.findings, dict(sources))
         sys.stderr.write(terminal.render(report, colour=False))

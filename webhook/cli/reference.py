@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
-from webhook.engine import dialects, registry
+from webhook.engine import contexts, registry
 from webhook.errors import UserError
 from webhook.features.nvidia.mig import draw, gpus
-from webhook.features.nvidia.mig.grammar import Configs
+from webhook.features.nvidia.mig.grammar import FORMAT, GRAMMAR, Configs
 from webhook.load import files
 from webhook.report import terminal
 from webhook.report.model import Report
@@ -36,7 +35,7 @@ def show(
     config_file: options.Config = None,
 ) -> None:
     """Draw each MIG config's slices per GPU, with what is left free and what pods would request."""
-    context = Context(config.load(config_file))
+    context = contexts.for_files(config.load(config_file))
     known = gpus.catalog(context)
     models = {each.name: each for each in known.gpus}
     only = None if gpu is None else [models[gpu]] if gpu in models else known.of_product(gpu)
@@ -44,12 +43,11 @@ def show(
         raise UserError(f"there is no GPU model {quote(gpu)}; {did_you_mean(gpu, models)}")
     outcome = files.check(inputs.read(paths), context)
     found: list[tuple[str, Configs]] = [
-        (file.source.name, config_map.read(key, dialects.MIG).model or {})
+        (file.source.name, config_map.read(key, GRAMMAR).model or {})
         for file in outcome.files
         for subject in files.objects_of([file])
         for config_map in subject.config_maps
-        for key, dialect in dialects.assign(config_map).items()
-        if dialect is dialects.MIG
+        for key in context.registry.formats.keys(config_map, FORMAT)
     ]
     drawn = [
         (f"# {printable(file)}\n" if len(found) > 1 else "") + "\n".join(draw.config(each, named, known, only)) + "\n"

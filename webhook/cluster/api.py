@@ -18,7 +18,6 @@ from webhook.errors import UserError
 from webhook.fields import Json, dig, text_at
 from webhook.text import shorten
 
-CLUSTER_POLICIES = "/apis/nvidia.com/v1/clusterpolicies"
 WEBHOOK_CONFIGURATIONS = tuple(
     f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations" for kind in ("mutating", "validating")
 )

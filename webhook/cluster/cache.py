@@ -2,56 +2,31 @@
 
 import threading
 import time
-from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from webhook.api.configs import ConfigMap
-from webhook.api.context import Snapshots
+from webhook.api.kinds import Kind
+from webhook.api.store import Key, Table
+from webhook.api.watches import Scope, Watch
 from webhook.cluster import api
 from webhook.cluster.watcher import Watcher
-from webhook.engine.objects import config_map_of
-from webhook.features.recovery import jobs
-from webhook.fields import Json
-from webhook.kube import nodes
-from webhook.kube.limit_ranges import LimitRange
-from webhook.kube.nodes import ClusterPolicy, Fleet, Node, RuntimeClass
+from webhook.engine.contexts import Snapshots
 
-# mig-manager publishes one copy of its config for each node, and never reads it back.
-_NOT_GENERATED = {"labelSelector": "!nvidia.com/node-name"}
+_FORBIDDEN, _ABSENT = 403, 404
+_LONGEST_PAUSE, _LONGEST_PAUSE_IF_FRESH = 5, 1
 
 
 class Cache:
-    """`run` is what each new watcher is handed to: `Watcher.start` in the server, `Watcher.load` for one look."""
+    """Runs the features' watches. With `once` it lists each kind, and follows none."""
 
-    def __init__(self, client: api.Client, snapshots: Snapshots, run: Callable[[Watcher[Any]], object]) -> None:
-        self._client, self._snapshots, self._run = client, snapshots, run
+    def __init__(self, client: api.Client, snapshots: Snapshots, once: bool = False) -> None:
+        self._client, self._snapshots, self._once = client, snapshots, once
         self._watchers: dict[str, Watcher[Any]] = {}
+        self._fresh: list[tuple[Kind[Any], Watcher[Any]]] = []
         self._adding = threading.RLock()
         self._was_synced = False
-        settings = snapshots.current.settings
-        self._watch("nodes", Watcher(client, "/api/v1/nodes", Node.of, self._field("fleet", Fleet)))
-        self._watch(
-            "namespaces", Watcher(client, "/api/v1/namespaces", nodes.pod_security_of, self._field("pod_security"))
-        )
-        classes = "/apis/node.k8s.io/v1/runtimeclasses"
-        self._classes = Watcher(client, classes, RuntimeClass.of, self._field("runtime_classes"), longest_pause=1)
-        self._watch("runtimeclasses", self._classes)
-        ranges = self._field("limit_ranges", _by_namespace)
-        self._watch("limitranges", Watcher(client, "/api/v1/limitranges", LimitRange.of, ranges, None, [403]))
-        if settings.recovery.enabled:
-            uids = self._field("defaulting_cron_jobs", lambda found: frozenset(filter(None, found.values())))
-            self._watch(
-                "cronjobs", Watcher(client, "/apis/batch/v1/cronjobs", jobs.uid_if_defaulting, uids, None, [403])
-            )
-        if not settings.cpu.pool_folder:
-            namespace, name = settings.cpu.pool_config_map.split("/")
-            publish = self._field("pool_maps", lambda found: tuple(found.values()))
-            self._watch("pools", Watcher(client, _config_maps(namespace), _config_map, publish, api.named(name), [403]))
-        for namespace in settings.operator_namespaces:
-            self._watch_operator(namespace)
-        self._watch(
-            "clusterpolicies", Watcher(client, api.CLUSTER_POLICIES, ClusterPolicy.of, self._policies, None, [404])
-        )
+        self._add_watchers()
 
     @property
     def synced(self) -> bool:
@@ -60,56 +35,64 @@ class Cache:
         return self._was_synced
 
     @property
-    def classes_in_doubt(self) -> bool:
-        """Whether the snapshot's `classes_stale` disagrees with how their watch is doing."""
-        return self._classes.following.is_set() == self._snapshots.current.classes_stale
+    def in_doubt(self) -> bool:
+        """Whether a table's `stale` disagrees with how its watch is doing."""
+        return any(self._is_in_doubt(kind, watcher) for kind, watcher in self._fresh)
 
-    def settle_classes(self, seconds: float) -> None:
+    def settle(self, seconds: float) -> None:
         """Call this when the API server is known to be up. If it has only just come back, so will the watch."""
-        if self.classes_in_doubt:
-            stale = not self._classes.following.wait(seconds)
-            self._snapshots.update(lambda _: {"classes_stale": stale})
+        end = time.monotonic() + seconds
+        for kind, watcher in self._fresh:
+            if self._is_in_doubt(kind, watcher):
+                stale = not watcher.following.wait(max(0, end - time.monotonic()))
+                self._snapshots.update(kind, partial(replace, stale=stale))
 
     def ages(self) -> dict[str, float]:
         return {name: time.monotonic() - each.last_contact for name, each in list(self._watchers.items())}
 
-    def _watch(self, name: str, watcher: Watcher[Any]) -> None:
+    def _is_in_doubt(self, kind: Kind[Any], watcher: Watcher[Any]) -> bool:
+        return watcher.following.is_set() == self._snapshots.current.table(kind).stale
+
+    def _add_watchers(self) -> None:
+        """One object may say where to watch others, as an operator's says where it runs."""
+        context = self._snapshots.current
         with self._adding:
-            if self._watchers.setdefault(name, watcher) is watcher:
-                self._run(watcher)
+            for watch in context.registry.watches(context.settings):
+                for scope in watch.scopes(context):
+                    if scope.label not in self._watchers:
+                        self._add(watch, scope)
 
-    def _field(self, name: str, wrap: Callable[[Any], object] = lambda found: found) -> Callable[[Any], None]:
-        return lambda found: self._snapshots.update(lambda _: {name: wrap(found)})
+    def _add(self, watch: Watch, scope: Scope) -> None:
+        kind = watch.kind
+        query = dict(api.named(scope.name)) if scope.name else {}
+        if scope.label_selector:
+            query["labelSelector"] = scope.label_selector
+        watcher = self._watchers[scope.label] = Watcher(
+            self._client,
+            kind.path(scope.namespace),
+            kind.view,
+            partial(self._publish, kind, scope),
+            query,
+            self._tolerated(watch),
+            _LONGEST_PAUSE_IF_FRESH if watch.must_be_fresh else _LONGEST_PAUSE,
+        )
+        if watch.must_be_fresh:
+            self._fresh.append((kind, watcher))
+        if self._once:
+            watcher.load()
+        else:
+            watcher.start()
 
-    def _policies(self, found: dict[str, ClusterPolicy]) -> None:
-        # The operator obeys one, and writes its namespace into that one's status.
-        policy = min(found.values(), key=lambda each: (not each.namespace, each.name), default=None)
-        if policy and policy.namespace:
-            self._watch_operator(policy.namespace)
-        self._snapshots.update(lambda _: {"policy": policy})
+    def _tolerated(self, watch: Watch) -> list[int]:
+        if watch.required:
+            return []
+        # A person's rights often end at a namespace. Without a cluster-wide kind, one look would call too much fine.
+        return [_ABSENT] if self._once and not watch.kind.namespaced else [_ABSENT, _FORBIDDEN]
 
-    def _watch_operator(self, namespace: str) -> None:
-        """All of the namespace's ConfigMaps, since the next ClusterPolicy may name any. Rules see only those named."""
+    def _publish(self, kind: Kind[Any], scope: Scope, changed: dict[Key, Any], gone: list[Key]) -> None:
+        def apply(table: Table[Any]) -> Table[Any]:
+            listed = table.listed if scope.name else table.listed | {scope.namespace}
+            return replace(table.changed(changed, gone), listed=listed)
 
-        def publish(found: dict[str, ConfigMap]) -> None:
-            by_name = {each.name: each for each in found.values()}
-            self._snapshots.update(lambda context: {"config_maps": {**context.config_maps, namespace: by_name}})
-
-        watcher = Watcher(self._client, _config_maps(namespace), _config_map, publish, _NOT_GENERATED, [403])
-        self._watch(f"configmaps/{namespace}", watcher)
-
-
-def _by_namespace(found: dict[str, LimitRange]) -> dict[str, dict[str, LimitRange]]:
-    groups: dict[str, dict[str, LimitRange]] = {}
-    for key, view in found.items():
-        namespace, _, name = key.partition("/")
-        groups.setdefault(namespace, {})[name] = view
-    return groups
-
-
-def _config_maps(namespace: str) -> str:
-    return f"/api/v1/namespaces/{namespace}/configmaps"
-
-
-def _config_map(raw: Json) -> ConfigMap:
-    return config_map_of(raw, raw["metadata"]["namespace"])
+        self._snapshots.update(kind, apply)
+        self._add_watchers()

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from webhook.api.settings import Settings
+from webhook.api.settings import CoreSettings
 from webhook.cluster import api
 from webhook.cluster.api import ApiError
 from webhook.cluster.watcher import Watcher
@@ -22,7 +22,7 @@ _ATTEMPTS = 10
 _LONGEST_PAUSE = 60
 
 
-def secret_path(settings: Settings) -> str:
+def secret_path(settings: CoreSettings) -> str:
     return f"/api/v1/namespaces/{settings.namespace}/secrets/{settings.certificates.secret}"
 
 
@@ -31,7 +31,7 @@ def files_of(secret: Json | None) -> dict[str, bytes]:
 
 
 class CertificateReconciler:
-    def __init__(self, client: api.Client, settings: Settings, install: Callable[[bytes, bytes], None]) -> None:
+    def __init__(self, client: api.Client, settings: CoreSettings, install: Callable[[bytes, bytes], None]) -> None:
         self._client, self._settings, self._install = client, settings, install
         self._last_good: dict[str, bytes] = {}
         self.registered = False
@@ -42,7 +42,7 @@ class CertificateReconciler:
         watched = dict.fromkeys(api.WEBHOOK_CONFIGURATIONS, certificates.webhook_configuration)
         watched[secret_path(self._settings).rpartition("/")[0]] = certificates.secret
         for path, name in watched.items():
-            Watcher(self._client, path, _version, lambda _: changed.set(), api.named(name)).start()
+            Watcher(self._client, path, _version, lambda *_: changed.set(), api.named(name)).start()
         threading.Thread(target=self._run, args=[changed], name="certificates", daemon=True).start()
 
     def _run(self, changed: threading.Event) -> None:
@@ -151,7 +151,7 @@ def _refuse_foreign(metadata: Json) -> None:
         raise UserError(f"the Secret {metadata['name']} was written by a newer hwadmit")
 
 
-def bootstrap(client: api.Client, settings: Settings, rotate: bool) -> list[str]:
+def bootstrap(client: api.Client, settings: CoreSettings, rotate: bool) -> list[str]:
     reconciler = CertificateReconciler(client, settings, lambda _certificate, _key: None)
     changes = reconciler.reconcile(rotate)
     if not reconciler.registered:
@@ -160,7 +160,7 @@ def bootstrap(client: api.Client, settings: Settings, rotate: bool) -> list[str]
     return changes
 
 
-def published_bundle(client: api.Client, settings: Settings) -> str:
+def published_bundle(client: api.Client, settings: CoreSettings) -> str:
     """From the webhook configuration, so that exporting it takes no right to read Secrets."""
     name = settings.certificates.webhook_configuration
     for hook in mappings_at(client.call("GET", f"{api.WEBHOOK_CONFIGURATIONS[0]}/{name}"), "webhooks"):

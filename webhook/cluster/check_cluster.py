@@ -1,59 +1,58 @@
 """`check --cluster`: one look at a live cluster."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from webhook.api.context import Context, Snapshots
+from webhook.api.context import Context
 from webhook.api.findings import Finding
-from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, NODE
-from webhook.api.settings import Settings
+from webhook.api.kinds import Kind
+from webhook.api.settings import CoreSettings
 from webhook.cluster import api
 from webhook.cluster.cache import Cache
-from webhook.cluster.watcher import Watcher
 from webhook.engine import judge
 from webhook.engine.attribution import Batch
+from webhook.engine.contexts import Snapshots
 from webhook.engine.objects import KubeObject
-from webhook.fields import dig, mappings_at, path_text, text_at
+from webhook.fields import Json, dig, mappings_at, path_text, text_at
 from webhook.load import contexts
 from webhook.load.located import Located
 from webhook.report.model import Report
 
-_JUDGED = (
-    *(f"/api/v1/{kind}" for kind in ("nodes", "configmaps", "pods")),
-    *(f"/apis/apps/v1/{kind}" for kind in ("deployments", "statefulsets", "daemonsets", "replicasets")),
-    *(f"/apis/batch/v1/{kind}" for kind in ("jobs", "cronjobs")),
-)
 
-
-def context(client: api.Client, settings: Settings) -> Context:
-    snapshots = Snapshots(Context(settings, live=True))
-    Cache(client, snapshots, Watcher.load)
+def context(client: api.Client, settings: CoreSettings) -> Context:
+    snapshots = Snapshots(settings)
+    Cache(client, snapshots, once=True)
     return snapshots.current
 
 
 def judge_running(client: api.Client, live: Context, background: list[KubeObject]) -> Report:
-    judged = {NODE.identify(name) for name in live.fleet.nodes}
-    judged |= {
-        CONFIG_MAP.identify(each.name, each.namespace) for group in live.config_maps.values() for each in group.values()
-    }
-    judged |= {CLUSTER_POLICY.identify(live.policy.name)} if live.policy else set()
-    whole, batch = contexts.build(live, [], background), Batch(judged, complete=True)
+    kinds = live.registry.judged_kinds
+    judged = {kind.identify(name, namespace) for kind in kinds for namespace, name in live.table(kind).names()}
+    whole, batch = contexts.laid_over(live, background), Batch(judged, complete=True)
     findings: list[Located] = []
     texts: dict[str, bytes] = {}
-    for subject in _running(client, (*_JUDGED, api.CLUSTER_POLICIES) if live.policy else _JUDGED):
-        findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole, batch).findings)
+    for kind in kinds:
+        for subject in _running(client, kind):
+            findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole, batch).findings)
     return Report(findings, texts, scope="the cluster")
 
 
-def _running(client: api.Client, paths: tuple[str, ...]) -> Iterator[KubeObject]:
-    """What a workload made is judged once, in that workload."""
-    for path in paths:
-        for raw in client.items(path):
-            owners = mappings_at(raw, "metadata", "ownerReferences")
-            owned = any(KubeObject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
-            static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
-            finished = text_at(raw, "status", "phase") in ("Succeeded", "Failed")
-            if raw["kind"] == "ConfigMap" or not (owned or static or finished):
+def _running(client: api.Client, kind: Kind[Any]) -> Iterator[KubeObject]:
+    try:
+        for raw in client.items(kind.path()):
+            if kind.template is None or _is_judged_itself(raw):
                 yield KubeObject(raw)
+    except api.ApiError as failure:
+        if failure.status != 404:  # the cluster has no such kind
+            raise
+
+
+def _is_judged_itself(raw: Json) -> bool:
+    """What a workload made is judged once, in that workload."""
+    owners = mappings_at(raw, "metadata", "ownerReferences")
+    owned = any(KubeObject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
+    static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
+    return not (owned or static or text_at(raw, "status", "phase") in ("Succeeded", "Failed"))
 
 
 def _located(finding: Finding, subject: KubeObject, texts: dict[str, bytes]) -> Located:

@@ -6,9 +6,13 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from webhook.api.builtin import POD
+from webhook.api.context import Context
+from webhook.api.store import Key
+from webhook.api.upkeep import Sweep
 from webhook.cluster.api import ApiError, Client
 from webhook.cluster.watcher import Watcher
-from webhook.features.recovery import marks
+from webhook.engine.exemptions import is_exempt_namespace
 from webhook.fields import Json, mappings_at
 
 log = logging.getLogger(__name__)
@@ -21,30 +25,33 @@ class DeadPod(NamedTuple):
     owner: Json
 
 
-def _dead_pod(raw: Json) -> DeadPod | None:
-    metadata = raw["metadata"]
-    if not marks.was_refused_too_early(raw) or metadata.get("deletionTimestamp"):
-        return None
-    for owner in mappings_at(metadata, "ownerReferences"):
-        if owner.get("controller") and (owner["apiVersion"], owner["kind"]) == ("apps/v1", "ReplicaSet"):
-            return DeadPod(metadata["namespace"], metadata["name"], metadata["uid"], owner)
-    return None
-
-
 class Cleaner:
-    def __init__(self, client: Client, grace_seconds: int, exempt_namespaces: tuple[str, ...]) -> None:
-        self._client, self._grace, self._exempt = client, grace_seconds, exempt_namespaces
-        self._due: dict[str, tuple[DeadPod, float]] = {}
+    def __init__(self, client: Client, sweep: Sweep, context: Context) -> None:
+        self._client, self._sweep, self._context = client, sweep, context
+        self._grace = sweep.grace_seconds(context)
+        self._due: dict[Key, tuple[DeadPod, float]] = {}
 
     def start(self) -> None:
-        Watcher(self._client, "/api/v1/pods", _dead_pod, self._note, {"fieldSelector": "status.phase=Failed"}).start()
+        Watcher(self._client, POD.path(), self._dead_pod, self._note, {"fieldSelector": "status.phase=Failed"}).start()
         threading.Thread(target=self._run, name="cleanup", daemon=True).start()
 
-    def _note(self, failed: dict[str, DeadPod | None]) -> None:
+    def _dead_pod(self, raw: Json) -> DeadPod | None:
+        metadata = raw["metadata"]
+        is_spared = metadata.get("deletionTimestamp") or is_exempt_namespace(metadata["namespace"], self._context)
+        if is_spared or not self._sweep.is_dead(raw, self._context):
+            return None
+        for owner in mappings_at(metadata, "ownerReferences"):
+            if owner.get("controller") and (owner["apiVersion"], owner["kind"]) == ("apps/v1", "ReplicaSet"):
+                return DeadPod(metadata["namespace"], metadata["name"], metadata["uid"], owner)
+        return None
+
+    def _note(self, changed: dict[Key, DeadPod | None], gone: list[Key]) -> None:
         """The status holds no time of death, so the grace period starts when we first see it."""
-        due = time.monotonic() + self._grace
-        dead = [pod for pod in failed.values() if pod and pod.namespace not in self._exempt]
-        self._due = {pod.uid: self._due.get(pod.uid, (pod, due)) for pod in dead}
+        for key in (*changed, *gone):
+            if pod := changed.get(key):
+                self._due[key] = pod, time.monotonic() + self._grace
+            else:
+                self._due.pop(key, None)
 
     def _run(self) -> None:
         while True:
@@ -67,7 +74,7 @@ class Cleaner:
             "metadata": {"name": f"hwadmit.{pod.uid}"},
             "involvedObject": {**owner, "namespace": pod.namespace},
             "reason": "DeletedDeadPod",
-            "message": f"Deleted pod {pod.name}, which the kubelet refused because its device plugin was not back yet",
+            "message": f"Deleted pod {pod.name}, {self._sweep.why}",
             "type": "Normal",
             "source": {"component": "hwadmit"},
             "firstTimestamp": now,

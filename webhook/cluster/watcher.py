@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
+from webhook.api.store import Key
 from webhook.cluster.api import ApiError, Client, Query
 from webhook.fields import Json
 
@@ -18,7 +19,7 @@ _GONE = 410
 
 
 class Watcher(Generic[View]):
-    """`publish` gets a new dictionary, by namespace/name or name, whenever a view has changed.
+    """`publish` gets the views that are new or changed and the keys that are gone, and always the first list.
 
     While the API server is away the last copy stays in use: stale knowledge beats none.
     """
@@ -28,7 +29,7 @@ class Watcher(Generic[View]):
         client: Client,
         path: str,
         view: Callable[[Json], View],
-        publish: Callable[[dict[str, View]], None],
+        publish: Callable[[dict[Key, View], list[Key]], None],
         query: Query | None = None,
         tolerated: Collection[int] = (),
         longest_pause: float = 5,
@@ -40,14 +41,15 @@ class Watcher(Generic[View]):
         self._client, self._view, self._publish = client, view, publish
         self._query = query or {}
         self._tolerated, self._longest_pause = tolerated, longest_pause
-        self._views: dict[str, View] | None = None
+        self._views: dict[Key, View] = {}
+        self._has_published = False
 
     def start(self) -> None:
         threading.Thread(target=self._run, name=f"watch {self.path}", daemon=True).start()
 
     def load(self) -> str | None:
         """List once. Returns the version to watch from, or None for a tolerated refusal."""
-        views: dict[str, View] = {}
+        views: dict[Key, View] = {}
         version = None
         try:
             for page in self._client.pages(self.path, self._query):
@@ -70,10 +72,21 @@ class Watcher(Generic[View]):
         self.last_contact = time.monotonic()
         self.synced.set()
 
-    def _replace(self, views: dict[str, View]) -> None:
-        if views != self._views:
-            self._views = views
-            self._publish(views)
+    def _replace(self, views: dict[Key, View]) -> None:
+        changed = {key: view for key, view in views.items() if self._is_news(key, view)}
+        gone = [key for key in self._views if key not in views]
+        if changed or gone or not self._has_published:
+            self._apply(changed, gone)
+
+    def _is_news(self, key: Key, view: View) -> bool:
+        return key not in self._views or self._views[key] != view
+
+    def _apply(self, changed: dict[Key, View], gone: list[Key]) -> None:
+        self._views |= changed
+        for key in gone:
+            self._views.pop(key, None)
+        self._has_published = True
+        self._publish(changed, gone)
 
     def _run(self) -> None:
         pause = _FIRST_PAUSE
@@ -104,18 +117,15 @@ class Watcher(Generic[View]):
                 raise ApiError.of_status(event["object"])
             raw = event["object"]
             version = raw["metadata"]["resourceVersion"]
-            views = self._views or {}
             if event["type"] == "DELETED":
-                self._replace({key: view for key, view in views.items() if key != _key(raw)})
-            elif event["type"] != "BOOKMARK" and (view := self._view(raw)) != views.get(_key(raw)):
-                self._views = {**views, _key(raw): view}
-                self._publish(self._views)
+                self._apply({}, [_key(raw)])
+            elif event["type"] != "BOOKMARK" and self._is_news(_key(raw), view := self._view(raw)):
+                self._apply({_key(raw): view}, [])
             self._touch()
         self._touch()
         time.sleep(max(0, began + 1 - time.monotonic()))  # a server that is shutting down ends watches at once
         return version
 
 
-def _key(raw: Json) -> str:
-    metadata = raw["metadata"]
-    return f"{metadata['namespace']}/{metadata['name']}" if metadata.get("namespace") else str(metadata["name"])
+def _key(raw: Json) -> Key:
+    return raw["metadata"].get("namespace", ""), raw["metadata"]["name"]

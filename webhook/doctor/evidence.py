@@ -1,35 +1,32 @@
-"""What the doctor reads, and what it says."""
+"""Reads a live cluster for the diagnosers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
 
-from webhook.api.settings import Settings
+from webhook.api.context import Context
+from webhook.api.settings import CoreSettings
+from webhook.cluster import check_cluster
 from webhook.cluster.api import ApiError, Client, Query
-from webhook.fields import Json, mapping_at, mappings_at, text_at
-from webhook.kube.nodes import labels_of
+from webhook.engine import contexts
+from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.fields import Json, mapping_at, text_at
+from webhook.kube.metadata import label_of, name_of
+from webhook.load.contexts import laid_over
 from webhook.text import shorten
 
 Found = TypeVar("Found")
-
-
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
-    check: str
-    object: str
-    cause: str
-    next: str
 
 
 class Unreadable(Exception):
     """Ends one check; the others go on."""
 
 
-class Evidence:
-    def __init__(self, client: Client, settings: Settings) -> None:
-        self.client, self.settings = client, settings
+class LiveEvidence:
+    def __init__(self, client: Client, settings: CoreSettings) -> None:
+        self.client, self.settings, self.registry = client, settings, REGISTRY
         self.unread: dict[str, str] = {}
         self._lists: dict[str, list[Json] | None] = {}
 
@@ -74,15 +71,16 @@ class Evidence:
             groups[text_at(pod, "spec", "nodeName")].append(pod)
         return groups
 
-    def operand(self, node: str, app: str) -> Json | None:
-        """By label for the operator's pods, and by name for a plugin installed by itself."""
-        pods = self._pods_by_node.get(node, [])
-        found = [pod for pod in pods if labels_of(pod).get("app", "").startswith(app) or name_of(pod).startswith(app)]
-        found = [pod for pod in found if "-validator" in app or "-validator" not in name_of(pod)]
-        return max(found, key=is_ready, default=None)
+    def pods_on(self, node: str) -> list[Json]:
+        return self._pods_by_node.get(node, [])
+
+    def context(self) -> Context:
+        return self.attempt("the operator's configs", lambda: check_cluster.context(self.client, self.settings))
+
+    def context_of_nodes(self) -> Context:
+        return laid_over(contexts.for_cluster(self.settings), map(KubeObject, self.nodes))
 
     def last_words(self, pod: Json, status: Json) -> str:
-        """A container's termination message, or else the end of its log."""
         for state in ("state", "lastState"):
             if message := text_at(status, state, "terminated", "message"):
                 return message.strip()
@@ -96,31 +94,3 @@ class Evidence:
         except Unreadable:
             return ""
         return log.decode(errors="replace").strip()
-
-
-def name_of(raw: Json) -> str:
-    return text_at(raw, "metadata", "name")
-
-
-def label_of(raw: Json) -> str:
-    return "/".join(filter(None, (raw["kind"], text_at(raw, "metadata", "namespace"), name_of(raw))))
-
-
-def is_ready(raw: Json) -> bool:
-    return any((c.get("type"), c.get("status")) == ("Ready", "True") for c in mappings_at(raw, "status", "conditions"))
-
-
-def unfinished(pod: Json) -> Iterator[Json]:
-    """The statuses of the containers that hold a pod up, in the order that they start."""
-    for status in mappings_at(pod, "status", "initContainerStatuses") + mappings_at(pod, "status", "containerStatuses"):
-        if not status.get("ready") and mapping_at(status, "state", "terminated").get("exitCode") != 0:
-            yield status
-
-
-def logs_command(pod: Json, status: Json | None = None) -> str:
-    which = f"-c {status['name']}" if status else "--all-containers"
-    return f"`kubectl -n {pod['metadata']['namespace']} logs {name_of(pod)} {which}`"
-
-
-def last_line(text: str) -> str:
-    return shorten(text.rpartition("\n")[2], 240)

@@ -3,30 +3,19 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from webhook.api.settings import Settings
+from webhook.api.diagnosis import Diagnosis
+from webhook.api.settings import CoreSettings
 from webhook.cluster.api import Client
-from webhook.doctor import install, workloads
-from webhook.doctor.evidence import Diagnosis, Evidence, Unreadable
-from webhook.features.nvidia.mig import diagnoses as mig
-from webhook.features.nvidia.operator import diagnoses as gpus
-from webhook.features.nvidia.operator import exporter
+from webhook.doctor import install
+from webhook.doctor.evidence import LiveEvidence, Unreadable
+from webhook.engine.registry import REGISTRY
 from webhook.report import render
 from webhook.text import plural, printable
 
-_CHECKS = (
-    install.registration,
-    install.certificate,
-    gpus.nodes_without_gpus,
-    gpus.stuck_validators,
-    gpus.sandboxes,
-    exporter.failing,
-    exporter.unscraped,
-    mig.failed_nodes,
-    mig.edited_defaults,
-    workloads.cpuset_mismatches,
-    workloads.refused_by_kubelet,
-    workloads.pending,
+_DIAGNOSERS = sorted(
+    (each for feature in REGISTRY.features for each in feature.diagnosers), key=lambda each: each.is_symptom
 )
+IDS = (*install.IDS, *(id for each in _DIAGNOSERS for id in each.ids))
 
 
 @dataclass
@@ -48,11 +37,11 @@ class Examination:
         return "".join(printable(line) + "\n" for line in lines)
 
 
-def examine(client: Client, settings: Settings) -> Examination:
+def examine(client: Client, settings: CoreSettings) -> Examination:
     client.call("GET", "/version")  # with no cluster at all, say so once
-    evidence = Evidence(client, settings)
+    evidence = LiveEvidence(client, settings)
     faults = []
-    for check in _CHECKS:
+    for check in (install.registration, install.certificate, *(each.run for each in _DIAGNOSERS)):
         with suppress(Unreadable):
             for fault in check(evidence):
                 faults.append(fault)

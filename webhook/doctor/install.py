@@ -4,32 +4,21 @@ from base64 import b64decode
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster import api, certificates
 from webhook.cluster.api import ApiError
-from webhook.doctor.evidence import Diagnosis, Evidence, label_of, name_of
+from webhook.doctor.evidence import LiveEvidence
 from webhook.fields import Json, mappings_at, text_at
+from webhook.kube.metadata import label_of, name_of
 from webhook.text import shorten
 from webhook.tls import issuing, rotation
 
+IDS = ("webhook-not-registered", "webhook-unreachable", "webhook-not-mutating", "ca-bundle", "certificate")
+
 _CERT_MANAGER_SECRET = "hwadmit-cert-manager-tls"  # as the chart names it
-# The chart's admission policy knows this name and leaves the pod alone, so that only the webhook can have changed it.
-_TRIAL_POD = {
-    "metadata": {"generateName": "hwadmit-doctor-", "annotations": {"hwadmit.io/gpu": "true"}},
-    "spec": {
-        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
-        "containers": [
-            {
-                "name": "trial",
-                "image": "trial",
-                "resources": {"limits": {"cpu": "100m", "memory": "32Mi"}},
-                "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
-            }
-        ],
-    },
-}
 
 
-def _configurations(evidence: Evidence) -> list[Json | None]:
+def _configurations(evidence: LiveEvidence) -> list[Json | None]:
     name = evidence.settings.certificates.webhook_configuration
     return evidence.attempt(
         "the webhook configurations",
@@ -37,24 +26,25 @@ def _configurations(evidence: Evidence) -> list[Json | None]:
     )
 
 
-def _namespace(evidence: Evidence, configurations: list[Json | None]) -> str:
+def _namespace(evidence: LiveEvidence, configurations: list[Json | None]) -> str:
     hooks = (hook for each in configurations for hook in mappings_at(each, "webhooks"))
     stated = (text_at(hook, "clientConfig", "service", "namespace") for hook in hooks)
     return next(filter(None, stated), evidence.settings.namespace)
 
 
-def registration(evidence: Evidence) -> Iterator[Diagnosis]:
+def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
     settings = evidence.settings
     configurations = _configurations(evidence)
     for kind, found in zip(("Mutating", "Validating"), configurations, strict=True):
         if found is None:
             subject = f"{kind}WebhookConfiguration/{settings.certificates.webhook_configuration}"
             yield Diagnosis("webhook-not-registered", subject, "it does not exist", "install or upgrade the chart")
-    if configurations[0] and settings.gpu.mutate:
-        yield from _trial(evidence, configurations[0], _namespace(evidence, configurations))
+    for trial in (each for feature in evidence.registry.enabled(settings) for each in feature.trial_pods):
+        if configurations[0] and trial.is_wanted(evidence):
+            yield from _try(evidence, trial, configurations[0], _namespace(evidence, configurations))
 
 
-def _trial(evidence: Evidence, configuration: Json, own: str) -> Iterator[Diagnosis]:
+def _try(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) -> Iterator[Diagnosis]:
     """The dry run passes through the whole admission chain, and stores nothing."""
     expressions = [
         e for hook in configuration["webhooks"] for e in mappings_at(hook, "namespaceSelector", "matchExpressions")
@@ -66,7 +56,7 @@ def _trial(evidence: Evidence, configuration: Json, own: str) -> Iterator[Diagno
 
     def create() -> Json | ApiError:
         try:
-            return evidence.client.call("POST", path, _TRIAL_POD, {"dryRun": "All"})
+            return evidence.client.call("POST", path, trial.raw, {"dryRun": "All"})
         except ApiError as failure:
             if "failed calling webhook" in str(failure) and "hwadmit" in str(failure):
                 return failure
@@ -82,20 +72,13 @@ def _trial(evidence: Evidence, configuration: Json, own: str) -> Iterator[Diagno
             else f"{look}; check that the API server can reach them"
         )
         yield Diagnosis("webhook-unreachable", label_of(configuration), cause, step)
-    elif not _is_mutated(result):
-        cause = f"a dry-run GPU pod in `{namespace}` came back unmutated"
-        step = f"{look}; with `failurePolicy: Ignore` a failed call looks like this, as does `gpu.mutate: false`"
+    elif not trial.is_mutated(result):
+        cause = f"a dry-run {trial.noun} in `{namespace}` came back unmutated"
+        step = f"{look}; with `failurePolicy: Ignore` a failed call looks like this, as does `{trial.switched_off_by}`"
         yield Diagnosis("webhook-not-mutating", label_of(configuration), cause, step)
 
 
-def _is_mutated(pod: Json) -> bool:
-    spec = pod["spec"]
-    tolerates = any(each.get("key") == "nvidia.com/gpu" for each in mappings_at(spec, "tolerations"))
-    injected = any(each["name"].startswith("hwadmit-") for each in mappings_at(spec, "initContainers"))
-    return injected or tolerates or bool(spec.get("runtimeClassName"))
-
-
-def certificate(evidence: Evidence) -> Iterator[Diagnosis]:
+def certificate(evidence: LiveEvidence) -> Iterator[Diagnosis]:
     configurations = _configurations(evidence)
     registered = [each for each in configurations if each]
     if not registered:

@@ -1,1 +1,1 @@
-"""One engine for admission, the dry run and the command line: mutate, validate, apply modes."""
+"""One pipeline for admission, the dry run and the command line: dispatch, exemptions, mutation, attribution, modes."""

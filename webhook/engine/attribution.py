@@ -1,9 +1,9 @@
 """Decides whom to tell of a mistake, and how loudly. It is the only step that knows which front end is asking."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from webhook.api.findings import Cause, Finding
+from webhook.api.findings import Cause, Finding, Rule
 from webhook.api.kinds import Kind, ObjectId
 from webhook.api.mistakes import Group, Mistake
 
@@ -11,19 +11,30 @@ from webhook.api.mistakes import Group, Mistake
 class Batch(NamedTuple):
     """The objects that are judged together."""
 
-    judged: Collection[ObjectId] = ()
+    judged: Collection[ObjectId | None] = ()
     complete: bool = False  # no more are on their way, so a disagreement is here to stay
     dry_run: bool = False  # what would settle a disagreement may have been sent too, and is not stored either
 
 
-def attribute(stated: Iterable[Finding | Mistake], kind: Kind | None, batch: Batch) -> Iterator[Finding]:
+def attribute(stated: Iterable[Finding | Mistake], kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
     """The findings for an object of this kind, from what its checks stated."""
     for each in stated:
         for finding in _told(each, kind, batch) if isinstance(each, Mistake) else (each,):
             yield finding if _may_refuse(finding.cause, kind, batch) else finding.as_warning()
 
 
-def _told(mistake: Mistake, kind: Kind | None, batch: Batch) -> Iterator[Finding]:
+def without_explained(stated: list[Finding | Mistake], rules: Mapping[str, Rule]) -> list[Finding | Mistake]:
+    """Drops each of a pod's findings for which another gives the reason."""
+    findings = [each for each in stated if isinstance(each, Finding)]
+    explained = {(symptom.id, each.path) for each in findings for symptom in rules[each.rule].explains}
+
+    def is_explained(finding: Finding) -> bool:
+        return any((finding.rule, path) in explained for path in (finding.path, *finding.other_paths))
+
+    return [each for each in stated if isinstance(each, Mistake) or not is_explained(each)]
+
+
+def _told(mistake: Mistake, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
     """A mistake goes to the first of its places that is being judged."""
     if any(each in batch.judged for each in mistake.repeats):
         for hidden in mistake.hidden:
@@ -42,7 +53,7 @@ def _told(mistake: Mistake, kind: Kind | None, batch: Batch) -> Iterator[Finding
             return
 
 
-def _may_refuse(cause: Cause, kind: Kind | None, batch: Batch) -> bool:
+def _may_refuse(cause: Cause, kind: Kind[Any] | None, batch: Batch) -> bool:
     if cause is Cause.OWN or batch.complete:
         return True
     if cause is Cause.DISAGREEMENT and batch.dry_run:

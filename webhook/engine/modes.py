@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from webhook.api.findings import Finding, Severity
-from webhook.api.settings import Mode, Settings
+from webhook.api.settings import CoreSettings, Mode
 
 _SOFTEST_FIRST: tuple[Mode, ...] = ("off", "audit", "warn", "deny")
 
 
-def apply(findings: list[Finding], settings: Settings, namespace: str, waived: Collection[str]) -> list[Finding]:
+def apply(findings: list[Finding], settings: CoreSettings, namespace: str, waived: Collection[str]) -> list[Finding]:
     kept = []
     for finding in findings:
         severity = _severity(

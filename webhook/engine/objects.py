@@ -4,29 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import ConfigMap
-from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, NODE, Kind, ObjectId
-from webhook.engine import dialects
-from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
+from webhook.api.kinds import ObjectId
+from webhook.engine.registry import REGISTRY
+from webhook.fields import FieldPath, Json, dig, text_at
 
-_TEMPLATE: FieldPath = ("spec", "template")
-TEMPLATE_PATHS: dict[tuple[str, str], FieldPath] = {
-    ("", "Pod"): (),
-    ("apps", "Deployment"): _TEMPLATE,
-    ("apps", "StatefulSet"): _TEMPLATE,
-    ("apps", "DaemonSet"): _TEMPLATE,
-    ("apps", "ReplicaSet"): _TEMPLATE,
-    ("batch", "Job"): _TEMPLATE,
-    ("batch", "CronJob"): ("spec", "jobTemplate", *_TEMPLATE),
-}
-_OTHER_KINDS = {
-    ("", "ConfigMap"),
-    ("", "Node"),
-    ("", "Namespace"),
-    ("", "LimitRange"),
-    ("node.k8s.io", "RuntimeClass"),
-    ("nvidia.com", "ClusterPolicy"),
-}
 # These describe pods or configs by patterns and schemas, and are not pods or configs themselves.
 _POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "apiextensions.k8s.io", "admissionregistration.k8s.io")
 
@@ -38,24 +21,26 @@ class KubeObject:
         self.namespace = namespace or text_at(raw, "metadata", "namespace")
         self._group = text_at(raw, "apiVersion").rpartition("/")[0]
         self._written_kind = text_at(raw, "kind")
-        key = self._group, self._written_kind
-        self.template_path = TEMPLATE_PATHS.get(key)
-        # Kyverno also has a ClusterPolicy, and Volcano a Job; only the kinds that we know count as such.
-        self.kind = self._written_kind if self.template_path is not None or key in _OTHER_KINDS else ""
+        # By group too: Kyverno also has a ClusterPolicy, and Volcano a Job.
+        self.kind = REGISTRY.kinds.get((self._group, self._written_kind))
+        self.template_path = self.kind.template if self.kind else None
 
     @classmethod
     def bare(cls, text: str) -> "KubeObject":
         subject = cls({})
-        subject.config_maps = [ConfigMap({"": text}, path=None)]
+        subject.config_maps = [ConfigMap.bare(text)]
         return subject
 
-    @property
-    def known_kind(self) -> Kind | None:
-        return {"Node": NODE, "ConfigMap": CONFIG_MAP, "ClusterPolicy": CLUSTER_POLICY}.get(self.kind)
+    @cached_property
+    def view(self) -> Any:
+        """What its kind's checks get, and what the Context holds of it."""
+        if self.kind is CONFIG_MAP:
+            return self.config_maps[0]
+        return self.kind.view(self.raw) if self.kind else None
 
     @property
-    def identity(self) -> ObjectId:
-        return self.known_kind.identify(self.name, self.namespace) if self.known_kind else ("", "", "")
+    def identity(self) -> ObjectId | None:
+        return self.kind.identify(self.name, self.namespace) if self.kind else None
 
     @property
     def label(self) -> str | None:
@@ -74,12 +59,12 @@ class KubeObject:
 
     @cached_property
     def config_maps(self) -> list[ConfigMap]:
-        if self.kind == "ConfigMap":
-            return [config_map_of(self.raw, self.namespace)]
+        if self.kind is CONFIG_MAP:
+            return [ConfigMap.of(self.raw, self.namespace)]
         found = []
         for path, holder in self.mappings():
             texts = {key: text for key, text in holder.items() if isinstance(text, str) and "\n" in text}
-            if texts and dialects.assign(config_map := ConfigMap(texts, path=path)):
+            if texts and REGISTRY.formats.of(config_map := ConfigMap(texts, path=path)):
                 found.append(config_map)
         return found
 
@@ -93,11 +78,6 @@ class KubeObject:
                 yield path, value
             children = value.items() if isinstance(value, dict) else enumerate(value)
             pending += [((*path, key), child) for key, child in children if child and isinstance(child, dict | list)]
-
-
-def config_map_of(raw: Json, namespace: str) -> ConfigMap:
-    data = {key: text or "" for key, text in mapping_at(raw, "data").items() if isinstance(text, str | None)}
-    return ConfigMap(data, text_at(raw, "metadata", "name"), namespace)
 
 
 def objects_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Json]]:

@@ -1,71 +1,92 @@
-"""Mutates and validates one pod or pod template."""
+"""The one pipeline for a pod or pod template: read it, mutate it, and check it as it was written."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
+import orjson
+from pydantic import ValidationError
+
+from webhook.api.builtin import DEBUGGING, POD, WORKLOAD, Debugging, Workload
 from webhook.api.context import Context
 from webhook.api.findings import Finding
+from webhook.api.mistakes import Mistake
 from webhook.api.mutation import Mutation
-from webhook.features.cpu_pooler import mutate as cpu_mutate
-from webhook.features.cpu_pooler import pod_checks as cpu_rules
-from webhook.features.cpu_pooler import pools
-from webhook.features.nvidia.operator import names
-from webhook.features.nvidia.pods import checks as gpu_rules
-from webhook.features.nvidia.pods import classes, gpu_pods
-from webhook.features.nvidia.pods import mutate as gpu_mutate
-from webhook.features.pods import misplaced_fields, resources
-from webhook.fields import Json
-from webhook.kube.patch import Patch
+from webhook.engine import attribution, exemptions, pod_types
+from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.engine.steps import Steps
+from webhook.fields import FieldPath, Json
 from webhook.kube.pods import Pod
 
-_MIRROR = "kubernetes.io/config.mirror"
+_HARDWARE_WORDS = [word.encode() for word in {*REGISTRY.resource_words, *REGISTRY.annotation_starts}]
 
 
-def prepare(context: Context) -> None:
-    """Work out all that pods are judged by, so that no pod's review parses a config or walks the nodes."""
-    for summary in (pools.known, classes.addable, gpu_rules.limited_to_one):
-        context.derived(summary)
+@dataclass(slots=True)
+class Examination:
+    stated: list[Finding | Mistake] = field(default_factory=list)
+    patch: list[Json] = field(default_factory=list)  # what admission changes
+    preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
 
 
-def is_exempt(pod: Pod, context: Context) -> bool:
-    """By the namespace alone, since a tenant can set any label or annotation."""
-    if gpu_pods.is_left_alone(pod, context):
-        return not _is_pinned(pod)
-    return pod.namespace == context.settings.namespace
+def examine(
+    subject: KubeObject, path: FieldPath, template: Json, context: Context, checking: bool, result: Examination
+) -> None:
+    """Adds to `result`. Without `checking`, only what admission changes is worked out."""
+    if checking and not _mentions_hardware(subject.raw if subject.kind else template):
+        return
+    try:
+        pod = Pod.of(template, subject.namespace)
+    except ValidationError as failure:
+        if checking and subject.kind:  # another kind's `containers` may follow rules of its own
+            result.stated += (finding.under(path) for finding in pod_types.undecodable(failure))
+        return
+    steps = exemptions.steps_for(pod, context)
+    if steps is None:
+        return
+    stated = attribution.without_explained(steps.check(POD, pod, context), REGISTRY.rules) if checking else []
+    if checking or subject.kind is POD:
+        patch, findings = _mutate(pod, steps, context)
+        stated += findings
+        if subject.kind is POD:
+            result.patch += patch
+        else:
+            result.preview += _moved(patch, path)
+    result.stated += (each.under(path) if isinstance(each, Finding) else each for each in stated)
+    if subject.kind and (checking or steps.has_patchers(WORKLOAD)):
+        workload = Workload(subject.kind, subject.raw, path, pod)
+        result.stated += steps.check(WORKLOAD, workload, context) if checking else ()
+        result.patch += steps.patch(WORKLOAD, workload, context)
 
 
-def _is_pinned(pod: Pod) -> bool:
-    return names.CPUS_ANNOTATION in pod.annotations or any(
-        name.startswith(names.POOL_PREFIXES) for _, each in pod.all_containers() for name in each.resources.limits
-    )
+def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Examination:
+    """For the containers that `kubectl debug` adds to a running pod."""
+    try:
+        pod = Pod.of(subject.raw, subject.namespace)
+    except ValidationError:  # the API server's own validation comes next, and explains it
+        return Examination()
+    steps = exemptions.steps_for(pod, context)
+    if steps is None:
+        return Examination()
+    debugging = Debugging(pod, list(pod.new_ephemeral_containers(old)))
+    return Examination(steps.check(DEBUGGING, debugging, context), steps.patch(DEBUGGING, debugging, context))
 
 
-def mutate(pod: Pod, context: Context) -> tuple[list[Json], list[Finding]]:
-    if _MIRROR in pod.annotations:  # it only depicts a static pod, which no patch would reach
+def _mutate(pod: Pod, steps: Steps, context: Context) -> tuple[list[Json], list[Finding]]:
+    if exemptions.is_immutable(pod):
         return [], []
     mutation = Mutation(pod, context)
-    if context.settings.cpu.mutate:
-        cpu_mutate.mutate(mutation)
-    if context.settings.gpu.mutate:  # second, so that its init container ends up first, with the new cpu limits
-        gpu_mutate.mutate(mutation)
+    for mutator in steps.mutators:
+        mutator.run(mutation)
     return mutation.finish(), mutation.findings
 
 
-def validate(pod: Pod, context: Context) -> Iterator[Finding]:
-    """The same before and after mutation, so a template is judged as written and its lines are the user's."""
-    findings = [*misplaced_fields.check_pod(pod), *resources.check_amounts(pod), *cpu_rules.check(pod, context)]
-    if not gpu_pods.is_left_alone(pod, context):
-        findings += gpu_rules.check(pod, context)
-    yield from findings
-    explained = (gpu_rules.RESOURCE_NAME.id, cpu_rules.UNKNOWN_POOL.id, cpu_rules.TOO_SMALL.id)
-    yield from resources.check_offers(pod, context, {each.path for each in findings if each.rule in explained})
+def _moved(patch: list[Json], path: FieldPath) -> list[Json]:
+    prefix = "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in path)
+    return [{**operation, "path": prefix + operation["path"]} for operation in patch]
 
 
-def add_ephemeral(pod: Pod, old: Json, context: Context) -> tuple[list[Json], list[Finding]]:
-    """The patch and the findings for the containers that `kubectl debug` adds to a running pod."""
-    if gpu_pods.is_left_alone(pod, context):
-        return [], []
-    added, patch = list(pod.new_ephemeral_containers(old)), Patch(pod.raw)
-    if context.settings.gpu.mutate and gpu_mutate.our_class(pod):
-        gpu_mutate.hide_gpus(patch, added)
-    findings = [finding for path, each in added for finding in gpu_rules.visible_devices(pod, path, each, context)]
-    return patch.operations, findings
+def _mentions_hardware(value: Json) -> bool:
+    try:
+        text = orjson.dumps(value).lower()
+    except orjson.JSONEncodeError:  # nested deeper than it will write
+        return True
+    return any(word in text for word in _HARDWARE_WORDS)

@@ -1,11 +1,20 @@
-"""Every rule, by id. A rule registers itself where it is defined, and the engine imports them all."""
+"""Loads the features."""
 
-from webhook.api.findings import REGISTRY, Rule
+from importlib import import_module
+from pathlib import Path
+
+from webhook import features
+from webhook.api.findings import Rule
+from webhook.api.registry import Registry
 from webhook.errors import UserError
-from webhook.load import files  # noqa: F401
 from webhook.text import did_you_mean, quote
 
-RULES: dict[str, Rule] = dict(sorted(REGISTRY.items()))
+REGISTRY = Registry([import_module(f"{features.__name__}.{name}").FEATURE for name in features.NAMES])
+RULES = REGISTRY.rules
+
+
+def folders() -> list[Path]:
+    return [Path(features.__file__).parent.joinpath(*name.split(".")) for name in features.NAMES]
 
 
 def rule(id: str) -> Rule:

@@ -1,1 +1,14 @@
-"""All that is particular to a vendor."""
+"""All that is particular to a vendor. Each folder named here has a `FEATURE` in its `__init__.py`."""
+
+# Checks run, formats claim texts and mutators add to a pod in this order. GPU pods are completed after pinning, so
+# that the readiness container comes first and is sized by the new cpu limits.
+NAMES = (
+    "basics",
+    "pods",
+    "cpu_pooler",
+    "nvidia.operator",
+    "nvidia.mig",
+    "nvidia.sharing",
+    "nvidia.pods",
+    "recovery",
+)

@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from webhook.fields import FieldPath, Json, mappings_at
 from webhook.kube import quantity
+from webhook.kube.memo import Memo
 from webhook.kube.quantity import Quantity
 
 _Raw = dict[Any, Any]  # passed on as it is
@@ -96,7 +97,7 @@ def _reader() -> Callable[[Json], _Template]:
 
 
 @dataclass(slots=True)
-class Pod:
+class Pod(Memo):
     raw: Json
     namespace: str
     labels: dict[str, str]

@@ -8,10 +8,14 @@ from itertools import pairwise
 from typing import Any
 
 from webhook.api import grammar
-from webhook.api.findings import Finding, Severity, error
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.findings import Finding, Severity
+from webhook.api.formats import ConfigFormat
 from webhook.api.grammar import Grammar, Reading
-from webhook.engine import dialects
+from webhook.api.input_rules import CONFIG_MAP_SHAPE
+from webhook.api.slips import findings_of
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 from webhook.load import documents
 from webhook.load.documents import Document
@@ -20,36 +24,27 @@ from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.indent import search
 from webhook.yamlkit.yamltree import YamlScalar
 
-SHAPE = error(
-    id="configmap-shape",
-    summary="Part of a config is outside its ConfigMap's text",
-    why="Each value under `data` must be text, normally a block that starts with `|`. Strict validation refuses "
-    "anything else, and without it the stray part is lost.",
-    fix="put the config under its key as a `|` block, with every line indented at least as far as its first",
-)
-
 _CONFIG_MAP_FIELDS = ("apiVersion", "kind", "metadata", "data", "binaryData", "immutable")
-_CONFIG_KEYS = ("mig-configs", "sharing", "pools")
-_CONFIG_OPENINGS = ("version", "flags", "nodeSelector")
+_FORMATS = REGISTRY.formats
 _FOLDED_HEADER = re.compile(r"(?m): +>[-+0-9]* *(?:#.*)?$")
 _BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
 
 
 def mended(document: Document) -> Document:
     """The document as it would be without such slips, which become its findings."""
-    dialect = None if document.is_bare else dialects.of_broken_manifest(document.text)
-    if dialect is None:
+    format = None if document.is_bare else _FORMATS.of_broken_manifest(document.text)
+    if format is None:
         return document
     text, folds = _unfolded(document)
     if not folds:
-        return _reindented(document, dialect)
-    result = _reindented(documents.parse(text, document.first_line), dialect)
+        return _reindented(document, format)
+    result = _reindented(documents.parse(text, document.first_line), format)
     result.original = document.text.split("\n")
     result.findings += folds
     return result
 
 
-def _reindented(document: Document, dialect: Grammar[Any]) -> Document:
+def _reindented(document: Document, format: ConfigFormat) -> Document:
     document.findings += _repeated_keys(document)
     strays = list(_strays(document))
     broken = any(finding.damage for finding in document.findings)
@@ -61,7 +56,7 @@ def _reindented(document: Document, dialect: Grammar[Any]) -> Document:
         return document
     result = documents.parse("\n".join(repair.lines), document.first_line)
     result.original = repair.original
-    result.findings += [*repair.findings(dialect.indent), *_repeated_keys(result), *_strays(result)]
+    result.findings += [*findings_of(repair, format.grammar.indent), *_repeated_keys(result), *_strays(result)]
     return result
 
 
@@ -72,21 +67,23 @@ def _unfolded(document: Document) -> tuple[str, list[Finding]]:
     text, findings = document.text, []
     for prefix, subject in document.objects:
         for config_map in subject.config_maps:
-            for key, dialect in dialects.assign(config_map).items():
+            for key, found in _FORMATS.of(config_map).items():
                 path = prefix + config_map.path_of(key)
                 node = document.locator.node(path)
-                if isinstance(node, YamlScalar) and node.style == ">" and _is_broken(dialect, node.text):
+                if isinstance(node, YamlScalar) and node.style == ">" and _is_broken(found.grammar, node.text):
                     literal = text[: node.start] + text[node.start :].replace(">", "|", 1)
                     unfolded = documents.parse(literal).locator.node(path)
                     if isinstance(unfolded, YamlScalar) and unfolded.text.count("\n") > node.text.count("\n"):
                         message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
                         text = literal
-                        findings.append(SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX))
+                        findings.append(
+                            CONFIG_MAP_SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX)
+                        )
     return text, findings
 
 
-def _is_broken(dialect: Grammar[Any], text: str) -> bool:
-    return any(finding.damage for finding in grammar.read(dialect, text).findings)
+def _is_broken(config: Grammar[Any], text: str) -> bool:
+    return any(finding.damage for finding in grammar.read(config, text).findings)
 
 
 def _repeated_keys(document: Document) -> Iterator[Finding]:
@@ -115,9 +112,9 @@ def _reading(document: Document) -> Reading[object]:
     readings: list[tuple[FieldPath, Reading[Any]]] = []
     for prefix, subject in document.objects:
         for config_map in subject.config_maps:
-            for key, dialect in dialects.assign(config_map).items():
+            for key, found in _FORMATS.of(config_map).items():
                 path = prefix + config_map.path_of(key)
-                readings.append((path, grammar.read(dialect, config_map.data[key], document.excerpt)))
+                readings.append((path, grammar.read(found.grammar, config_map.data[key], document.excerpt)))
                 findings += (replace(finding, path=path) for finding in readings[-1][1].findings)
     placed = [replace(each, spot=Spot(*document.position(each.path, each.spot), "")) for each in findings]
 
@@ -139,12 +136,12 @@ def _without_texts(value: Any) -> Any:
 def _strays(document: Document) -> Iterator[Finding]:
     for prefix, subject in document.objects:
         lost_kind = "kind" not in subject.raw and dig(subject.raw, "data", "kind") == "ConfigMap"
-        found = _in_config_map(subject) if subject.kind == "ConfigMap" or lost_kind else _beside_configs(subject)
+        found = _in_config_map(subject) if subject.kind is CONFIG_MAP or lost_kind else _beside_configs(subject)
         yield from (finding.under(prefix) for finding in found)
 
 
 def _stray(path: FieldPath, message: str, severity: Severity | None = None) -> Finding:
-    return SHAPE.at(path, message, severity=severity, damage=Damage.MISPLACED)
+    return CONFIG_MAP_SHAPE.at(path, message, severity=severity, damage=Damage.MISPLACED)
 
 
 def _in_config_map(subject: KubeObject) -> Iterator[Finding]:
@@ -156,7 +153,7 @@ def _in_config_map(subject: KubeObject) -> Iterator[Finding]:
         yield _stray(("data",), "`data` must be a mapping of keys to text")
     data = mapping_at(raw, "data")
     for key, value in data.items():
-        if not isinstance(value, str) and (value is not None or key in _CONFIG_KEYS):
+        if not isinstance(value, str) and (value is not None or key in _FORMATS.main_keys):
             yield _stray(("data", key), f"the value of {quote(key)} is not text")
     if "kind" not in raw and "kind" in data:
         yield _stray(("data", "kind"), "`kind` is under `data`, so the object has none")
@@ -168,7 +165,7 @@ def _beside_configs(subject: KubeObject) -> Iterator[Finding]:
     for path, holder in subject.mappings():
         for before, key in pairwise(holder):
             text = holder[before]
-            if key in _CONFIG_KEYS and isinstance(text, str) and grammar.first_key(text) in _CONFIG_OPENINGS:
+            if key in _FORMATS.main_keys and isinstance(text, str) and grammar.first_key(text) in _FORMATS.opening_keys:
                 yield _stray((*path, key), f"{quote(key)} is beside the config, not in it")
         yield from _lost_version(holder, path)
 
@@ -176,5 +173,5 @@ def _beside_configs(subject: KubeObject) -> Iterator[Finding]:
 def _lost_version(data: Json, path: FieldPath) -> Iterator[Finding]:
     keys = list(data)
     before = data[keys[keys.index("version") - 1]] if data.get("version") == "v1" else None
-    if isinstance(before, str) and "\n" in before and "version" not in before and dialects.of_bare_text(before):
+    if isinstance(before, str) and "\n" in before and "version" not in before and _FORMATS.is_bare_config(before):
         yield _stray((*path, "version"), "`version: v1` is beside the config, not in it", Severity.WARNING)

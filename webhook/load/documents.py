@@ -8,28 +8,17 @@ from typing import Any, NamedTuple
 
 from webhook import limits
 from webhook.api import grammar
-from webhook.api.findings import Finding, error
-from webhook.engine import dialects, objects
+from webhook.api.findings import Finding
+from webhook.api.input_rules import ENCODING, SYNTAX
+from webhook.engine import objects
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.yamltree import LimitError, YamlError
-
-SYNTAX = error(
-    id="yaml-syntax",
-    summary="A file is not valid YAML or JSON",
-    why="kubectl refuses it too, or drops part of it. The file's other documents are still judged.",
-    fix="look for a shifted line, or a missing colon, quote or bracket, here or just above",
-)
-ENCODING = error(
-    id="file-encoding",
-    summary="A file is not UTF-8",
-    why="hwadmit reads UTF-8, with or without a byte order mark. `>` in Windows PowerShell 5 writes UTF-16.",
-    fix="save the file as UTF-8",
-)
 
 # Before `---`, after `...`, and between the objects of a JSON stream.
 _BOUNDARY = re.compile(r"\n(?:(?=---(?:\s|$))|\.\.\.[ \t]*(?:#.*)?\n|(?<=\}\n)(?=\{))")
@@ -100,7 +89,7 @@ def _unreadable(finding: Finding) -> Document:
 
 def _is_bare(text: str) -> bool:
     is_object = ("kind" in text or "apiVersion" in text) and _KUBERNETES_OBJECT.search(text)
-    return not is_object and dialects.of_bare_text(text) is not None
+    return not is_object and REGISTRY.formats.is_bare_config(text)
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:

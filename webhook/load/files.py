@@ -6,7 +6,7 @@ from typing import Any
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
-from webhook.engine import judge, modes
+from webhook.engine import exemptions, judge, modes
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import FieldPath, Json, path_text
@@ -63,7 +63,7 @@ def check(
     """`background` adds to the Context without being judged."""
     files = [load(source) for source in progress(sources, "reading")]
     objects = objects_of(files)
-    context = contexts.build(base, objects, background)
+    context = contexts.laid_over(base, [*background, *objects])
     batch = Batch({each.identity for each in objects}, complete=True)
     work = [(file, each) for file in files for each in file.documents]
     for file, each in progress(work, "judging"):
@@ -78,12 +78,12 @@ def _judge(file: JudgedFile, judged: JudgedDocument, context: Context, batch: Ba
     owner = document.objects[0][1] if len(document.objects) == 1 else None
     namespace = owner.namespace if owner else ""
     found: list[tuple[Finding, FieldPath, KubeObject | None]] = []
-    if document.findings and namespace not in context.settings.exempt_namespaces:
+    if document.findings and not exemptions.is_exempt_namespace(namespace, context):
         found += ((each, (), owner) for each in modes.apply(document.findings, context.settings, namespace, ()))
     for prefix, subject in document.objects:
         verdict = judge.judge(subject, context, batch)
-        if verdict.patch:
-            judged.patches.append((prefix, verdict.patch))
+        if patch := verdict.preview + verdict.patch:
+            judged.patches.append((prefix, patch))
         found += ((each, prefix, subject) for each in verdict.findings)
     indents = fixes.indents(document, [(prefix + each.path, each) for each, prefix, _ in found])
     file.reindent |= {document.first_line + line: indent for line, indent in indents.items()}

@@ -2,8 +2,9 @@
 
 from itertools import pairwise
 
+from webhook.api.builtin import CONFIG_MAP
 from webhook.api.findings import Finding
-from webhook.features.cpu_pooler import grammar as pool_grammar
+from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, mapping_at
 from webhook.load import documents
 from webhook.load.documents import Document
@@ -30,10 +31,11 @@ def indents(document: Document, found: list[tuple[FieldPath, Finding]]) -> dict[
 def _may_hold_a_lost_line(document: Document) -> bool:
     """Whether a key of `data` is legal, but could as well be the end of the config before it."""
     for _, subject in document.objects:
-        data = mapping_at(subject.raw, "data") if subject.kind == "ConfigMap" else {}
+        data = mapping_at(subject.raw, "data") if subject.kind is CONFIG_MAP else {}
         for before, key in pairwise(data):
             one_line = not isinstance(data[key], str) or "\n" not in data[key]
-            if one_line and (data[key] is None or key == "version" or before.startswith(pool_grammar.KEY_PREFIX)):
+            after_open_end = before.startswith(REGISTRY.formats.open_ended_prefixes)
+            if one_line and (data[key] is None or key == "version" or after_open_end):
                 return True
     return False
 

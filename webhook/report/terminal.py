@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from webhook.api.findings import Severity
-from webhook.load.documents import ENCODING
+from webhook.api.input_rules import ENCODING
 from webhook.load.located import Located
 from webhook.report.model import Report
 from webhook.text import plural, printable, with_newlines

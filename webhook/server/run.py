@@ -12,11 +12,12 @@ from contextlib import AbstractContextManager, nullcontext
 import uvicorn
 import uvloop
 
-from webhook.api.settings import Settings
+from webhook.api.settings import CoreSettings
 from webhook.errors import UserError
 from webhook.server import logs, routes
 from webhook.server.asgi import AsgiHandler
-from webhook.server.context_source import Supplies
+from webhook.server.certificates import CertificateSource
+from webhook.server.context_source import ContextSource, connect
 from webhook.server.metrics import Metrics
 from webhook.server.protocol import KEEP_ALIVE_SECONDS, BoundedProtocol
 from webhook.server.service import Service
@@ -59,11 +60,11 @@ def _bind(host: str, port: int) -> socket.socket:
         raise UserError(f"cannot listen on {host}:{port}: {failure.strerror}") from None
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: CoreSettings) -> None:
     logs.configure(settings.server.log_level)
-    supplies = Supplies(settings)
-    service = Service(supplies, Metrics(supplies.cache_ages, lambda: supplies.certificate.expires))
-    server, tls = settings.server, supplies.certificate.listener_context
+    certificates, source = CertificateSource(settings), ContextSource(settings)
+    service = Service(source, certificates.served, Metrics(source.cache_ages, lambda: certificates.served.expires))
+    server, tls = settings.server, certificates.served.listener_context
 
     def listener(port: int, context: ssl.SSLContext | None, reviews: bool, dry_run: bool, metrics: bool) -> _Listener:
         app = routes.build(service, reviews=reviews, dry_run=dry_run, metrics=metrics)
@@ -78,7 +79,9 @@ def serve(settings: Settings) -> None:
         )
     if server.health_port is not None:
         listeners["health_port"] = listener(server.health_port, None, reviews=False, dry_run=False, metrics=True)
-    supplies.start()
+    client = connect(settings)
+    certificates.start(client)
+    source.start(client)
     log.info("listening", extra={name: each.socket.getsockname()[1] for name, each in listeners.items()})
     sys.setswitchinterval(0.001)  # how long a watcher that parses a config may keep a review from the GIL
     gc.freeze()  # what start-up made stays, so the collector need not walk it

@@ -19,14 +19,16 @@ from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
 from webhook.admission.review import BadReview, Review
 from webhook.api.context import Context
+from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.report import render
 from webhook.report.model import Format
 from webhook.server import budget, worker_tasks
 from webhook.server.budget import OverLimit
-from webhook.server.context_source import Supplies
+from webhook.server.context_source import ContextSource
 from webhook.server.lanes import Busy, Claim, Lane
 from webhook.server.metrics import Metrics
+from webhook.tls.serving import LiveCertificate
 
 DRY_RUN = "/v1/dry-run"
 LONGEST_TIMEOUT = 30  # that an API server can have
@@ -53,12 +55,12 @@ def refusal(status: int, message: str) -> Reply:
 
 
 class Service:
-    def __init__(self, supplies: Supplies, metrics: Metrics) -> None:
-        self.metrics, self._supplies, self._snapshots = metrics, supplies, supplies.snapshots
+    def __init__(self, source: ContextSource, certificate: LiveCertificate, metrics: Metrics) -> None:
+        self.metrics, self._source, self._certificate = metrics, source, certificate
         self.draining = False
         self._warm = False
         # A dry run judges only what was posted, so that its answer reveals nothing of the cluster.
-        nothing_known = Context(self._snapshots.current.settings)
+        nothing_known = contexts.for_files(self._context().settings)
         self._pods = Lane(self._context, share=0.25, niceness=10)
         self._trusted_configs = Lane(self._context, share=1, niceness=2)
         self._tenants_configs = Lane(self._context, share=0.5, niceness=10)
@@ -68,17 +70,23 @@ class Service:
         decide.warm_up(nothing_known)
 
     def _context(self) -> Context:
-        return self._snapshots.current
+        return self._source.snapshots.current
+
+    def _obstacle(self) -> str | None:
+        if self._source.cache and not self._source.cache.synced:
+            return "waiting for the first sync with the cluster"
+        return None if self._certificate.expires else "waiting for a certificate"
 
     def unreadiness(self) -> str | None:
         if self.draining:
             return "shutting down"
-        return self._supplies.obstacle() or (None if self._warm else "starting the workers")
+        return self._obstacle() or (None if self._warm else "starting the workers")
 
     async def warm_up(self) -> None:
         """Starting a worker would otherwise come out of some review's time."""
         claim = Claim("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
-        await asyncio.gather(*(lane.run(claim, worker_tasks.warm_up) for lane in self.lanes[:3]))
+        for_reviews = self._pods, self._trusted_configs, self._tenants_configs
+        await asyncio.gather(*(lane.run(claim, worker_tasks.warm_up) for lane in for_reviews))
         self._warm = True
 
     async def review(self, route: Route, body: bytes, timeout: float, began: float) -> Reply:
@@ -104,15 +112,15 @@ class Service:
         return reply
 
     async def _review(self, route: Route, body: bytes, patience: float, began: float) -> Reply:
-        if obstacle := self._supplies.obstacle():
+        if obstacle := self._obstacle():
             return refusal(503, obstacle)
         small = len(body) <= _MOST_INLINE_BYTES and body.count(b",") <= _MOST_INLINE_VALUES
         review = reviews.parse(body) if small else reviews.peek(body)
-        cache = self._supplies.cache
-        if cache and cache.classes_in_doubt and review.kind == "Pod" and route is not Route.VALIDATE:
-            await asyncio.to_thread(cache.settle_classes, patience / 2)
+        cache = self._source.cache
+        if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
+            await asyncio.to_thread(cache.settle, patience / 2)
         answer = None
-        if small and review.kind not in decide.CONFIG_KINDS:
+        if small and not decide.is_config(review, self._context()):
             with suppress(OverLimit):
                 answer = budget.within(_SLICE_SECONDS, thread_time, decide.answer, route, review, self._context())
         answer = answer or await self._in_lane(route, review, body, Claim(review.namespace, len(body), patience, began))
@@ -126,7 +134,7 @@ class Service:
         try:
             if decide.is_trusted_config(review, context):
                 return await self._once_caught_up(route, body, claim)
-            lane = self._tenants_configs if review.kind in decide.CONFIG_KINDS else self._pods
+            lane = self._tenants_configs if decide.is_config(review, context) else self._pods
             return await lane.run(claim, worker_tasks.review, route, body)
         except OverLimit as limit:
             if refused := decide.out_of_budget(route, review, context, str(limit)):
@@ -140,7 +148,7 @@ class Service:
         while True:
             judged_by = self._context()
             answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body)
-            if not (answer.hangs_on_others and self._supplies.cache):
+            if not (answer.hangs_on_others and self._source.cache):
                 return answer
             while self._context() is judged_by and loop.time() < end:
                 await asyncio.sleep(_POLL_SECONDS)

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from webhook.api.context import Context
 from webhook.server import budget, logs
 from webhook.server.budget import OverLimit
+from webhook.server.context_updates import Pending, Update
 
 Result = TypeVar("Result")
 
@@ -53,7 +54,8 @@ class Worker:
     ) -> Result:
         spawn = multiprocessing.get_context("spawn")
         self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare, (self._niceness,))
-        news, self._has = (None if context is self._has else context), context
+        news: Any = None if context is self._has else Pending(self._has, context)
+        self._has = context
         return await asyncio.wrap_future(self._pool.submit(_guarded, task, news, seconds, arguments))
 
     def close(self) -> None:
@@ -82,8 +84,9 @@ def _nowhere() -> int:
     return os.open(os.devnull, os.O_WRONLY)
 
 
-def _guarded(task: Callable[..., Result], news: Context | None, seconds: float, arguments: tuple[Any, ...]) -> Result:
-    _contexts[:] = [news or _contexts[0]]
+def _guarded(task: Callable[..., Result], news: Update | None, seconds: float, arguments: tuple[Any, ...]) -> Result:
+    if news:
+        _contexts[:] = [news.applied_to(next(iter(_contexts), None))]
     gc.disable()  # collecting while a large tree is built doubles the time
     faulthandler.dump_traceback_later(max(seconds, 0) + _STUCK_SECONDS, file=_nowhere(), exit=True)
     try:

@@ -4,12 +4,12 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from webhook.api.settings import Settings
+from webhook.api.settings import CoreSettings
 from webhook.errors import UserError
 from webhook.tls import issuing, rotation
 
 
-def bootstrap(folder: Path, settings: Settings, rotate: bool) -> list[str]:
+def bootstrap(folder: Path, settings: CoreSettings, rotate: bool) -> list[str]:
     now = datetime.now(UTC)
     try:
         folder.mkdir(parents=True, exist_ok=True)

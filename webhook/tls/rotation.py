@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from webhook.api.settings import Settings
+from webhook.api.settings import CoreSettings
 from webhook.tls import issuing
 from webhook.tls.issuing import Certificate, Pair
 
@@ -21,7 +21,7 @@ class Step:
     new_authority: bool = False
 
 
-def service_names(settings: Settings) -> list[str]:
+def service_names(settings: CoreSettings) -> list[str]:
     service = f"{settings.certificates.service}.{settings.namespace}.svc"
     # Loopback is for `kubectl port-forward`, and for running outside a cluster.
     names = [service, f"{service}.cluster.local", "localhost", "127.0.0.1", "::1", *settings.certificates.extra_names]
@@ -40,7 +40,11 @@ def authority(files: Mapping[str, bytes], now: datetime) -> Pair | None:
 
 
 def advance(
-    files: Mapping[str, bytes], trusted_since: datetime | None, now: datetime, settings: Settings, rotate: bool = False
+    files: Mapping[str, bytes],
+    trusted_since: datetime | None,
+    now: datetime,
+    settings: CoreSettings,
+    rotate: bool = False,
 ) -> Step:
     """`trusted_since` is when clients got the newest CA, or None if they may not have it yet."""
     wanted = settings.certificates

@@ -1,7 +1,8 @@
 """What is wrong with a text, as far as its repair needs to know."""
 
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 
 class Damage(Enum):
@@ -18,3 +19,28 @@ class Spot(NamedTuple):
     line: int
     column: int
     source: str
+
+
+class Fault(Protocol):
+    rule: str
+    message: str
+    spot: Spot | None
+    damage: Damage | None
+
+    @property
+    def is_error(self) -> bool: ...
+
+
+class Reading(Protocol):
+    """A text as its program would read it."""
+
+    @property
+    def model(self) -> object:
+        """None when there is nothing to read."""
+
+    @property
+    def findings(self) -> Sequence[Fault]: ...
+
+    @property
+    def meaning(self) -> Callable[[], object]:
+        """Equal for two texts that say the same."""

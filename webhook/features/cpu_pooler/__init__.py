@@ -1,1 +1,41 @@
 """CPU-Pooler's pools, its annotation, and the wrapping of pinned containers."""
+
+from webhook.api.checks import Mutator
+from webhook.api.feature import Feature, SystemPods
+from webhook.api.pod_names import PodAnnotation, Use
+from webhook.features.cpu_pooler import (
+    diagnoses,
+    grammar,
+    mutate,
+    names,
+    pod_checks,
+    pool_checks,
+    pools,
+    post_start,
+    processes,
+    quota,
+    sources,
+    starters,
+)
+from webhook.features.cpu_pooler.settings import PoolerSettings
+
+FEATURE = Feature(
+    settings=PoolerSettings,
+    resources=[names.POOLS],
+    annotations=[PodAnnotation(names.CPUS_ANNOTATION, Use.CONFIG)],
+    formats=[grammar.FORMAT],
+    checks=[
+        processes.check_annotation,
+        pod_checks.check_names,
+        pod_checks.check_containers,
+        post_start.check_hooks,
+        pod_checks.check_totals,
+        pool_checks.check_config_map,
+    ],
+    mutators=[Mutator(mutate.mutate, rules=(pod_checks.RESERVED_VARIABLE, *quota.RULES, *starters.RULES))],
+    system_pods=SystemPods.CLAIMED,
+    watches=[sources.WATCH],
+    local_sources=[sources.FOLDER],
+    summaries=[pools.known],
+    diagnosers=[diagnoses.cpuset_mismatches],
+)

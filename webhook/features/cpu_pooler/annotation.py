@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 from webhook import limits
 from webhook.api import grammar
 from webhook.api.findings import Cause, Finding, Help, Rule, error, warning
-from webhook.features.nvidia.operator.names import CPUS_ANNOTATION
+from webhook.features.cpu_pooler.names import CPUS_ANNOTATION
 from webhook.fields import FieldPath
 from webhook.text import Lines, closest, quote, shorten, suggest, with_newlines
 from webhook.yamlkit import yamltree

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from webhook.features.cpu_pooler.annotation import Annotation
-from webhook.features.nvidia.operator import names
+from webhook.features.cpu_pooler import names
+from webhook.features.cpu_pooler.annotation import Annotation, Entry
+from webhook.fields import FieldPath
 from webhook.kube.pods import Container, Pod
 
 STARTER_FOLDER = "/hwadmit"
@@ -34,7 +35,40 @@ class Demand(NamedTuple):
         return "exclusive&shared" if self.exclusive and self.shared else "exclusive" if self.exclusive else "shared"
 
 
+class Asking(NamedTuple):
+    """A regular container that requests a pool."""
+
+    position: int
+    container: Container
+    demand: Demand
+    entry: Entry | None
+    wrapped: bool  # already
+
+    @property
+    def path(self) -> FieldPath:
+        return "spec", "containers", self.position
+
+    @property
+    def needs_starter(self) -> bool:
+        return bool(self.entry or (self.demand.exclusive and self.container.command))
+
+
+def asking(pod: Pod) -> list[Asking]:
+    return pod.derived(_asking)
+
+
+def _asking(pod: Pod) -> list[Asking]:
+    demands = [(index, each, asked) for index, each in enumerate(pod.spec.containers) if (asked := Demand.of(each))]
+    annotation = annotation_of(pod) if demands else None
+    entries = annotation.first_entries() if annotation else {}
+    return [Asking(index, each, asked, entries.get(each.name), is_wrapped(each)) for index, each, asked in demands]
+
+
 def annotation_of(pod: Pod) -> Annotation | None:
+    return pod.derived(_annotation)
+
+
+def _annotation(pod: Pod) -> Annotation | None:
     text = pod.annotations.get(names.CPUS_ANNOTATION)
     return None if text is None else Annotation(text)
 

@@ -6,7 +6,9 @@ from functools import partial
 
 from webhook import limits
 from webhook.api import grammar
+from webhook.api.configs import ConfigMap
 from webhook.api.findings import Severity, error, error_if, warning
+from webhook.api.formats import ConfigFormat
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.cpu_pooler import cpulist
 from webhook.text import closest, quote, suggest
@@ -106,11 +108,21 @@ def respelling(pool: str, kinds: tuple[str, ...], cutoff: float = 0.7) -> str | 
     return meant and f"did you mean {quote(meant + pool[len(word) :])}?"
 
 
-def recognises_key(key: str, text: str) -> bool:
-    return key.startswith(KEY_PREFIX) and ("cpus" in text.lower() or "nodeSelector" in text)
+def keys_read(config_map: ConfigMap) -> dict[str, Grammar[PoolFile]]:
+    """What CPU-Pooler would read of a ConfigMap, in the order that it tries them."""
+    if config_map.path is None:
+        return {key: _BESIDE_OTHERS for key, text in config_map.data.items() if is_pool_file(text)}
+    keys = sorted(key for key in config_map.data if key.startswith(KEY_PREFIX))
+    return dict.fromkeys(keys, _BESIDE_OTHERS if len(keys) > 1 else _ALONE)
 
 
-def recognises(text: str) -> bool:
+def _recognise(config_map: ConfigMap) -> dict[str, Grammar[PoolFile]]:
+    keys = keys_read(config_map)
+    texts = (config_map.data[key] for key in keys)
+    return keys if any("cpus" in text.lower() or "nodeSelector" in text for text in texts) else {}
+
+
+def is_pool_file(text: str) -> bool:
     """By the text alone, for a bare file or a key that CPU-Pooler would not read."""
     opens_right = "cpus" in text and "pools" in text and grammar.first_key(text) in ("pools", "nodeSelector")
     return opens_right and bool(_POOL_NAME.search(text)) and not grammar.is_inside_block(text, text.find("cpus"))
@@ -220,5 +232,14 @@ def _policy(reader: Reader, what: str, node: YamlNode, pool: Pool) -> None:
         pool.multi_threaded = node.text == "multiThreaded"
 
 
-GRAMMAR = Grammar(partial(_read, alone=True), SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, NO_SELECTOR, literal_keys=True)
-GRAMMAR_BESIDE_OTHERS = replace(GRAMMAR, read=partial(_read, alone=False))
+_ALONE = Grammar(partial(_read, alone=True), SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, NO_SELECTOR, literal_keys=True)
+_BESIDE_OTHERS = replace(_ALONE, read=partial(_read, alone=False))
+FORMAT = ConfigFormat(
+    grammar=_ALONE,
+    rules=(CPU_LIST, EMPTY, POLICY),
+    recognise=_recognise,
+    is_in_broken_manifest=lambda text: KEY_PREFIX in text and "cpus" in text,
+    main_key="pools",
+    opening_keys=("nodeSelector",),
+    open_ended_prefixes=(KEY_PREFIX,),
+)

@@ -2,41 +2,33 @@
 
 from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import demand, post_start, quota, starters
-from webhook.features.cpu_pooler.demand import Demand
 from webhook.features.cpu_pooler.pod_checks import RESERVED_VARIABLE
-from webhook.features.cpu_pooler.quota import Asking
+from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import FieldPath
 from webhook.kube.pods import Container
 from webhook.text import quote
 
 
 def mutate(mutation: Mutation) -> None:
-    pod = mutation.pod
-    demands = [(index, each, asked) for index, each in enumerate(pod.spec.containers) if (asked := Demand.of(each))]
-    if not demands:
+    settings, asking = PoolerSettings.of(mutation.context), demand.asking(mutation.pod)
+    if not (asking and settings.cpu.mutate):
         return
-    annotation = demand.annotation_of(pod)
-    entries = annotation.first_entries() if annotation else {}
-    asking = [
-        Asking(("spec", "containers", index), each, asked, entries.get(each.name), demand.is_wrapped(each))
-        for index, each, asked in demands
-    ]
     quota.apply(mutation, asking)
-    hooked = post_start.holding_up(pod, mutation.context)
-    node_starter = mutation.context.settings.process_starter_path
-    for path, container, asked, entry, wrapped in asking:
-        if wrapped:
+    hooked = post_start.holding_up(mutation.pod, settings)
+    for each in asking:
+        path, container = each.path, each.container
+        if each.wrapped:
             starters.restore_installer(mutation, container)
             continue
-        if entry or (asked.exclusive and container.command):
-            if node_starter is None:
-                starters.wrap_with_ours(mutation, path, container, entry, hooked[int(path[2])])
+        if each.needs_starter:
+            if settings.process_starter_path is None:
+                starters.wrap_with_ours(mutation, path, container, each.entry, hooked[each.position])
                 named = not container.variable("CONTAINER_NAME")  # our starter does not read it
             else:
-                named = starters.wrap_with_nodes(mutation, path, container, entry, node_starter)
+                named = starters.wrap_with_nodes(mutation, path, container, each.entry, settings.process_starter_path)
             if named:
                 _set_variable(mutation, path, container, "CONTAINER_NAME", container.name)
-        _set_variable(mutation, path, container, "CPU_POOLS", asked.kinds)
+        _set_variable(mutation, path, container, "CPU_POOLS", each.demand.kinds)
 
 
 def _set_variable(mutation: Mutation, path: FieldPath, container: Container, name: str, value: str) -> None:

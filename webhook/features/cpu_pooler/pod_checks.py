@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from webhook.api.builtin import POD
+from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
-from webhook.features.cpu_pooler import demand, grammar, pools, post_start, processes
+from webhook.features.cpu_pooler import demand, grammar, names, pools
 from webhook.features.cpu_pooler.demand import Demand
-from webhook.features.nvidia.operator import names
+from webhook.features.pods.resources import NOT_OFFERED
 from webhook.fields import FieldPath
 from webhook.kube.pods import Container, Pod
 from webhook.text import listing, plural, quote, suggest
@@ -18,12 +20,14 @@ UNKNOWN_POOL = error(
     why="No pool file defines it, or it is a default-type pool, which is never advertised. The pod stays Pending. In "
     "a cluster an undefined pool is a warning, since the pool file may follow.",
     fix="request an exclusive or shared pool that a pool file defines",
+    explains=(NOT_OFFERED,),
 )
 TOO_SMALL = error(
     id="cpu-pool-too-small",
     summary="No pool file can hold a pod",
     why="All of a pod's containers share one node, so one file must have all its pools, each large enough.",
     fix="ask for less, or enlarge the pool",
+    explains=(NOT_OFFERED,),
 )
 SEVERAL_POOLS = error(
     id="cpu-several-pools",
@@ -55,46 +59,52 @@ RESERVED_VARIABLE = warning(
 _KINDS = ("exclusive", "shared")
 
 
-def check(pod: Pod, context: Context) -> Iterator[Finding]:
-    annotation = demand.annotation_of(pod)
-    if annotation:
-        yield from processes.check(pod, annotation, context)
-    totals: Counter[str] = Counter()
-    places: dict[str, FieldPath] = {}
-    entries = annotation.first_entries() if annotation else {}
-    wrapped: list[int] = []
+@check(on=POD, rules=[UNKNOWN_POOL])
+def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
         yield from _other_resources(path, container, context)
-        asked = Demand.of(container)
-        if asked is None:
-            continue
-        what = f"container {quote(container.name)}"
-        amounts = asked.exclusive | asked.shared
-        own = {pool: (*path, "resources", "limits", names.POOL_DOMAIN + pool) for pool in amounts}
-        if path[1] == "initContainers":
-            yield INIT_CONTAINER.at(next(iter(own.values())), f"init {what} reserves pool CPUs that it never runs on")
-            continue
-        totals.update(amounts)
-        places |= own
-        if len(asked.exclusive) > 1:
-            message = f"{what} cannot have more than one of {listing(asked.exclusive)}"
-            yield SEVERAL_POOLS.at(own[list(asked.exclusive)[1]], message, severity=Severity.WARNING)
-        listed = annotation and (not annotation.usable or container.name in entries)
-        if container.name in entries or (asked.exclusive and container.command):
-            wrapped.append(int(path[2]))
-        if asked.exclusive and not container.command and not listed:
-            yield NO_COMMAND.at(path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
+
+
+@check(on=POD, rules=[SEVERAL_POOLS, NO_COMMAND, RESERVED_VARIABLE, INIT_CONTAINER])
+def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
+    annotation = demand.annotation_of(pod)
+    may_be_listed = annotation is not None and not annotation.usable
+    for each in demand.asking(pod):
+        what, exclusive = f"container {quote(each.container.name)}", list(each.demand.exclusive)
+        if len(exclusive) > 1:
+            message = f"{what} cannot have more than one of {listing(exclusive)}"
+            yield SEVERAL_POOLS.at(_limit(each.path, exclusive[1]), message, severity=Severity.WARNING)
+        if exclusive and not (each.needs_starter or may_be_listed):
+            yield NO_COMMAND.at(each.path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
         for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS"):
-            if found := container.variable(name):
+            if found := each.container.variable(name):
                 message = f"{what} sets `{name}`, which hides the CPUs that it is given"
-                yield RESERVED_VARIABLE.at((*path, "env", found[0]), message)
-    if wrapped:
-        yield from post_start.check(pod, wrapped[0], context)
+                yield RESERVED_VARIABLE.at((*each.path, "env", found[0]), message)
+    for index, container in enumerate(pod.spec.init_containers):
+        if asked := Demand.of(container):
+            place = _limit(("spec", "initContainers", index), next(iter(asked.exclusive | asked.shared)))
+            message = f"init container {quote(container.name)} reserves pool CPUs that it never runs on"
+            yield INIT_CONTAINER.at(place, message)
+
+
+@check(on=POD, rules=[SEVERAL_POOLS, UNKNOWN_POOL, TOO_SMALL])
+def check_totals(pod: Pod, context: Context) -> Iterator[Finding]:
+    """All of a pod's containers share one node."""
+    totals: Counter[str] = Counter()
+    places: dict[str, FieldPath] = {}
+    for each in demand.asking(pod):
+        amounts = each.demand.exclusive | each.demand.shared
+        totals.update(amounts)
+        places |= {pool: _limit(each.path, pool) for pool in amounts}
     shared = [pool for pool in totals if grammar.kind_of(pool) == "shared"]
     if len(shared) > 1:
         yield SEVERAL_POOLS.at(places[shared[1]], f"no node can offer more than one of {listing(shared)}")
-    elif totals and (known := pools.known(context)):
+    elif totals and (known := context.derived(pools.known)):
         yield from _against_files(totals, places, known)
+
+
+def _limit(container: FieldPath, pool: str) -> FieldPath:
+    return *container, "resources", "limits", names.POOL_DOMAIN + pool
 
 
 def _other_resources(path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
@@ -103,7 +113,7 @@ def _other_resources(path: FieldPath, container: Container, context: Context) ->
         if resource.startswith(names.POOL_PREFIXES):
             continue
         pool, place = resource.removeprefix(names.POOL_DOMAIN), (*path, "resources", "limits", resource)
-        known = pools.known(context)
+        known = context.derived(pools.known)
         head = grammar.first_word(pool)
         if head == "default" or (known and pool in known.largest):
             help = "remove the request: containers that ask for no pool run in the default one"

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from webhook.api.builtin import CONFIG_MAP, NODE
+from webhook.api.checks import check
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Cause, Finding, Severity, error, error_if, warning
-from webhook.features.cpu_pooler import cpulist, grammar, pools
-from webhook.features.cpu_pooler.grammar import Pool, PoolFile
-from webhook.features.nvidia.operator import names
+from webhook.api.findings import Finding, Severity, error, error_if, warning
+from webhook.features.cpu_pooler import cpulist, grammar, pools, selectors, sources
+from webhook.features.cpu_pooler.grammar import FORMAT, Pool, PoolFile
+from webhook.kube.metadata import is_label_value
 from webhook.text import listing, quote
 
 TWO_SHARED = error(
@@ -43,33 +45,23 @@ PREFIX = warning(
     why="The cpusetter finds the policy by prefix, so the shorter name gets either policy at random.",
     fix="rename one, so that neither name starts with the other",
 )
-SELECTOR_CLASH = warning(
-    id="pool-selector-clash",
-    summary="A node can match two pool files",
-    why="Any one label of a selector is enough, unlike a pod's `nodeSelector`, and the first file by name wins.",
-    fix="select on one label whose value differs between the files",
-)
 DATA_KEY = warning(
     id="pool-data-key",
     summary="A pool file is under a key that CPU-Pooler does not read",
     why="Only keys that start with `poolconfig-` are read; `poolconfig.yaml` is not one.",
     fix="rename the key to `poolconfig-<name>.yaml`",
 )
-NODES = warning(
-    id="pool-nodes",
-    summary="Pool files do not match the nodes",
-    why="A file selects no known node, or lists CPUs that its nodes lack. Among files it is an error when a node that "
-    "offers pools is left without a file, as its components exit at their next start.",
-    fix="compare the selector and the CPU ids with the nodes",
-)
 
 _KINDS = ("exclusive", "shared", "default")
 _COMPARED_NAMES = 32
 
 
-def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
-    trusted = pools.is_trusted(config_map, context)
-    files = pools.files(config_map, trusted)
+@check(
+    on=CONFIG_MAP, rules=[*FORMAT.all_rules, *selectors.RULES, TWO_SHARED, OVERLAP, NO_DEFAULT, NAME, PREFIX, DATA_KEY]
+)
+def check_config_map(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
+    trusted = sources.is_trusted(config_map, context)
+    files = pools.files(config_map) if trusted or context.registry.formats.keys(config_map, FORMAT) else {}
     for config in files.values():
         yield from config.findings
         if config.model and config.sound:
@@ -78,15 +70,15 @@ def check(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
         yield from _unread_keys(config_map, trusted and not files)
     if not all(config.model and config.sound for config in files.values()):
         return
-    yield from _selectors(config_map, files)
-    if config_map.name and (trusted or (not context.live and config_map in context.pool_maps)):
-        yield from _nodes(files, context)
+    yield from selectors.against_each_other(config_map, files)
+    if config_map.name and (trusted or (files and config_map in context.derived(sources.in_use))):
+        yield from selectors.against_nodes(files, context.table(NODE).values())
 
 
 def _unread_keys(config_map: ConfigMap, fatal: bool) -> Iterator[Finding]:
     for key, text in config_map.data.items():
         meant = key.startswith("poolconfig") or config_map.name == "cpu-pooler-configmap"
-        if meant and not key.startswith(grammar.KEY_PREFIX) and grammar.recognises(text):
+        if meant and not key.startswith(grammar.KEY_PREFIX) and grammar.is_pool_file(text):
             message = f"CPU-Pooler does not read the key {quote(key)}"
             yield DATA_KEY.at(config_map.path_of(key), message, severity=error_if(fatal))
 
@@ -119,7 +111,7 @@ def _name(config: Config[PoolFile], pool: Pool) -> Iterator[Finding]:
     if not pool.name.startswith(_KINDS):
         help = grammar.respelling(pool.name, _KINDS)
         yield config.at(NAME, pool.start, f"{what} is neither offered to pods nor used as the default", help)
-    elif pool.kind != "default" and not names.is_label_value(pool.name):
+    elif pool.kind != "default" and not is_label_value(pool.name):
         help = "use at most 63 letters, digits and `-_.`, ending in a letter or digit"
         yield config.at(NAME, pool.start, f"{what} is no legal resource name", help, Severity.ERROR)
     elif pool.kind == "exclusive" and "shared" in pool.name:
@@ -133,49 +125,3 @@ def _prefixes(config: Config[PoolFile], by_name: list[Pool]) -> Iterator[Finding
             if long.name.startswith(short.name) and long.multi_threaded != short.multi_threaded:
                 message = f"{quote(short.name)} may get the threading policy of {quote(long.name)}"
                 yield config.at(PREFIX, long.start, message)
-
-
-def _selectors(config_map: ConfigMap, files: dict[str, Config[PoolFile]]) -> Iterator[Finding]:
-    first_with: dict[str, str] = {}
-    for key, config in files.items():
-        selector = config.model.selector if config.model else {}
-        if clash := next((label for label in selector if label in first_with), None):
-            message = f"nodes labelled {quote(clash)} take {quote(first_with[clash])} instead of {quote(key)}"
-            yield config.at(SELECTOR_CLASH, selector[clash], message)
-        for label in selector:
-            first_with.setdefault(label, key)
-    if len(files) > 1 and not first_with:
-        yield grammar.NO_SELECTOR.at(config_map.path or (), "no pool file has a `nodeSelector`, so none matches a node")
-
-
-def _nodes(files: dict[str, Config[PoolFile]], context: Context) -> Iterator[Finding]:
-    models = {key: config.model for key, config in files.items() if config.model}
-    selecting: dict[str, str] = {label: key for key in reversed(models) for label in models[key].selector}
-    smallest: dict[str, tuple[int, str]] = {}
-    matched: set[str] = set()
-    shadowed: dict[tuple[str, str], str] = {}
-    orphans = []
-    for node in context.fleet.nodes.values():
-        keys = sorted({selecting[label] for label in node.labels if label in selecting})
-        matched.update(keys)
-        if len(keys) > 1:
-            shadowed.setdefault((keys[0], keys[1]), node.name)
-        if keys and node.cpus:
-            smallest[keys[0]] = min((node.cpus, node.name), smallest.get(keys[0], (node.cpus, node.name)))
-        if not keys and any(amount and name.startswith(names.POOL_PREFIXES) for name, amount in node.offers or ()):
-            orphans.append(node.name)
-    if orphans:
-        message = f"no pool file selects {listing(sorted(orphans), 3)}, where pools are in use"
-        yield NODES.at(("data",), message, severity=Severity.ERROR, cause=Cause.DISAGREEMENT)
-    for (first, second), name in shadowed.items():
-        message = f"node {quote(name)} matches {quote(second)} too, but takes {quote(first)}"
-        yield files[second].at(SELECTOR_CLASH, min(models[second].selector.values()), message)
-    for key, file in models.items():
-        own = [label for label in file.selector if selecting[label] == key]
-        if own and key not in matched and context.fleet.nodes and not orphans:
-            yield files[key].at(NODES, file.selector[own[0]], f"no known node has the label {listing(own)}")
-        count, name = smallest.get(key, (0, ""))
-        for pool in file.pools.values() if count else ():
-            if lacking := pool.mask >> count << count:
-                message = f"node {quote(name)} has {count} CPUs, so it lacks {quote(cpulist.text(lacking))}"
-                yield files[key].at(NODES, pool.cpus_start, f"{message} of pool {quote(pool.name)}")

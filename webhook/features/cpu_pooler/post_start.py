@@ -6,8 +6,12 @@ no status until their hooks have ended, so any hook from the wrapped container o
 
 from collections.abc import Iterator
 
+from webhook.api.builtin import POD
+from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
+from webhook.features.cpu_pooler import demand
+from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import dig
 from webhook.kube.pods import Pod
 from webhook.text import quote
@@ -24,9 +28,8 @@ POST_START = warning(
 _NODE_STARTER_SECONDS = 30
 
 
-def holding_up(pod: Pod, context: Context) -> list[int | None]:
+def holding_up(pod: Pod, settings: PoolerSettings) -> list[int | None]:
     """For each container, the first one from there on whose hook may outlast a starter's wait."""
-    settings = context.settings
     patience = _NODE_STARTER_SECONDS if settings.process_starter_path else settings.cpu.cpuset_timeout_seconds
     found: list[int | None] = []
     nearest = None
@@ -38,8 +41,12 @@ def holding_up(pod: Pod, context: Context) -> list[int | None]:
     return found[::-1]
 
 
-def check(pod: Pod, first_wrapped: int, context: Context) -> Iterator[Finding]:
-    if (index := holding_up(pod, context)[first_wrapped]) is not None:
+@check(on=POD, rules=[POST_START])
+def check_hooks(pod: Pod, context: Context) -> Iterator[Finding]:
+    first_wrapped = next((each.position for each in demand.asking(pod) if each.needs_starter), None)
+    if first_wrapped is None:
+        return
+    if (index := holding_up(pod, PoolerSettings.of(context))[first_wrapped]) is not None:
         hooked, waiting = (quote(pod.spec.containers[each].name) for each in (index, first_wrapped))
         message = f"container {waiting} cannot get its cpuset until the `postStart` hook of {hooked} has ended"
         yield POST_START.at(("spec", "containers", index, "lifecycle", "postStart"), message)

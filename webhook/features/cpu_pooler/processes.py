@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from webhook.api.builtin import POD
+from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, warning
-from webhook.features.cpu_pooler import grammar, pools
-from webhook.features.cpu_pooler.annotation import PATH, Annotation, Entry, Process
-from webhook.features.cpu_pooler.demand import Demand
-from webhook.features.nvidia.operator import names
+from webhook.api.grammar import LIMIT
+from webhook.features.cpu_pooler import grammar, names, pools
+from webhook.features.cpu_pooler.annotation import IGNORED_KEY, PATH, SHAPE, SYNTAX, Annotation, Entry, Process
+from webhook.features.cpu_pooler.demand import Demand, annotation_of, asking
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 
@@ -45,12 +47,16 @@ EXCLUSIVE_SUM = error(
 )
 
 
-def check(pod: Pod, annotation: Annotation, context: Context) -> Iterator[Finding]:
+@check(on=POD, rules=[SYNTAX, SHAPE, IGNORED_KEY, LIMIT, CONTAINER, REPEATED, POOL, SHARED_SUM, EXCLUSIVE_SUM])
+def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
+    annotation = annotation_of(pod)
+    if annotation is None:
+        return
     yield from annotation.findings
     if not annotation.usable:
         return
     containers = {container.name: container for container in pod.spec.containers}
-    if not annotation.entries and not any(_wraps_by_command(each) for each in pod.spec.containers):
+    if not annotation.entries and not any(each.needs_starter for each in asking(pod)):
         yield CONTAINER.at(PATH, "the annotation is empty, and no exclusive container has a `command` to wrap")
     last = {entry.container: entry for entry in annotation.entries}
     seen: set[str] = set()
@@ -72,11 +78,6 @@ def check(pod: Pod, annotation: Annotation, context: Context) -> Iterator[Findin
         elif not _has_faulty_amount(containers[name]):
             help = f"add `{names.POOL_DOMAIN}{entry.processes[0].pool[:63]}` to its `resources.limits`"
             yield annotation.at(CONTAINER, path, f"{what} requests no exclusive or shared pool", help)
-
-
-def _wraps_by_command(container: Container) -> bool:
-    demand = Demand.of(container)
-    return bool(demand and demand.exclusive and container.command)
 
 
 def _has_faulty_amount(container: Container) -> bool:
@@ -117,7 +118,7 @@ def _entry(
         path = (*latest[shared[-1]].path, "cpus") if shared else (*entry.path, "processes")
         message = f"the shared processes of {what} add up to {total}, but its shared limit is {limit}"
         yield annotation.at(SHARED_SUM, path, message, None if shared else "list a process in the shared pool")
-    known = pools.known(context)
+    known = context.derived(pools.known)
     for pool, limit in demand.exclusive.items():
         size = known.largest.get(pool) if known else None
         message = f"the processes of {what} need {totals[pool]} CPUs of {quote(pool)}, but it requests {limit}"

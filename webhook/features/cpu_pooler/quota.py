@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from webhook.api import builtin
 from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import pools
-from webhook.features.cpu_pooler.annotation import Entry
-from webhook.features.cpu_pooler.demand import Demand
-from webhook.fields import FieldPath, dig
+from webhook.features.cpu_pooler.demand import Asking
+from webhook.features.cpu_pooler.settings import PoolerSettings
+from webhook.fields import dig
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED, Bounds
 from webhook.kube.pods import Container, Pod
@@ -36,16 +37,9 @@ LIMIT_RANGE = warning(
     "throttle its pool CPUs.",
     fix="widen the namespace's LimitRange, or ask for fewer pool CPUs",
 )
+RULES = (OVERWRITTEN, POD_LIMIT, LIMIT_RANGE)
 
 _HEADROOM = 100  # so that the quota never throttles a fully busy exclusive CPU
-
-
-class Asking(NamedTuple):
-    path: FieldPath
-    container: Container
-    demand: Demand
-    entry: Entry | None
-    wrapped: bool
 
 
 class _Cpu(NamedTuple):
@@ -57,7 +51,7 @@ class _Cpu(NamedTuple):
 
 
 def apply(mutation: Mutation, asking: Sequence[Asking]) -> None:
-    ranges = mutation.context.limit_range(mutation.pod.namespace) or UNLIMITED
+    ranges = builtin.limit_range(mutation.context, mutation.pod.namespace) or UNLIMITED
     bounds = ranges.container.get("cpu")
     # Wrapped containers are planned too, so that a second pass comes to the same decision.
     plans = {
@@ -76,13 +70,13 @@ def apply(mutation: Mutation, asking: Sequence[Asking]) -> None:
 
 def _wanted(mutation: Mutation, asking: Asking) -> _Cpu | None:
     asked, entry = asking.demand, asking.entry
-    mode = mutation.context.settings.cpu.cfs_quotas
+    mode = PoolerSettings.of(mutation.context).cpu.cfs_quotas
     if mode == "none" or (mode == "shared" and not asked.shared):
         return None
     share = sum(asked.shared.values())
     if not asked.exclusive:
         return _Cpu(0, share, share)
-    known = pools.known(mutation.context)
+    known = mutation.context.derived(pools.known)
     sizes = known.largest if known else {}
     threads = 0
     for pool, units in asked.exclusive.items():
@@ -145,7 +139,7 @@ def _set(mutation: Mutation, asking: Asking, cpu: _Cpu, bounds: Bounds | None) -
 
 def _is_defaulted(mutation: Mutation, container: Container, bounds: Bounds | None) -> bool:
     """Whether the cpu amounts are a LimitRange's, not the author's."""
-    if mutation.context.limit_range(mutation.pod.namespace) is None:  # then only the API server's note tells
+    if builtin.limit_range(mutation.context, mutation.pod.namespace) is None:  # then only the API server's note tells
         notes = mutation.pod.annotations.get("kubernetes.io/limit-ranger", "").split(";")
         return any("cpu" in note and note.endswith(f"for container {container.name}") for note in notes)
     resources = container.resources

@@ -1,10 +1,12 @@
 """Puts a starter in front of a container's command: ours, or CPU-Pooler's on the node."""
 
+from webhook.api import builtin
 from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation, literal
 from webhook.features.cpu_pooler import demand, grammar
 from webhook.features.cpu_pooler.annotation import PATH, Entry
 from webhook.features.cpu_pooler.demand import OWN_STARTER, STARTER_FOLDER, STARTER_VOLUME
+from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import FieldPath, Json, dig, mappings_at
 from webhook.kube.pods import Container, Mount
 from webhook.text import quote
@@ -28,6 +30,7 @@ HOST_PATH = warning(
     why="Pod Security `baseline` and `restricted` refuse the volume that delivers it, injected or not.",
     fix="use hwadmit's starter by unsetting `process_starter_path`",
 )
+RULES = (MOUNT_CONFLICT, NO_PATH_SEARCH, HOST_PATH)
 
 INSTALLER = "hwadmit-starter"
 _STARTER_IN_IMAGE = "/usr/local/bin/hwadmit-starter"
@@ -41,7 +44,7 @@ def wrap_with_ours(
     """The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line."""
     if _conflicts(mutation, path, container, STARTER_FOLDER):
         return
-    settings = mutation.context.settings.cpu
+    settings = PoolerSettings.of(mutation.context).cpu
     command = [
         OWN_STARTER,
         "--timeout",
@@ -98,7 +101,7 @@ def wrap_with_nodes(
     if "/" not in program and "$(" not in program:
         message = f"CPU-Pooler's starter does not search PATH, so {what} would exit 0 without running {quote(program)}"
         mutation.findings.append(NO_PATH_SEARCH.at(PATH if entry else (*path, "command"), message))
-    if (level := mutation.context.pod_security.get(mutation.pod.namespace)) in ("baseline", "restricted"):
+    if (level := builtin.pod_security(mutation.context, mutation.pod.namespace)) in ("baseline", "restricted"):
         mutation.findings.append(HOST_PATH.at(path, f"{what} needs a hostPath, which Pod Security `{level}` refuses"))
     return True
 

@@ -1,1 +1,17 @@
-"""Mistakes that GPU pods and pinned pods have in common."""
+"""Mistakes that all hardware pods have in common, whoever registers their resources and annotations."""
+
+from webhook.api.feature import Feature
+from webhook.features.pods import diagnoses, kinds, misplaced_fields, resources
+
+FEATURE = Feature(
+    kinds=[*kinds.APPS, kinds.JOB, kinds.CRON_JOB],
+    checks=[
+        misplaced_fields.check_fields,
+        misplaced_fields.check_annotations,
+        misplaced_fields.check_workload,
+        resources.check_amounts,
+        resources.check_offers,
+    ],
+    summaries=[resources.most_offered],
+    diagnosers=[diagnoses.pending],
+)

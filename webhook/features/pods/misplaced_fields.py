@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from pydantic import ValidationError
-
-from webhook.api import grammar
-from webhook.api.findings import REGISTRY, Finding, error, warning
-from webhook.features.nvidia.operator import names
-from webhook.fields import FieldPath, Json, mapping_at
+from webhook.api.builtin import POD, WORKLOAD, Workload
+from webhook.api.checks import check
+from webhook.api.context import Context
+from webhook.api.findings import Finding, error, warning
+from webhook.api.pod_names import OWN_PREFIX, WAIVER, first_word, waived
+from webhook.api.registry import Registry
+from webhook.fields import mapping_at
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
 
@@ -18,12 +19,6 @@ FIELD = error(
     "its runtime or its GPU.",
     fix="move the field as the finding says",
 )
-TYPE = error(
-    id="pod-field-type",
-    summary="A field of a hardware pod has the wrong type",
-    why="The API server cannot decode it. Most often it is a number or boolean in `env` or `args` that needs quotes.",
-    fix="put text in quotes, and check the dashes and indentation around the field",
-)
 ANNOTATION = warning(
     id="pod-annotation-unread",
     summary="An annotation is never read",
@@ -33,27 +28,10 @@ ANNOTATION = warning(
 )
 
 _POD_FIELDS = ("runtimeClassName", "tolerations", "nodeSelector")
-_POD_ANNOTATIONS = (names.CPUS_ANNOTATION, *names.SWITCHES)
-_EXPECTED = {"string_type": "text", "tuple_type": "a list"}
 
 
-def undecodable(failure: ValidationError) -> Iterator[Finding]:
-    seen: set[FieldPath] = set()
-    for problem in failure.errors(include_url=False):
-        # A quantity may be of several types, and each that fails is named after the field.
-        is_amount = len(problem["loc"]) > 2 and problem["loc"][-3] in ("limits", "requests")
-        path = problem["loc"][:-1] if is_amount else problem["loc"]
-        if path not in seen:
-            seen.add(path)
-            expected = "a quantity" if is_amount else _EXPECTED.get(problem["type"], "a mapping")
-            name = quote(path[-1]) if isinstance(path[-1], str) else f"an item of {quote(path[-2])}"
-            given = problem["input"]
-            opening = next(iter(given), "") if isinstance(given, dict) else given
-            help = grammar.syntax_help(opening[:80]) if isinstance(opening, str) else None
-            yield TYPE.at(path, f"{name} must be {expected}", help)
-
-
-def check_pod(pod: Pod) -> Iterator[Finding]:
+@check(on=POD, rules=[FIELD])
+def check_fields(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
         raw = pod.raw["spec"][path[1]][path[2]]
         what = f"container {quote(container.name)}"
@@ -65,23 +43,26 @@ def check_pod(pod: Pod) -> Iterator[Finding]:
             (mapping_at(raw, "resources"), (*path, "resources"), ("limits", "requests")),
         ):
             for name, value in holder.items():
-                if name not in proper and _holds_amount(name, value):
+                if name not in proper and _holds_amount(name, value, context.registry):
                     help = "the amount belongs under `resources.limits`"
                     yield FIELD.at((*place, name), f"{what} requests nothing with {quote(name)} here", help)
     for name in pod.raw["spec"]:
         if name != "runtimeClassName" and name.lower().startswith("runtimeclass"):
             yield FIELD.at(("spec", name), f"a pod has no field {quote(name)}", "did you mean `runtimeClassName`?")
-    yield from _annotations(pod)
 
 
-def _holds_amount(name: str, value: object) -> bool:
+def _holds_amount(name: str, value: object, registry: Registry) -> bool:
     if isinstance(value, dict):
-        return any(_holds_amount(key, item) for key, item in value.items())
-    return names.is_hardware(name)
+        return any(_holds_amount(key, item, registry) for key, item in value.items())
+    return registry.is_hardware(name)
 
 
-def check_workload(raw: Json, template: FieldPath) -> Iterator[Finding]:
+@check(on=WORKLOAD, rules=[FIELD, ANNOTATION])
+def check_workload(workload: Workload, context: Context) -> Iterator[Finding]:
     """The levels between a workload's root and its pod template."""
+    raw, template = workload.raw, workload.path
+    if not template:
+        return
     holder = raw
     for depth, step in enumerate((*template, "spec")):
         path = template[:depth]
@@ -90,28 +71,39 @@ def check_workload(raw: Json, template: FieldPath) -> Iterator[Finding]:
             yield FIELD.at((*path, "runtimeClassName"), "`runtimeClassName` is a field of the pod", help)
         own = mapping_at(holder, "metadata", "annotations") if depth < len(template) else {}
         inner = mapping_at(raw, *map(str, template), "metadata", "annotations")
-        for name in _POD_ANNOTATIONS:
+        for name in context.registry.authors_annotations:
             if name in own and name not in inner:
                 message = f"`{name}` is on the {raw['kind']} itself, so it never reaches the pods"
                 yield ANNOTATION.at((*path, "metadata", "annotations", name), message)
         holder = mapping_at(holder, str(step))
 
 
-def _annotations(pod: Pod) -> Iterator[Finding]:
+@check(on=POD, rules=[ANNOTATION])
+def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
+    registry = context.registry
+    known = {each.name for each in registry.annotations}
     for name, value in pod.annotations.items():
         path = ("metadata", "annotations", name)
-        if name in names.SWITCHES and value not in ("true", "false"):
+        if name in registry.switches and value not in ("true", "false"):
             yield ANNOTATION.at(path, f"`{name}` is {quote(value)}, which does nothing", 'write "true" or "false"')
-        elif name == names.WAIVER:
-            for rule in names.waived(value):
-                if rule not in REGISTRY:
-                    yield ANNOTATION.at(path, f"there is no rule {quote(rule)} to waive", suggest(rule, REGISTRY))
-        elif name.startswith("hwadmit.io/") and name not in (*names.SWITCHES, names.ADDED_CLASS):
-            help = suggest(name, (*names.SWITCHES, names.WAIVER))
+        elif name == WAIVER:
+            for rule in waived(value):
+                if rule not in registry.rules:
+                    yield ANNOTATION.at(path, f"there is no rule {quote(rule)} to waive", suggest(rule, registry.rules))
+        elif name in known:
+            continue
+        elif name.startswith(OWN_PREFIX):
+            help = suggest(name, (*registry.switches, WAIVER))
             yield ANNOTATION.at(path, f"hwadmit has no annotation {quote(name)}", help)
-        elif name.startswith("nokia") and name != names.CPUS_ANNOTATION and closest(name, _POD_ANNOTATIONS, 0.88):
-            yield ANNOTATION.at(path, f"nothing reads {quote(name)}", f"did you mean `{names.CPUS_ANNOTATION}`?")
-    for name in names.SWITCHES:
+        elif meant := _nearly(name, registry):
+            yield ANNOTATION.at(path, f"nothing reads {quote(name)}", f"did you mean `{meant}`?")
+    for name in registry.switches:
         if name in pod.labels and name not in pod.annotations:
             message = f"`{name}` is a label here, but is read as an annotation"
             yield ANNOTATION.at(("metadata", "labels", name), message)
+
+
+def _nearly(name: str, registry: Registry) -> str | None:
+    """A vendor has annotations that we do not know, so only a near miss counts."""
+    of_vendor = [each for each in registry.foreign_annotations if name.startswith(first_word(each))]
+    return closest(name, of_vendor, cutoff=0.88) if of_vendor else None

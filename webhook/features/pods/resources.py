@@ -1,12 +1,16 @@
 """Amounts of GPUs and pools: what the API server allows, and what nodes offer."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
+from webhook.api.builtin import NODE, POD
+from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.features.nvidia.operator import names
+from webhook.api.registry import Registry
 from webhook.fields import FieldPath
 from webhook.kube import quantity
+from webhook.kube.metadata import is_resource_name
 from webhook.kube.pods import Container, Pod
 from webhook.kube.quantity import Quantity
 from webhook.text import quote, suggest
@@ -36,23 +40,23 @@ NOT_OFFERED = warning(
     fix="request a resource that the nodes have, or add such a node",
 )
 
-_OFFERED = (names.GPU, names.MIG_PREFIX, *names.POOL_PREFIXES)
 
-
-def check_amounts(pod: Pod) -> Iterator[Finding]:
+@check(on=POD, rules=[NAME, AMOUNT, REQUEST])
+def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
+    registry = context.registry
     for path, container in pod.all_containers():
         limits = container.resources.limits
         for name, limit in limits.items():
-            if not names.is_hardware(name):
+            if not registry.is_hardware(name):
                 continue
-            if not names.is_legal(name):
+            if not is_resource_name(name):
                 meant = name.replace("+", ".")
-                help = f"did you mean {quote(meant)}?" if names.is_legal(meant) else None
+                help = f"did you mean {quote(meant)}?" if is_resource_name(meant) else None
                 yield NAME.at((*path, "resources", "limits", name), f"{quote(name)} is no legal resource name", help)
             elif quantity.whole(limit) is None:
-                yield _amount((*path, "resources", "limits", name), container, name, limit)
+                yield _amount((*path, "resources", "limits", name), container, name, limit, registry)
         for name, request in container.resources.requests.items():
-            if not names.is_hardware(name) or (name in limits and quantity.whole(limits[name]) is None):
+            if not registry.is_hardware(name) or (name in limits and quantity.whole(limits[name]) is None):
                 continue
             if name not in limits or quantity.whole(request) != quantity.whole(limits[name]):
                 but = f"its limit is {quote(limits[name])}" if name in limits else "has no limit for it"
@@ -60,31 +64,40 @@ def check_amounts(pod: Pod) -> Iterator[Finding]:
                 yield REQUEST.at((*path, "resources", "requests", name), message)
 
 
-def _amount(path: FieldPath, container: Container, name: str, written: Quantity) -> Finding:
+def _amount(path: FieldPath, container: Container, name: str, written: Quantity, registry: Registry) -> Finding:
     amount = quantity.parse(written)
-    help = None
-    if name.startswith(names.SHARED_PREFIX) and amount and amount > 0:
-        help = f"a shared pool counts thousandths of a CPU: write `{round(amount * 1000)}`"
+    family = next(each for each in registry.resources if name in each)
+    help = family.fraction_help(name, amount) if amount and amount > 0 else None
     message = f"container {quote(container.name)} asks for {quote(written)} of {quote(name)}, which is no whole number"
     return AMOUNT.at(path, message, help)
 
 
-def check_offers(pod: Pod, context: Context, reported: Collection[FieldPath]) -> Iterator[Finding]:
-    """`reported` holds the requests that another rule has already explained."""
-    offers = context.fleet.offers
+def most_offered(context: Context) -> dict[str, int] | None:
+    """Each extended resource, and the most that one node has. None if no node tells."""
+    distinct = {node.offers for node in context.table(NODE).values() if node.offers is not None}
+    # Sorted, so that the largest amount of each name comes last.
+    return dict(sorted(offer for offers in distinct for offer in offers if offer[1])) if distinct else None
+
+
+def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
+    offers, registry = context.derived(most_offered), context.registry
     if offers is None:
         return
     places: dict[str, list[FieldPath]] = {}
     for path, container in pod.all_containers():
-        for name in container.amounts(_OFFERED):
+        for name in container.amounts(registry.resource_starts):
             places.setdefault(name, []).append((*path, "resources", "limits", name))
-    for name, amount in pod.totals(lambda container: container.amounts(_OFFERED)).items():
-        if not (names.is_hardware(name) and names.is_legal(name)) or any(place in reported for place in places[name]):
+    for name, amount in pod.totals(lambda container: container.amounts(registry.resource_starts)).items():
+        if not (registry.is_hardware(name) and is_resource_name(name)) or amount <= offers.get(name, 0):
             continue
-        if name not in offers:
+        if name in offers:
+            message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {offers[name]}"
+            finding = NOT_OFFERED.at(places[name][0], message, f"ask for at most {offers[name]} in one pod")
+        else:
             alike = [each for each in offers if each.partition("/")[0] == name.partition("/")[0]]
             message = f"no known node offers {quote(name)}, so the pod stays Pending"
-            yield NOT_OFFERED.at(places[name][0], message, suggest(name, alike, "the nodes offer"))
-        elif amount > (most := max(offers[name].values())):
-            message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {most}"
-            yield NOT_OFFERED.at(places[name][0], message, f"ask for at most {most} in one pod")
+            finding = NOT_OFFERED.at(places[name][0], message, suggest(name, alike, "the nodes offer"))
+        yield replace(finding, other_paths=places[name][1:])
+
+
+check_offers = Check(not_offered, on=POD, rules=(NOT_OFFERED,))

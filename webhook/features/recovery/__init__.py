@@ -1,1 +1,26 @@
 """Saving workloads from a kubelet that starts before its device plugin."""
+
+from webhook.api.builtin import POD_STATUS, WORKLOAD
+from webhook.api.checks import Patcher
+from webhook.api.feature import Feature
+from webhook.api.upkeep import Sweep
+from webhook.api.watches import Watch
+from webhook.features.pods.kinds import CRON_JOB
+from webhook.features.recovery import diagnoses, jobs, marks
+from webhook.features.recovery.settings import RecoverySettings
+
+_DEAD_PODS = Sweep(
+    is_dead=lambda pod, context: marks.was_refused_too_early(pod, context.registry),
+    grace_seconds=lambda context: RecoverySettings.of(context).recovery.grace_seconds,
+    why="which the kubelet refused because its device plugin was not back yet",
+)
+
+FEATURE = Feature(
+    settings=RecoverySettings,
+    enabled_by="recovery.enabled",
+    checks=[jobs.check_job, jobs.check_bare_pod],
+    patchers=[Patcher(jobs.protect, on=WORKLOAD), Patcher(marks.mark, on=POD_STATUS)],
+    watches=[Watch(CRON_JOB)],
+    sweeps=[_DEAD_PODS],
+    diagnosers=[diagnoses.refused_by_kubelet],
+)

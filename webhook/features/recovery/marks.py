@@ -2,32 +2,32 @@
 
 import re
 
+from webhook.api.context import Context
+from webhook.api.registry import Registry
 from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.patch import Patch
 
 CONDITION = "hwadmit.io/DevicePluginNotReady"
 REASON = "UnexpectedAdmissionError"
 # The same reason also covers permanent refusals, such as two MPS replicas; ignoring those would retry for ever.
-# The chart repeats this pattern in CEL.
-PLUGIN_LATE = (
-    "(no healthy devices present; cannot allocate unhealthy devices|cannot allocate unregistered device) "
-    "(nvidia[.]com/(gpu|mig-)|nokia[.]k8s[.]io/(exclusive|shared))"
-)
+PLUGIN_LATE = "(no healthy devices present; cannot allocate unhealthy devices|cannot allocate unregistered device) "
 
 
 def is_marked(pod: Json) -> bool:
     return any(each.get("type") == CONDITION for each in mappings_at(pod, "status", "conditions"))
 
 
-def was_refused_too_early(pod: Json) -> bool:
+def was_refused_too_early(pod: Json, registry: Registry) -> bool:
     if (text_at(pod, "status", "phase"), text_at(pod, "status", "reason")) != ("Failed", REASON):
         return False
-    return is_marked(pod) or bool(re.search(PLUGIN_LATE, text_at(pod, "status", "message")))
+    pattern = f"{PLUGIN_LATE}({'|'.join(map(re.escape, registry.resource_starts))})"
+    return is_marked(pod) or bool(re.search(pattern, text_at(pod, "status", "message")))
 
 
-def mark(pod: Json) -> list[Json]:
+def mark(pod: Json, context: Context) -> list[Json]:
     """The patch for the kubelet's status write. The Job controller must see the mark along with the failure."""
     patch = Patch(pod)
-    if was_refused_too_early(pod) and not is_marked(pod) and isinstance(pod["status"].get("conditions"), list | None):
+    is_due = was_refused_too_early(pod, context.registry) and not is_marked(pod)
+    if is_due and isinstance(pod["status"].get("conditions"), list | None):
         patch.append(("status", "conditions"), {"type": CONDITION, "status": "True", "reason": REASON})
     return patch.operations

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from webhook.api.findings import Finding, Rule, error_if, has_error
-from webhook.api.grammar import Model, Reading
-from webhook.text import plural, quote, shorten
-from webhook.yamlkit.faults import Damage, Spot
+from webhook.yamlkit.faults import Damage, Fault, Reading
 from webhook.yamlkit.indent import moves, outline
 from webhook.yamlkit.indent.moves import Move
 
+Read = TypeVar("Read", bound=Reading)
 # Reads a whole text, or (second argument) an excerpt of it.
-Probe = Callable[[str, bool], Reading[Model]]
+Probe = Callable[[str, bool], Read]
 
 _NEARBY = 2
 _SAME_MISTAKE = 12  # faults this many lines apart may share one cause
@@ -31,62 +29,29 @@ class Budget:
 class Slip:
     move: Move
     indents: dict[int, int]
-    mended: list[Finding]
+    mended: list[Fault]
     ambiguous: bool
 
 
 @dataclass
-class Repair(Generic[Model]):
+class Repair(Generic[Read]):
     """The text with its slips mended, and the reading of that."""
 
     original: list[str]
     lines: list[str]
-    reading: Reading[Model]
+    reading: Read
     slips: list[Slip] = field(default_factory=list)
     cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
 
-    def findings(self, rule: Rule) -> list[Finding]:
-        proven = self._is_proven()
-        return [self._finding(rule, slip, proven) for slip in self.slips]
-
-    def _is_proven(self) -> bool:
+    def is_proven(self) -> bool:
         """Each move was chosen for one fault, so only a text with no structural fault left proves them."""
         if any(slip.ambiguous for slip in self.slips):
             return False
         reached = max((slip.move.stop for slip in self.slips), default=0) + _FAR
         return all(self.cut_short and _line(fault) > reached for fault in _damaged(self.reading))
 
-    def _finding(self, rule: Rule, slip: Slip, certain: bool) -> Finding:
-        move = slip.move
-        source = self.original[move.start]
-        text = quote(shorten(source.strip(outline.WHITE), 48))
-        others = len(slip.indents) - 1
-        subject = "this line" + ("" if not others else " and the next" if others == 1 else f" and the next {others}")
-        if outline.has_odd_space(source):
-            message, help = f"{text} is indented with a tab or a no-break space", f"indent {subject} with spaces"
-            if (above := next(outline.content_before(self.lines, move.start), None)) is not None:
-                step = slip.indents[move.start] - outline.indent_of(self.lines[above])
-                help += f", {abs(step)} {'more' if step > 0 else 'fewer'} than the line above" if step else ""
-        else:
-            columns, spaces = (plural(abs(move.delta), noun) for noun in ("column", "space"))
-            message = f"{text} is indented {columns} too far {'left' if move.delta > 0 else 'right'}"
-            help = f"add {spaces} before {subject}" if move.delta > 0 else f"remove {spaces} from {subject}"
-        fatal = has_error(slip.mended)
-        if not fatal:
-            message += ", so part of the config is silently ignored"
-        if slip.ambiguous:
-            help += "; another repair would mean something else, so check that this is what you meant"
-        elif not certain:
-            help += "; this is a guess, as it does not mend everything"
-        finding = rule.at((), message, help, error_if(fatal), Spot(move.start, outline.indent_of(source), source))
-        if certain:
-            finding.reindent = {number: outline.indent_of(self.lines[number]) for number in slip.indents}
-        else:
-            finding.damage = Damage.MISPLACED
-        return finding
 
-
-def repair(text: str, reading: Reading[Model], probe: Probe[Model], budget: Budget) -> Repair[Model]:
+def repair(text: str, reading: Read, probe: Probe[Read], budget: Budget) -> Repair[Read]:
     original = text.split("\n")
     result = Repair(original, list(original), reading)
     hopeless: set[int] = set()
@@ -102,7 +67,7 @@ def repair(text: str, reading: Reading[Model], probe: Probe[Model], budget: Budg
     return result
 
 
-def _apply(result: Repair[Model], slip: Slip, probe: Probe[Model], budget: Budget) -> None:
+def _apply(result: Repair[Read], slip: Slip, probe: Probe[Read], budget: Budget) -> None:
     lines = list(result.lines)
     for number, indent in slip.indents.items():
         lines[number] = outline.reindented(lines[number], indent)
@@ -121,13 +86,13 @@ class _Outcome(NamedTuple):
     harm: tuple[int, int, int]  # lines not reached, structural faults, other faults
     move: Move
     lines: list[str]
-    reading: Reading[object]
+    reading: Reading
 
 
 class _Attempt:
     """The search for one fault's cause, on an excerpt, so that its cost does not grow with the config."""
 
-    def __init__(self, lines: list[str], target: Finding, probe: Probe[Model], budget: Budget) -> None:
+    def __init__(self, lines: list[str], target: Fault, probe: Probe[Reading], budget: Budget) -> None:
         self.all_lines = lines
         self.numbers = outline.excerpt(lines, _line(target))
         self.lines = [lines[number] for number in self.numbers]
@@ -170,11 +135,10 @@ class _Attempt:
                     stop = outline.block_end(self.all_lines, start, siblings)
         return Move(start, stop, move.delta, move.tab)
 
-    def _read(self, lines: list[str]) -> Reading[object]:
+    def _read(self, lines: list[str]) -> Reading:
         text = "\n".join(lines)
         self.budget.left -= len(text) + _PROBE_OVERHEAD
-        reading = self.probe(text, True)
-        return Reading(reading.model, reading.findings, reading.meaning)
+        return self.probe(text, True)
 
     def _try(self, move: Move) -> _Outcome | None:
         lines = list(self.lines)
@@ -198,10 +162,10 @@ class _Attempt:
             return None  # it trades one mistake for another
         return _Outcome((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
 
-    def _new(self, reading: Reading[object]) -> list[Finding]:
+    def _new(self, reading: Reading) -> list[Fault]:
         return [finding for finding in reading.findings if _identity(finding) not in self.known]
 
-    def _blames(self, fault: Finding, lines: list[str], move: Move, first: int, last: int) -> bool:
+    def _blames(self, fault: Fault, lines: list[str], move: Move, first: int, last: int) -> bool:
         """Whether a remaining fault shows that the move only hid the mistake, or pushed it along."""
         line = _line(fault)
         if fault.damage is Damage.SYNTAX or line == self.fault or move.start <= line < move.stop:
@@ -215,17 +179,17 @@ def _effort(move: Move) -> tuple[int, int, int]:
     return move.stop - move.start, abs(move.delta), -move.start
 
 
-def _damaged(reading: Reading[Model]) -> list[Finding]:
+def _damaged(reading: Reading) -> list[Fault]:
     return [finding for finding in reading.findings if finding.damage]
 
 
-def _syntax_error(reading: Reading[Model]) -> int | None:
+def _syntax_error(reading: Reading) -> int | None:
     return next((_line(each) for each in reading.findings if each.damage is Damage.SYNTAX), None)
 
 
-def _line(finding: Finding) -> int:
+def _line(finding: Fault) -> int:
     return finding.spot.line if finding.spot else 0
 
 
-def _identity(finding: Finding) -> tuple[str, int, str]:
+def _identity(finding: Fault) -> tuple[str, int, str]:
     return finding.rule, _line(finding), finding.message

@@ -1,50 +1,52 @@
 """Failed MIG changes, traced to their config."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.checks import Stated
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
+from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, logs_command
 from webhook.api.findings import Finding, Severity
-from webhook.api.kinds import CONFIG_MAP
 from webhook.api.mistakes import Mistake
-from webhook.cluster import check_cluster
-from webhook.doctor.evidence import Diagnosis, Evidence, label_of, logs_command, name_of
-from webhook.engine import objects
-from webhook.features.nvidia.mig import gpus, grammar, layouts, selection
+from webhook.features.nvidia.mig import checks, gpus, grammar, layouts, selection
 from webhook.features.nvidia.mig.grammar import KEY
-from webhook.fields import Json, mappings_at
-from webhook.kube.nodes import Hardware, Node, labels_of
+from webhook.features.nvidia.operator import references
+from webhook.features.nvidia.operator.checks import check_values
+from webhook.features.nvidia.operator.diagnoses import operand
+from webhook.features.nvidia.operator.hardware import hardware_of
+from webhook.features.nvidia.operator.policy import ClusterPolicy, policy_of
+from webhook.fields import mappings_at
+from webhook.kube.metadata import label_of, labels_of
+from webhook.kube.nodes import Node
 from webhook.text import listing, quote
 
 
+@diagnoser("mig-failed")
 def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
-    failed: dict[Hardware, list[Json]] = defaultdict(list)
-    for raw in evidence.nodes:
-        if labels_of(raw).get("nvidia.com/mig.config.state") == "failed":
-            failed[Node.of(raw).hardware].append(raw)
+    failed = [raw for raw in evidence.nodes if labels_of(raw).get("nvidia.com/mig.config.state") == "failed"]
     if not failed:
         return
-    live = evidence.attempt("the operator's configs", lambda: check_cluster.context(evidence.client, evidence.settings))
-    for hardware, nodes in failed.items():
-        for raw in nodes:
-            opening = f"MIG config {quote(hardware.mig_config)} failed"
-            if traced := _trace(Node.of(raw), live):
-                place, finding = traced
-                yield Diagnosis("mig-failed", label_of(raw), f"{opening}: {place}{finding.message}", finding.help)
-                continue
-            manager = evidence.operand(name_of(raw), "nvidia-mig-manager")
-            step = f"see {logs_command(manager)}" if manager else "see mig-manager's log on this node"
-            yield Diagnosis("mig-failed", label_of(raw), f"{opening}, and we found nothing wrong with it", step)
+    context = evidence.context()
+    for raw in failed:
+        node = Node.of(raw)
+        opening = f"MIG config {quote(hardware_of(node).mig_config)} failed"
+        if traced := _trace(node, context):
+            place, finding = traced
+            yield Diagnosis("mig-failed", label_of(raw), f"{opening}: {place}{finding.message}", finding.help)
+            continue
+        manager = operand(evidence, node.name, "nvidia-mig-manager")
+        step = f"see {logs_command(manager)}" if manager else "see mig-manager's log on this node"
+        yield Diagnosis("mig-failed", label_of(raw), f"{opening}, and we found nothing wrong with it", step)
 
 
 def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
     """The likeliest cause, after its place in the config if it has one."""
-    policy = context.policy
+    policy = policy_of(context)
     config_map = selection.config_map_of(policy, context) if policy else None
-    on_node = selection.selections(policy, config_map, {node.hardware: [node.name]}, context)
+    on_node = selection.selections(policy, config_map, {hardware_of(node): [node.name]}, context)
     if not (policy and config_map):
-        stated = [*on_node, *(selection.check_policy_itself(policy, context) if policy else ())]
+        stated = [*on_node, *(_policys_own(policy, context) if policy else ())]
         return ("", _as_finding(stated[0], node)) if stated else None
     stated = [*_own_findings(config_map, node, context), *selection.unfit_for_manager(policy, config_map), *on_node]
     findings = (_as_finding(each, node) for each in stated)
@@ -55,12 +57,17 @@ def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
     return f"ConfigMap {config_map.namespace}/{config_map.name}, {KEY} {line}: ", finding
 
 
+def _policys_own(policy: ClusterPolicy, context: Context) -> Stated:
+    yield from check_values.run(policy, context)
+    yield from references.missing_config_map(policy, selection.custom_name(policy), grammar.FORMAT, (), context)
+
+
 def _own_findings(config_map: ConfigMap, node: Node, context: Context) -> Iterator[Finding]:
     if KEY in config_map.data:
         config = config_map.read(KEY, grammar.GRAMMAR)
         yield from config.findings
-        if node.hardware.mig_config in (config.model or {}):
-            yield from layouts.check_named(config, node.hardware.mig_config, gpus.catalog(context))
+        if hardware_of(node).mig_config in (config.model or {}):
+            yield from layouts.check_named(config, hardware_of(node).mig_config, gpus.catalog(context))
 
 
 def _as_finding(stated: Finding | Mistake, node: Node) -> Finding:
@@ -70,10 +77,10 @@ def _as_finding(stated: Finding | Mistake, node: Node) -> Finding:
     return stated.told_at(place, [node.name])
 
 
+@diagnoser("mig-default-edited")
 def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selection.DEFAULT_CONFIG_MAP}"}):
-        config_map = objects.config_map_of(raw, raw["metadata"]["namespace"])
-        added = selection.own_names(config_map.read(KEY, grammar.GRAMMAR)) if KEY in config_map.data else []
+        added = checks.own_names(ConfigMap.of(raw))
         by_hand = any(
             each.get("manager", "").startswith("kubectl") and "f:data" in each.get("fieldsV1", {})
             for each in mappings_at(raw, "metadata", "managedFields")
@@ -81,4 +88,4 @@ def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
         if added or by_hand:
             edit = f"someone added {listing(added)}" if added else "it was changed with kubectl"
             cause = f"{edit}, and the operator will revert that"
-            yield Diagnosis("mig-default-edited", label_of(raw), cause, selection.OPERATOR_OWNED.fix)
+            yield Diagnosis("mig-default-edited", label_of(raw), cause, checks.OPERATOR_OWNED.fix)

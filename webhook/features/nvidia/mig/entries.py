@@ -42,6 +42,7 @@ NEVER_SETTLES = warning(
     why="With a zero count or a name such as `1c.1g.5gb`, mig-parted destroys and rebuilds the instances on every run.",
     fix="remove the zero count, or use the canonical name",
 )
+RULES = (PROFILE_NAME, DISABLED_LAYOUT, NO_MATCH, NEVER_SETTLES)
 
 _ENTRY_KEYS = ("devices", "mig-enabled", "mig-devices", "device-filter")
 _RANGE = re.compile(r"([0-9]{1,2}) ?- ?([0-9]{1,2})")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import orjson
 
 from webhook.api.context import Context
-from webhook.api.settings import GpuModel
 from webhook.features.nvidia.mig import profiles
+from webhook.features.nvidia.mig.settings import GpuModel, MigSettings
 from webhook.fields import Json
 
 NVIDIA_VENDOR = 0x10DE
@@ -63,7 +63,7 @@ def _catalog(added: tuple[GpuModel, ...]) -> Catalog:
 
 
 def catalog(context: Context) -> Catalog:
-    return _catalog(context.settings.gpu_models)
+    return _catalog(MigSettings.of(context).gpu_models)
 
 
 def _from_table(model: Json) -> Gpu:

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 
 from webhook.api import grammar
+from webhook.api.configs import ConfigMap
 from webhook.api.findings import error, warning
+from webhook.api.formats import ConfigFormat
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia.mig import entries
 from webhook.features.nvidia.mig.entries import WHOLE_FILE, Entry
-from webhook.features.nvidia.operator import names
+from webhook.kube.metadata import is_label_value
 from webhook.text import quote
 from webhook.yamlkit.yamltree import YamlNode, YamlScalar, YamlSequence
 
@@ -74,13 +76,17 @@ class NamedConfig:
 Configs = dict[str, NamedConfig]
 
 
-def recognises(text: str, key: str | None) -> bool:
-    """`key` is None for a bare file. Other programs use `config.yaml` too, so the text decides."""
+def _recognise(config_map: ConfigMap) -> dict[str, Grammar[Configs]]:
+    return {key: GRAMMAR for key, text in config_map.data.items() if _is_config(text, key)}
+
+
+def _is_config(text: str, key: str) -> bool:
+    """`key` is empty for a bare file. Other programs use `config.yaml` too, so the text decides."""
     if not any(hint in text for hint in HINTS) or not (mention := _MENTION.search(text)):
         return False
     opening = grammar.first_key(text) or ""
     opens_right = opening.lower() == "version" or opening.startswith("mig-config")
-    at_margin = key in (KEY, None) and bool(_AT_MARGIN.search(text))
+    at_margin = key in (KEY, "") and bool(_AT_MARGIN.search(text))
     return (opens_right or at_margin) and not grammar.is_inside_block(text, mention.start())
 
 
@@ -115,7 +121,7 @@ def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
     if name != key.text:
         help = f'quote it: `"{key.text[:63]}":`'
         reader.report(CONFIG_NAME, key.start, f"YAML reads the name of {what} as {quote(name)}", help)
-    elif not names.is_label_value(name):
+    elif not is_label_value(name):
         reader.report(CONFIG_NAME, key.start, f"no node can select {what}, as its name is no legal label value")
     if not isinstance(node, YamlSequence):
         reader.misshapen(node, what, "a list of entries", "start each entry with `- `")
@@ -127,3 +133,11 @@ def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
 
 
 GRAMMAR = Grammar(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)
+FORMAT = ConfigFormat(
+    grammar=GRAMMAR,
+    rules=(VERSION, CONFIG_NAME, *entries.RULES),
+    recognise=_recognise,
+    is_in_broken_manifest=lambda text: "mig-configs" in text,
+    main_key="mig-configs",
+    opening_keys=("version",),
+)

@@ -42,6 +42,7 @@ OVERLAP = error(
     "make the apply fail. Two that enable it partition the GPU twice, which is a warning.",
     fix="give each GPU one entry, by listing indices instead of `all`",
 )
+RULES = (CAPACITY, WRONG_GPU, UNKNOWN_PROFILE, OVERLAP)
 
 _COMPARED_ENTRIES = 64  # keeps a config with thousands of entries linear
 

@@ -7,8 +7,8 @@ from webhook.api.findings import Cause, error, warning
 from webhook.features.nvidia.mig import fit
 from webhook.features.nvidia.mig.entries import Entry
 from webhook.features.nvidia.mig.gpus import Catalog, Gpu
+from webhook.features.nvidia.operator.hardware import Hardware
 from webhook.features.nvidia.operator.references import Problem
-from webhook.kube.nodes import Hardware
 from webhook.text import listing, quote
 
 UNUSABLE = error(

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from webhook.api.builtin import CONFIG_MAP, NODE
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Cause, Finding, error, has_error, warning
-from webhook.api.kinds import NODE
+from webhook.api.findings import Cause, error, has_error, warning
 from webhook.api.mistakes import Group, Mistake, Place
 from webhook.features.nvidia.mig import gpus, grammar, layouts, nodes, stock
 from webhook.features.nvidia.mig.gpus import Catalog
-from webhook.features.nvidia.mig.grammar import KEY, Configs
+from webhook.features.nvidia.mig.grammar import FORMAT, KEY, Configs
 from webhook.features.nvidia.operator import references
+from webhook.features.nvidia.operator.hardware import MIG_LABEL, Hardware
+from webhook.features.nvidia.operator.policy import ClusterPolicy
 from webhook.features.nvidia.operator.references import Problem
 from webhook.fields import FieldPath
-from webhook.kube.nodes import MIG_LABEL, ClusterPolicy, Hardware, Node
 from webhook.text import listing, quote, suggest
 
 MISSING = error(
@@ -36,23 +37,10 @@ NO_DEFAULT = warning(
     why="The operator gives every new MIG-capable node the label value `all-disabled`, and that node then fails.",
     fix='add `all-disabled: [{devices: all, mig-enabled: false}]`, or set `migManager.config.default: ""`',
 )
-OPERATOR_OWNED = warning(
-    id="mig-edits-operator-default",
-    summary="The operator's default MIG ConfigMap is edited",
-    why="The operator rewrites `default-mig-parted-config` on every reconcile, even when the ClusterPolicy names it.",
-    fix="copy it under another name, and put that name in the ClusterPolicy's `migManager.config.name`",
-)
-POLICY_VALUE = error(
-    id="policy-value",
-    summary="The ClusterPolicy has an impossible setting",
-    why="`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty. "
-    "`cdi.nriPluginEnabled` needs CDI and the toolkit.",
-    fix="use one of those values; nodes choose their config by label",
-)
+RULES = (MISSING, nodes.UNUSABLE, nodes.STRATEGY, nodes.UNCOVERED)
 
 DEFAULT_CONFIG_MAP = "default-mig-parted-config"
-STRATEGIES = ("none", "single", "mixed")
-_NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
+NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
 _STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
 
 
@@ -61,18 +49,18 @@ def custom_name(policy: ClusterPolicy | None) -> str:
     return "" if named == DEFAULT_CONFIG_MAP else named
 
 
-def _holds_config(config_map: ConfigMap) -> bool:
-    return any(grammar.recognises(text, key) for key, text in config_map.data.items())
-
-
 def config_map_of(policy: ClusterPolicy | None, context: Context) -> ConfigMap | None:
     if policy is None:
         return context.derived(_only_config_map)
-    return context.named_config_map(policy, custom_name(policy), _holds_config)
+    return references.named_config_map(policy, custom_name(policy), FORMAT, context)
 
 
-def is_named(config_map: ConfigMap, context: Context) -> bool:
-    return context.is_named(config_map, custom_name(context.policy), _holds_config)
+def _only_config_map(context: Context) -> ConfigMap | None:
+    """Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use."""
+    table = context.table(CONFIG_MAP)
+    given = [] if table.watched else table.values()
+    found = [each for each in given if KEY in context.registry.formats.keys(each, FORMAT)]
+    return found[0] if len(found) == 1 else None
 
 
 def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> bool:
@@ -81,7 +69,7 @@ def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> 
     entries = None
     if policy.mig_manager and not custom_name(policy):
         entries = stock.entries(name, catalog.of_product(hardware.product))
-    elif (config := _config_of(config_map_of(policy, context))) and config.model and name in config.model:
+    elif (config := config_of(config_map_of(policy, context))) and config.model and name in config.model:
         entries = config.model[name].entries
     if entries is None:
         return "-MIG-" in hardware.product and name != "all-disabled"
@@ -89,65 +77,15 @@ def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> 
     return bool(has_mig) and any(entry.enabled for entry in nodes.applied(entries, hardware, catalog))
 
 
-def check_node(node: Node, context: Context) -> Iterator[Mistake]:
-    yield from selections(context.policy, config_map_of(context.policy, context), {node.hardware: [node.name]}, context)
-
-
-def _only_config_map(context: Context) -> ConfigMap | None:
-    """Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use."""
-    known = () if context.live else (each for group in context.config_maps.values() for each in group.values())
-    found = [each for each in known if grammar.recognises(each.data.get(KEY, ""), KEY)]
-    return found[0] if len(found) == 1 else None
-
-
-def check_policy_itself(policy: ClusterPolicy, context: Context) -> Iterator[Finding]:
-    if policy.mig_strategy not in ("", *STRATEGIES):
-        message = f"{quote(policy.mig_strategy)} is not a MIG strategy"
-        yield POLICY_VALUE.at(_STRATEGY_PATH, message, suggest(policy.mig_strategy, STRATEGIES))
-    if policy.mig_default not in ("", "all-disabled"):
-        message = f"the default MIG config can only be `all-disabled` or empty, not {quote(policy.mig_default)}"
-        yield POLICY_VALUE.at((*_NAME_PATH[:-1], "default"), message)
-    if policy.nri and (policy.cdi is False or not policy.toolkit):
-        needed = "cdi" if policy.cdi is False else "toolkit"
-        message = f"the operator refuses the NRI plugin while `{needed}.enabled` is false"
-        yield POLICY_VALUE.at(("spec", "cdi", "nriPluginEnabled"), message, f"enable `{needed}`, or turn NRI off")
-    if name := custom_name(policy):
-        yield from references.missing_config_map(policy, name, _holds_config, _NAME_PATH, context)
-
-
-def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding | Mistake]:
-    yield from check_policy_itself(policy, context)
-    if config_map := config_map_of(policy, context):
-        yield from unfit_for_manager(policy, config_map)
-    yield from selections(policy, config_map, context.fleet.by_hardware, context)
-
-
-def check_config_map(config_map: ConfigMap, mig_keys: Sequence[str], context: Context) -> Iterator[Finding | Mistake]:
-    if context.policy and is_named(config_map, context):
-        yield from unfit_for_manager(context.policy, config_map, mig_keys)
-        yield from selections(context.policy, config_map, context.fleet.by_hardware, context)
-    elif mig_keys and config_map.name and KEY not in config_map.data:
-        message = f"mig-manager reads only the key `{KEY}`, so it would not see {quote(mig_keys[0])}"
-        yield DATA_KEY.at(config_map.path_of(mig_keys[0]), message).as_warning()
-    if config_map.name == DEFAULT_CONFIG_MAP and (config := _config_of(config_map)) and (own := own_names(config)):
-        message = f"the operator rewrites `{DEFAULT_CONFIG_MAP}`, so {listing(own)} will disappear"
-        yield OPERATOR_OWNED.at(("metadata", "name"), message)
-
-
-def own_names(config: Config[Configs]) -> list[str]:
-    """Configs that are not the operator's, whose names all start with `all-`."""
-    return [name for name in config.model or {} if not name.startswith("all-")]
-
-
-def _config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
+def config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
     return config_map.read(KEY, grammar.GRAMMAR) if config_map and KEY in config_map.data else None
 
 
 def unfit_for_manager(policy: ClusterPolicy, config_map: ConfigMap, mig_keys: Sequence[str] = ()) -> Iterator[Mistake]:
     """What mig-manager needs of the ConfigMap that the policy names, whatever the nodes select."""
     key = KEY if KEY in config_map.data else next(iter(mig_keys or config_map.data), KEY)
-    places = references.in_config_map(config_map, config_map.path_of(key)), references.in_policy(policy, _NAME_PATH)
-    what, config = f"ConfigMap {quote(config_map.name)}", _config_of(config_map)
+    places = references.in_config_map(config_map, config_map.path_of(key)), references.in_policy(policy, NAME_PATH)
+    what, config = f"ConfigMap {quote(config_map.name)}", config_of(config_map)
     if config is None:
         message = f"mig-manager reads only the key `{KEY}`, but {what} has {listing(config_map.data) or 'no key'}"
         yield Mistake(rule=DATA_KEY, places=places, message=message)
@@ -183,13 +121,13 @@ def _places(
     if policy and problem.rule is nodes.STRATEGY:
         places.insert(0, references.in_policy(policy, _STRATEGY_PATH))
     elif policy:
-        places.append(references.in_policy(policy, _NAME_PATH))
+        places.append(references.in_policy(policy, NAME_PATH))
     return places
 
 
 def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> Place:
     """The entry to blame, or else the named config, or else the top of the file."""
-    place, config = references.in_config_map(config_map, config_map.path_of(KEY)), _config_of(config_map)
+    place, config = references.in_config_map(config_map, config_map.path_of(KEY)), config_of(config_map)
     if config is None or config.model is None:
         return place
     start = problem.start
@@ -226,7 +164,7 @@ def _with_stock(hardware: Hardware, strategy: str, catalog: Catalog, has_policy:
 
 
 def _with_custom(config_map: ConfigMap, hardware: Hardware, strategy: str, catalog: Catalog) -> list[Problem]:
-    name, config, what = hardware.mig_config, _config_of(config_map), f"ConfigMap {quote(config_map.name)}"
+    name, config, what = hardware.mig_config, config_of(config_map), f"ConfigMap {quote(config_map.name)}"
     unusable = partial(Problem, nodes.UNUSABLE, cause=Cause.UNUSABLE, repeats=[references.identity(config_map)])
     unreadable = unusable(
         f"but mig-parted cannot read {what}", f"mend the key `{KEY}` first; `hwadmit check --cluster` names the line"

@@ -1,1 +1,34 @@
 """The GPU Operator's ClusterPolicy, and the nodes that it runs."""
+
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.context import Context
+from webhook.api.feature import Feature, Operator
+from webhook.api.watches import Scope, Watch
+from webhook.features.nvidia.operator import checks, diagnoses, exporter
+from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, operator_namespaces
+from webhook.features.nvidia.operator.settings import OperatorSettings
+
+# mig-manager publishes one copy of its config for each node, and never reads it back.
+_NOT_GENERATED = "!nvidia.com/node-name"
+
+
+def _config_maps(context: Context) -> list[Scope]:
+    """All in its namespaces, since the next ClusterPolicy may name any. Checks see only those named."""
+    return [Scope(f"configmaps/{each}", each, label_selector=_NOT_GENERATED) for each in operator_namespaces(context)]
+
+
+FEATURE = Feature(
+    settings=OperatorSettings,
+    checks=[checks.check_values],
+    operators=[
+        Operator(namespaces=operator_namespaces, account_prefixes=("gpu-operator", "nvidia-", "node-feature-discovery"))
+    ],
+    watches=[Watch(CONFIG_MAP, only=_config_maps), Watch(CLUSTER_POLICY)],
+    diagnosers=[
+        diagnoses.nodes_without_gpus,
+        diagnoses.stuck_validators,
+        diagnoses.sandboxes,
+        exporter.failing,
+        exporter.unscraped,
+    ],
+)

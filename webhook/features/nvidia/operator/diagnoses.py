@@ -4,20 +4,13 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from webhook.cluster import api
-from webhook.doctor.evidence import (
-    Diagnosis,
-    Evidence,
-    is_ready,
-    label_of,
-    last_line,
-    logs_command,
-    name_of,
-    unfinished,
-)
+from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line, logs_command
 from webhook.features.nvidia.operator import names
+from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
 from webhook.fields import Json, dig, mappings_at, text_at
-from webhook.kube.nodes import Node, labels_of
+from webhook.kube.metadata import label_of, labels_of, name_of
+from webhook.kube.nodes import Node
+from webhook.kube.status import is_ready, unfinished
 
 _CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
@@ -31,10 +24,27 @@ _STAGES = {
 }
 
 
+def operand(evidence: Evidence, node: str, app: str) -> Json | None:
+    """By label for the operator's pods, and by name for a plugin installed by itself."""
+    pods = evidence.pods_on(node)
+    found = [pod for pod in pods if labels_of(pod).get("app", "").startswith(app) or name_of(pod).startswith(app)]
+    found = [pod for pod in found if "-validator" in app or "-validator" not in name_of(pod)]
+    return max(found, key=is_ready, default=None)
+
+
 def _has_card(node: Json) -> bool:
     return any(value == "true" and _CARD_LABEL.fullmatch(key) for key, value in labels_of(node).items())
 
 
+@diagnoser(
+    "gpu-node-not-ready",
+    "gpu-node-is-container",
+    "gpu-driver",
+    "gpu-driver-clash",
+    "gpu-toolkit",
+    "gpu-runtime",
+    "gpu-device-plugin",
+)
 def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
     for node in filter(_has_card, evidence.nodes):
         labels = labels_of(node)
@@ -42,7 +52,7 @@ def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
             continue
         for_machines = labels.get("nvidia.com/gpu.workload.config", "").startswith("vm-")
         changing = labels.get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
-        if not (for_machines or changing or evidence.operand(name_of(node), "nvidia-dra-driver")):
+        if not (for_machines or changing or operand(evidence, name_of(node), "nvidia-dra-driver")):
             check, cause, step = _first_missing_link(evidence, node)
             yield Diagnosis(check, label_of(node), f"it has an NVIDIA card but offers no GPU: {cause}", step)
 
@@ -50,7 +60,7 @@ def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
 def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
     name = name_of(node)
     driver, toolkit, validator, plugin = (
-        evidence.operand(name, f"nvidia-{app}")
+        operand(evidence, name, f"nvidia-{app}")
         for app in ("driver-daemonset", "container-toolkit", "operator-validator", "device-plugin")
     )
     stage = next(unfinished(validator), {}).get("name") if validator else None
@@ -107,6 +117,7 @@ def _driver(evidence: Evidence, node: Json, driver: Json) -> tuple[str, str, str
     return "gpu-driver", cause, f"see {logs_command(driver, status)}"
 
 
+@diagnoser("validator-stuck")
 def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in evidence.pods:
         status = next(unfinished(pod), None)
@@ -133,6 +144,7 @@ def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
             yield pod, latest[pod["metadata"]["uid"]]
 
 
+@diagnoser("sandbox-old-toolkit", "sandbox-failing")
 def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
     gpu_nodes = {name_of(node) for node in evidence.nodes if _has_card(node)}
     for pod, event in _sandbox_failures(evidence):
@@ -151,11 +163,11 @@ def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:
-    if toolkit := evidence.operand(node, "nvidia-container-toolkit"):
+    if toolkit := operand(evidence, node, "nvidia-container-toolkit"):
         tag = toolkit["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]
     else:
         managed = (
-            each for each in evidence.all(api.CLUSTER_POLICIES) if dig(each, "spec", "toolkit", "enabled") is not False
+            each for each in evidence.all(CLUSTER_POLICY.path()) if dig(each, "spec", "toolkit", "enabled") is not False
         )
         tag = next((text_at(policy, "spec", "toolkit", "version") for policy in managed), "")
     match = re.match(r"v?(\d+)\.(\d+)\.(\d+)", tag)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from webhook.doctor.evidence import Diagnosis, Evidence, label_of, last_line, logs_command, unfinished
+from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line, logs_command
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
-from webhook.kube.nodes import labels_of
+from webhook.kube.metadata import label_of, labels_of
+from webhook.kube.status import unfinished
 
 _MONITORING = "/apis/monitoring.coreos.com/v1"
 
@@ -14,6 +15,7 @@ def _is_exporter(raw: Json) -> bool:
     return any("dcgm-exporter" in labels.get(key, "") for key in ("app", "app.kubernetes.io/name"))
 
 
+@diagnoser("dcgm-exporter-failing")
 def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_exporter, evidence.pods):
         for status in unfinished(pod):
@@ -28,6 +30,7 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
                 break
 
 
+@diagnoser("dcgm-exporter-not-scraped")
 def unscraped(evidence: Evidence) -> Iterator[Diagnosis]:
     """Only the Prometheus Operator's choices can be read from the API; other scrapers are invisible."""
     pod = next(filter(_is_exporter, evidence.pods), None)

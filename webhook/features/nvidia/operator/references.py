@@ -1,15 +1,18 @@
 """What MIG and sharing have in common: the ClusterPolicy names a ConfigMap, and node labels select from it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import ConfigMap
-from webhook.api.context import Context, Holds
+from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Rule, error
-from webhook.api.kinds import CLUSTER_POLICY, CONFIG_MAP, ObjectId
+from webhook.api.formats import ConfigFormat
+from webhook.api.kinds import ObjectId
 from webhook.api.mistakes import Group, Mistake, Place
+from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, home_of
 from webhook.fields import FieldPath
-from webhook.kube.nodes import ClusterPolicy
 from webhook.text import listing, quote, suggest
 
 MISSING_CONFIG_MAP = error(
@@ -62,13 +65,45 @@ def in_policy(policy: ClusterPolicy, path: FieldPath) -> Place:
     return Place(CLUSTER_POLICY, "", policy.name, path)
 
 
+def named_config_map(policy: ClusterPolicy, name: str, format: ConfigFormat, context: Context) -> ConfigMap | None:
+    """The ConfigMap that the operator would take for `name`."""
+    if not name:
+        return None
+    table = context.table(CONFIG_MAP)
+    at_home = [table.get(name, namespace) for namespace in home_of(policy, context)]
+    if table.watched:
+        return next(filter(None, at_home), None)
+    if found := next(filter(None, [*at_home, table.get(name)]), None):
+        return found
+    # Files seldom say where the operator runs, so one elsewhere counts if it holds the right sort of config.
+    alike = context.derived(_by_name).get(name, ())
+    return next((each for each in alike if context.registry.formats.keys(each, format)), None)
+
+
+def _by_name(context: Context) -> dict[str, list[ConfigMap]]:
+    groups = defaultdict(list)
+    for config_map in context.table(CONFIG_MAP).values():
+        groups[config_map.name].append(config_map)
+    return groups
+
+
+def is_named(config_map: ConfigMap, policy: ClusterPolicy, name: str, format: ConfigFormat, context: Context) -> bool:
+    if not name or config_map.name != name:
+        return False
+    if context.table(CONFIG_MAP).watched:  # the table holds it as it was before this write, if at all
+        return config_map.namespace in home_of(policy, context)
+    return named_config_map(policy, name, format, context) is config_map
+
+
 def missing_config_map(
-    policy: ClusterPolicy, name: str, holds: Holds, path: FieldPath, context: Context
+    policy: ClusterPolicy, name: str, format: ConfigFormat, path: FieldPath, context: Context
 ) -> Iterator[Finding]:
-    if context.named_config_map(policy, name, holds):
+    if not name or named_config_map(policy, name, format, context):
         return
-    alike = [each.name for group in context.config_maps.values() for each in group.values() if holds(each)]
+    table = context.table(CONFIG_MAP)
+    alike = [each.name for each in table.values() if context.registry.formats.keys(each, format)]
+    is_seen = any(table.is_listed(each) or table.in_namespace(each) for each in home_of(policy, context))
     # Files that hold none of this sort say nothing: it may be applied separately.
-    if any(each in context.config_maps for each in context.operator_namespaces(policy)) if context.live else alike:
+    if is_seen if table.watched else alike:
         help = suggest(name, alike, "create it in the operator's namespace; the known ConfigMaps are")
         yield MISSING_CONFIG_MAP.at(path, f"there is no ConfigMap {quote(name)}", help, cause=Cause.DISAGREEMENT)

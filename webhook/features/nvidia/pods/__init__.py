@@ -1,1 +1,30 @@
 """GPU pods: their mistakes, and what is added to them."""
+
+from webhook.api.builtin import DEBUGGING
+from webhook.api.checks import Mutator, Patcher
+from webhook.api.feature import Feature, SystemPods
+from webhook.features.nvidia.operator.hardware import gpu_runtimes
+from webhook.features.nvidia.operator.names import GPUS
+from webhook.features.nvidia.pods import annotations, checks, classes, facts, gpu_pods, mutate, trial
+from webhook.features.nvidia.pods.settings import GpuSettings
+
+FEATURE = Feature(
+    settings=GpuSettings,
+    resources=[GPUS],
+    annotations=annotations.ALL,
+    checks=[
+        checks.check_names,
+        checks.check_visible_devices,
+        checks.check_requests,
+        checks.check_runtime_class,
+        checks.check_host_paths,
+        checks.check_debuggers,
+    ],
+    mutators=[Mutator(mutate.mutate, rules=(checks.RUNTIME_CLASS,))],
+    patchers=[Patcher(mutate.hide_from_debuggers, on=DEBUGGING)],
+    injected_env=[gpu_pods.NO_GPUS],
+    system_pods=SystemPods.SPARED,
+    summaries=[classes.addable, checks.limited_to_one, gpu_runtimes],
+    published=[facts.PUBLISHED],
+    trial_pods=[trial.TRIAL_POD],
+)

@@ -4,14 +4,20 @@ import re
 from collections.abc import Collection, Iterator
 from functools import partial
 
+from webhook.api import builtin
+from webhook.api.builtin import DEBUGGING, NODE, POD, Debugging
+from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.nvidia.mig import gpus, profiles
 from webhook.features.nvidia.operator import names
-from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
+from webhook.features.nvidia.operator.policy import policy_of
+from webhook.features.nvidia.pods import annotations, classes, gpu_pods
 from webhook.features.nvidia.sharing import selection
+from webhook.features.pods.resources import NOT_OFFERED, most_offered
 from webhook.fields import FieldPath, text_at
-from webhook.kube.nodes import Hardware
+from webhook.kube.metadata import is_resource_name
 from webhook.kube.pods import Container, Pod
 from webhook.text import closest, quote
 
@@ -21,6 +27,7 @@ RESOURCE_NAME = warning(
     why="The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally "
     "with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
     fix="use a name from `kubectl describe node`",
+    explains=(NOT_OFFERED,),
 )
 SHARED_REQUEST = warning(
     id="gpu-shared-request",
@@ -66,45 +73,51 @@ _DEVICE_IDS = re.compile(r"(?:(?:\d+(?::\d+)?|GPU-[^,]+|MIG-[^,]+|[\w.-]+/[\w.-]
 _NO_DEVICES = ("", "void", "none")
 
 
-def check(pod: Pod, context: Context) -> Iterator[Finding]:
-    is_gpu_pod = False
+@check(on=POD, rules=[RESOURCE_NAME])
+def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
-        asked = gpu_pods.asks(container)
-        is_gpu_pod = is_gpu_pod or bool(asked)
         for resource in container.amounts(""):
             if finding := _name_finding(resource, (*path, "resources", "limits", resource), context):
                 yield finding
-        yield from visible_devices(pod, path, container, context)
-        for resource, amount in asked.items():
-            place = (*path, "resources", "limits", resource)
+
+
+@check(on=POD, rules=[INIT_CONTAINER, SHARED_REQUEST])
+def check_requests(pod: Pod, context: Context) -> Iterator[Finding]:
+    for path, container in pod.all_containers():
+        for resource, amount in gpu_pods.asks(container).items():
+            place, what = (*path, "resources", "limits", resource), f"container {quote(container.name)}"
             if path[1] == "initContainers" and container.restart_policy != "Always":
-                message = (
-                    f"init container {quote(container.name)} requests a GPU, so a kubelet restart can kill the pod"
-                )
-                yield INIT_CONTAINER.at(place, message)
+                yield INIT_CONTAINER.at(place, f"init {what} requests a GPU, so a kubelet restart can kill the pod")
             if amount > 1 and resource in context.derived(limited_to_one):
-                message = f"container {quote(container.name)} requests {amount} of {quote(resource)}"
+                message = f"{what} requests {amount} of {quote(resource)}"
                 yield SHARED_REQUEST.at(place, f"{message}, but every node that offers it shares it and allows only 1")
-    yield from _runtime_class(pod.spec.runtime_class or "", context)
-    if (level := context.pod_security.get(pod.namespace)) in ("baseline", "restricted"):
-        for index, volume in enumerate(pod.spec.volumes):
-            host_path = text_at(volume, "hostPath", "path")
-            if host_path.startswith("/run/nvidia") or (host_path and is_gpu_pod):
-                message = f"Pod Security `{level}` refuses the hostPath {quote(host_path)}, so no pod is created"
-                yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
+
+
+@check(on=POD, rules=[HOST_PATH])
+def check_host_paths(pod: Pod, context: Context) -> Iterator[Finding]:
+    level = builtin.pod_security(context, pod.namespace)
+    if level not in ("baseline", "restricted"):
+        return
+    is_gpu_pod = any(gpu_pods.asks(container) for _, container in pod.all_containers())
+    for index, volume in enumerate(pod.spec.volumes):
+        host_path = text_at(volume, "hostPath", "path")
+        if host_path.startswith("/run/nvidia") or (host_path and is_gpu_pod):
+            message = f"Pod Security `{level}` refuses the hostPath {quote(host_path)}, so no pod is created"
+            yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
 
 
 def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding | None:
     if resource == names.GPU or not _GPU_LIKE.match(resource) or resource.startswith(_OTHER_PLUGINS):
         return None
-    if names.is_gpu(resource) and not names.is_legal(resource):  # an error of its own
+    if names.is_gpu(resource) and not is_resource_name(resource):  # an error of its own
         return None
-    offers = context.fleet.offers or {}
+    offers = context.derived(most_offered) or {}
     plain = resource.removesuffix(".shared")
     if resource in offers or plain == names.GPU:
         return None
     known = gpus.catalog(context).resources
-    strategy = context.policy.mig_strategy if context.policy else ""
+    policy = policy_of(context)
+    strategy = policy.mig_strategy if policy else ""
     if plain in known and strategy in ("single", "none"):
         message = f"no node offers {quote(resource)} under the MIG strategy `{strategy}`"
         return RESOURCE_NAME.at(path, message, f"request `{names.GPU}`, or set the strategy `mixed`")
@@ -117,12 +130,15 @@ def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding |
 def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
     profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
     meant = profile.resource if profile and profile.resource in known else None
-    meant = meant or closest(resource, [*offers, names.GPU, *known], cutoff=0.8)
+    meant = meant or closest(
+        resource, [*(each for each in offers if each.startswith(names.DOMAIN)), names.GPU, *known], cutoff=0.8
+    )
     return meant and f"did you mean {quote(meant)}?"
 
 
-def _runtime_class(name: str, context: Context) -> Iterator[Finding]:
-    path, policy = ("spec", "runtimeClassName"), context.policy
+@check(on=POD, rules=[RUNTIME_CLASS])
+def check_runtime_class(pod: Pod, context: Context) -> Iterator[Finding]:
+    name, path, policy = pod.spec.runtime_class or "", ("spec", "runtimeClassName"), policy_of(context)
     if "nvidia" in name and classes.is_absent(name, context):
         cause = ", as the operator deletes it when the NRI plugin is on" if policy and policy.nri else ""
         yield RUNTIME_CLASS.at(path, f"there is no RuntimeClass {quote(name)}{cause}")
@@ -131,7 +147,19 @@ def _runtime_class(name: str, context: Context) -> Iterator[Finding]:
         yield RUNTIME_CLASS.at(path, message, "remove `runtimeClassName`; the operator's OCI hook needs none")
 
 
-def visible_devices(pod: Pod, path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
+@check(on=POD, rules=[VISIBLE_DEVICES])
+def check_visible_devices(pod: Pod, context: Context) -> Iterator[Finding]:
+    for path, container in pod.all_containers():
+        yield from _visible_devices(pod, path, container, context)
+
+
+@check(on=DEBUGGING, rules=[VISIBLE_DEVICES])
+def check_debuggers(debugging: Debugging, context: Context) -> Iterator[Finding]:
+    for path, container in debugging.containers:
+        yield from _visible_devices(debugging.pod, path, container, context)
+
+
+def _visible_devices(pod: Pod, path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
     found = container.variable(gpu_pods.VISIBLE_DEVICES)
     if not found:
         return
@@ -152,7 +180,7 @@ def visible_devices(pod: Pod, path: FieldPath, container: Container, context: Co
         message = f"{what} is {quote(value)}, which overrides the GPUs that it is allocated"
     elif confined or not _means_to_see_all(pod):
         message = f"{what} is {quote(value)}, so it uses GPUs that the scheduler counts as free"
-        way = "must run in one of `gpu.monitor_namespaces`" if confined else f'can set `{names.OPT_IN}: "true"`'
+        way = "must run in one of `gpu.monitor_namespaces`" if confined else f'can set `{annotations.OPT_IN}: "true"`'
         help = f"{VISIBLE_DEVICES.fix}; a monitor that needs every GPU {way}"
     else:
         return
@@ -161,12 +189,15 @@ def visible_devices(pod: Pod, path: FieldPath, container: Container, context: Co
 
 def _means_to_see_all(pod: Pod) -> bool:
     has_claims = bool(pod.raw["spec"].get("resourceClaims"))
-    return pod.annotations.get(names.OPT_IN) == "true" or has_claims or gpu_pods.looks_like_nvidias_own(pod)
+    return pod.annotations.get(annotations.OPT_IN) == "true" or has_claims or gpu_pods.looks_like_nvidias_own(pod)
 
 
 def limited_to_one(context: Context) -> set[str]:
-    offers = context.fleet.offers or {}
-    return {name for name, kinds in offers.items() if all(_allows_one(kind, name, context) for kind in kinds)}
+    """The resources of which no node gives a container more than one."""
+    kinds = {(hardware_of(node), node.offers) for node in context.table(NODE).values() if node.offers}
+    offered = {(hardware, name) for hardware, offers in kinds for name, amount in offers if amount}
+    unlimited = {name for hardware, name in offered if not _allows_one(hardware, name, context)}
+    return {name for _, name in offered} - unlimited
 
 
 def _allows_one(hardware: Hardware, resource: str, context: Context) -> bool:

@@ -1,29 +1,42 @@
 """What the chart's MutatingAdmissionPolicy must know to complete a GPU pod as `mutate.py` does."""
 
+from collections.abc import Collection
+
+from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
+from webhook.api.kinds import Kind
+from webhook.api.upkeep import Published
 from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.fields import Json
 
 NAME = "hwadmit"
 
 
-def of(context: Context) -> Json:
-    """The GpuFacts object."""
-    settings, name = context.settings, context.derived(classes.addable)
-    known = (context.runtime_classes or {}).get(name or "")
+def _build(context: Context, spared_namespaces: Collection[str]) -> Json:
+    settings, name = GpuSettings.of(context), context.derived(classes.addable)
+    known = context.table(RUNTIME_CLASS).get(name or "")
     metadata: Json = {"name": NAME}
     if known:  # if the class goes while no replica runs, the garbage collector stops the policy from adding it
         owner = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "name": name, "uid": known.uid}
         metadata["ownerReferences"] = [owner]
-    operators = {*settings.operator_namespaces, *context.operator_namespaces(None)}
-    open_namespaces = gpu_pods.open_namespaces(settings)
+    open_namespaces = gpu_pods.open_namespaces(context)
     spec = {
         "runtimeClass": name if known else "",
         "classNodeSelector": known.node_selector if known else {},
         "toleration": settings.gpu.toleration,
         "hideUnrequested": settings.gpu.hide_unrequested,
-        "skippedNamespaces": sorted({"kube-system", settings.namespace, *operators, *settings.exempt_namespaces}),
+        "skippedNamespaces": sorted(spared_namespaces),
         "confining": open_namespaces is not None,
         "openNamespaces": sorted(open_namespaces or ()),
     }
     return {"apiVersion": "hwadmit.io/v1", "kind": "GpuFacts", "metadata": metadata, "spec": spec}
+
+
+PUBLISHED = Published(
+    kind=Kind(name="GpuFacts", group="hwadmit.io", plural="gpufacts", namespaced=False, view=dict),
+    name=NAME,
+    noun="the GPU facts",
+    is_wanted=lambda context: GpuSettings.of(context).gpu.publish_facts,
+    build=_build,
+)

@@ -1,12 +1,13 @@
-"""Which pods are GPU pods, which are left alone, and which may see GPUs that they do not request."""
+"""Which pods are GPU pods, and which may see GPUs that they do not request."""
 
 from webhook.api.context import Context
-from webhook.api.settings import Settings
 from webhook.features.nvidia.operator import names
+from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.kube.pods import Container, Pod
 
 VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 VISIBLE_DEVICES_RULE = "gpu-visible-devices"
+NO_GPUS = {"name": VISIBLE_DEVICES, "value": "void"}
 
 # Any tenant can set these, so they only ever spare a pod a warning.
 _NVIDIA_LABELS = {
@@ -26,22 +27,19 @@ def asks(container: Container) -> dict[str, int]:
     return amounts and {name: amount for name, amount in amounts.items() if names.is_gpu(name)}
 
 
-def is_left_alone(pod: Pod, context: Context) -> bool:
-    """The operator's pods make the GPU ready, so one that waited for it would deadlock its node."""
-    return pod.namespace == "kube-system" or context.is_operator_namespace(pod.namespace)
-
-
 def looks_like_nvidias_own(pod: Pod) -> bool:
     return any(pod.labels.get(label) in values for label, values in _NVIDIA_LABELS.items())
 
 
-def open_namespaces(settings: Settings) -> set[str] | None:
+def open_namespaces(context: Context) -> set[str] | None:
     """Where a pod may choose to see GPUs that it does not request. None: everywhere."""
+    settings = context.settings
     if settings.rules.get(VISIBLE_DEVICES_RULE) != "deny":
         return None
-    return {*settings.gpu.monitor_namespaces, *(name for name, mode in settings.namespaces.items() if mode != "deny")}
+    softer = (name for name, mode in settings.namespaces.items() if mode != "deny")
+    return {*GpuSettings.of(context).gpu.monitor_namespaces, *softer}
 
 
 def is_confined(pod: Pod, context: Context) -> bool:
-    allowed = open_namespaces(context.settings)
+    allowed = open_namespaces(context)
     return allowed is not None and pod.namespace not in allowed

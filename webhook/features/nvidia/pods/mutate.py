@@ -3,10 +3,15 @@
 import posixpath
 from collections.abc import Iterable
 
+from webhook.api import builtin
+from webhook.api.builtin import Debugging
+from webhook.api.context import Context
 from webhook.api.mutation import Mutation, literal
 from webhook.features.nvidia.operator import names
-from webhook.features.nvidia.pods import classes, gpu_pods
+from webhook.features.nvidia.operator.policy import policy_of
+from webhook.features.nvidia.pods import annotations, classes, gpu_pods
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
+from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.fields import FieldPath, Json, dig
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Container, Pod
@@ -19,41 +24,48 @@ _OWN_KERNEL = ("kata", "gvisor", "runsc")  # these show a container nothing of t
 
 
 def mutate(mutation: Mutation) -> None:
-    pod, settings = mutation.pod, mutation.context.settings.gpu
-    asking = list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
-    choice = pod.annotations.get(names.OPT_IN)
-    if not (asking or choice == "true") or choice == "false" or not pod.spec.containers:
+    pod, settings = mutation.pod, GpuSettings.of(mutation.context).gpu
+    if not settings.mutate:
         return
-    if gpu_pods.is_left_alone(pod, mutation.context):
+    asking = list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
+    choice = pod.annotations.get(annotations.OPT_IN)
+    if not (asking or choice == "true") or choice == "false" or not pod.spec.containers:
         return
 
     def wanted(setting: bool, switch: str) -> bool:
         return setting and pod.annotations.get(switch) != "false"
 
-    if wanted(settings.toleration, names.TOLERATION_SWITCH) and not any(map(_tolerates, pod.spec.tolerations)):
+    if wanted(settings.toleration, annotations.TOLERATION_SWITCH) and not any(map(_tolerates, pod.spec.tolerations)):
         toleration = {"key": names.GPU, "operator": "Exists", "effect": "NoSchedule"}
         mutation.patch.append(("spec", "tolerations"), toleration)
     if _is_windows(pod):
         return
     confined = gpu_pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
     hidden_under = our_class(pod)
-    if (asking or not confined) and wanted(settings.runtime_class, names.RUNTIME_CLASS_SWITCH):
+    if (asking or not confined) and wanted(settings.runtime_class, annotations.RUNTIME_CLASS_SWITCH):
         added = _add_runtime_class(mutation)
-        hides = asking and settings.hide_unrequested and (confined or wanted(True, names.HIDE_SWITCH))
-        if added and (hides or pod.annotations.get(names.ADDED_CLASS) == added):  # as a second pass would find
+        hides = asking and settings.hide_unrequested and (confined or wanted(True, annotations.HIDE_SWITCH))
+        if added and (hides or pod.annotations.get(annotations.ADDED_CLASS) == added):  # as a second pass would find
             hidden_under = added
     if hidden_under:
-        if pod.annotations.get(names.ADDED_CLASS) != hidden_under:
-            mutation.patch.annotate(names.ADDED_CLASS, hidden_under)
+        if pod.annotations.get(annotations.ADDED_CLASS) != hidden_under:
+            mutation.patch.annotate(annotations.ADDED_CLASS, hidden_under)
         hide_gpus(mutation.patch, pod.all_containers())
-    if wanted(settings.readiness.enabled, names.READINESS_SWITCH) and not _has_own_kernel(mutation):
+    if wanted(settings.readiness.enabled, annotations.READINESS_SWITCH) and not _has_own_kernel(mutation):
         _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
+
+
+def hide_from_debuggers(debugging: Debugging, context: Context) -> list[Json]:
+    patch = Patch(debugging.pod.raw)
+    if GpuSettings.of(context).gpu.mutate and our_class(debugging.pod):
+        hide_gpus(patch, debugging.containers)
+    return patch.operations
 
 
 def our_class(pod: Pod) -> str | None:
     """The pod's runtime class, if we added it and hide the GPUs under it."""
     name = pod.spec.runtime_class
-    if name is None or pod.annotations.get(names.ADDED_CLASS) == name:
+    if name is None or pod.annotations.get(annotations.ADDED_CLASS) == name:
         return name
     notes = (each.variable(_ADDED_CLASS_VARIABLE) for each in pod.spec.init_containers if each.name == READINESS)
     return name if any(note and note[1].value == name for note in notes) else None
@@ -73,7 +85,7 @@ def _has_own_kernel(mutation: Mutation) -> bool:
     name = mutation.pod.spec.runtime_class
     if not name:
         return False
-    known = (mutation.context.runtime_classes or {}).get(name)
+    known = mutation.context.table(builtin.RUNTIME_CLASS).get(name)
     return any(word in name or (known and word in known.handler) for word in _OWN_KERNEL)
 
 
@@ -83,14 +95,14 @@ def _add_runtime_class(mutation: Mutation) -> str | None:
         return None
     name = context.derived(classes.addable)
     if name is None:
-        if context.classes_stale:
+        if context.table(builtin.RUNTIME_CLASS).stale:
             preferred = quote(classes.preferred(context))
             message = f"hwadmit cannot see whether the RuntimeClass {preferred} still exists, so it is not added"
             help = "set `runtimeClassName` if the pod needs it; hwadmit's log says why its watch fails"
             mutation.findings.append(RUNTIME_CLASS.at(("spec",), message, help))
         return None
     # The API server refuses a pod whose selector contradicts its class's.
-    known = (context.runtime_classes or {}).get(name)
+    known = context.table(builtin.RUNTIME_CLASS).get(name)
     if known and any(pod.spec.node_selector.get(key, value) != value for key, value in known.node_selector.items()):
         return None
     mutation.patch.put(("spec", "runtimeClassName"), name)
@@ -101,7 +113,7 @@ def hide_gpus(patch: Patch, containers: Iterable[tuple[FieldPath, Container]]) -
     """CUDA images ask for every GPU, and the runtime that we added would hand them over."""
     for path, container in containers:
         if not container.amounts("nvidia.com/") and not container.variable(gpu_pods.VISIBLE_DEVICES):
-            patch.append((*path, "env"), {"name": gpu_pods.VISIBLE_DEVICES, "value": "void"})
+            patch.append((*path, "env"), gpu_pods.NO_GPUS)
 
 
 def _add_readiness(mutation: Mutation, serves: Container, hidden_under: str | None) -> None:
@@ -112,13 +124,13 @@ def _add_readiness(mutation: Mutation, serves: Container, hidden_under: str | No
     if not size.harmless:  # the pod can do without it
         return
     context = mutation.context
-    settings = context.settings.gpu.readiness
+    settings = GpuSettings.of(context).gpu.readiness
     command = ["hwadmit-probe", "--timeout", str(settings.timeout_seconds), "--on-timeout", settings.on_timeout]
     for path in settings.driver_paths:
         command += ["--driver", literal(path)]
     mounts: list[Json] = []
-    privileged = context.pod_security.get(mutation.pod.namespace) == "privileged"
-    if settings.marker == "always" or (settings.marker == "auto" and context.policy and privileged):
+    privileged = builtin.pod_security(context, mutation.pod.namespace) == "privileged"
+    if settings.marker == "always" or (settings.marker == "auto" and policy_of(context) and privileged):
         folder = posixpath.dirname(settings.marker_path)
         volume = mutation.volume("hwadmit-gpu-marker", {"hostPath": {"path": folder, "type": "DirectoryOrCreate"}})
         mounts.append({"name": volume, "mountPath": folder, "readOnly": True})

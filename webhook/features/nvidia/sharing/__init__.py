@@ -1,1 +1,6 @@
 """The NVIDIA device plugin's time-slicing and MPS configs."""
+
+from webhook.api.feature import Feature
+from webhook.features.nvidia.sharing import checks, grammar
+
+FEATURE = Feature(formats=[grammar.FORMAT], checks=[checks.check_config_map, checks.check_node, checks.check_policy])

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from webhook.api import grammar
+from webhook.api.configs import ConfigMap
 from webhook.api.findings import error, warning
+from webhook.api.formats import ConfigFormat
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia.sharing import methods
 from webhook.features.nvidia.sharing.methods import NO_EFFECT, Method
@@ -113,7 +115,25 @@ class PluginConfig:
     flags: dict[str, Flag] = field(default_factory=dict)  # their values are validated later, as the plugin does
 
 
-def recognises(text: str) -> bool:
+def _recognise(config_map: ConfigMap) -> dict[str, Grammar[PluginConfig]]:
+    """Beside one sure config, every key that could be one is, even with only a version."""
+    sure = {key for key, text in config_map.data.items() if _is_config(text)}
+    if not sure:
+        return {}
+    return {key: GRAMMAR for key, text in config_map.data.items() if key in sure or _could_be_config(text)}
+
+
+def _could_be_config(text: str) -> bool:
+    """Another program's config that opens with `version` has keys of its own at the margin."""
+    margin = {line.split(":")[0] for line in text.splitlines() if line[:1].isalpha()}
+    return grammar.first_key(text) in TOP_KEYS and margin <= set(TOP_KEYS)
+
+
+def _is_in_broken_manifest(text: str) -> bool:
+    return "timeSlicing:" in text or "migStrategy:" in text or ("sharing:" in text and "mps:" in text)
+
+
+def _is_config(text: str) -> bool:
     hinted = any(hint in text for hint in HINTS) or all(hint in text for hint in HINT_PAIR)
     if not hinted or (grammar.first_key(text) or "").lower() not in _OPENINGS:
         return False
@@ -243,3 +263,11 @@ def _sharing(reader: Reader, node: YamlNode, config: PluginConfig) -> None:
 
 
 GRAMMAR = Grammar(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)
+FORMAT = ConfigFormat(
+    grammar=GRAMMAR,
+    rules=(VALUE, methods.REPLICAS, methods.RESOURCE_NAME, NO_EFFECT, methods.MPS_WITH_MIG),
+    recognise=_recognise,
+    is_in_broken_manifest=_is_in_broken_manifest,
+    main_key="sharing",
+    opening_keys=("version", "flags"),
+)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from webhook.api.configs import Config
 from webhook.api.findings import Cause, Finding, Severity, error_if
 from webhook.features.nvidia.operator import names
+from webhook.features.nvidia.operator.policy import ClusterPolicy
 from webhook.features.nvidia.sharing import grammar, methods
 from webhook.features.nvidia.sharing.grammar import PluginConfig
-from webhook.kube.nodes import ClusterPolicy
 from webhook.text import quote, suggest
 
 # The variable of each flag, and its value in the operator's DaemonSet (assets/state-device-plugin).

@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from webhook.api.builtin import NODE
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
-from webhook.api.findings import Cause, Finding, error, warning
-from webhook.api.kinds import CLUSTER_POLICY, NODE
+from webhook.api.findings import Cause, error
 from webhook.api.mistakes import Group, Mistake, Place
 from webhook.features.nvidia.mig import selection as mig_selection
 from webhook.features.nvidia.operator import references
+from webhook.features.nvidia.operator.hardware import MIG_LABEL, SHARING_LABEL, Hardware
+from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.features.nvidia.operator.references import Problem
 from webhook.features.nvidia.sharing import grammar, methods, overrides
 from webhook.features.nvidia.sharing.methods import Method
 from webhook.fields import FieldPath
-from webhook.kube.nodes import MIG_LABEL, SHARING_LABEL, ClusterPolicy, Hardware, Node
-from webhook.text import listing, quote, suggest
+from webhook.text import quote, suggest
 
 MISSING = error(
     id="sharing-config-missing",
@@ -24,72 +25,22 @@ MISSING = error(
     "else the ClusterPolicy's `devicePlugin.config.default` does.",
     fix="add the key to the ConfigMap, or correct the name",
 )
-NEVER_SELECTED = warning(
-    id="sharing-never-selected",
-    summary="No node uses a device plugin config",
-    why="With no default and no node label, the operator falls back to an empty config, and nothing is shared.",
-    fix="set `devicePlugin.config.default`, or label nodes with `nvidia.com/device-plugin.config`",
-)
+RULES = (MISSING, methods.MPS_WITH_MIG, methods.REPLICAS)
 
-_CONFIG_PATH: FieldPath = ("spec", "devicePlugin", "config")
+CONFIG_PATH: FieldPath = ("spec", "devicePlugin", "config")
 _OLD_GPU = (7, 5)
 _OLD_GPU_REPLICAS = 16
 
 _MEND = "mend it first; `hwadmit check --cluster` names the line"
 
 
-def _holds_config(config_map: ConfigMap) -> bool:
-    return any(map(grammar.recognises, config_map.data.values()))
-
-
 def config_map_of(policy: ClusterPolicy, context: Context) -> ConfigMap | None:
-    return context.named_config_map(policy, policy.sharing_config_map, _holds_config)
-
-
-def is_named(config_map: ConfigMap, context: Context) -> bool:
-    return context.policy is not None and context.is_named(config_map, context.policy.sharing_config_map, _holds_config)
-
-
-def selected_keys(policy: ClusterPolicy, context: Context) -> set[str]:
-    return {policy.sharing_default, *(hardware.sharing_config for hardware in context.fleet.by_hardware)}
-
-
-def check_node(node: Node, context: Context) -> Iterator[Finding | Mistake]:
-    policy = context.policy
-    if policy and policy.sharing_config_map:
-        if config_map := config_map_of(policy, context):
-            yield from _selections(policy, config_map, {node.hardware: [node.name]}, context)
-    elif policy and node.hardware.sharing_config:
-        message = "the label has no effect, as the ClusterPolicy names no ConfigMap for the device plugin"
-        yield NEVER_SELECTED.at(("metadata", "labels", SHARING_LABEL), message, "set `devicePlugin.config.name`")
-
-
-def check_policy(policy: ClusterPolicy, context: Context) -> Iterator[Finding | Mistake]:
-    name = policy.sharing_config_map
-    if not name:
-        return
-    yield from references.missing_config_map(policy, name, _holds_config, (*_CONFIG_PATH, "name"), context)
-    config_map = config_map_of(policy, context)
-    if config_map is None:
-        return
-    fleet = context.fleet.by_hardware
-    if not policy.sharing_default and fleet and not any(hardware.sharing_config for hardware in fleet):
-        message = f"nothing selects {listing(config_map.data)} of ConfigMap {quote(name)}, so no GPU is shared"
-        yield NEVER_SELECTED.at((*_CONFIG_PATH, "name"), message)
-    yield from _default(policy, config_map)
-    yield from _selections(policy, config_map, fleet, context)
-
-
-def check_config_map(config_map: ConfigMap, context: Context) -> Iterator[Mistake]:
-    policy = context.policy
-    if policy and is_named(config_map, context):
-        yield from _default(policy, config_map)
-        yield from _selections(policy, config_map, context.fleet.by_hardware, context)
+    return references.named_config_map(policy, policy.sharing_config_map, grammar.FORMAT, context)
 
 
 def method_of(hardware: Hardware, context: Context) -> Method | None:
     """How a kind of node shares its GPUs, by the config that it selects."""
-    policy = context.policy
+    policy = policy_of(context)
     config_map = policy and config_map_of(policy, context)
     key = hardware.sharing_config or (policy.sharing_default if policy else "")
     if not config_map or key not in config_map.data:
@@ -98,11 +49,11 @@ def method_of(hardware: Hardware, context: Context) -> Method | None:
     return model.method if model else None
 
 
-def _default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[Mistake]:
+def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[Mistake]:
     key = policy.sharing_default
     if not key:
         return
-    places = references.in_policy(policy, (*_CONFIG_PATH, "default")), references.in_config_map(config_map, ("data",))
+    places = references.in_policy(policy, (*CONFIG_PATH, "default")), references.in_config_map(config_map, ("data",))
     what = f"the ClusterPolicy's default config {quote(key)}"
     if key not in config_map.data:
         message = f"{what} is no key of ConfigMap {quote(config_map.name)}"
@@ -116,7 +67,7 @@ def _is_refused(config_map: ConfigMap, key: str, policy: ClusterPolicy) -> bool:
     return overrides.is_refused(config_map.read(key, grammar.GRAMMAR), policy)
 
 
-def _selections(
+def selections(
     policy: ClusterPolicy, config_map: ConfigMap, fleet: Mapping[Hardware, Sequence[str]], context: Context
 ) -> Iterator[Mistake]:
     for hardware, names in fleet.items():
@@ -129,7 +80,7 @@ def _selections(
 
 def _places(labels: Group, policy: ClusterPolicy, config_map: ConfigMap, key: str, _: Problem) -> list[Place | Group]:
     in_config_map = references.in_config_map(config_map, config_map.path_of(key))
-    return [labels, in_config_map, references.in_policy(policy, (*_CONFIG_PATH, "name"))]
+    return [labels, in_config_map, references.in_policy(policy, (*CONFIG_PATH, "name"))]
 
 
 def _problem(

@@ -1,0 +1,73 @@
+"""Kubernetes' own kinds, which every feature may check and read."""
+
+from functools import reduce
+from typing import Any, NamedTuple
+
+from webhook.api.configs import ConfigMap
+from webhook.api.context import Context
+from webhook.api.findings import Cause
+from webhook.api.kinds import Kind, Topic
+from webhook.fields import FieldPath, Json
+from webhook.kube.limit_ranges import UNLIMITED, LimitRange
+from webhook.kube.metadata import pod_security_of
+from webhook.kube.nodes import Node
+from webhook.kube.pods import Container, Pod
+from webhook.kube.runtime_classes import RuntimeClass
+
+
+class Workload(NamedTuple):
+    """A pod or pod template, with the object around it."""
+
+    kind: Kind[Any]
+    raw: Json
+    path: FieldPath
+    pod: Pod
+
+
+class Debugging(NamedTuple):
+    """A running pod, with the ephemeral containers that are being added to it."""
+
+    pod: Pod
+    containers: list[tuple[FieldPath, Container]]
+
+
+# Its checks also get every pod template.
+POD = Kind(name="Pod", group="", plural="pods", namespaced=True, view=lambda raw: Pod.of(raw, ""), template=())
+# Its checks also get bare config files, and the configs inside Helm values.
+CONFIG_MAP = Kind(
+    name="ConfigMap", group="", plural="configmaps", namespaced=True, view=ConfigMap.of, refused_for=(Cause.UNUSABLE,)
+)
+NODE = Kind(
+    name="Node",
+    group="",
+    plural="nodes",
+    namespaced=False,
+    view=Node.of,
+    merge=Node.laid_over,
+    refused_for=(Cause.UNUSABLE, Cause.DISAGREEMENT),  # a label acts at once, and can always be written last
+)
+NAMESPACE = Kind(name="Namespace", group="", plural="namespaces", namespaced=False, view=pod_security_of)
+LIMIT_RANGE = Kind(name="LimitRange", group="", plural="limitranges", namespaced=True, view=LimitRange.of)
+RUNTIME_CLASS = Kind(
+    name="RuntimeClass", group="node.k8s.io", plural="runtimeclasses", namespaced=False, view=RuntimeClass.of
+)
+
+WORKLOAD = Topic[Workload](name="workload")
+DEBUGGING = Topic[Debugging](name="debugging")
+POD_STATUS = Topic[Json](name="pod status")
+# Every ConfigMap, bare config and set of embedded configs in the files, even one that a later one replaces.
+GIVEN_CONFIGS = Topic[ConfigMap](name="given configs")
+
+
+def pod_security(context: Context, namespace: str) -> str | None:
+    """The level that a namespace enforces."""
+    return context.table(NAMESPACE).get(namespace)
+
+
+def limit_range(context: Context, namespace: str) -> LimitRange | None:
+    """All of a namespace's, joined. None only for a cluster that we cannot see: files are taken to hold all."""
+    table = context.table(LIMIT_RANGE)
+    if table.watched and not table.is_listed() and not table:
+        return None
+    ranges = table.in_namespace(namespace)
+    return reduce(LimitRange.joined, ranges) if ranges else UNLIMITED

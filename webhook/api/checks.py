@@ -1,0 +1,42 @@
+"""The functions that a feature registers: pure ones, since the server may stop them anywhere."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Rule
+from webhook.api.kinds import Topic, View
+from webhook.api.mistakes import Mistake
+from webhook.api.mutation import Mutation
+from webhook.fields import Json
+
+Stated = Iterable[Finding | Mistake]
+
+
+@dataclass(frozen=True, eq=False)
+class Check(Generic[View]):
+    run: Callable[[View, Context], Stated]
+    on: Topic[View]
+    rules: tuple[Rule, ...]
+
+
+def check(*, on: Topic[View], rules: Iterable[Rule]) -> Callable[[Callable[[View, Context], Stated]], Check[View]]:
+    """Makes a function a check of one kind, which may report these rules."""
+    return lambda run: Check(run, on, tuple(rules))
+
+
+@dataclass(frozen=True, eq=False)
+class Mutator:
+    """Adds to a new pod. A pod's checks must give the same findings before and after."""
+
+    run: Callable[[Mutation], None]
+    rules: tuple[Rule, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Patcher(Generic[View]):
+    """Changes something other than a new pod: a WORKLOAD, a pod under DEBUGGING, or a POD_STATUS."""
+
+    run: Callable[[View, Context], list[Json]]
+    on: Topic[View]

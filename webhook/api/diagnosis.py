@@ -1,0 +1,83 @@
+"""What the doctor reads, and what it says."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from webhook.api.context import Context
+from webhook.api.settings import CoreSettings
+from webhook.fields import Json
+from webhook.kube.metadata import name_of
+from webhook.text import shorten
+
+if TYPE_CHECKING:
+    from webhook.api.registry import Registry
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    check: str
+    object: str
+    cause: str
+    next: str
+
+
+class Evidence(Protocol):
+    """A live cluster, read on demand. What may not be read ends the diagnoser that asked, and is reported."""
+
+    settings: CoreSettings
+    registry: "Registry"
+
+    @property
+    def nodes(self) -> list[Json]: ...
+
+    @property
+    def pods(self) -> list[Json]: ...
+
+    def all(self, path: str, query: Mapping[str, object] | None = None) -> list[Json]:
+        """Empty when the cluster has no such kind."""
+
+    def pods_on(self, node: str) -> list[Json]: ...
+
+    def last_words(self, pod: Json, status: Json) -> str:
+        """A container's termination message, or else the end of its log."""
+
+    def context(self) -> Context:
+        """All that a server would know."""
+
+    def context_of_nodes(self) -> Context:
+        """The nodes alone, which takes fewer rights."""
+
+
+Diagnose = Callable[[Evidence], Iterable[Diagnosis]]
+
+
+@dataclass(frozen=True)
+class Diagnoser:
+    run: Diagnose
+    ids: tuple[str, ...]
+    is_symptom: bool  # it is reported after the faults that may be its cause
+
+
+def diagnoser(*ids: str, is_symptom: bool = False) -> Callable[[Diagnose], Diagnoser]:
+    return lambda run: Diagnoser(run, ids, is_symptom)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialPod:
+    """The doctor creates it in a dry run, to see whether the webhook answers."""
+
+    raw: Json
+    noun: str
+    is_wanted: Callable[[Evidence], bool]
+    is_mutated: Callable[[Json], bool]
+    switched_off_by: str
+
+
+def logs_command(pod: Json, status: Json | None = None) -> str:
+    which = f"-c {status['name']}" if status else "--all-containers"
+    return f"`kubectl -n {pod['metadata']['namespace']} logs {name_of(pod)} {which}`"
+
+
+def last_line(text: str) -> str:
+    return shorten(text.rpartition("\n")[2], 240)

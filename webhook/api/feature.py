@@ -1,0 +1,67 @@
+"""All that a feature tells the trunk. docs/development.md says what follows from each field."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from operator import attrgetter
+from typing import Any
+
+from webhook.api.checks import Check, Mutator, Patcher
+from webhook.api.context import Context
+from webhook.api.diagnosis import Diagnoser, TrialPod
+from webhook.api.findings import Rule
+from webhook.api.formats import ConfigFormat
+from webhook.api.kinds import Kind
+from webhook.api.pod_names import PodAnnotation, Resources
+from webhook.api.settings import CoreSettings, FeatureSettings
+from webhook.api.upkeep import Published, Sweep
+from webhook.api.watches import LocalSource, Watch
+from webhook.fields import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operator:
+    """A vendor's controller. Its writes are never judged, and its namespaces count as system namespaces."""
+
+    namespaces: Callable[[Context], Collection[str]]
+    account_prefixes: tuple[str, ...]
+
+
+class SystemPods(Enum):
+    """What a feature does in kube-system and the operators' namespaces, where pods are otherwise left alone."""
+
+    CLAIMED = auto()  # a pod with its resources or config is judged and mutated there too
+    FOLLOWED = auto()  # it judges the pods that another feature claims
+    SPARED = auto()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Feature:
+    settings: type[FeatureSettings] | None = None
+    enabled_by: str = ""  # a boolean setting, without which only its diagnosers run
+
+    kinds: Sequence[Kind[Any]] = ()  # besides those that it checks or watches
+    resources: Sequence[Resources] = ()
+    annotations: Sequence[PodAnnotation] = ()
+    formats: Sequence[ConfigFormat] = ()
+
+    checks: Sequence[Check[Any]] = ()
+    rules: Sequence[Rule] = ()  # those that no check, mutator or format reports
+    mutators: Sequence[Mutator] = ()
+    patchers: Sequence[Patcher[Any]] = ()
+    injected_env: Sequence[Json] = ()  # for every container that any feature injects
+    system_pods: SystemPods = SystemPods.FOLLOWED
+    operators: Sequence[Operator] = ()
+
+    watches: Sequence[Watch] = ()
+    local_sources: Sequence[LocalSource[Any]] = ()
+    # All that its pod checks and mutators derive. Worked out as the Context changes, so that no pod waits for it.
+    summaries: Sequence[Callable[[Context], Any]] = ()
+    published: Sequence[Published] = ()
+    sweeps: Sequence[Sweep] = ()
+
+    diagnosers: Sequence[Diagnoser] = ()
+    trial_pods: Sequence[TrialPod] = ()
+
+    def is_enabled(self, settings: CoreSettings) -> bool:
+        return not self.enabled_by or bool(attrgetter(self.enabled_by)(settings))

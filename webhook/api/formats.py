@@ -1,0 +1,61 @@
+"""The one place that decides which texts are configs of ours. Anything else, even broken YAML, is not our business."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from webhook.api.configs import ConfigMap
+from webhook.api.findings import Rule
+from webhook.api.grammar import Grammar
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ConfigFormat:
+    grammar: Grammar[Any]
+    rules: tuple[Rule, ...]  # what its grammar reports besides its own five
+    recognise: Callable[[ConfigMap], Mapping[str, Grammar[Any]]]  # its keys, by the texts alone, and how to read each
+    is_in_broken_manifest: Callable[[str], bool]
+    main_key: str  # a top-level key that cannot be a key of a ConfigMap by intent
+    opening_keys: tuple[str, ...]  # the others that a config may start with
+    # Under these keys a config ends in free-form pairs, so the ConfigMap's next key may really be its last line.
+    open_ended_prefixes: tuple[str, ...] = ()
+
+    @property
+    def all_rules(self) -> tuple[Rule, ...]:
+        own = self.grammar
+        return own.syntax, own.indent, own.wrong_type, own.unknown_key, own.missing_key, *self.rules
+
+
+class Recognised(NamedTuple):
+    format: ConfigFormat
+    grammar: Grammar[Any]
+
+
+class Formats:
+    """Where two formats claim a text, the earlier has it."""
+
+    def __init__(self, formats: Iterable[ConfigFormat]) -> None:
+        self.all = tuple(formats)
+        self.main_keys = {each.main_key for each in self.all}
+        self.opening_keys = {key for each in self.all for key in each.opening_keys}
+        self.open_ended_prefixes = tuple(prefix for each in self.all for prefix in each.open_ended_prefixes)
+
+    def of(self, config_map: ConfigMap) -> dict[str, Recognised]:
+        return config_map.derived(self._recognise)
+
+    def keys(self, config_map: ConfigMap, format: ConfigFormat) -> list[str]:
+        return [key for key, found in self.of(config_map).items() if found.format is format]
+
+    def is_bare_config(self, text: str) -> bool:
+        return bool(self.of(ConfigMap.bare(text)))
+
+    def of_broken_manifest(self, text: str) -> ConfigFormat | None:
+        """The format that a document holds, when it may be too broken to look inside."""
+        return next((each for each in self.all if each.is_in_broken_manifest(text)), None)
+
+    def _recognise(self, config_map: ConfigMap) -> dict[str, Recognised]:
+        found: dict[str, Recognised] = {}
+        for format in self.all:
+            for key, grammar in format.recognise(config_map).items():
+                found.setdefault(key, Recognised(format, grammar))
+        return found

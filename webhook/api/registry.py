@@ -1,0 +1,73 @@
+"""The features, taken together."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from webhook.api.feature import Feature
+from webhook.api.findings import Rule
+from webhook.api.formats import Formats
+from webhook.api.kinds import Kind
+from webhook.api.pod_names import OWN_PREFIX, Use, first_word
+from webhook.api.settings import CoreSettings
+from webhook.api.watches import Watch
+
+
+class Registry:
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = features
+        self.rules = _by_id([rule for feature in features for rule in rules_of(feature)])
+        self.formats = Formats(each for feature in features for each in feature.formats)
+        self.operators = [each for feature in features for each in feature.operators]
+        self.summaries = [each for feature in features for each in feature.summaries]
+        self.injected_env = [each for feature in features for each in feature.injected_env]
+
+        self.kinds = {(kind.group, kind.name): kind for feature in features for kind in _kinds_of(feature)}
+        checked = {check.on for feature in features for check in feature.checks}
+        self.judged_kinds = [kind for kind in self.kinds.values() if kind in checked or kind.template is not None]
+        self.config_kinds = {kind.name: kind for kind in self.judged_kinds if kind.template is None}
+
+        self.resources = [each for feature in features for each in feature.resources]
+        self.annotations = [each for feature in features for each in feature.annotations]
+        self.switches = [each.name for each in self.annotations if each.is_switch]
+        self.authors_annotations = [each.name for each in self.annotations if each.use is not Use.NOTE]
+        self.foreign_annotations = [each.name for each in self.annotations if not each.name.startswith(OWN_PREFIX)]
+        self._resource_names = frozenset(name for family in self.resources for name in family.names)
+        self._resource_prefixes = tuple(prefix for family in self.resources for prefix in family.prefixes)
+        self.resource_starts = (*sorted(self._resource_names), *self._resource_prefixes)
+        self.resource_words = _shortest({word for family in self.resources for word in family.words})
+        self.annotation_starts = _shortest({OWN_PREFIX, *map(first_word, self.foreign_annotations)})
+
+    def is_hardware(self, resource: str) -> bool:
+        return resource in self._resource_names or resource.startswith(self._resource_prefixes)
+
+    def enabled(self, settings: CoreSettings) -> list[Feature]:
+        return [feature for feature in self.features if feature.is_enabled(settings)]
+
+    def watches(self, settings: CoreSettings) -> list[Watch]:
+        return [watch for feature in self.enabled(settings) for watch in feature.watches]
+
+
+def rules_of(feature: Feature) -> Iterator[Rule]:
+    yield from feature.rules
+    yield from (rule for check in feature.checks for rule in check.rules)
+    yield from (rule for mutator in feature.mutators for rule in mutator.rules)
+    yield from (rule for format in feature.formats for rule in format.all_rules)
+
+
+def _by_id(rules: list[Rule]) -> dict[str, Rule]:
+    found: dict[str, Rule] = {}
+    for rule in sorted(rules, key=lambda each: each.id):
+        if found.setdefault(rule.id, rule) is not rule:
+            raise ValueError(f"two rules are named {rule.id}")
+    return found
+
+
+def _kinds_of(feature: Feature) -> Iterator[Kind[Any]]:
+    yield from feature.kinds
+    yield from (watch.kind for watch in feature.watches)
+    yield from (check.on for check in feature.checks if isinstance(check.on, Kind))
+
+
+def _shortest(starts: set[str]) -> list[str]:
+    """Without those that another is the start of."""
+    return sorted(each for each in starts if not each.startswith(tuple(starts - {each})))

@@ -1,0 +1,41 @@
+"""Where a running server's Context comes from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple
+
+from webhook.api.context import Context
+from webhook.api.kinds import Kind, Topic, View
+
+
+class Scope(NamedTuple):
+    label: str  # in the metrics; scopes with one label share one watch
+    namespace: str = ""
+    name: str = ""
+    label_selector: str = ""
+
+    def names(self, namespace: str, name: str) -> bool:
+        """Whether it singles this object out, which a scope of the whole cluster does not."""
+        return bool(self.namespace) and self.namespace == namespace and self.name in ("", name)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Brings a kind into the Context: from the cluster, and from the files that are checked together."""
+
+    kind: Kind[Any]
+    only: Callable[[Context], Iterable[Scope]] | None = None  # the objects that are trusted; it is asked at each change
+    required: bool = False  # if not, the kind may be absent or forbidden, and a replica is ready without it
+    must_be_fresh: bool = False  # a patch names its objects, so the table says when it is stale
+
+    def scopes(self, context: Context) -> Iterable[Scope]:
+        return self.only(context) if self.only else [Scope(self.kind.plural)]
+
+
+@dataclass(frozen=True)
+class LocalSource(Generic[View]):
+    """Something on the server's own disk, which it reads again every second."""
+
+    topic: Topic[View]
+    read: Callable[[Context], View | None]  # None if the settings name none; it may raise UserError
+    noun: str

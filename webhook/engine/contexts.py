@@ -1,0 +1,36 @@
+"""The empty Contexts, and the server's changing one."""
+
+import threading
+from collections.abc import Callable
+
+from webhook.api.context import Context
+from webhook.api.kinds import Topic, View
+from webhook.api.settings import CoreSettings
+from webhook.api.store import Table
+from webhook.engine.registry import REGISTRY
+
+
+def for_files(settings: CoreSettings) -> Context:
+    return Context(settings, REGISTRY, Table())
+
+
+def for_cluster(settings: CoreSettings) -> Context:
+    return Context(settings, REGISTRY, Table(watched=True))
+
+
+class Snapshots:
+    """A cluster's current Context. Watchers replace it, so a request reads it without a lock."""
+
+    def __init__(self, settings: CoreSettings) -> None:
+        self.current = for_cluster(settings)
+        self._writing = threading.Lock()
+
+    def update(self, topic: Topic[View], change: Callable[[Table[View]], Table[View]]) -> None:
+        """Configs are parsed and nodes walked in the writer's thread, before any request sees the new snapshot."""
+        with self._writing:
+            changed = self.current.with_tables({topic.id: change(self.current.table(topic))})
+            try:
+                for summary in changed.registry.summaries:
+                    changed.derived(summary)
+            finally:
+                self.current = changed

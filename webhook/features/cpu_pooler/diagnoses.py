@@ -1,0 +1,41 @@
+"""Pinned containers that never get their CPUs."""
+
+from collections.abc import Iterator
+
+from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line
+from webhook.features.cpu_pooler import demand, post_start
+from webhook.features.cpu_pooler.settings import PoolerSettings
+from webhook.fields import text_at
+from webhook.kube.metadata import label_of
+from webhook.kube.pods import Pod
+from webhook.kube.status import unfinished
+
+
+@diagnoser("cpuset-mismatch", is_symptom=True)
+def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
+    for raw in evidence.pods:
+        failing = [
+            each for each in unfinished(raw) if each.get("restartCount") or "terminated" in each.get("state", {})
+        ]
+        if not failing:
+            continue
+        pod = Pod.of(raw, "")
+        hooked = post_start.holding_up(pod, PoolerSettings.of(evidence))
+        wrapped = {
+            each.name: hooked[index] for index, each in enumerate(pod.spec.containers) if demand.is_wrapped(each)
+        }
+        for status in failing:
+            words = evidence.last_words(raw, status) if status["name"] in wrapped else ""
+            if lines := [
+                line for line in words.splitlines() if "cpuset" in line.lower() and "expected" in line.lower()
+            ]:
+                cause = f"container `{status['name']}` never gets its cpuset: {last_line(lines[-1])}"
+                step = (
+                    f"see the cpusetter's log on `{text_at(raw, 'spec', 'nodeName')}`; "
+                    "most often its `--cpusetroot` is not where the kubelet keeps the pods' cgroups"
+                )
+                if (index := wrapped[status["name"]]) is not None:
+                    name = pod.spec.containers[index].name
+                    cause += f" (the cpusetter cannot act while the `postStart` hook of `{name}` runs)"
+                    step = "shorten or remove that hook, or put its container first"
+                yield Diagnosis("cpuset-mismatch", label_of(raw), cause, step)

@@ -1,0 +1,47 @@
+"""The `gpu` settings."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from webhook.api.settings import AbsolutePath, FeatureSettings, Section
+
+
+class Readiness(Section):
+    enabled: bool = Field(True, description="Add the readiness init container.")
+    timeout_seconds: int = Field(120, ge=0, description="How long it waits.")
+    on_timeout: Literal["continue", "fail"] = Field("continue", description="Whether the pod then starts anyway.")
+    driver_paths: tuple[AbsolutePath, ...] = Field(
+        ("/sys/module/nvidia", "/proc/driver/nvidia/version"),
+        min_length=1,
+        description="The driver counts as loaded when any of these exists in the container.",
+    )
+    marker: Literal["auto", "always", "never"] = Field(
+        "auto",
+        description="Also wait for the operator's marker file, through a hostPath. `auto`: where a ClusterPolicy "
+        "exists and the namespace enforces Pod Security `privileged`.",
+    )
+    marker_path: AbsolutePath = Field("/run/nvidia/validations/toolkit-ready", description="That file, on the node.")
+
+
+class Gpu(Section):
+    mutate: bool = Field(True, description="Complete GPU pods at all.")
+    runtime_class: bool = Field(True, description="Add the runtime class.")
+    runtime_class_name: str | None = Field(None, description="Its name. Unset: the ClusterPolicy's, or `nvidia`.")
+    hide_unrequested: bool = Field(
+        True, description="With the class, set `NVIDIA_VISIBLE_DEVICES=void` on containers that request no GPU."
+    )
+    toleration: bool = Field(True, description="Add the toleration for the `nvidia.com/gpu` taint.")
+    monitor_namespaces: tuple[str, ...] = Field(
+        (),
+        description="With `gpu-visible-devices` set to `deny`, the only namespaces where a pod may still ask to see "
+        "every GPU.",
+    )
+    publish_facts: bool = Field(
+        False, description="`serve` keeps the GpuFacts object that the admission policy reads. The chart sets this."
+    )
+    readiness: Readiness = Readiness.model_construct()
+
+
+class GpuSettings(FeatureSettings):
+    gpu: Gpu = Gpu.model_construct()

@@ -1,0 +1,39 @@
+"""The pod by which the doctor sees whether GPU pods are completed."""
+
+from webhook.api.diagnosis import TrialPod
+from webhook.features.nvidia.operator.names import GPU
+from webhook.features.nvidia.pods.annotations import OPT_IN
+from webhook.features.nvidia.pods.settings import GpuSettings
+from webhook.fields import Json, mappings_at
+
+# The chart's admission policy knows this name and leaves the pod alone, so that only the webhook can have changed it.
+_POD = {
+    "metadata": {"generateName": "hwadmit-doctor-", "annotations": {OPT_IN: "true"}},
+    "spec": {
+        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [
+            {
+                "name": "trial",
+                "image": "trial",
+                "resources": {"limits": {"cpu": "100m", "memory": "32Mi"}},
+                "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+            }
+        ],
+    },
+}
+
+
+def _is_mutated(pod: Json) -> bool:
+    spec = pod["spec"]
+    tolerates = any(each.get("key") == GPU for each in mappings_at(spec, "tolerations"))
+    injected = any(each["name"].startswith("hwadmit-") for each in mappings_at(spec, "initContainers"))
+    return injected or tolerates or bool(spec.get("runtimeClassName"))
+
+
+TRIAL_POD = TrialPod(
+    raw=_POD,
+    noun="GPU pod",
+    is_wanted=lambda evidence: GpuSettings.of(evidence).gpu.mutate,
+    is_mutated=_is_mutated,
+    switched_off_by="gpu.mutate: false",
+)

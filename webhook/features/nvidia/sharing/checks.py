@@ -1,0 +1,65 @@
+"""The checks of GPU sharing: on a ConfigMap, a Node and the ClusterPolicy."""
+
+from webhook.api.builtin import CONFIG_MAP, NODE
+from webhook.api.checks import Stated, check
+from webhook.api.configs import ConfigMap
+from webhook.api.context import Context
+from webhook.api.findings import Finding, warning
+from webhook.features.nvidia.operator import references
+from webhook.features.nvidia.operator.hardware import SHARING_LABEL, fleet, hardware_of
+from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
+from webhook.features.nvidia.sharing import overrides, selection
+from webhook.features.nvidia.sharing.grammar import FORMAT, GRAMMAR
+from webhook.kube.nodes import Node
+from webhook.text import listing, quote
+
+NEVER_SELECTED = warning(
+    id="sharing-never-selected",
+    summary="No node uses a device plugin config",
+    why="With no default and no node label, the operator falls back to an empty config, and nothing is shared.",
+    fix="set `devicePlugin.config.default`, or label nodes with `nvidia.com/device-plugin.config`",
+)
+
+_NAME_PATH = (*selection.CONFIG_PATH, "name")
+
+
+@check(on=CONFIG_MAP, rules=[*FORMAT.all_rules, *selection.RULES])
+def check_config_map(config_map: ConfigMap, context: Context) -> Stated:
+    keys, policy = context.registry.formats.keys(config_map, FORMAT), policy_of(context)
+    if not (policy and references.is_named(config_map, policy, policy.sharing_config_map, FORMAT, context)):
+        for key in keys:
+            yield from _config(config_map, key, None)
+        return
+    in_use = {*keys, policy.sharing_default, *(hardware.sharing_config for hardware in fleet(context))}
+    for key in config_map.data:  # the plugin would read any of them, but a note that nothing selects stops nothing
+        yield from (each if key in in_use else each.as_warning() for each in _config(config_map, key, policy))
+    yield from selection.default(policy, config_map)
+    yield from selection.selections(policy, config_map, fleet(context), context)
+
+
+def _config(config_map: ConfigMap, key: str, named_by: ClusterPolicy | None) -> list[Finding]:
+    config = config_map.read(key, GRAMMAR)
+    return [*config.findings, *overrides.check(config, named_by)]
+
+
+@check(on=NODE, rules=[NEVER_SELECTED, *selection.RULES])
+def check_node(node: Node, context: Context) -> Stated:
+    policy, hardware = policy_of(context), hardware_of(node)
+    if policy and (config_map := selection.config_map_of(policy, context)):
+        yield from selection.selections(policy, config_map, {hardware: [node.name]}, context)
+    elif policy and not policy.sharing_config_map and hardware.sharing_config:
+        message = "the label has no effect, as the ClusterPolicy names no ConfigMap for the device plugin"
+        yield NEVER_SELECTED.at(("metadata", "labels", SHARING_LABEL), message, "set `devicePlugin.config.name`")
+
+
+@check(on=CLUSTER_POLICY, rules=[references.MISSING_CONFIG_MAP, NEVER_SELECTED, *selection.RULES])
+def check_policy(policy: ClusterPolicy, context: Context) -> Stated:
+    yield from references.missing_config_map(policy, policy.sharing_config_map, FORMAT, _NAME_PATH, context)
+    config_map, nodes = selection.config_map_of(policy, context), fleet(context)
+    if config_map is None:
+        return
+    if not policy.sharing_default and nodes and not any(hardware.sharing_config for hardware in nodes):
+        what = f"{listing(config_map.data)} of ConfigMap {quote(config_map.name)}"
+        yield NEVER_SELECTED.at(_NAME_PATH, f"nothing selects {what}, so no GPU is shared")
+    yield from selection.default(policy, config_map)
+    yield from selection.selections(policy, config_map, nodes, context)

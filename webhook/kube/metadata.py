@@ -1,0 +1,33 @@
+"""Names and labels."""
+
+import re
+
+from webhook.fields import Json, mapping_at, text_at
+from webhook.yamlkit.scalars import key_text
+
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+
+
+def name_of(raw: Json) -> str:
+    return text_at(raw, "metadata", "name")
+
+
+def label_of(raw: Json) -> str:
+    """As reports name an object: kind, namespace and name."""
+    return "/".join(filter(None, (raw["kind"], text_at(raw, "metadata", "namespace"), name_of(raw))))
+
+
+def labels_of(raw: Json) -> dict[str, str]:
+    return {key: key_text(value) for key, value in mapping_at(raw, "metadata", "labels").items() if value is not None}
+
+
+def pod_security_of(namespace: Json) -> str:
+    return text_at(namespace, "metadata", "labels", "pod-security.kubernetes.io/enforce")
+
+
+def is_label_value(text: str) -> bool:
+    return bool(_LABEL_VALUE.fullmatch(text))
+
+
+def is_resource_name(name: str) -> bool:
+    return is_label_value(name.partition("/")[2])

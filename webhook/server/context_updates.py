@@ -1,0 +1,54 @@
+"""Keeps a worker's copy of the Context in step, by sending only what has changed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from webhook.api.context import Context, Summary
+from webhook.api.settings import CoreSettings
+from webhook.api.store import Key, Table
+from webhook.engine.registry import REGISTRY
+
+
+class _TableChange(NamedTuple):
+    put: dict[Key, Any]
+    removed: list[Key]
+    listed: frozenset[str]
+    stale: bool
+
+
+class Update(NamedTuple):
+    start: tuple[CoreSettings, bool] | None  # for a new worker: the settings, and whether they are a cluster's
+    tables: dict[str, _TableChange]
+    summaries: dict[Callable[[Context], Any], Summary]  # so that a worker parses no config for a pod either
+
+    def applied_to(self, context: Context | None) -> Context:
+        if self.start:
+            context = Context(self.start[0], REGISTRY, Table(watched=self.start[1]))
+        assert context is not None
+        tables = {}
+        for id, change in self.tables.items():
+            table = context.tables.get(id, context.blank).changed(change.put, change.removed)
+            tables[id] = replace(table, listed=change.listed, stale=change.stale)
+        context = context.with_tables(tables)
+        context.summaries.update(self.summaries)
+        return context
+
+
+class Pending:
+    """Arrives as an Update. The comparing is done as it is pickled, in the pool's own thread and not on the loop."""
+
+    def __init__(self, sent: Context | None, current: Context) -> None:
+        self._sent, self._current = sent, current
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        new = self._current
+        old = self._sent or Context(new.settings, new.registry, new.blank)
+        tables = {
+            id: _TableChange(*table.changes_since(old.tables.get(id, old.blank)), table.listed, table.stale)
+            for id, table in new.tables.items()
+            if table is not old.tables.get(id)
+        }
+        prepared = ((compute, new.summaries.get(compute)) for compute in new.registry.summaries)
+        summaries = {compute: each for compute, each in prepared if each and each is not old.summaries.get(compute)}
+        return Update, (None if self._sent else (new.settings, new.blank.watched), tables, summaries)
