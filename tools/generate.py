@@ -9,12 +9,13 @@ import yaml
 from pydantic import BaseModel
 
 from tests.support.programs import ROOT, program
+from tools import chart
+from tools.chart import NOTICE
 from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
 from webhook.server.metrics import Metrics
 
 CHART = ROOT / "manifests/chart"
-NOTICE = "Written by scripts/generate; change the source, not this."
 NAMESPACE = """\
 apiVersion: v1
 kind: Namespace
@@ -124,6 +125,7 @@ FILES = {
         page, table(["Metric", "Type", "Labels", "Meaning"], metric_rows())
     ),
     "manifests/chart/values.schema.json": lambda _: values_schema(),
+    **{name: lambda _, text=text: text for name, text in chart.copies()},
     "manifests/install.yaml": lambda _: install_manifest(),
 }
 

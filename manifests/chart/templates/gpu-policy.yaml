@@ -1,3 +1,4 @@
+{{- /* Written by scripts/generate; change the source, not this. It is webhook/features/nvidia/pods/chart/gpu-policy.yaml. */ -}}
 {{/*
 What webhook/gpu/mutate.py does to a GPU pod, less the readiness container, done by the API server itself.
 tests/cluster/test_gpu_policy.py holds the two equal. webhook/gpu/facts.py writes the parameters.

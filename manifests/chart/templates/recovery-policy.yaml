@@ -1,3 +1,4 @@
+{{- /* Written by scripts/generate; change the source, not this. It is webhook/features/recovery/chart/recovery-policy.yaml. */ -}}
 {{- if and .Values.settings.recovery.enabled (include "hwadmit.wantsPolicy" (list . .Values.recoveryPolicy)) }}
 # The API server applies this itself, so it works while the webhook's own node is still booting.
 apiVersion: {{ include "hwadmit.policyVersion" . }}

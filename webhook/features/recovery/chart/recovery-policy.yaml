@@ -1,0 +1,31 @@
+{{- if and .Values.settings.recovery.enabled (include "hwadmit.wantsPolicy" (list . .Values.recoveryPolicy)) }}
+# The API server applies this itself, so it works while the webhook's own node is still booting.
+apiVersion: {{ include "hwadmit.policyVersion" . }}
+kind: MutatingAdmissionPolicy
+metadata:
+  {{- include "hwadmit.metadata" (dict "cluster" true "suffix" "recovery") | nindent 2 }}
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/status], operations: [UPDATE]}
+  matchConditions:
+    - name: refused-too-early
+      expression: |-
+        {{- include "hwadmit.cel.refusedTooEarly" . | nindent 8 }}
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |-
+          (has(object.status.conditions) ? [] : [JSONPatch{op: 'add', path: '/status/conditions', value: []}]) +
+          [JSONPatch{op: 'add', path: '/status/conditions/-', value: {
+            'type': 'hwadmit.io/DevicePluginNotReady', 'status': 'True', 'reason': 'UnexpectedAdmissionError'}}]
+---
+apiVersion: {{ include "hwadmit.policyVersion" . }}
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  {{- include "hwadmit.metadata" (dict "cluster" true "suffix" "recovery") | nindent 2 }}
+spec:
+  policyName: hwadmit-recovery
+{{- end }}
