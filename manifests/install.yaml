@@ -91,8 +91,10 @@ metadata:
   labels:
     app.kubernetes.io/name: hwadmit
 rules:
-  - {apiGroups: [""], resources: [nodes, namespaces, limitranges], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
@@ -256,7 +258,7 @@ webhooks:
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0'))) &&
+              k.contains('/') && k.matches('^(nvidia[.]com/gpu$|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)') && string(c.resources.limits[k]) != '0'))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: system-pods.hwadmit.io
@@ -278,7 +280,7 @@ webhooks:
           (object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('^nokia[.]k8s[.]io/(exclusive|shared)') && string(c.resources.limits[k]) != '0'))) &&
+              k.contains('/') && k.matches('^(nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared)') && string(c.resources.limits[k]) != '0'))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
@@ -297,8 +299,8 @@ webhooks:
     matchConditions:
       - name: ephemeral-containers
         expression: |-
-          has(object.spec.runtimeClassName) &&
-          object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName
+          (has(object.spec.runtimeClassName) &&
+          object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName)
 ---
 # Source: hwadmit/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -327,7 +329,7 @@ webhooks:
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0'))) &&
+              k.contains('/') && k.matches('^(nvidia[.]com/gpu$|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)') && string(c.resources.limits[k]) != '0'))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: system-pods.hwadmit.io
@@ -348,7 +350,7 @@ webhooks:
           (object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('^nokia[.]k8s[.]io/(exclusive|shared)') && string(c.resources.limits[k]) != '0'))) &&
+              k.contains('/') && k.matches('^(nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared)') && string(c.resources.limits[k]) != '0'))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: other-pods.hwadmit.io
@@ -367,21 +369,50 @@ webhooks:
       - name: other-pods
         expression: |-
           (oldObject != null
-          ? object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus']
-          : (object.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/')) ||
-          object.?metadata.?labels[?'hwadmit.io/gpu'].hasValue() ||
-          object.spec.?runtimeClassName.orValue('').contains('nvidia') ||
-          object.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
+          ? (object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus'])
+          : [object].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
+          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+          pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
+          pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(nvidia|nvida|nivida|nvdia|nokia)') && string(c.resources.limits[k]) != '0'))) &&
+              k.contains('/') && k.matches('(?i)^(nivid|nokia|nvdia|nvid)') && string(c.resources.limits[k]) != '0')))) &&
           !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('^(nvidia[.]com/(gpu$|gpu[.]|mig-)|nokia[.]k8s[.]io/(exclusive|shared))') && string(c.resources.limits[k]) != '0')))) &&
+              k.contains('/') && k.matches('^(nvidia[.]com/gpu$|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)') && string(c.resources.limits[k]) != '0')))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: workloads.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets], operations: [CREATE, UPDATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit"]}
+    matchConditions:
+      - name: workloads
+        expression: |-
+          ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
+          [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
+          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
+          pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
+          pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('(?i)^(nivid|nokia|nvdia|nvid)') && string(c.resources.limits[k]) != '0'))))) &&
+          !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
@@ -399,39 +430,8 @@ webhooks:
     matchConditions:
       - name: ephemeral-containers
         expression: |-
-          object.spec.?ephemeralContainers.orValue([]).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none']))))
-  - name: workloads.hwadmit.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Ignore
-    timeoutSeconds: 10
-    clientConfig:
-      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
-    rules:
-      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets], operations: [CREATE, UPDATE]}
-      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE]}
-    namespaceSelector:
-      matchExpressions:
-        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit"]}
-    matchConditions:
-      - name: workloads
-        expression: |-
-          (object.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/')) ||
-          (has(object.spec.jobTemplate) && object.spec.jobTemplate.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/'))) ||
-          [has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec.template : object.spec.template].exists(pod,
-          (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('nokia') || k.startsWith('hwadmit.io/')) ||
-          pod.?metadata.?labels[?'hwadmit.io/gpu'].hasValue() ||
-          pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
-          pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
-            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(nvidia|nvida|nivida|nvdia|nokia)') && string(c.resources.limits[k]) != '0'))))) &&
-          !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
-          !request.userInfo.username.matches(
-            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+          (object.spec.?ephemeralContainers.orValue([]).exists(c, has(c.env) && c.env.exists(e,
+            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))))
   - name: configmaps.hwadmit.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -444,17 +444,20 @@ webhooks:
     matchConditions:
       - name: configmaps
         expression: |-
-          ((request.namespace == 'kube-system' && object.metadata.name == 'cpu-pooler-configmap') ||
-          (has(object.data) && (size(object.data) > 500
-          ? object.data[?'config.yaml'].orValue('').contains('mig-config')
-          : object.data.exists(k, k.startsWith('poolconfig') || [object.data[k]].exists(text,
-            text.contains('mig-config') || text.contains('imeSlicing') || text.contains(' mps:') ||
-            (size(text) * size(object.data) <= 500000 && (
-              text.contains('mig-enable') || text.contains('migStrateg') || text.contains('ListStrate') ||
-              (text.contains('sharing') && text.contains('resources')))))))) ||
-          (oldObject != null && has(oldObject.data) && (oldObject.data[?'config.yaml'].orValue('').contains('mig-config') ||
-          (size(oldObject.data) <= 500 && oldObject.data.exists(k, size(oldObject.data[k]) * size(oldObject.data) <= 500000 &&
-            oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing')))))) &&
+          (request.namespace + '/' + object.metadata.name == 'kube-system/cpu-pooler-configmap' ||
+          has(object.data) && (size(object.data) > 500
+          ? ((object.data[?'config.yaml'].orValue('').contains('mig-config')))
+          : object.data.exists(k, (k.startsWith('poolconfig')) || [object.data[k]].exists(text,
+          ((text.contains('mig-config')) ||
+          (text.contains('imeSlicing')) ||
+          (text.contains(' mps:')) ||
+          size(text) * size(object.data) <= 500000 && ((text.contains('mig-enable')) ||
+          (text.contains('migStrateg')) ||
+          (text.contains('ListStrate')) ||
+          (text.contains('sharing') && text.contains('resources'))))))) ||
+          oldObject != null && has(oldObject.data) && (((oldObject.data[?'config.yaml'].orValue('').contains('mig-config'))) ||
+          size(oldObject.data) <= 500 && oldObject.data.exists(k,
+          size(oldObject.data[k]) * size(oldObject.data) <= 500000 && ((oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing')))))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: nodes.hwadmit.io
@@ -469,8 +472,10 @@ webhooks:
     matchConditions:
       - name: nodes
         expression: |-
-          ['nvidia.com/mig.config', 'nvidia.com/device-plugin.config'].exists(k,
-            object.metadata.?labels[?k].orValue('') != (oldObject == null ? '' : oldObject.metadata.?labels[?k].orValue(''))) &&
+          (object.metadata.?labels[?'nvidia.com/mig.config'].orValue('') !=
+          (oldObject == null ? '' : oldObject.metadata.?labels[?'nvidia.com/mig.config'].orValue('')) ||
+          object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
+          (oldObject == null ? '' : oldObject.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue(''))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: clusterpolicies.hwadmit.io

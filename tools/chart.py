@@ -1,13 +1,145 @@
-"""The parts of the chart that follow from the features."""
+"""The parts of the chart that follow from the features: conditions, webhooks and rights."""
+
+from itertools import groupby
+from typing import NamedTuple
 
 from tests.support.programs import ROOT
+from tools import conditions
+from webhook import features
+from webhook.api.builtin import CONFIG_MAP, DEBUGGING, POD, POD_STATUS, WORKLOAD
+from webhook.api.feature import SystemPods
 from webhook.engine import registry
+from webhook.engine.registry import REGISTRY
 
 NOTICE = "Written by scripts/generate; change the source, not this."
+FEATURES = REGISTRY.features
+WRITES = "CREATE, UPDATE"
 
 
-def copies():
-    """A feature keeps its own templates beside the Python that they mirror."""
+class Hook(NamedTuple):
+    name: str
+    rules: str
+    when: str
+    namespaces: str  # see _webhook.tpl
+    wanted_by: list  # of features
+
+
+def files():
+    yield "manifests/chart/templates/_features.tpl", f"{{{{/* {NOTICE} */}}}}\n" + "".join(definitions())
+    # A feature keeps its own templates beside the Python that they mirror.
     for path in sorted(each for folder in registry.folders() for each in folder.glob("chart/*")):
         notice = f"{{{{- /* {NOTICE} It is {path.relative_to(ROOT)}. */ -}}}}\n"
         yield f"manifests/chart/templates/{path.name}", notice + path.read_text()
+
+
+def define(name, text, trim="-"):
+    return f'\n{{{{- define "hwadmit.{name}" {trim}}}}}\n{text}\n{{{{- end }}}}\n'
+
+
+def definitions():
+    for name, feature in zip(features.NAMES, FEATURES, strict=True):
+        if feature.resources:
+            yield define(f"resources.{name}", conditions.resource_pattern([feature]))
+    yield define("resourceStarts", "|".join(map(conditions.escaped, REGISTRY.resource_starts)))
+    yield define("operatorAccounts", "|".join(name for each in REGISTRY.operators for name in each.account_prefixes))
+
+    # Only a pod that we add to can depend on us. The others reach us as suspects, which fail open.
+    mutating = [feature for feature in FEATURES if feature.mutators]
+    without_policy = [feature for feature in mutating if not all(each.has_policy for each in feature.mutators)]
+    claiming = [feature for feature in FEATURES if feature.system_pods is SystemPods.CLAIMED]
+    for name, chosen in (("hardware", mutating), ("needsUs", without_policy), ("claimed", claiming)):
+        yield define(f"cel.{name}", conditions.pods_of(chosen))
+    yield define("cel.suspect", conditions.suspect())
+    yield define("cel.changedAnnotation", conditions.changed_annotation())
+    workloads = [kind for kind in REGISTRY.judged_kinds if kind.template]
+    yield define("cel.suspectWorkload", conditions.suspect_workload(workloads))
+    yield define("rules.workloads", rules(workloads, WRITES))
+
+    yield from hook_definitions("mutatingHooks", "/mutate", list(mutating_hooks()))
+    yield from hook_definitions("validatingHooks", "/validate", list(validating_hooks()))
+    yield define("rights", "\n".join(dict.fromkeys(rights())), trim="")
+
+
+def rules(kinds, operations, subresource=""):
+    lines = []
+    for (group, version), alike in groupby(kinds, lambda kind: (kind.group, kind.version)):
+        resources = ", ".join(kind.plural + subresource for kind in alike)
+        what = f"apiGroups: [{group or repr('')}], apiVersions: [{version}], resources: [{resources}]"
+        lines.append(f"- {{{what}, operations: [{operations}]}}")
+    return "\n".join(lines)
+
+
+def hook_for(name, rules, namespaces, steps):
+    """`steps` are checks or patchers, each with its feature."""
+    when = conditions.any_of(step.when or "true" for _, step in steps)
+    return [Hook(name, rules, when, namespaces, [feature for feature, _ in steps])] if steps else []
+
+
+def mutating_hooks():
+    def on(topic):
+        return [(feature, each) for feature in FEATURES for each in feature.patchers if each.on is topic]
+
+    yield from hook_for(
+        "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)
+    )
+    for kind in REGISTRY.judged_kinds:
+        patchers = [(feature, each) for feature, each in on(WORKLOAD) if kind in each.kinds]
+        yield from hook_for(kind.plural, rules([kind], "CREATE"), "tenants", patchers)
+    yield from hook_for("pod-status", rules([POD], "UPDATE", "/status"), "all", on(POD_STATUS))
+
+
+def validating_hooks():
+    def on(topic):
+        return [(feature, each) for feature in FEATURES for each in feature.checks if each.on is topic]
+
+    yield from hook_for(
+        "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)
+    )
+    for kind in REGISTRY.config_kinds.values():
+        wanted_by = [feature for feature, _ in on(kind)]
+        yield Hook(kind.plural, rules([kind], WRITES), conditions.write_of(kind), "all", wanted_by)
+
+
+def hook_definitions(name, path, hooks):
+    calls = []
+    for hook in hooks:
+        own = f"{name}.{hook.name}"
+        yield define(f"{own}.rules", hook.rules)
+        yield define(f"{own}.when", hook.when)
+        call = (
+            f'{{{{- include "hwadmit.webhook" (dict "root" . "path" "{path}" "name" "{hook.name}" '
+            f'"namespaces" "{hook.namespaces}"\n  "rules" "hwadmit.{own}.rules" "when" "hwadmit.{own}.when") }}}}'
+        )
+        calls.append(if_enabled(hook.wanted_by, call))
+    yield define(name, "\n".join(calls), trim="")
+
+
+def if_enabled(features, text):
+    """Unless every one of the features is switched off."""
+    if not all(feature.enabled_by for feature in features):
+        return text
+    paths = (" ".join(f'"{step}"' for step in feature.enabled_by.split(".")) for feature in features)
+    return only_if("or " + " ".join(f"(dig {path} false .Values.settings)" for path in paths), text)
+
+
+def only_if(condition, text):
+    return f"{{{{- if {condition} }}}}\n{text}\n{{{{- end }}}}"
+
+
+def right(group, plural, verbs, name=""):
+    named = f"resourceNames: [{name}], " if name else ""
+    return f"  - {{apiGroups: [{group or repr('')}], resources: [{plural}], {named}verbs: [{verbs}]}}"
+
+
+def rights():
+    for feature in FEATURES:
+        for kind in (watch.kind for watch in feature.watches):
+            if kind is not CONFIG_MAP:  # rbac.yaml grants those, as a value can narrow them
+                yield if_enabled([feature], right(kind.group, kind.plural, "list, watch"))
+        for each in feature.published:
+            kind = each.kind.group, each.kind.plural
+            note = "  # Changing an object's owners takes the right to delete it."
+            lines = [note, right(*kind, "get, update, delete", each.name), right(*kind, "create")]
+            yield only_if(each.chart_condition, "\n".join(lines))
+        if feature.sweeps:
+            yield if_enabled([feature], right("", "pods", "list, watch, delete") + "\n" + right("", "events", "create"))

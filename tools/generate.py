@@ -125,7 +125,7 @@ FILES = {
         page, table(["Metric", "Type", "Labels", "Meaning"], metric_rows())
     ),
     "manifests/chart/values.schema.json": lambda _: values_schema(),
-    **{name: lambda _, text=text: text for name, text in chart.copies()},
+    **{name: lambda _, text=text: text for name, text in chart.files()},
     "manifests/install.yaml": lambda _: install_manifest(),
 }
 

@@ -1,12 +1,15 @@
-"""The functions that a feature registers: pure ones, since the server may stop them anywhere."""
+"""The functions that a feature registers: pure ones, since the server may stop them anywhere.
+
+Each `when` is CEL, in a Helm template, for the writes that the API server is to send us.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic
+from typing import Any, Generic
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Rule
-from webhook.api.kinds import Topic, View
+from webhook.api.kinds import Kind, Topic, View
 from webhook.api.mistakes import Mistake
 from webhook.api.mutation import Mutation
 from webhook.fields import Json
@@ -19,11 +22,16 @@ class Check(Generic[View]):
     run: Callable[[View, Context], Stated]
     on: Topic[View]
     rules: tuple[Rule, ...]
+    # Pods reach us by their resources and annotations, and ConfigMaps by the formats' signs. For those this adds more,
+    # and a pod or template is called `pod`. Every write of another kind reaches us, unless this narrows it.
+    when: str = ""
 
 
-def check(*, on: Topic[View], rules: Iterable[Rule]) -> Callable[[Callable[[View, Context], Stated]], Check[View]]:
+def check(
+    *, on: Topic[View], rules: Iterable[Rule], when: str = ""
+) -> Callable[[Callable[[View, Context], Stated]], Check[View]]:
     """Makes a function a check of one kind, which may report these rules."""
-    return lambda run: Check(run, on, tuple(rules))
+    return lambda run: Check(run, on, tuple(rules), when)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,7 @@ class Mutator:
 
     run: Callable[[Mutation], None]
     rules: tuple[Rule, ...]
+    has_policy: bool = False  # an admission policy can stand in for it, so its pods need not wait for us
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +49,5 @@ class Patcher(Generic[View]):
 
     run: Callable[[View, Context], list[Json]]
     on: Topic[View]
+    when: str
+    kinds: tuple[Kind[Any], ...] = ()  # the workloads that it changes as they are created

@@ -38,7 +38,7 @@ class SystemPods(Enum):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Feature:
     settings: type[FeatureSettings] | None = None
-    enabled_by: str = ""  # a boolean setting, without which only its diagnosers run
+    enabled_by: str = ""  # a boolean setting that is false by default; while it is, only its diagnosers run
 
     kinds: Sequence[Kind[Any]] = ()  # besides those that it checks or watches
     resources: Sequence[Resources] = ()

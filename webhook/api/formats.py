@@ -9,11 +9,29 @@ from webhook.api.findings import Rule
 from webhook.api.grammar import Grammar
 
 
+@dataclass(frozen=True, kw_only=True)
+class Signs:
+    """How the API server can tell, within its cost limit, that a ConfigMap may hold a format.
+
+    Keep words to ten characters: a longer one costs twice as much to search for.
+    """
+
+    words: tuple[str, ...] = ()  # any one of these, in any text
+    rarer: tuple[tuple[str, ...], ...] = ()  # all words of one group; the largest texts are not searched for these
+    key_prefix: str = ""
+    key: str = ""  # it is searched for `words` even among very many keys, and in the version being replaced
+    replaced: tuple[str, ...] = ()  # all of these in a text being replaced, since removing a config matters too
+
+    def are_in(self, text: str) -> bool:
+        return any(word in text for word in self.words) or any(all(w in text for w in group) for group in self.rarer)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ConfigFormat:
     grammar: Grammar[Any]
     rules: tuple[Rule, ...]  # what its grammar reports besides its own five
     recognise: Callable[[ConfigMap], Mapping[str, Grammar[Any]]]  # its keys, by the texts alone, and how to read each
+    signs: Signs
     is_in_broken_manifest: Callable[[str], bool]
     main_key: str  # a top-level key that cannot be a key of a ConfigMap by intent
     opening_keys: tuple[str, ...]  # the others that a config may start with

@@ -17,6 +17,7 @@ class Published:
     name: str
     noun: str
     is_wanted: Callable[[Context], bool]
+    chart_condition: str  # the same, as a Helm pipeline
     build: Callable[[Context, Collection[str]], Json]  # it is given the namespaces to leave alone
 
 

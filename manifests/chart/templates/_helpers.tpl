@@ -58,39 +58,3 @@ labels:
 {{- end }}
 {{- toYaml (mergeOverwrite (deepCopy .Values.settings) $own) }}
 {{- end }}
-
-{{/* One webhook. Takes root, name, path, policy, rules, when (a CEL expression) and optionally namespaces. */}}
-{{- define "hwadmit.webhook" -}}
-- name: {{ .name }}.hwadmit.io
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  failurePolicy: {{ .policy }}
-  timeoutSeconds: {{ .root.Values.webhook.timeoutSeconds }}
-  {{- if eq .path "/mutate" }}
-  reinvocationPolicy: IfNeeded
-  {{- end }}
-  clientConfig:
-    service: {name: hwadmit, namespace: {{ .root.Release.Namespace | quote }}, path: {{ .path }}}
-  rules:
-    {{- range .rules }}
-    - {{ . }}
-    {{- end }}
-  {{- $expressions := .root.Values.webhook.namespaceExpressions }}
-  {{- $excluded := concat (.except | default list) .root.Values.settings.exempt_namespaces | uniq }}
-  {{- range $operator, $names := dict "In" .only "NotIn" $excluded }}
-  {{- if $names }}
-  {{- $expressions = append $expressions (dict "key" "kubernetes.io/metadata.name" "operator" $operator "values" $names) }}
-  {{- end }}
-  {{- end }}
-  {{- with $expressions }}
-  namespaceSelector:
-    matchExpressions:
-      {{- range . }}
-      - {{ toJson . }}
-      {{- end }}
-  {{- end }}
-  matchConditions:
-    - name: {{ .name }}
-      expression: |-
-        {{- .when | nindent 8 }}
-{{- end }}

@@ -19,9 +19,7 @@ kind: ServiceAccount
 metadata:
   {{- include "hwadmit.metadata" (dict "root" .) | nindent 2 }}
 {{- include "hwadmit.binding" (dict "root" . "cluster" true) }}
-  - {apiGroups: [""], resources: [nodes, namespaces, limitranges], verbs: [list, watch]}
-  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
-  - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  {{- include "hwadmit.rights" . }}
   {{- if not .Values.rbac.operatorNamespaces }}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
@@ -31,16 +29,6 @@ metadata:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [hwadmit]
     verbs: [get, list, watch, patch]
-  {{- end }}
-  {{- if include "hwadmit.hasGpuPolicy" . }}
-  # Changing an object's owners takes the right to delete it.
-  - {apiGroups: [hwadmit.io], resources: [gpufacts], resourceNames: [hwadmit], verbs: [get, update, delete]}
-  - {apiGroups: [hwadmit.io], resources: [gpufacts], verbs: [create]}
-  {{- end }}
-  {{- if .Values.settings.recovery.enabled }}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
-  - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
   {{- end }}
 {{- if not .Values.certManager.enabled }}
 {{- include "hwadmit.binding" (dict "root" .) }}

@@ -1,4 +1,12 @@
 {{- /* Written by scripts/generate; change the source, not this. It is webhook/features/recovery/chart/recovery-policy.yaml. */ -}}
+{{/* What marks.py looks for. */}}
+{{- define "hwadmit.cel.refusedTooEarly" -}}
+object.status.?reason.orValue('') == 'UnexpectedAdmissionError' && object.status.?phase.orValue('') == 'Failed' &&
+object.status.?message.orValue('').matches(
+  '(no healthy devices present; cannot allocate unhealthy devices|cannot allocate unregistered device) ({{ include "hwadmit.resourceStarts" . }})') &&
+!object.status.?conditions.orValue([]).exists(c, c.type == 'hwadmit.io/DevicePluginNotReady')
+{{- end }}
+
 {{- if and .Values.settings.recovery.enabled (include "hwadmit.wantsPolicy" (list . .Values.recoveryPolicy)) }}
 # The API server applies this itself, so it works while the webhook's own node is still booting.
 apiVersion: {{ include "hwadmit.policyVersion" . }}

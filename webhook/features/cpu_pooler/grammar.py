@@ -8,7 +8,7 @@ from webhook import limits
 from webhook.api import grammar
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import Severity, error, error_if, warning
-from webhook.api.formats import ConfigFormat
+from webhook.api.formats import ConfigFormat, Signs
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.cpu_pooler import cpulist
 from webhook.text import closest, quote, suggest
@@ -238,6 +238,7 @@ FORMAT = ConfigFormat(
     grammar=_ALONE,
     rules=(CPU_LIST, EMPTY, POLICY),
     recognise=_recognise,
+    signs=Signs(key_prefix=KEY_PREFIX.removesuffix("-")),  # a key that lacks the hyphen is a finding too
     is_in_broken_manifest=lambda text: KEY_PREFIX in text and "cpus" in text,
     main_key="pools",
     opening_keys=("nodeSelector",),

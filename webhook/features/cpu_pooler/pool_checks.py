@@ -57,7 +57,9 @@ _COMPARED_NAMES = 32
 
 
 @check(
-    on=CONFIG_MAP, rules=[*FORMAT.all_rules, *selectors.RULES, TWO_SHARED, OVERLAP, NO_DEFAULT, NAME, PREFIX, DATA_KEY]
+    on=CONFIG_MAP,
+    rules=[*FORMAT.all_rules, *selectors.RULES, TWO_SHARED, OVERLAP, NO_DEFAULT, NAME, PREFIX, DATA_KEY],
+    when="request.namespace + '/' + object.metadata.name == '{{ .Values.settings.cpu.pool_config_map }}'",
 )
 def check_config_map(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
     trusted = sources.is_trusted(config_map, context)

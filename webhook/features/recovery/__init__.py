@@ -5,7 +5,7 @@ from webhook.api.checks import Patcher
 from webhook.api.feature import Feature
 from webhook.api.upkeep import Sweep
 from webhook.api.watches import Watch
-from webhook.features.pods.kinds import CRON_JOB
+from webhook.features.pods.kinds import CRON_JOB, JOB
 from webhook.features.recovery import diagnoses, jobs, marks
 from webhook.features.recovery.settings import RecoverySettings
 
@@ -19,7 +19,10 @@ FEATURE = Feature(
     settings=RecoverySettings,
     enabled_by="recovery.enabled",
     checks=[jobs.check_job, jobs.check_bare_pod],
-    patchers=[Patcher(jobs.protect, on=WORKLOAD), Patcher(marks.mark, on=POD_STATUS)],
+    patchers=[
+        Patcher(jobs.protect, on=WORKLOAD, when=jobs.UNPROTECTED, kinds=(JOB,)),
+        Patcher(marks.mark, on=POD_STATUS, when='{{ include "hwadmit.cel.refusedTooEarly" . }}'),
+    ],
     watches=[Watch(CRON_JOB)],
     sweeps=[_DEAD_PODS],
     diagnosers=[diagnoses.refused_by_kubelet],

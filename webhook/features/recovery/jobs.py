@@ -29,6 +29,8 @@ BARE_POD = warning(
     fix="run it from a Job, Deployment or StatefulSet",
 )
 
+UNPROTECTED = '!has(object.spec.podFailurePolicy) && {{ include "hwadmit.cel.hardware" "object.spec.template" }}'
+
 
 def _uses_devices(pod: Pod, context: Context) -> bool:
     asked = (name for _, container in pod.all_containers() for name in container.amounts(""))

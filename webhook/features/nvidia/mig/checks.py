@@ -11,7 +11,7 @@ from webhook.features.nvidia.mig import gpus, layouts, selection
 from webhook.features.nvidia.mig.grammar import FORMAT, GRAMMAR, KEY
 from webhook.features.nvidia.mig.selection import DATA_KEY, DEFAULT_CONFIG_MAP, NO_DEFAULT
 from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.hardware import fleet, hardware_of
+from webhook.features.nvidia.operator.hardware import MIG_LABEL, fleet, hardware_of, label_changes
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.kube.nodes import Node
 from webhook.text import listing, quote
@@ -61,7 +61,7 @@ def own_names(config_map: ConfigMap) -> list[str]:
     return [name for name in (config and config.model) or {} if not name.startswith("all-")]
 
 
-@check(on=NODE, rules=selection.RULES)
+@check(on=NODE, rules=selection.RULES, when=label_changes(MIG_LABEL))
 def check_node(node: Node, context: Context) -> Stated:
     policy = policy_of(context)
     config_map = selection.config_map_of(policy, context)

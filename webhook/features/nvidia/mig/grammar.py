@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from webhook.api import grammar
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import error, warning
-from webhook.api.formats import ConfigFormat
+from webhook.api.formats import ConfigFormat, Signs
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia.mig import entries
 from webhook.features.nvidia.mig.entries import WHOLE_FILE, Entry
@@ -61,7 +61,7 @@ CONFIG_NAME = warning(
 )
 
 KEY = "config.yaml"
-HINTS = ("mig-config", "mig-enable")  # the webhook's matchConditions look for the same words
+_SIGNS = Signs(words=("mig-config",), rarer=(("mig-enable",),), key=KEY)
 _TOP_KEYS = ("version", "mig-configs")
 _MENTION = re.compile(r"""(?m)^[^#\n]*?\bmig-(?:configs?|enabled?)["']?[ \t]*(?::|$)""")
 _AT_MARGIN = re.compile(r"""(?m)^["']?mig-configs["']?[ \t]*:""")
@@ -82,7 +82,7 @@ def _recognise(config_map: ConfigMap) -> dict[str, Grammar[Configs]]:
 
 def _is_config(text: str, key: str) -> bool:
     """`key` is empty for a bare file. Other programs use `config.yaml` too, so the text decides."""
-    if not any(hint in text for hint in HINTS) or not (mention := _MENTION.search(text)):
+    if not _SIGNS.are_in(text) or not (mention := _MENTION.search(text)):
         return False
     opening = grammar.first_key(text) or ""
     opens_right = opening.lower() == "version" or opening.startswith("mig-config")
@@ -137,6 +137,7 @@ FORMAT = ConfigFormat(
     grammar=GRAMMAR,
     rules=(VERSION, CONFIG_NAME, *entries.RULES),
     recognise=_recognise,
+    signs=_SIGNS,
     is_in_broken_manifest=lambda text: "mig-configs" in text,
     main_key="mig-configs",
     opening_keys=("version",),

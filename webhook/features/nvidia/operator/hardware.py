@@ -46,6 +46,12 @@ class Hardware(NamedTuple):
         )
 
 
+def label_changes(label: str) -> str:
+    """As CEL."""
+    value = f"metadata.?labels[?'{label}'].orValue('')"
+    return f"object.{value} !=\n(oldObject == null ? '' : oldObject.{value})"
+
+
 def hardware_of(node: Node) -> Hardware:
     return node.derived(Hardware.of)
 

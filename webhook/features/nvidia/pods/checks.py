@@ -71,6 +71,8 @@ _OTHER_PLUGINS = ("nvidia.com/gpumem", "nvidia.com/gpucores", "nvidia.com/pgpu",
 _GPU_LIKE = re.compile(r"(?i)nvidia\.com/(?:gpu|mig|\d+g\W)|(?:nvidia|nvida|nivida|nvdia)(?:\.\w+)?/(?:gpu|mig)")
 _DEVICE_IDS = re.compile(r"(?:(?:\d+(?::\d+)?|GPU-[^,]+|MIG-[^,]+|[\w.-]+/[\w.-]+=[^,]+)(?:,|$))+")
 _NO_DEVICES = ("", "void", "none")
+_CHOOSES_GPUS = f"""has(c.env) && c.env.exists(e,
+  e.name == '{gpu_pods.VISIBLE_DEVICES}' && (has(e.valueFrom) || !(e.?value.orValue('') in {list(_NO_DEVICES)})))"""
 
 
 @check(on=POD, rules=[RESOURCE_NAME])
@@ -93,7 +95,11 @@ def check_requests(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield SHARED_REQUEST.at(place, f"{message}, but every node that offers it shares it and allows only 1")
 
 
-@check(on=POD, rules=[HOST_PATH])
+@check(
+    on=POD,
+    rules=[HOST_PATH],
+    when="pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia'))",
+)
 def check_host_paths(pod: Pod, context: Context) -> Iterator[Finding]:
     level = builtin.pod_security(context, pod.namespace)
     if level not in ("baseline", "restricted"):
@@ -136,7 +142,7 @@ def _meant_resource(resource: str, offers: Collection[str], known: Collection[st
     return meant and f"did you mean {quote(meant)}?"
 
 
-@check(on=POD, rules=[RUNTIME_CLASS])
+@check(on=POD, rules=[RUNTIME_CLASS], when="pod.spec.?runtimeClassName.orValue('').contains('nvidia')")
 def check_runtime_class(pod: Pod, context: Context) -> Iterator[Finding]:
     name, path, policy = pod.spec.runtime_class or "", ("spec", "runtimeClassName"), policy_of(context)
     if "nvidia" in name and classes.is_absent(name, context):
@@ -147,13 +153,21 @@ def check_runtime_class(pod: Pod, context: Context) -> Iterator[Finding]:
         yield RUNTIME_CLASS.at(path, message, "remove `runtimeClassName`; the operator's OCI hook needs none")
 
 
-@check(on=POD, rules=[VISIBLE_DEVICES])
+@check(
+    on=POD,
+    rules=[VISIBLE_DEVICES],
+    when=f"(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, {_CHOOSES_GPUS})",
+)
 def check_visible_devices(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
         yield from _visible_devices(pod, path, container, context)
 
 
-@check(on=DEBUGGING, rules=[VISIBLE_DEVICES])
+@check(
+    on=DEBUGGING,
+    rules=[VISIBLE_DEVICES],
+    when=f"object.spec.?ephemeralContainers.orValue([]).exists(c, {_CHOOSES_GPUS})",
+)
 def check_debuggers(debugging: Debugging, context: Context) -> Iterator[Finding]:
     for path, container in debugging.containers:
         yield from _visible_devices(debugging.pod, path, container, context)

@@ -38,5 +38,6 @@ PUBLISHED = Published(
     name=NAME,
     noun="the GPU facts",
     is_wanted=lambda context: GpuSettings.of(context).gpu.publish_facts,
+    chart_condition='include "hwadmit.hasGpuPolicy" .',
     build=_build,
 )

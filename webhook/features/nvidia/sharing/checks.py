@@ -6,7 +6,7 @@ from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.hardware import SHARING_LABEL, fleet, hardware_of
+from webhook.features.nvidia.operator.hardware import SHARING_LABEL, fleet, hardware_of, label_changes
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.features.nvidia.sharing import overrides, selection
 from webhook.features.nvidia.sharing.grammar import FORMAT, GRAMMAR
@@ -42,7 +42,7 @@ def _config(config_map: ConfigMap, key: str, named_by: ClusterPolicy | None) -> 
     return [*config.findings, *overrides.check(config, named_by)]
 
 
-@check(on=NODE, rules=[NEVER_SELECTED, *selection.RULES])
+@check(on=NODE, rules=[NEVER_SELECTED, *selection.RULES], when=label_changes(SHARING_LABEL))
 def check_node(node: Node, context: Context) -> Stated:
     policy, hardware = policy_of(context), hardware_of(node)
     if policy and (config_map := selection.config_map_of(policy, context)):

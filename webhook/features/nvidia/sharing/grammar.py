@@ -7,7 +7,7 @@ from typing import NamedTuple
 from webhook.api import grammar
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import error, warning
-from webhook.api.formats import ConfigFormat
+from webhook.api.formats import ConfigFormat, Signs
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia.sharing import methods
 from webhook.features.nvidia.sharing.methods import NO_EFFECT, Method
@@ -55,9 +55,11 @@ VALUE = error(
     fix="use one of the values that the finding lists",
 )
 
-# The webhook's matchConditions look for the same words.
-HINTS = ("imeSlicing", "migStrateg", "ListStrate", " mps:")
-HINT_PAIR = ("sharing", "resources")
+_SIGNS = Signs(
+    words=("imeSlicing", " mps:"),
+    rarer=(("migStrateg",), ("ListStrate",), ("sharing", "resources")),
+    replaced=("replicas", "sharing"),
+)
 
 TOP_KEYS = ("version", "flags", "sharing", "resources", "imex")
 _METHODS = ("timeSlicing", "mps")
@@ -134,8 +136,7 @@ def _is_in_broken_manifest(text: str) -> bool:
 
 
 def _is_config(text: str) -> bool:
-    hinted = any(hint in text for hint in HINTS) or all(hint in text for hint in HINT_PAIR)
-    if not hinted or (grammar.first_key(text) or "").lower() not in _OPENINGS:
+    if not _SIGNS.are_in(text) or (grammar.first_key(text) or "").lower() not in _OPENINGS:
         return False
     mention = _MENTION.search(text)
     return bool(mention and _VERSION_OR_RESOURCES.search(text) and not grammar.is_inside_block(text, mention.start()))
@@ -267,6 +268,7 @@ FORMAT = ConfigFormat(
     grammar=GRAMMAR,
     rules=(VALUE, methods.REPLICAS, methods.RESOURCE_NAME, NO_EFFECT, methods.MPS_WITH_MIG),
     recognise=_recognise,
+    signs=_SIGNS,
     is_in_broken_manifest=_is_in_broken_manifest,
     main_key="sharing",
     opening_keys=("version", "flags"),

@@ -1,7 +1,12 @@
 {{/*
-What webhook/gpu/mutate.py does to a GPU pod, less the readiness container, done by the API server itself.
-tests/cluster/test_gpu_policy.py holds the two equal. webhook/gpu/facts.py writes the parameters.
+What mutate.py does to a GPU pod, less the readiness container, done by the API server itself.
+tests/cluster/test_gpu_policy.py holds the two equal. facts.py writes the parameters.
 */}}
+
+{{- define "hwadmit.cel.underOurClass" -}}
+has(object.spec.runtimeClassName) &&
+object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName
+{{- end }}
 
 {{/* The patches that give `void` to containers. Takes the field of the spec, and a further condition on `c`. */}}
 {{- define "hwadmit.cel.hideGpus" -}}
@@ -32,7 +37,7 @@ spec:
 {{- end }}
 
 {{- if include "hwadmit.hasGpuPolicy" . }}
-{{- $asks := include "hwadmit.cel.limits" (list "object" "^nvidia[.]com/(gpu$|gpu[.]|mig-)") }}
+{{- $asks := include "hwadmit.cel.limits" (list "object" (include "hwadmit.resources.nvidia.pods" .)) }}
 {{- $noDevice := "!c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') && string(c.resources.limits[k]) != '0')" }}
 # A kind of our own, since the API server stops following a ConfigMap parameter once its policy has been reinstalled.
 apiVersion: apiextensions.k8s.io/v1

@@ -1,0 +1,176 @@
+{{/* Written by scripts/generate; change the source, not this. */}}
+
+{{- define "hwadmit.resources.cpu_pooler" -}}
+^(nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared)
+{{- end }}
+
+{{- define "hwadmit.resources.nvidia.pods" -}}
+^(nvidia[.]com/gpu$|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)
+{{- end }}
+
+{{- define "hwadmit.resourceStarts" -}}
+nvidia[.]com/gpu|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-
+{{- end }}
+
+{{- define "hwadmit.operatorAccounts" -}}
+gpu-operator|nvidia-|node-feature-discovery
+{{- end }}
+
+{{- define "hwadmit.cel.hardware" -}}
+({{ . }}.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+{{ . }}.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
+{{ include "hwadmit.cel.limits" (list . "^(nvidia[.]com/gpu$|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)") }})
+{{- end }}
+
+{{- define "hwadmit.cel.needsUs" -}}
+({{ . }}.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+{{ include "hwadmit.cel.limits" (list . "^(nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared)") }})
+{{- end }}
+
+{{- define "hwadmit.cel.claimed" -}}
+({{ . }}.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+{{ include "hwadmit.cel.limits" (list . "^(nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared)") }})
+{{- end }}
+
+{{- define "hwadmit.cel.suspect" -}}
+(pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
+pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
+  e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
+pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
+pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+{{ include "hwadmit.cel.limits" (list "pod" "(?i)^(nivid|nokia|nvdia|nvid)") }})
+{{- end }}
+
+{{- define "hwadmit.cel.changedAnnotation" -}}
+(object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus'])
+{{- end }}
+
+{{- define "hwadmit.cel.suspectWorkload" -}}
+([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
+[?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}))
+{{- end }}
+
+{{- define "hwadmit.rules.workloads" -}}
+- {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets], operations: [CREATE, UPDATE]}
+- {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.ephemeral-containers.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.ephemeral-containers.when" -}}
+({{ include "hwadmit.cel.underOurClass" . }})
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.jobs.rules" -}}
+- {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.jobs.when" -}}
+(!has(object.spec.podFailurePolicy) && {{ include "hwadmit.cel.hardware" "object.spec.template" }})
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.pod-status.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [pods/status], operations: [UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.pod-status.when" -}}
+({{ include "hwadmit.cel.refusedTooEarly" . }})
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks" }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/mutate" "name" "ephemeral-containers" "namespaces" "tenants"
+  "rules" "hwadmit.mutatingHooks.ephemeral-containers.rules" "when" "hwadmit.mutatingHooks.ephemeral-containers.when") }}
+{{- if or (dig "recovery" "enabled" false .Values.settings) }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/mutate" "name" "jobs" "namespaces" "tenants"
+  "rules" "hwadmit.mutatingHooks.jobs.rules" "when" "hwadmit.mutatingHooks.jobs.when") }}
+{{- end }}
+{{- if or (dig "recovery" "enabled" false .Values.settings) }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/mutate" "name" "pod-status" "namespaces" "all"
+  "rules" "hwadmit.mutatingHooks.pod-status.rules" "when" "hwadmit.mutatingHooks.pod-status.when") }}
+{{- end }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.ephemeral-containers.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.ephemeral-containers.when" -}}
+(object.spec.?ephemeralContainers.orValue([]).exists(c, has(c.env) && c.env.exists(e,
+  e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))))
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.configmaps.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.configmaps.when" -}}
+(request.namespace + '/' + object.metadata.name == '{{ .Values.settings.cpu.pool_config_map }}' ||
+has(object.data) && (size(object.data) > 500
+? ((object.data[?'config.yaml'].orValue('').contains('mig-config')))
+: object.data.exists(k, (k.startsWith('poolconfig')) || [object.data[k]].exists(text,
+((text.contains('mig-config')) ||
+(text.contains('imeSlicing')) ||
+(text.contains(' mps:')) ||
+size(text) * size(object.data) <= 500000 && ((text.contains('mig-enable')) ||
+(text.contains('migStrateg')) ||
+(text.contains('ListStrate')) ||
+(text.contains('sharing') && text.contains('resources'))))))) ||
+oldObject != null && has(oldObject.data) && (((oldObject.data[?'config.yaml'].orValue('').contains('mig-config'))) ||
+size(oldObject.data) <= 500 && oldObject.data.exists(k,
+size(oldObject.data[k]) * size(oldObject.data) <= 500000 && ((oldObject.data[k].contains('replicas') && oldObject.data[k].contains('sharing')))))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.nodes.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [nodes], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.nodes.when" -}}
+(object.metadata.?labels[?'nvidia.com/mig.config'].orValue('') !=
+(oldObject == null ? '' : oldObject.metadata.?labels[?'nvidia.com/mig.config'].orValue('')) ||
+object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
+(oldObject == null ? '' : oldObject.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue(''))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.clusterpolicies.rules" -}}
+- {apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.clusterpolicies.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks" }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "ephemeral-containers" "namespaces" "tenants"
+  "rules" "hwadmit.validatingHooks.ephemeral-containers.rules" "when" "hwadmit.validatingHooks.ephemeral-containers.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "configmaps" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.configmaps.rules" "when" "hwadmit.validatingHooks.configmaps.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "nodes" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.nodes.rules" "when" "hwadmit.validatingHooks.nodes.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterpolicies" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.clusterpolicies.rules" "when" "hwadmit.validatingHooks.clusterpolicies.when") }}
+{{- end }}
+
+{{- define "hwadmit.rights" }}
+  - {apiGroups: [''], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+  - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+{{- if include "hwadmit.hasGpuPolicy" . }}
+  # Changing an object's owners takes the right to delete it.
+  - {apiGroups: [hwadmit.io], resources: [gpufacts], resourceNames: [hwadmit], verbs: [get, update, delete]}
+  - {apiGroups: [hwadmit.io], resources: [gpufacts], verbs: [create]}
+{{- end }}
+{{- if or (dig "recovery" "enabled" false .Values.settings) }}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
+{{- end }}
+{{- if or (dig "recovery" "enabled" false .Values.settings) }}
+  - {apiGroups: [''], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [''], resources: [events], verbs: [create]}
+{{- end }}
+{{- end }}

@@ -1,0 +1,125 @@
+"""The CEL by which the API server picks the writes that concern a feature. It is text for a Helm template."""
+
+from webhook.api.builtin import CONFIG_MAP, POD, WORKLOAD
+from webhook.api.pod_names import Use
+from webhook.engine.registry import REGISTRY
+
+BY_USER = '{{ include "hwadmit.cel.byUser" . }}'
+CHECKS = [check for feature in REGISTRY.features for check in feature.checks]
+# One expression may spend 1,000,000, and each `contains` costs a tenth of its text's length. So only texts within
+# their share of 500,000 characters are searched for every word. Very many keys cost too much to walk.
+SEARCHED_CHARACTERS, WALKED_KEYS = 500_000, 500
+
+
+def any_of(clauses):
+    return "(" + (" ||\n".join(dict.fromkeys(clauses)) or "false") + ")"
+
+
+def escaped(name):
+    return name.replace(".", "[.]")
+
+
+def resource_pattern(features):
+    families = [family for feature in features for family in feature.resources]
+    exact = [escaped(name) + "$" for family in families for name in family.names]
+    return f"^({'|'.join(exact + [escaped(prefix) for family in families for prefix in family.prefixes])})"
+
+
+def limits(pod, pattern):
+    return f'{{{{ include "hwadmit.cel.limits" (list {pod} "{pattern}") }}}}'
+
+
+def pods_of(features):
+    """For a template that takes the name of a pod."""
+    tests = {Use.CONFIG: ".hasValue()", Use.OPT_IN: ".orValue('') == 'true'"}
+    annotations = [each for feature in features for each in feature.annotations if each.use in tests]
+    clauses = [f"{{{{ . }}}}.?metadata.?annotations[?'{each.name}']{tests[each.use]}" for each in annotations]
+    if any(feature.resources for feature in features):
+        clauses.append(limits(".", resource_pattern(features)))
+    return any_of(clauses)
+
+
+def annotated(holder):
+    starts = " || ".join(f"k.startsWith('{start}')" for start in REGISTRY.annotation_starts)
+    return f"{holder}.?metadata.?annotations.orValue({{}}).exists(k, {starts})"
+
+
+def stated_for(topic):
+    return [check.when for check in CHECKS if check.on is topic and check.when]
+
+
+def suspect():
+    """A hardware pod, or one that may have been meant as such."""
+    return any_of(
+        [
+            annotated("pod"),
+            f"pod.?metadata.?labels.orValue({{}}).exists(k, k in {REGISTRY.switches})",
+            *stated_for(POD),
+            limits('"pod"', f"(?i)^({'|'.join(REGISTRY.resource_words)})"),
+        ]
+    )
+
+
+def changed_annotation():
+    names = [each.name for each in REGISTRY.annotations if each.use is Use.CONFIG]
+    return any_of(f"object.metadata.?annotations[?'{n}'] != oldObject.metadata.?annotations[?'{n}']" for n in names)
+
+
+def suspect_workload(kinds):
+    def present(paths):
+        return ", ".join("?object" + "".join(f".?{step}" for step in path) for path in dict.fromkeys(paths))
+
+    templates = [kind.template for kind in kinds]
+    between = [path[:depth] for path in templates for depth in range(1, len(path)) if path[depth - 1] != "spec"]
+    own = [check for check in CHECKS if check.on in kinds]
+    return any_of(
+        [
+            f"[object, {present(between)}].exists(holder, {annotated('holder')})",
+            f'[{present(templates)}].exists(pod, {{{{ include "hwadmit.cel.suspect" . }}}})',
+            *stated_for(WORKLOAD),
+            *(f"(request.kind.kind == '{check.on.name}' && ({check.when or 'true'}))" for check in own),
+        ]
+    )
+
+
+def has_all(text, words):
+    return "(" + " && ".join(f"{text}.contains('{word}')" for word in words) + ")"
+
+
+def config_map():
+    signs = [format.signs for format in REGISTRY.formats.all]
+
+    def in_own_keys(version):
+        texts = [(f"{version}.data[?'{each.key}'].orValue('')", each.words) for each in signs if each.key]
+        return any_of(has_all(text, [word]) for text, words in texts for word in words)
+
+    def is_small(text, version):
+        return f"size({text}) * size({version}.data) <= {SEARCHED_CHARACTERS}"
+
+    rarer = any_of(has_all("text", words) for each in signs for words in each.rarer)
+    in_text = any_of(
+        [
+            *(has_all("text", [word]) for each in signs for word in each.words),
+            f"{is_small('text', 'object')} && {rarer}",
+        ]
+    )
+    in_key = any_of(f"k.startsWith('{each.key_prefix}')" for each in signs if each.key_prefix)
+    new = (
+        f"has(object.data) && (size(object.data) > {WALKED_KEYS}\n? {in_own_keys('object')}\n"
+        f": object.data.exists(k, {in_key} || [object.data[k]].exists(text,\n{in_text})))"
+    )
+    replaced = any_of(has_all("oldObject.data[k]", each.replaced) for each in signs if each.replaced)
+    old = (
+        f"oldObject != null && has(oldObject.data) && ({in_own_keys('oldObject')} ||\n"
+        f"size(oldObject.data) <= {WALKED_KEYS} && oldObject.data.exists(k,\n"
+        f"{is_small('oldObject.data[k]', 'oldObject')} && {replaced}))"
+    )
+    return any_of([*stated_for(CONFIG_MAP), new, old])
+
+
+def write_of(kind):
+    """For a kind with no pod in it."""
+    whens = [check.when for check in CHECKS if check.on is kind]
+    if kind is CONFIG_MAP:
+        return f"{config_map()} &&\n{BY_USER}"
+    return f"{any_of(whens)} &&\n{BY_USER}" if all(whens) else BY_USER
