@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from tests.support.programs import ROOT, program
 from tools import chart
 from tools.chart import NOTICE
+from webhook.engine import examples
 from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
 from webhook.server.metrics import Metrics
@@ -38,6 +39,7 @@ def rules():
         text += f"\n## {family}\n"
         for rule in group:
             text += f"\n### {rule.id}\n{rule.severity.title()}. {rule.summary}. {rule.why}\n\nFix: {rule.fix}\n"
+            text += f"\n```diff\n{examples.of(rule.id).difference(context=2)}```\n"
     return text
 
 

@@ -52,7 +52,9 @@ spec:
 
 def test_explain_lists_and_explains():
     assert [line.split()[0] for line in hwadmit("explain").stdout.splitlines()] == list(RULES)
-    assert "media engines" in hwadmit("explain", "mig-capacity").stdout
+    explained = hwadmit("explain", "mig-capacity").stdout
+    assert "media engines" in explained and "\n kind: ConfigMap\n" in explained
+    assert '\n-            "3g.20gb": 2\n+            "3g.20gb": 1\n' in explained
     misspelt = hwadmit("explain", "mig-capasity")
     assert misspelt.returncode == 2 and "did you mean `mig-capacity`?" in misspelt.stderr
 

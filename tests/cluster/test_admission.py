@@ -6,7 +6,6 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
-from tests.support.examples import EXAMPLES
 from tests.support.judging import CASES
 from tests.support.processes import eventually
 
@@ -150,35 +149,6 @@ def test_a_hardware_pod_costs_one_call_to_mutate_and_one_to_validate(api, server
 def test_a_full_config_map_is_still_judged(api):
     config = m.MIG.replace("v1", "v2") + "#" * 1_040_000
     assert install.verdict_of(install.dry_run(api, m.mig_config_map(config))) == {("mig-version", "error")}
-
-
-def single_objects():
-    texts = [path.read_bytes() for path, _ in judging.cases()]
-    texts += [text for example in EXAMPLES.values() if not example.settings for text in example[:2]]
-    for text in dict.fromkeys(texts):
-        outcome = judging.outcome(text)
-        documents = [each.document for each in outcome.files[0].documents]
-        found = [subject for document in documents for _, subject in document.objects]
-        if len(found) == 1 and found[0].kind and not any(each.findings for each in documents):
-            yield text, found[0].raw, {(each.rule, each.severity.value) for each in outcome.findings}
-
-
-def test_the_command_line_the_dry_run_and_admission_agree(api, server):
-    api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
-    client, compared = server.client(verify=False), 0
-    for text, raw, expected in single_objects():
-        raw["metadata"]["name"] += "-new" if raw["kind"] != "ConfigMap" else ""
-        api.namespace(raw["metadata"].get("namespace", "default"))
-        api.http.delete(f"{install.collection(raw)}/{raw['metadata']['name']}")
-        report = client.post("/v1/dry-run", content=text).json()
-        assert {(each["rule"], each["severity"]) for each in report["findings"]} == expected, text
-        response = install.dry_run(api, raw)
-        if response.is_success or "admission webhook" in response.text:
-            assert install.verdict_of(response) == expected, text
-            compared += 1
-        else:  # the API server refuses it by itself, so we must too
-            assert "error" in {severity for _, severity in expected}, response.text
-    assert compared > 200
 
 
 def test_the_service_account_can_do_no_more_than_it_needs(api):

@@ -3,20 +3,25 @@ import re
 import pytest
 
 from tests.support import judging
-from tests.support.examples import EXAMPLES
 from tests.support.programs import ROOT
-from webhook.engine.registry import RULES
+from webhook.api.registry import rules_of
+from webhook.engine import examples, registry
+from webhook.engine.registry import REGISTRY, RULES
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_each_rule_has_a_failing_and_a_passing_example(rule):
-    failing, passing, settings = EXAMPLES[rule]
-    assert [found for found, _ in judging.verdict(failing, **settings)] == [rule]
-    assert judging.verdict(passing, **settings) == []
+    example = examples.of(rule)
+    assert [found for found, _ in judging.verdict(example.failing, **example.settings)] == [rule]
+    assert judging.verdict(example.passing, **example.settings) == []
 
 
-def test_no_rule_id_is_ever_dropped():
-    assert set(EXAMPLES) == set(RULES)
+def test_each_example_is_beside_a_feature_that_reports_its_rule():
+    for feature, folder in zip(REGISTRY.features, registry.folders(), strict=True):
+        own = {rule.id for rule in rules_of(feature)}
+        if folder.name == "operator":  # the features built on it report this one
+            own.add("policy-configmap-missing")
+        assert {path.name.partition(".")[0] for path in folder.glob("examples/*")} <= own
 
 
 @pytest.mark.parametrize(("path", "case"), [pytest.param(*each, id=each[0].name) for each in judging.cases()])

@@ -8,9 +8,8 @@ import pytest
 
 from tests.support import judging
 from tests.support import manifests as m
-from tests.support.examples import EXAMPLES
 from webhook.admission import decide, review
-from webhook.engine import contexts
+from webhook.engine import contexts, examples
 from webhook.engine.settings import Settings
 from webhook.load import rewrite
 
@@ -30,7 +29,7 @@ SETS = [
     [m.workload("Job", RICH, podFailurePolicy={"rules": [{"action": "Ignore"}]})],
     [m.workload("CronJob", m.gpu_pod())],
     [m.runtime_class(scheduling={"nodeSelector": {"a": "b"}}), m.namespace("a", "baseline"), m.gpu_pod(namespace="a")],
-    *(m.parse(EXAMPLES[rule].passing) for rule in ("mig-strategy", "gpu-shared-request", "pool-nodes")),
+    *(m.parse(examples.of(rule).passing) for rule in ("mig-strategy", "gpu-shared-request", "pool-nodes")),
 ]
 
 

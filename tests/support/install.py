@@ -57,8 +57,8 @@ def installed(api, folder, values=None):
 
 def collection(raw):
     group = "/api/v1" if raw["apiVersion"] == "v1" else f"/apis/{raw['apiVersion']}"
-    plural = raw["kind"].lower().replace("policy", "policie") + "s"
-    scoped = raw["kind"] not in ("Node", "ClusterPolicy")
+    plural = raw["kind"].lower().replace("policy", "policie").replace("class", "classe") + "s"
+    scoped = raw["kind"] not in ("Node", "ClusterPolicy", "Namespace", "RuntimeClass")
     return (
         f"{group}/namespaces/{raw['metadata'].get('namespace', 'default')}/{plural}" if scoped else f"{group}/{plural}"
     )

@@ -1,0 +1,19 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: app
+spec:
+  containers:
+  - name: app
+    image: example.com/app:1
+    resources:
+      limits:
+        nokia.k8s.io/exclusive-pool: 1
+    command:
+    - /app
+    volumeMounts:
+    - name: own
+      mountPath: /data
+  volumes:
+  - name: own
+    emptyDir: {}

@@ -1,0 +1,7 @@
+apiVersion: nvidia.com/v1
+kind: ClusterPolicy
+metadata:
+  name: cluster-policy
+spec:
+  mig:
+    strategy: mixed

@@ -1,0 +1,18 @@
+# settings: {recovery: {enabled: true}}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: app
+spec:
+  template:
+    metadata:
+      labels:
+        app: app
+    spec:
+      restartPolicy: OnFailure
+      containers:
+      - name: app
+        image: example.com/app:1
+        resources:
+          limits:
+            nvidia.com/gpu: 1
