@@ -56,7 +56,7 @@ def test_every_small_slip_is_found_and_fixed_and_nearly_all_are_located(path):
     for slipped, moved in slips(text):
         outcome = judging.outcome(slipped)
         assert [each.rule.partition("-")[2] for each in outcome.findings] == ["yaml-indent"], slipped
-        assert meaning(rewrite.reindented(outcome.files[0]).decode()) == meaning(text), slipped
+        assert meaning(rewrite.fixed(outcome.files[0]).decode()) == meaning(text), slipped
         located.append(outcome.findings[0].line in moved)
     # In a config of a few lines, two lines can have an equal claim to be the odd one out.
     assert located.count(False) <= 3 < len(located)
@@ -221,5 +221,5 @@ def test_the_search_in_a_megabyte_reads_little_more_than_the_config():
     before = budget.left
     config = configs.Config(grammar.GRAMMAR, shift(text, [30_003], 1), (), budget)
     assert len(text) > 1_000_000
-    assert [(each.spot.line, len(each.reindent)) for each in config.findings] == [(30_002, 1)]
+    assert [(each.spot.line, len(each.edits)) for each in config.findings] == [(30_002, 1)]
     assert before - budget.left < 1.3 * len(text)

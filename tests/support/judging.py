@@ -54,7 +54,7 @@ def mutated(*documents, **settings):
 
 
 def fixed(source):
-    return rewrite.reindented(outcome(source).files[0])
+    return rewrite.fixed(outcome(source).files[0])
 
 
 def review(raw, old=None, user="admin", version="v1", **fields):

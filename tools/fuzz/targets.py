@@ -58,7 +58,7 @@ def manifest(data):
     outcome = judging.outcome(data)
     for format in Format:
         render.render(Report(outcome.findings, {"test.yaml": data}), format, objects=rewrite.objects(outcome)).encode()
-    rewrite.reindented(outcome.files[0])
+    rewrite.fixed(outcome.files[0])
     assert all(1 <= each.line <= len(data.splitlines()) + 1 for each in outcome.findings)
 
 

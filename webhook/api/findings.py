@@ -1,8 +1,9 @@
 """Rules, and the findings that they report."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from webhook.fields import FieldPath
 from webhook.yamlkit.faults import Damage, Spot
@@ -25,6 +26,15 @@ class Cause(Enum):
     UNUSABLE = auto()  # a config that is in use cannot be read, or does not fit the hardware
 
 
+class Replacement(NamedTuple):
+    """Part of one line of the text that the finding's spot is in, counted from 0."""
+
+    line: int
+    column: int
+    old: str
+    new: str
+
+
 @dataclass(slots=True)
 class Finding:
     rule: str
@@ -37,7 +47,7 @@ class Finding:
     damage: Damage | None = None
     cause: Cause = Cause.OWN
     other_paths: Sequence[FieldPath] = ()  # more fields of the pod that it is about
-    reindent: Mapping[int, int] = field(default_factory=dict)  # embedded line to its right indentation
+    edits: Sequence[Replacement] = ()  # only those that are sure to keep what was meant
 
     @property
     def help(self) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webhook.api.findings import Finding, Rule, error_if
+from webhook.api.findings import Finding, Replacement, Rule, error_if
 from webhook.text import plural, quote, shorten
 from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.indent import outline
@@ -38,7 +38,11 @@ def _finding(repair: Repair[Any], rule: Rule, slip: Slip, certain: bool) -> Find
         help += "; this is a guess, as it does not mend everything"
     finding = rule.at((), message, help, error_if(fatal), Spot(move.start, outline.indent_of(source), source))
     if certain:
-        finding.reindent = {number: outline.indent_of(repair.lines[number]) for number in slip.indents}
+        finding.edits = [Replacement(n, 0, _white(repair.original[n]), _white(repair.lines[n])) for n in slip.indents]
     else:
         finding.damage = Damage.MISPLACED
     return finding
+
+
+def _white(line: str) -> str:
+    return line[: outline.indent_of(line)]

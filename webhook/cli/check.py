@@ -77,9 +77,9 @@ def _fixed(sources: list[Source], base: Context, background: list[KubeObject]) -
     result = []
     for file in files.check(sources, base, background, console.progress).files:
         source = file.source
-        if file.reindent:
-            source = Source(source.name, rewrite.reindented(file))
+        if file.edits:
+            source = Source(source.name, rewrite.fixed(file))
             overwrite(file.source, source.data)
-            console.note(f"moved {plural(len(file.reindent), 'line')} in {source.name}")
+            console.note(f"moved {plural(len(file.edits), 'line')} in {source.name}")
         result.append(source)
     return result

@@ -1,15 +1,15 @@
 """`check --server`: posts the files to a server's dry run."""
 
 import ssl
-from dataclasses import fields
 from pathlib import Path
 
 import httpx
+from pydantic import TypeAdapter
 
-from webhook.api.findings import Severity
 from webhook.errors import UserError
 from webhook.load.documents import Source
 from webhook.load.located import Located
+from webhook.report.model import JsonReport
 from webhook.text import shorten
 
 _ROUTE = "/v1/dry-run"
@@ -30,13 +30,14 @@ def check(url: str, ca_file: Path | None, sources: list[Source]) -> list[Located
         hint = "; pass the server's CA with --ca-file" if "CERTIFICATE_VERIFY_FAILED" in str(failure) else ""
         raise UserError(f"cannot reach {endpoint}: {failure}{hint}") from None
     try:
-        return [_finding(each, sources) for each in response.json()["findings"]]
-    except (ValueError, LookupError, TypeError):
+        return _findings(response.content, sources)
+    except (ValueError, LookupError):
         raise UserError(f"{endpoint} answered {response.status_code}: {shorten(response.text, 300)}") from None
 
 
-def _finding(item: dict[str, str], sources: list[Source]) -> Located:
-    finding = Located(**{field.name: item[field.name] for field in fields(Located)})  # type: ignore[arg-type]
-    finding.severity = Severity(finding.severity)
-    finding.file = sources[int(finding.file)].name
-    return finding
+def _findings(body: bytes, sources: list[Source]) -> list[Located]:
+    """The server may be older or newer than we are, and so send fewer or more fields."""
+    findings = TypeAdapter(JsonReport).validate_json(body).findings
+    for finding in findings:
+        finding.file = sources[int(finding.file)].name
+    return findings

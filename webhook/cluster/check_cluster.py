@@ -63,6 +63,8 @@ def _located(finding: Finding, subject: KubeObject, texts: dict[str, bytes]) -> 
         file = f"{subject.label}/{finding.path[-1]}"
         texts[file] = str(dig(subject.raw, *map(str, finding.path))).encode()
         line, column = finding.spot.line + 1, finding.spot.column + 1
-    return Located(
+    located = Located(
         finding.rule, finding.severity, finding.message, finding.help, file, line, column, subject.label, path
     )
+    located.end_in(finding.spot.source if finding.spot else "")
+    return located

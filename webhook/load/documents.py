@@ -55,6 +55,10 @@ class Document:
         """Parsed again on demand: few documents have findings, and a tree weighs more than its value."""
         return Locator(self.text, None if self.value is None else yamltree.compose(self.text, self.excerpt).root)
 
+    @cached_property
+    def lines_as_written(self) -> list[str]:
+        return self.original or self.text.split("\n")
+
     def position(self, path: FieldPath, spot: Spot | None) -> tuple[int, int]:
         return (spot.line, spot.column) if spot and not path else self.locator.position(path, spot)
 

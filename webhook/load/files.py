@@ -12,7 +12,7 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import FieldPath, Json, path_text
 from webhook.load import block_scalar_repair, contexts, documents, fixes
 from webhook.load.documents import Document, Source
-from webhook.load.located import Located
+from webhook.load.located import Edit, Located
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
@@ -28,7 +28,10 @@ class JudgedFile:
     source: Source
     documents: list[JudgedDocument]
     findings: list[Located] = field(default_factory=list)
-    reindent: dict[int, int] = field(default_factory=dict)  # line from 0, to its right indentation
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for finding in self.findings for edit in finding.edits]
 
 
 @dataclass
@@ -85,30 +88,25 @@ def _judge(file: JudgedFile, judged: JudgedDocument, context: Context, batch: Ba
         if patch := verdict.preview + verdict.patch:
             judged.patches.append((prefix, patch))
         found += ((each, prefix, subject) for each in verdict.findings)
-    indents = fixes.indents(document, [(prefix + each.path, each) for each, prefix, _ in found])
-    file.reindent |= {document.first_line + line: indent for line, indent in indents.items()}
-    for finding, prefix, about in found:
-        _place(file, document, finding, prefix, about, fixable=bool(indents and finding.reindent))
+    if found:
+        edits = fixes.edits(document, [(prefix + each.path, each) for each, prefix, _ in found])
+        is_mended = any(edits)
+        for (finding, prefix, about), own in zip(found, edits, strict=True):
+            located = _locate(finding, file.source.name, document, prefix, about)
+            located.edits, located.fixable = own, bool(finding.edits) and is_mended
+            file.findings.append(located)
 
 
-def _place(
-    file: JudgedFile, document: Document, finding: Finding, prefix: FieldPath, subject: KubeObject | None, fixable: bool
-) -> None:
+def _locate(finding: Finding, file: str, document: Document, prefix: FieldPath, subject: KubeObject | None) -> Located:
     path = prefix + finding.path
     line, column = document.position(path, finding.spot)
+    written = document.lines_as_written[line] if line < len(document.lines_as_written) else ""
     if document.original is not None and path:
-        column = max(0, column + len(document.original[line]) - len(document.locator.lines.lines[line]))
-    place = file.source.name, document.first_line + line + 1, column + 1
+        column = max(0, column + len(written) - len(document.locator.lines.lines[line]))
+    place = file, document.first_line + line + 1, column + 1
     label = subject.label if subject else None
-    file.findings.append(
-        Located(
-            finding.rule,
-            finding.severity,
-            finding.message,
-            finding.help,
-            *place,
-            label,
-            path_text(finding.path),
-            fixable,
-        )
+    located = Located(
+        finding.rule, finding.severity, finding.message, finding.help, *place, label, path_text(finding.path)
     )
+    located.end_in(written)
+    return located

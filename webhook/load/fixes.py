@@ -1,31 +1,74 @@
-"""Which lines of a document `--fix` may move. It mends a document whole or not at all."""
+"""Turns the edits of findings into edits of the user's file. It mends a document whole or not at all."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 
 from webhook.api.builtin import CONFIG_MAP
-from webhook.api.findings import Finding
+from webhook.api.findings import Finding, Replacement
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, mapping_at
 from webhook.load import documents
 from webhook.load.documents import Document
-from webhook.yamlkit.indent import outline
+from webhook.load.located import Edit
 
 
-def indents(document: Document, found: list[tuple[FieldPath, Finding]]) -> dict[int, int]:
-    """The right indentation by line of the document. `found` has each finding with its path in the document."""
-    mended = {path for path, finding in found if finding.reindent}
+def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[list[Edit]]:
+    """For each finding, which comes with its path in the document. No two edits touch the same line."""
+    result: list[list[Edit]] = [[] for _ in found]
+    if not _is_safe(document, found) or (mended := _mended(document, found)) is None:
+        return result
+    lines, owners = mended
+    # A block's first line sets its margin, so moving that one can push others out of the block.
+    if any(path and finding.edits for path, finding in found) and documents.parse("\n".join(lines)).findings:
+        return result
+    for number, owner in owners.items():
+        if lines[number] != document.lines_as_written[number]:
+            result[owner].append(_edit(document.first_line + number, document.lines_as_written[number], lines[number]))
+    return result
+
+
+def _is_safe(document: Document, found: list[tuple[FieldPath, Finding]]) -> bool:
+    mended = {path for path, finding in found if finding.edits}
     if not mended or any(finding.damage and finding.path for finding in document.findings):
-        return {}
+        return False
     # A fault that is left in one text may be a line of another. Within a mended text, the search has weighed that.
-    if any(finding.damage and path not in mended for path, finding in found) or _may_hold_a_lost_line(document):
-        return {}
-    moves: dict[int, int] = {}
-    for path, finding in found:
-        if finding.reindent:
-            if (block := document.locator.block(path) if path else (0, 0)) is None:  # a quoted config
-                return {}
-            moves |= {block[0] + number: block[1] + indent for number, indent in finding.reindent.items()}
-    return {} if any(mended) and _breaks_the_manifest(document, moves) else moves
+    return not any(finding.damage and path not in mended for path, finding in found) and not _may_hold_a_lost_line(
+        document
+    )
+
+
+def _mended(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple[list[str], dict[int, int]] | None:
+    """The document's lines with all edits made, and by line the first finding that touches it."""
+    lines = document.text.split("\n")
+    owners: dict[int, int] = {}
+    pending: set[Replacement] = set()
+    for index, (path, finding) in enumerate(found):
+        if not finding.edits:
+            continue
+        if (block := document.locator.block(path) if path else (0, 0)) is None:  # a quoted config
+            return None
+        for each in finding.edits:
+            owners.setdefault(block[0] + each.line, index)
+            if path or document.original is None:  # the manifest's own slips are mended in its text already
+                pending.add(each._replace(line=block[0] + each.line, column=block[1] + each.column))
+    for number, column, old, new in sorted(pending, reverse=True):
+        if not lines[number].startswith(old, column):
+            return None
+        lines[number] = lines[number][:column] + new + lines[number][column + len(old) :]
+    return lines, owners
+
+
+def _edit(number: int, before: str, after: str) -> Edit:
+    """Of only the part that differs."""
+    kept_end = _alike(before[::-1], after[::-1])
+    old, new = before[: len(before) - kept_end], after[: len(after) - kept_end]
+    start = _alike(old, new)
+    return Edit(number + 1, start + 1, number + 1, len(old) + 1, new[start:])
+
+
+def _alike(first: str, second: str) -> int:
+    """How many characters they start with in common."""
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def _may_hold_a_lost_line(document: Document) -> bool:
@@ -38,11 +81,3 @@ def _may_hold_a_lost_line(document: Document) -> bool:
             if one_line and (data[key] is None or key == "version" or after_open_end):
                 return True
     return False
-
-
-def _breaks_the_manifest(document: Document, moves: dict[int, int]) -> bool:
-    """A block's first line sets its margin, so moving that one can push others out of the block."""
-    lines = document.text.split("\n")
-    for number, indent in moves.items():
-        lines[number] = outline.reindented(lines[number], indent)
-    return bool(documents.parse("\n".join(lines)).findings)

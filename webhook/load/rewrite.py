@@ -1,4 +1,4 @@
-"""Files after judging: with their indentation mended, or their pods mutated."""
+"""Files after judging: with their edits made, or their pods mutated."""
 
 import codecs
 import copy
@@ -12,15 +12,15 @@ import yaml
 from webhook.engine.objects import objects_in
 from webhook.load.files import JudgedDocument, JudgedFile, Outcome
 from webhook.yamlkit import scalars, yamltree
-from webhook.yamlkit.indent import outline
 
 
-def reindented(file: JudgedFile) -> bytes:
-    """Only leading white space changes; line ends and a byte order mark stay."""
+def fixed(file: JudgedFile) -> bytes:
+    """With its findings' edits made. Line ends and a byte order mark stay."""
     body = file.source.data.removeprefix(codecs.BOM_UTF8)
     lines = body.splitlines(keepends=True)
-    for number, indent in file.reindent.items():
-        lines[number] = outline.reindented(lines[number].decode(), indent).encode()
+    for edit in file.edits:
+        line = lines[edit.line - 1].decode()
+        lines[edit.line - 1] = (line[: edit.column - 1] + edit.text + line[edit.end_column - 1 :]).encode()
     return file.source.data[: len(file.source.data) - len(body)] + b"".join(lines)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from webhook.api.findings import Severity
 from webhook.load.located import Located
@@ -14,6 +15,17 @@ class Format(StrEnum):
     SARIF = "sarif"
     JUNIT = "junit"
     GITHUB = "github"
+
+
+@dataclass
+class JsonReport:
+    allowed: bool
+    findings: list[Located]
+
+
+@dataclass
+class DryRunReport(JsonReport):
+    objects: list[Any]  # the documents after mutation
 
 
 @dataclass

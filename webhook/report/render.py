@@ -10,9 +10,9 @@ from webhook import __version__
 from webhook.api.findings import Severity
 from webhook.engine.registry import RULES
 from webhook.fields import Json
-from webhook.load.located import Located
+from webhook.load.located import Edit, Located
 from webhook.report import terminal
-from webhook.report.model import Format, Report
+from webhook.report.model import DryRunReport, Format, JsonReport, Report
 from webhook.text import printable
 
 MEDIA_TYPES = {
@@ -28,14 +28,14 @@ _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity
 
 def render(report: Report, format: Format, colour: bool = False, objects: list[Any] | None = None) -> str:
     if format is Format.JSON:
-        extra = {} if objects is None else {"objects": objects}
-        return as_json({"allowed": report.allowed, "findings": report.findings, **extra})
+        verdict = report.allowed, report.findings
+        return as_json(JsonReport(*verdict) if objects is None else DryRunReport(*verdict, objects))
     if format is Format.TEXT:
         return terminal.render(report, colour)
     return {Format.SARIF: _sarif, Format.JUNIT: _junit, Format.GITHUB: _github}[format](report)
 
 
-def as_json(value: Json) -> str:
+def as_json(value: object) -> str:
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
     return text.replace("##[", "##\\u005b")  # the same JSON, but no command in a GitHub log
 
@@ -61,18 +61,33 @@ def _sarif(report: Report) -> str:
 
 def _sarif_result(finding: Located) -> Json:
     uri = percent_encode(finding.file.replace("\\", "/"))
-    physical: Json = {"artifactLocation": {"uri": f"file://{uri}" if uri.startswith("/") else uri}}
-    if finding.line:
-        physical["region"] = {"startLine": finding.line, "startColumn": finding.column}
-    location: Json = {"physicalLocation": physical}
+    artifact = {"artifactLocation": {"uri": f"file://{uri}" if uri.startswith("/") else uri}}
+    location: Json = {"physicalLocation": artifact | ({"region": _sarif_region(finding)} if finding.line else {})}
     if finding.object:
         location["logicalLocations"] = [{"fullyQualifiedName": finding.object, "kind": "resource"}]
-    return {
+    result: Json = {
         "ruleId": finding.rule,
         "level": _SARIF_LEVELS[finding.severity],
         "message": {"text": printable(f"{finding.message}; {finding.help}")},
         "locations": [location],
     }
+    if finding.edits:
+        changes = [
+            {"deletedRegion": _sarif_region(each), "insertedContent": {"text": each.text}} for each in finding.edits
+        ]
+        description = {"text": printable(finding.help)}
+        result["fixes"] = [{"description": description, "artifactChanges": [artifact | {"replacements": changes}]}]
+    return result
+
+
+def _sarif_region(span: Located | Edit) -> Json:
+    region = {
+        "startLine": span.line,
+        "startColumn": span.column,
+        "endLine": span.end_line,
+        "endColumn": span.end_column,
+    }
+    return {name: value for name, value in region.items() if value}
 
 
 def _junit(report: Report) -> str:

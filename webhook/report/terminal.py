@@ -1,6 +1,5 @@
 """Findings as a compiler would print them: the source lines, a caret, the help."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -16,7 +15,6 @@ _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.AUDIT: "1
 _BOLD, _GUTTER = "1", "1;34"
 _WIDTH = 140
 _LINES_ABOVE = 2
-_TOKEN = re.compile(r""""[^"]*"|'[^']*'|- \S+?(?=:|\s|$)|[^\s,\]}]+?(?=:\s|:$|[\s,\]}]|$)""")
 
 Paint = Callable[[str, str], str]
 
@@ -50,8 +48,8 @@ def _block(finding: Located, lines: list[str], paint: Paint) -> Iterator[str]:
             line = lines[number - 1]
             shown = _shown(line[start : start + _WIDTH]) + ("..." if len(line) > start + _WIDTH else "")
             yield f"{paint(_GUTTER, f'{number:>{len(margin)}} |')} {shown}".rstrip()
-        token = _TOKEN.match(line[column : start + _WIDTH])
-        carets = "^" * max(1, _width(_shown(token[0])) if token else 1)
+        end = min((finding.end_column or 0) - 1, start + _WIDTH)
+        carets = "^" * max(1, _width(_shown(line[column:end])) if end > column else 1)
         yield f"{margin} {paint(_GUTTER, '|')} {' ' * _width(_shown(line[start:column]))}{paint(colour, carets)}"
     yield f"{margin} {paint(_GUTTER, '=')} {paint(_BOLD, 'help')}: {printable(finding.help)}"
 
