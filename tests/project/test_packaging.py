@@ -1,15 +1,20 @@
 """The project as others get it: a wheel, a git URL, the Action, the hook."""
 
+import ast
 import os
 import shlex
 import shutil
 import site
 import subprocess
 import sys
+import tomllib
 import venv
+from importlib.metadata import packages_distributions
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.support import manifests as m
 from tests.support.programs import HWADMIT, ROOT
@@ -65,3 +70,14 @@ def test_the_actions_script_takes_any_path_as_text(tmp_path, strict, status):
 def test_the_pre_commit_hooks_entry_runs():
     [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     assert "mig-capacity" in run(HWADMIT, *shlex.split(hook["entry"])[1:], BAD).stdout
+
+
+def test_every_package_that_is_imported_is_declared():
+    nodes = [node for path in ROOT.glob("webhook/**/*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    foreign = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names - {"webhook"}
+    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = {canonicalize_name(Requirement(each).name) for each in requirements}
+    distributions = packages_distributions()
+    assert {canonicalize_name(distributions[name][0]) for name in foreign} - declared == set()

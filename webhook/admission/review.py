@@ -3,7 +3,7 @@
 from binascii import b2a_base64
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import orjson
 
@@ -12,7 +12,8 @@ from webhook.api.findings import Finding, Severity
 from webhook.fields import Json, path_text, text_at
 from webhook.text import plural, printable, shorten
 
-VERSIONS = ("admission.k8s.io/v1", "admission.k8s.io/v1beta1")
+Version = Literal["admission.k8s.io/v1", "admission.k8s.io/v1beta1"]
+VERSIONS: tuple[str, ...] = get_args(Version)
 _MOST_IN_DENIAL = 50
 _LONGEST_HEAD = 256 * 1024  # a user may be in thousands of groups
 _LONGEST_WARNING = 600

@@ -1,70 +1,85 @@
-"""Schemas for the bodies that FastAPI never parses."""
+"""Describes the bodies that FastAPI never parses, from models."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
 
 from webhook.admission.decide import Route
-from webhook.admission.review import VERSIONS
-from webhook.api.findings import Severity
+from webhook.admission.review import Version
 from webhook.fields import Json
+from webhook.report.model import DryRunReport
 from webhook.report.render import MEDIA_TYPES
 from webhook.server import service
 
 
-def _object(required: Json, optional: Json | None = None) -> Json:
-    return {"type": "object", "required": list(required), "properties": required | (optional or {})}
+class AdmissionRequest(BaseModel):
+    uid: str
+    object: Json | None = None
+    old_object: Json | None = Field(None, alias="oldObject")
 
 
-def _json(description: str, schema: Json) -> Json:
-    return {"description": description, "content": {"application/json": {"schema": schema}}}
+class AdmissionResponse(BaseModel):
+    uid: str
+    allowed: bool
+    patch: str = Field("", description="A JSON patch, in base64.")
+    warnings: list[str] = []
 
 
-_TEXT: Json = {"type": "string"}
-_NUMBER: Json = {"type": ["integer", "null"]}
-_ANY_OBJECT: Json = {"type": ["object", "null"]}
-_BOOLEAN: Json = {"type": "boolean"}
-_FINDING = _object(
-    dict.fromkeys(("rule", "message", "help", "file", "path"), _TEXT)
-    | {"severity": {"enum": list(Severity)}, "line": _NUMBER, "column": _NUMBER}
-    | {"object": {"type": ["string", "null"]}, "fixable": _BOOLEAN}
-)
-_REPORT = _object({"allowed": _BOOLEAN, "findings": {"type": "array", "items": _FINDING}, "objects": {"type": "array"}})
-_REFUSALS = {
-    status: _json(description, _object({"error": _TEXT}))
-    for status, description in {"400": "Malformed", "413": "Past a limit", "503": "Not ready, or busy"}.items()
-}
-_ENVELOPE = {"apiVersion": {"enum": list(VERSIONS)}}
-_KIND = {"kind": {"const": "AdmissionReview"}}
-_REQUEST = _object({"uid": _TEXT}, {"object": _ANY_OBJECT, "oldObject": _ANY_OBJECT})
-_RESPONSE = _object(
-    {"uid": _TEXT, "allowed": _BOOLEAN}, {"patch": _TEXT, "warnings": {"type": "array", "items": _TEXT}}
-)
+class Question(BaseModel):
+    version: Version = Field(alias="apiVersion")
+    kind: Literal["AdmissionReview"] = "AdmissionReview"
+    request: AdmissionRequest
+
+
+class Answer(BaseModel):
+    version: Version = Field(alias="apiVersion")
+    kind: Literal["AdmissionReview"]
+    response: AdmissionResponse
+
+
+class Upload(BaseModel):
+    file: str = Field(json_schema_extra={"format": "binary"})
+
+
+class Refusal(BaseModel):
+    error: str
+
+
+_MODELS: tuple[type[Any], ...] = (Question, Answer, Upload, Refusal, DryRunReport)
+_REFERENCE = "#/components/schemas/{model}"
 _SUMMARIES = {
     Route.MUTATE: "Mutate a pod",
     Route.VALIDATE: "Validate a write",
     Route.BOTH: "Validate and mutate in one call, as CPU-Pooler does",
 }
 
-DRY_RUN: Json = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/yaml": {"schema": {}},
-            "application/json": {"schema": {}},
-            "multipart/form-data": {"schema": _object({"file": {"type": "string", "format": "binary"}})},
-        },
-    }
-}
+
+def _content(model: type[Any], media_type: str = "application/json") -> Json:
+    return {media_type: {"schema": {"$ref": _REFERENCE.format(model=model.__name__)}}}
 
 
 def complete(description: Json, reviews: bool) -> None:
+    adapters = [(model.__name__, "validation", TypeAdapter(model)) for model in _MODELS]
+    schemas = TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"]  # type: ignore[arg-type]
+    description.setdefault("components", {}).setdefault("schemas", {}).update(schemas)
+    causes = {"400": "Malformed", "413": "Past a limit", "503": "Not ready, or busy"}
+    refusals = {status: {"description": cause, "content": _content(Refusal)} for status, cause in causes.items()}
     paths = description["paths"]
     if service.DRY_RUN in paths:
-        content = {media_type: {} for media_type in MEDIA_TYPES.values()} | _json("", _REPORT)["content"]
-        verdicts = {
-            "200": {"description": "Allowed", "content": content},
-            "422": {"description": "Refused", "content": content},
+        manifests: Json = {"application/yaml": {"schema": {}}, "application/json": {"schema": {}}}
+        report: Json = {media_type: {} for media_type in MEDIA_TYPES.values()} | _content(DryRunReport)
+        verdicts = {"200": "Allowed", "422": "Refused"}
+        paths[service.DRY_RUN]["post"] |= {
+            "requestBody": {"required": True, "content": manifests | _content(Upload, "multipart/form-data")},
+            "responses": {status: {"description": text, "content": report} for status, text in verdicts.items()}
+            | refusals,
         }
-        paths[service.DRY_RUN]["post"]["responses"] = verdicts | _REFUSALS
     for route in Route if reviews else ():
-        request = _json("An AdmissionReview", _object(_ENVELOPE | {"request": _REQUEST}, _KIND))
-        answer = _json("The verdict, in the request's version", _object(_ENVELOPE | _KIND | {"response": _RESPONSE}))
-        operation = {"summary": _SUMMARIES[route], "requestBody": request | {"required": True}}
-        paths[route.value] = {"post": operation | {"responses": {"200": answer} | _REFUSALS}}
+        answer = {"description": "The verdict, in the request's version", "content": _content(Answer)}
+        paths[route.value] = {
+            "post": {
+                "summary": _SUMMARIES[route],
+                "requestBody": {"description": "An AdmissionReview", "required": True, "content": _content(Question)},
+                "responses": {"200": answer} | refusals,
+            }
+        }

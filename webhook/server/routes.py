@@ -40,7 +40,7 @@ def build(service: Service, *, reviews: bool, dry_run: bool, metrics: bool) -> F
 
     if dry_run:
 
-        @app.post(DRY_RUN, summary="Judge manifests or a bare config", openapi_extra=openapi.DRY_RUN)
+        @app.post(DRY_RUN, summary="Judge manifests or a bare config")
         async def judge(request: Request, format: Format = Format.JSON, strict: bool = False) -> Response:
             content_type = request.headers.get("content-type", "")
             return _response(await service.dry_run(await request.body(), content_type, format, strict))
