@@ -1,0 +1,57 @@
+"""What a release offered is still there. Each file in tests/cases/released is frozen: add new ones, never edit."""
+
+import json
+import tomllib
+
+import pytest
+import typer
+
+from tests.support import judging
+from tests.support.programs import ROOT
+from tests.support.server import hwadmit
+from tools import generate
+from webhook.api.pod_names import WAIVER
+from webhook.cli import cpu_pooler
+from webhook.cli.main import app
+from webhook.doctor.examine import IDS
+from webhook.engine.registry import REGISTRY
+
+RELEASES = sorted(judging.CASES.glob("released/interface-*.json"))
+
+
+def options_of(command, words="hwadmit"):
+    yield words
+    yield from (f"{words} {flag}" for each in command.params for flag in each.opts if flag.startswith("-"))
+    for name, child in getattr(command, "commands", {}).items():
+        yield from options_of(child, f"{words} {name}")
+
+
+def interface(server):
+    bad = ROOT / "manifests/examples/bad/mig-indent.yaml"
+    report = server.client().post("/v1/dry-run", content=bad.read_bytes()).json()
+    routes = server.client().get("/openapi.json").json()["paths"]
+    return {
+        "rules": [line.split()[0] for line in hwadmit("explain").stdout.splitlines()],
+        "doctor ids": IDS,
+        "annotations": [WAIVER, *REGISTRY.authors_annotations],
+        "commands and flags": list(options_of(typer.main.get_command(app))),
+        "flags of cpu-device-webhook": [*cpu_pooler._FLAGS, *cpu_pooler._GLOG_FLAGS, *cpu_pooler._GLOG_SWITCHES],
+        "entry points": list(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]),
+        "routes": [f"{method.upper()} {path}" for path, methods in routes.items() for method in methods],
+        "report fields": [*report, *(f"findings.{name}" for name in report["findings"][0])],
+        "metrics": [" ".join(row[:3]).replace("`", "").strip() for row in generate.metric_rows()],
+        "settings": [row[0].strip("`") for row in generate.setting_rows()],
+        "chart values": [
+            ".".join(path) + choice
+            for path, _, _, choices in generate.chart_values()
+            for choice in ("", *(f"={each}" for each in choices))
+        ],
+    }
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+def test_nothing_that_a_release_offered_is_gone(lone_server, release):
+    today = interface(lone_server)
+    promised = json.loads(release.read_text())
+    assert set(promised) == set(today)
+    assert {part: gone for part, names in promised.items() if (gone := set(names) - set(today[part]))} == {}
