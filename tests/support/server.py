@@ -40,6 +40,8 @@ class Server:
             server |= {"tls_cert_file": str(folder / "tls.crt"), "tls_private_key_file": str(folder / "tls.key")}
         (folder / "settings.json").write_text(json.dumps(settings | {"server": server | settings.get("server", {})}))
         env = environment(kubeconfig, HWADMIT_CONFIG=str(folder / "settings.json"), **variables)
+        # Not measured: the signal that ends a review's time could land inside the tracer, while it holds its lock.
+        env.pop("COVERAGE_PROCESS_START", None)
         (folder / "server.log").write_text("")
         self.daemon = Daemon(command, folder / "server.log", env=env, cwd=folder)
         self._clients = []
