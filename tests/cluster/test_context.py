@@ -211,3 +211,18 @@ def test_it_is_not_ready_and_gives_no_verdict_before_its_first_sync(api, tmp_pat
         api.kubectl("create", "clusterrolebinding", "late", "--clusterrole=hwadmit", "--serviceaccount=default:late")
         waiting.await_ready()
         assert 'hwadmit_cache_age_seconds{watch="nodes"}' in client.get("/metrics").text
+
+
+def test_it_is_ready_with_no_right_to_any_optional_kind_but_one_look_is_refused(api, tmp_path):
+    api.kubectl("create", "serviceaccount", "least")
+    api.kubectl("create", "clusterrole", "least", "--verb=list,watch", "--resource=nodes,namespaces,runtimeclasses")
+    api.kubectl("create", "clusterrolebinding", "least", "--clusterrole=least", "--serviceaccount=default:least")
+    account = api.kubeconfig_of("default", "least")
+    with Server(tmp_path, {}, account) as limited:
+        limited.await_ready()
+        refused = {
+            each["path"].rpartition("/")[2] for each in limited.logged("not allowed to watch; judging without it")
+        }
+        assert refused == {"clusterpolicies", "configmaps", "limitranges"}
+    looked = hwadmit("check", "--cluster", "-", text=m.text(m.gpu_pod()), kubeconfig=account)
+    assert looked.returncode == 2 and "clusterpolicies.nvidia.com is forbidden" in looked.stderr

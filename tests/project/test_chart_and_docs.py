@@ -118,7 +118,7 @@ def test_prometheus_loads_the_alerts_and_their_metrics_exist(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_settings_named_in_the_docs_exist(page):
     text = page.read_text()
-    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
         assert (page.parent / link).exists(), link
     known = [row[0].strip("`") for row in generate.setting_rows()]
     for name in re.findall(r"(?:`|settings\.)((?:gpu|cpu|recovery|server|certificates)\.[a-z_.]+)", text):

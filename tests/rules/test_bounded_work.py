@@ -16,8 +16,10 @@ from webhook.engine import contexts, judge
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
+from webhook.features.cpu_pooler import demand
 from webhook.features.nvidia.mig import layouts
 from webhook.features.nvidia.pods import checks
+from webhook.kube.pods import Pod
 from webhook.server.context_updates import Pending
 
 
@@ -43,3 +45,14 @@ def test_no_pods_review_parses_a_config_not_even_in_a_worker(monkeypatch):
     monkeypatch.setattr(configs, "Config", None)
     found = judge.judge(KubeObject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent, Batch()).findings
     assert {each.rule for each in found} == {"cpu-pool-too-small", "gpu-shared-request"}
+
+
+@pytest.mark.parametrize("route", decide.Route)
+def test_a_pod_is_read_and_its_annotation_parsed_once_on_every_route(route, monkeypatch):
+    made = []
+    for owner, name in ((demand, "Annotation"), (Pod, "of")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, real=real, name=name: made.append(name) or real(*given))
+    review = reviews.parse(json.dumps(judging.review(m.pinned_pod(annotations=m.cpus(m.process())))).encode())
+    outcome = decide.answer(route, review, contexts.for_cluster(Settings())).outcome
+    assert (made, outcome) == (["of", "Annotation"], "allowed" if route is decide.Route.VALIDATE else "patched")

@@ -13,18 +13,18 @@ from tests.support.server import Server
 WEBHOOK_KINDS = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
 
 
-def rendered(api, values=None):
+def rendered(api, values=None, root=ROOT):
     if values is None:
-        text = (ROOT / "manifests/install.yaml").read_text()
+        text = (root / "manifests/install.yaml").read_text()
     else:
-        arguments = ["hwadmit", ROOT / "manifests/chart", "-n", "hwadmit", "-f", "-"]
+        arguments = ["hwadmit", root / "manifests/chart", "-n", "hwadmit", "-f", "-"]
         text = api.run("helm", "template", *arguments, text=yaml.safe_dump(values)).stdout
     return list(filter(None, yaml.safe_load_all(text)))
 
 
-def register(api, port, values=None):
+def register(api, port, values=None, root=ROOT):
     """Applies the manifests with only the webhooks' address changed. Returns the server's settings."""
-    documents = rendered(api, values)
+    documents = rendered(api, values, root)
     for hook in (hook for document in documents for hook in document.get("webhooks", [])):
         hook["clientConfig"] = {"url": f"https://127.0.0.1:{port}{hook['clientConfig']['service']['path']}"}
     for namespace in ("hwadmit", "default", "kube-system", "gpu-operator"):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import Rule
-from webhook.api.grammar import Grammar
+from webhook.api.grammar import COMMON_RULES, Grammar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class Signs:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ConfigFormat:
     grammar: Grammar[Any]
-    rules: tuple[Rule, ...]  # what its grammar reports besides its own five
+    rules: tuple[Rule, ...]  # what its grammar reports besides those that any grammar has
     recognise: Callable[[ConfigMap], Mapping[str, Grammar[Any]]]  # its keys, by the texts alone, and how to read each
     signs: Signs
     is_in_broken_manifest: Callable[[str], bool]
@@ -41,7 +41,7 @@ class ConfigFormat:
     @property
     def all_rules(self) -> tuple[Rule, ...]:
         own = self.grammar
-        return own.syntax, own.indent, own.wrong_type, own.unknown_key, own.missing_key, *self.rules
+        return *COMMON_RULES, own.syntax, own.indent, own.wrong_type, own.unknown_key, own.missing_key, *self.rules
 
 
 class Recognised(NamedTuple):

@@ -35,6 +35,7 @@ IGNORED_TEXT = warning(
     "that is indented less than the first line.",
     fix="make it one document, with all top-level keys in the same column",
 )
+COMMON_RULES = (LIMIT, DUPLICATE_KEY, IGNORED_TEXT)
 
 _FIRST_KEY = re.compile(r"""(?:[ \t]*(?:#.*|%.*|---(?:[ \t]+#.*)?)?\s*\n)*+[\s{]*["']?([\w-]+)["']?[ \t]*:""")
 _BLOCK_SCALAR = re.compile(r": +[|>][-+0-9]* *$", re.MULTILINE)

@@ -12,9 +12,7 @@ FEATURE = Feature(
         input_rules.ENCODING,
         input_rules.CONFIG_MAP_SHAPE,
         input_rules.POD_FIELD_TYPE,
-        grammar.LIMIT,
-        grammar.DUPLICATE_KEY,
-        grammar.IGNORED_TEXT,
+        *grammar.COMMON_RULES,
     ],
     watches=[
         Watch(NODE, required=True),
