@@ -18,6 +18,16 @@ def dig(value: Any, *path: str) -> Any:
     return value
 
 
+def value_at(value: Any, path: FieldPath) -> Any:
+    """Through lists too."""
+    for step in path:
+        if isinstance(value, list):
+            value = value[step] if isinstance(step, int) and step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
 def text_at(value: Any, *path: str) -> str:
     for step in path:  # `dig`, written out: every review calls this a dozen times
         value = value.get(step) if type(value) is dict else None

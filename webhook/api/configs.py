@@ -66,7 +66,9 @@ class Config(Generic[Model]):
         return Spot(spot.line, max(0, spot.column + len(source) - len(spot.source)), source)
 
     def _placed(self, finding: Finding) -> Finding:
-        placed = replace(finding, path=self.path, spot=finding.spot and self._as_written(finding.spot))
+        spot = finding.spot and self._as_written(finding.spot)
+        # A patch replaces a text whole, so what is wrong within one stays wrong.
+        placed = replace(finding, path=self.path, spot=spot, in_fragments=finding.cause is Cause.OWN)
         return placed.as_warning() if self.only_warns else placed
 
 

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from operator import attrgetter
 from typing import Any
 
+from webhook.api.carriers import Carrier
 from webhook.api.checks import Check, Mutator, Patcher
 from webhook.api.context import Context
 from webhook.api.diagnosis import Diagnoser, TrialPod
@@ -41,6 +42,7 @@ class Feature:
     enabled_by: str = ""  # a boolean setting that is false by default; while it is, only its diagnosers run
 
     kinds: Sequence[Kind[Any]] = ()  # besides those that it checks or watches
+    carriers: Sequence[Carrier] = ()
     resources: Sequence[Resources] = ()
     annotations: Sequence[PodAnnotation] = ()
     formats: Sequence[ConfigFormat] = ()

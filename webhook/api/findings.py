@@ -46,7 +46,9 @@ class Finding:
     spot: Spot | None = None
     damage: Damage | None = None
     cause: Cause = Cause.OWN
-    other_paths: Sequence[FieldPath] = ()  # more fields of the pod that it is about
+    in_fragments: bool = False  # it rests on what is written, so no other half of a merge can undo it
+    missing: str = ""  # the name of an object whose absence it rests on
+    other_paths: Sequence[FieldPath] = ()  # more fields that it is about
     edits: Sequence[Replacement] = ()  # only those that are sure to keep what was meant
 
     @property
@@ -58,7 +60,10 @@ class Finding:
         return self.severity is Severity.ERROR
 
     def under(self, prefix: FieldPath) -> "Finding":
-        return replace(self, path=prefix + self.path) if prefix else self
+        return self.moved(lambda path: prefix + path) if prefix else self
+
+    def moved(self, to: Callable[[FieldPath], FieldPath]) -> "Finding":
+        return replace(self, path=to(self.path), other_paths=list(map(to, self.other_paths)))
 
     def as_warning(self) -> "Finding":
         return replace(self, severity=Severity.WARNING) if self.severity is Severity.ERROR else self
@@ -72,6 +77,7 @@ class Rule:
     why: str
     fix: str
     explains: tuple["Rule", ...] = ()  # these say nothing about a field for which this rule gives the reason
+    in_fragments: bool = False  # its findings rest on what is written, never on what is left out
 
     def at(
         self,
@@ -83,15 +89,21 @@ class Rule:
         damage: Damage | None = None,
         cause: Cause = Cause.OWN,
     ) -> Finding:
-        return Finding(self.id, severity or self.severity, message, help, self.fix, path, spot, damage, cause)
+        return Finding(
+            self.id, severity or self.severity, message, help, self.fix, path, spot, damage, cause, self.in_fragments
+        )
 
 
-def error(*, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = ()) -> Rule:
-    return Rule(id, Severity.ERROR, summary, why, fix, explains)
+def error(
+    *, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = (), in_fragments: bool = False
+) -> Rule:
+    return Rule(id, Severity.ERROR, summary, why, fix, explains, in_fragments)
 
 
-def warning(*, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = ()) -> Rule:
-    return Rule(id, Severity.WARNING, summary, why, fix, explains)
+def warning(
+    *, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = (), in_fragments: bool = False
+) -> Rule:
+    return Rule(id, Severity.WARNING, summary, why, fix, explains, in_fragments)
 
 
 def error_if(certain: bool) -> Severity:

@@ -26,4 +26,5 @@ POD_FIELD_TYPE = error(
     summary="A field of a hardware pod has the wrong type",
     why="The API server cannot decode it. Most often it is a number or boolean in `env` or `args` that needs quotes.",
     fix="put text in quotes, and check the dashes and indentation around the field",
+    in_fragments=True,
 )

@@ -17,6 +17,7 @@ class Registry:
         self.features = features
         self.rules = _by_id([rule for feature in features for rule in rules_of(feature)])
         self.formats = Formats(each for feature in features for each in feature.formats)
+        self.carriers = [each for feature in features for each in feature.carriers]
         self.operators = [each for feature in features for each in feature.operators]
         self.summaries = [each for feature in features for each in feature.summaries]
         self.injected_env = [each for feature in features for each in feature.injected_env]

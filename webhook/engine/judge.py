@@ -7,7 +7,7 @@ from webhook.api.builtin import CONFIG_MAP, NODE, POD, POD_STATUS
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
 from webhook.api.pod_names import WAIVER, waived
-from webhook.engine import exemptions, modes, pods, steps
+from webhook.engine import exemptions, modes, parts, pods, steps
 from webhook.engine.attribution import Batch, attribute
 from webhook.engine.objects import KubeObject
 from webhook.engine.pods import Examination
@@ -68,8 +68,8 @@ def _examine(subject: KubeObject, context: Context, checking: bool) -> Examinati
     result = Examination()
     if exemptions.is_exempt_namespace(subject.namespace, context):
         return result
-    for path, template in subject.templates():
-        pods.examine(subject, path, template, context, checking, result)
+    for part in parts.of(subject):
+        pods.examine(subject, part, context, checking, result)
     if checking:
         enabled, kind = context.derived(steps.enabled), subject.kind
         if kind and kind not in (POD, CONFIG_MAP) and enabled.has_checks(kind):

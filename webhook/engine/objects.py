@@ -19,10 +19,10 @@ class KubeObject:
         self.raw = raw
         self.name = text_at(raw, "metadata", "name")
         self.namespace = namespace or text_at(raw, "metadata", "namespace")
-        self._group = text_at(raw, "apiVersion").rpartition("/")[0]
-        self._written_kind = text_at(raw, "kind")
+        self.group = text_at(raw, "apiVersion").rpartition("/")[0]
+        self.written_kind = text_at(raw, "kind")
         # By group too: Kyverno also has a ClusterPolicy, and Volcano a Job.
-        self.kind = REGISTRY.kinds.get((self._group, self._written_kind))
+        self.kind = REGISTRY.kinds.get((self.group, self.written_kind))
         self.template_path = self.kind.template if self.kind else None
 
     @classmethod
@@ -45,15 +45,15 @@ class KubeObject:
     @property
     def label(self) -> str | None:
         name = self.name or text_at(self.raw, "metadata", "generateName")
-        return "/".join(filter(None, (self._written_kind, self.namespace, name))) if self._written_kind else None
+        return "/".join(filter(None, (self.written_kind, self.namespace, name))) if self.written_kind else None
 
     def templates(self) -> Iterator[tuple[FieldPath, Json]]:
         if self.template_path is not None:
             template = dig(self.raw, *map(str, self.template_path)) if self.template_path else self.raw
             if isinstance(dig(template, "spec"), dict):
                 yield self.template_path, template
-        elif self._written_kind:
-            for path, holder in self.mappings():
+        elif self.written_kind:
+            for path, holder in self.mappings:
                 if isinstance(dig(holder, "spec", "containers"), list):
                     yield path, holder
 
@@ -62,22 +62,22 @@ class KubeObject:
         if self.kind is CONFIG_MAP:
             return [ConfigMap.of(self.raw, self.namespace)]
         found = []
-        for path, holder in self.mappings():
+        for path, holder in self.mappings:
             texts = {key: text for key, text in holder.items() if isinstance(text, str) and "\n" in text}
             if texts and REGISTRY.formats.of(config_map := ConfigMap(texts, path=path)):
                 found.append(config_map)
         return found
 
-    def mappings(self) -> Iterator[tuple[FieldPath, Json]]:
+    @cached_property
+    def mappings(self) -> list[tuple[FieldPath, Json]]:
         """Every mapping inside Helm values, or inside a kind that we do not know."""
-        if self.kind or self._group.endswith(_POLICY_GROUPS):
-            return
+        if self.kind or self.group.endswith(_POLICY_GROUPS):
+            return []
         pending: list[tuple[FieldPath, Any]] = [((), self.raw)]
         for path, value in pending:
-            if isinstance(value, dict):
-                yield path, value
             children = value.items() if isinstance(value, dict) else enumerate(value)
             pending += [((*path, key), child) for key, child in children if child and isinstance(child, dict | list)]
+        return [(path, value) for path, value in pending if isinstance(value, dict)]
 
 
 def objects_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Json]]:

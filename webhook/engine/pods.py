@@ -1,6 +1,7 @@
 """The one pipeline for a pod or pod template: read it, mutate it, and check it as it was written."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import orjson
 from pydantic import ValidationError
@@ -10,8 +11,9 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.mistakes import Mistake
 from webhook.api.mutation import Mutation
-from webhook.engine import attribution, exemptions, pod_types
+from webhook.engine import attribution, exemptions, parts, pod_types
 from webhook.engine.objects import KubeObject
+from webhook.engine.parts import Part
 from webhook.engine.registry import REGISTRY
 from webhook.engine.steps import Steps
 from webhook.fields import FieldPath, Json
@@ -25,36 +27,67 @@ class Examination:
     stated: list[Finding | Mistake] = field(default_factory=list)
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
+    pods: int = 0  # pods, templates and containers that ask for hardware
 
 
-def examine(
-    subject: KubeObject, path: FieldPath, template: Json, context: Context, checking: bool, result: Examination
-) -> None:
+def examine(subject: KubeObject, part: Part, context: Context, checking: bool, result: Examination) -> None:
     """Adds to `result`. Without `checking`, only what admission changes is worked out."""
-    if checking and not _mentions_hardware(subject.raw if subject.kind else template):
+    if checking and not _mentions_hardware(subject.raw if subject.kind else part.template):
         return
     try:
-        pod = Pod.of(template, subject.namespace)
+        pod = Pod.of(part.template, subject.namespace)
     except ValidationError as failure:
-        if checking and subject.kind:  # another kind's `containers` may follow rules of its own
-            result.stated += (finding.under(path) for finding in pod_types.undecodable(failure))
+        if checking:
+            _examine_undecodable(subject, part, failure, context, result)
         return
     steps = exemptions.steps_for(pod, context)
     if steps is None:
         return
     stated = attribution.without_explained(steps.check(POD, pod, context), REGISTRY.rules) if checking else []
-    if checking or subject.kind is POD:
+    if part.takes_mutation and (checking or subject.kind is POD):
         patch, findings = _mutate(pod, steps, context)
         stated += findings
         if subject.kind is POD:
             result.patch += patch
         else:
-            result.preview += _moved(patch, path)
-    result.stated += (each.under(path) if isinstance(each, Finding) else each for each in stated)
+            result.preview += _moved(patch, part.path)
+    result.stated += _in_object(stated, part)
+    result.pods += checking and any(REGISTRY.is_hardware(name) for name in _resources_of(pod))
     if subject.kind and (checking or steps.has_patchers(WORKLOAD)):
-        workload = Workload(subject.kind, subject.raw, path, pod)
+        workload = Workload(subject.kind, subject.raw, part.path, pod)
         result.stated += steps.check(WORKLOAD, workload, context) if checking else ()
         result.patch += steps.patch(WORKLOAD, workload, context)
+
+
+def _examine_undecodable(
+    subject: KubeObject, part: Part, failure: ValidationError, context: Context, result: Examination
+) -> None:
+    """Reports each wrong type, and then judges the rest, so that one slip hides no other."""
+    slips = list(pod_types.undecodable(failure))
+    if parts.has_pod_types(subject):
+        result.stated += _in_object(slips, part)
+    elif part.takes_mutation:  # it is called a template, so very likely it is one
+        result.stated += _in_object([each.as_warning() for each in slips], part)
+    template, is_whole = pod_types.without(part.template, failure)
+    rest = replace(part, template=template, takes_mutation=False, is_fragment=part.is_fragment or not is_whole)
+    if template is not part.template:
+        patched = len(result.patch)
+        examine(subject, rest, context, checking=True, result=result)
+        del result.patch[patched:]
+
+
+def _in_object(stated: Sequence[Finding | Mistake], part: Part) -> Iterator[Finding | Mistake]:
+    for each in stated:
+        if isinstance(each, Mistake):
+            yield from () if part.is_fragment else (each,)
+        elif each.in_fragments or not part.is_fragment:
+            finding = each.moved(part.in_object)
+            yield finding if part.is_certain else finding.as_warning()
+
+
+def _resources_of(pod: Pod) -> Iterator[str]:
+    for _, container in pod.all_containers():
+        yield from (*container.resources.limits, *container.resources.requests)
 
 
 def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Examination:

@@ -162,7 +162,7 @@ def _in_config_map(subject: KubeObject) -> Iterator[Finding]:
 
 def _beside_configs(subject: KubeObject) -> Iterator[Finding]:
     """Helm values may hold any key, so only one that would continue the text before it is a stray."""
-    for path, holder in subject.mappings():
+    for path, holder in subject.mappings:
         for before, key in pairwise(holder):
             text = holder[before]
             if key in _FORMATS.main_keys and isinstance(text, str) and grammar.first_key(text) in _FORMATS.opening_keys:

@@ -22,6 +22,7 @@ SYNTAX = error(
     summary="The `nokia.k8s.io/cpus` annotation is not JSON",
     why="It is strict JSON even inside a YAML file: double quotes, no comments, no trailing commas.",
     fix="look for a missing or extra comma, quote or bracket here",
+    in_fragments=True,
 )
 SHAPE = error(
     id="cpu-annotation-shape",
@@ -29,12 +30,14 @@ SHAPE = error(
     why="It is an array of entries, each with `container` and `processes`. A process has `process`, `pool`, a "
     "positive integer `cpus`, and optionally `args`, an array of strings.",
     fix='write it like `[{"container": "app", "processes": [{"process": "/app", "pool": "exclusive", "cpus": 1}]}]`',
+    in_fragments=True,
 )
 IGNORED_KEY = warning(
     id="cpu-annotation-ignored-key",
     summary="A key in the `nokia.k8s.io/cpus` annotation is ignored",
     why="Unknown keys are passed over, and of a repeated key only the last counts.",
     fix="correct or remove the key",
+    in_fragments=True,
 )
 
 PATH: FieldPath = ("metadata", "annotations", CPUS_ANNOTATION)

@@ -1,10 +1,11 @@
 """Mistakes that all hardware pods have in common, whoever registers their resources and annotations."""
 
 from webhook.api.feature import Feature
-from webhook.features.pods import diagnoses, kinds, misplaced_fields, resources
+from webhook.features.pods import carriers, diagnoses, kinds, misplaced_fields, resources
 
 FEATURE = Feature(
     kinds=[*kinds.APPS, kinds.JOB, kinds.CRON_JOB],
+    carriers=carriers.CARRIERS,
     checks=[
         misplaced_fields.check_fields,
         misplaced_fields.check_annotations,

@@ -18,6 +18,7 @@ FIELD = error(
     why="Strict validation refuses the manifest. Without it the field is silently dropped, and the pod runs without "
     "its runtime or its GPU.",
     fix="move the field as the finding says",
+    in_fragments=True,
 )
 ANNOTATION = warning(
     id="pod-annotation-unread",

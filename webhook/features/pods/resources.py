@@ -20,12 +20,14 @@ AMOUNT = error(
     summary="A GPU or pool amount is not a whole number",
     why="Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
     fix="write a whole number; to split a GPU, use MIG or sharing",
+    in_fragments=True,
 )
 NAME = error(
     id="resource-name",
     summary="A GPU or pool resource has an illegal name",
     why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
     fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
+    in_fragments=True,
 )
 REQUEST = error(
     id="resource-request-limit",
@@ -61,7 +63,8 @@ def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
             if name not in limits or quantity.whole(request) != quantity.whole(limits[name]):
                 but = f"its limit is {quote(limits[name])}" if name in limits else "has no limit for it"
                 message = f"container {quote(container.name)} requests {quote(request)} of {quote(name)}, but {but}"
-                yield REQUEST.at((*path, "resources", "requests", name), message)
+                finding = REQUEST.at((*path, "resources", "requests", name), message)
+                yield replace(finding, in_fragments=name in limits, other_paths=[(*path, "resources", "limits", name)])
 
 
 def _amount(path: FieldPath, container: Container, name: str, written: Quantity, registry: Registry) -> Finding:

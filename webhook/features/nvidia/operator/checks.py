@@ -14,6 +14,7 @@ POLICY_VALUE = error(
     why="`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty. "
     "`cdi.nriPluginEnabled` needs CDI and the toolkit.",
     fix="use one of those values; nodes choose their config by label",
+    in_fragments=True,
 )
 
 STRATEGIES = ("none", "single", "mixed")

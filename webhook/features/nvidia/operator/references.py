@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.api.builtin import CONFIG_MAP
@@ -106,4 +107,5 @@ def missing_config_map(
     # Files that hold none of this sort say nothing: it may be applied separately.
     if is_seen if table.watched else alike:
         help = suggest(name, alike, "create it in the operator's namespace; the known ConfigMaps are")
-        yield MISSING_CONFIG_MAP.at(path, f"there is no ConfigMap {quote(name)}", help, cause=Cause.DISAGREEMENT)
+        finding = MISSING_CONFIG_MAP.at(path, f"there is no ConfigMap {quote(name)}", help, cause=Cause.DISAGREEMENT)
+        yield replace(finding, missing=name)

@@ -28,6 +28,7 @@ RESOURCE_NAME = warning(
     "with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
     fix="use a name from `kubectl describe node`",
     explains=(NOT_OFFERED,),
+    in_fragments=True,
 )
 SHARED_REQUEST = warning(
     id="gpu-shared-request",
