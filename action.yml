@@ -3,7 +3,7 @@ description: Check GPU and CPU pool manifests, and annotate the lines at fault
 inputs:
   paths:
     description: Files and folders, one on each line
-    required: true
+    default: .
   strict:
     description: Fail on warnings too
     default: "false"
@@ -24,9 +24,14 @@ runs:
         STRICT: ${{ inputs.strict }}
         CONFIG: ${{ inputs.config }}
       run: |
+        # setup-python's build finds its libpython only by this, where the tool cache is mounted into a container.
+        export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$GITHUB_ACTION_PATH/scripts/setup"
         arguments=(--format github)
         if [ "$STRICT" = true ]; then arguments+=(--strict); fi
         if [ -n "$CONFIG" ]; then arguments+=(--config "$CONFIG"); fi
-        mapfile -t paths < <(grep . <<<"$PATHS")
+        paths=()
+        while IFS= read -r path; do
+          if [ -n "$path" ]; then paths+=("$path"); fi
+        done <<<"$PATHS"
         "$GITHUB_ACTION_PATH/.venv/bin/hwadmit" check "${arguments[@]}" -- "${paths[@]}"

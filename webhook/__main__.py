@@ -7,7 +7,10 @@ def main() -> None:
 
     gc.freeze()
     gc.enable()
-    command.main()
+    try:
+        command.main()
+    finally:
+        gc.freeze()  # or Python takes apart all that was read, just before the process ends anyway
 
 
 if __name__ == "__main__":

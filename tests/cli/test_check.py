@@ -29,7 +29,11 @@ FORGERY = "x\n::error::forged\x1b[31m<a>&%0A##[error]\u202e\x00"
         ([BAD], None, 1),
         (["-"], WARNED, 0),
         (["--strict", "-"], WARNED, 1),
-        (["-"], "", 0),
+        (["-"], "", 2),
+        (["-"], "---\n", 0),
+        (["--diff", BAD], None, 2),
+        (["--kube-context", "a", BAD], None, 2),
+        (["-h"], None, 0),
         (["-"], "a: [", 1),
         (["missing.yaml"], None, 2),
         ([ROOT / "docs"], None, 2),
@@ -45,6 +49,8 @@ def test_exit_status(arguments, text, status):
 def test_the_json_report():
     assert json.loads(hwadmit("check", "--format", "json", BAD).stdout) == {
         "allowed": False,
+        "skipped": [],
+        "recognised": {"MIG config": 1},
         "findings": [
             {
                 "rule": "mig-yaml-indent",
@@ -75,6 +81,7 @@ def test_the_text_report():
         "   |        ^^^^^^^^^\n"
         "   = help: add 1 space before this line and the next\n"
         "\n"
+        "recognised: 1 MIG config\n"
         "1 error in 1 file; `hwadmit check --fix` mends 1\n"
     )
 
@@ -136,10 +143,16 @@ def test_sarifs_fixes_make_the_file_that_fix_makes(name):
     assert mended == judging.fixed(path.read_bytes()) and judging.verdict(mended) == []
 
 
-def test_junit_has_a_case_for_each_file():
+def test_junit_has_a_case_for_each_file_and_each_warning():
     suite = ElementTree.fromstring(hwadmit("check", "--format", "junit", BAD, "-", text=WARNED).stdout)[0]
-    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
-    assert [[child.tag for child in case] for case in suite] == [["failure"], ["system-out"]]
+    assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
+    assert [[child.tag for child in case] for case in suite] == [["failure"], ["system-out"], ["skipped"]]
+    assert suite[2].get("name").startswith("warning[gpu-resource-name] <stdin>:11:9: ")
+
+
+def test_githubs_message_names_the_place_and_the_rule_itself():
+    message = hwadmit("check", "--format", "github", "-", text=BAD.read_text()).stdout.split("::")[2]
+    assert message.startswith("<stdin>:20:8: `- devices") and "[mig-yaml-indent]%0Aadd 1 space" in message
 
 
 @pytest.mark.parametrize("format", ["text", "github", "junit", "json", "sarif"])
@@ -150,7 +163,8 @@ def test_users_text_forges_nothing(tmp_path, format):
     assert "forged" in output
     assert not any(each in output for each in ("\x1b", "\x00", "##[", "\n::error::forged"))
     if format == "github":
-        [line] = output.splitlines()
+        line, *summary = output.splitlines()
+        assert all(each.startswith("hwadmit: ") for each in summary)
         assert line.split("::")[1].count(",") == 3
     if format == "junit":
         assert "<a>&" in ElementTree.fromstring(output).find(".//failure").text

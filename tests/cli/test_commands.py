@@ -20,7 +20,7 @@ def test_mutate_prints_every_document_and_changes_only_pods():
     deployment = m.workload("Deployment", m.gpu_pod(own={"args": words}))
     output = hwadmit("mutate", "-", text=m.text(service, deployment, json.dumps(m.namespace("a", "baseline")))).stdout
     assert output.startswith(service)
-    _, mutated, namespace = rewrite.objects(judging.outcome(output))
+    _, mutated, namespace = rewrite.objects(judging.outcome(output).files)
     spec = mutated["spec"]["template"]["spec"]
     assert (spec["runtimeClassName"], spec["containers"][0]["args"], namespace["kind"]) == (
         "nvidia",

@@ -24,6 +24,7 @@ NEVER_SENT = {
     "resource-request-limit": "the API server's own validation comes first",
 }
 APPLY = {"Content-Type": "application/apply-patch+yaml"}
+OF_HELM_VALUES = {"values-config-not-created", "values-plugin-refused"}  # a cluster sees only what a chart makes
 UNJUDGED = {"Impersonate-User": "system:node:setup", "Impersonate-Group": "system:masters"}
 
 
@@ -70,7 +71,9 @@ def by_settings(rule):
     return json.dumps(examples.of(rule).settings)
 
 
-@pytest.mark.parametrize("rule", sorted(set(RULES) - set(NEVER_SENT), key=lambda rule: (by_settings(rule), rule)))
+@pytest.mark.parametrize(
+    "rule", sorted(set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES, key=lambda rule: (by_settings(rule), rule))
+)
 def test_each_rules_examples_get_the_same_verdict_at_admission(api, serving, rule):
     example = examples.of(rule)
     serving(example.settings)
@@ -126,7 +129,7 @@ def test_each_sign_of_hardware_brings_a_pod_to_the_webhook(api, serving, kind):
 def single_objects():
     for text in dict.fromkeys(path.read_bytes() for path, _ in judging.cases()):
         outcome = judging.outcome(text)
-        documents = [each.document for each in outcome.files[0].documents]
+        documents = outcome.files[0].documents
         found = [subject for document in documents for _, subject in document.objects]
         if len(found) == 1 and found[0].kind and not any(each.findings for each in documents):
             yield text, found[0].raw, {(each.rule, each.severity.value) for each in outcome.findings}

@@ -226,3 +226,11 @@ def test_it_is_ready_with_no_right_to_any_optional_kind_but_one_look_is_refused(
         assert refused == {"clusterpolicies", "configmaps", "limitranges"}
     looked = hwadmit("check", "--cluster", "-", text=m.text(m.gpu_pod()), kubeconfig=account)
     assert looked.returncode == 2 and "clusterpolicies.nvidia.com is forbidden" in looked.stderr
+
+
+def test_flags_choose_the_kubeconfig_and_its_context(api, tmp_path):
+    config = json.loads(api.kubeconfig.read_text()) | {"current-context": "gone"}
+    (tmp_path / "config").write_text(json.dumps(config))
+    for command in (["check", "--cluster"], ["doctor"], ["certs", "export-ca"]):
+        chosen = [*command, "--kubeconfig", tmp_path / "config"]
+        assert hwadmit(*chosen).returncode == 2 and hwadmit(*chosen, "--kube-context", "test").returncode in (0, 1)

@@ -2,7 +2,6 @@
 
 import ast
 import os
-import shlex
 import shutil
 import site
 import subprocess
@@ -17,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.support import manifests as m
-from tests.support.programs import HWADMIT, ROOT
+from tests.support.programs import ROOT
 from tests.support.server import Server, environment
 
 BAD = ROOT / "manifests/examples/bad/mig-does-not-fit.yaml"  # judging it needs the packaged GPU table
@@ -62,14 +61,11 @@ def test_the_actions_script_takes_any_path_as_text(tmp_path, strict, status):
         (tmp_path / name).write_text(m.text(m.gpu_pod({"nvidia.com/gpus": 1})))
     script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
     inputs = environment(GITHUB_ACTION_PATH=str(ROOT), PATHS="\n".join(names) + "\n", STRICT=strict, CONFIG="")
-    result = run("bash", "-eo", "pipefail", "-c", script, cwd=tmp_path, env=inputs)
+    inputs["PYTHON"] = sys.executable
+    # As in the bash 3.2 of macOS.
+    result = run("bash", "-eo", "pipefail", "-c", f"enable -n mapfile readarray\n{script}", cwd=tmp_path, env=inputs)
     assert (result.returncode, result.stdout.count("title=gpu-resource-name")) == (status, 2)
     assert sorted(os.listdir(tmp_path)) == sorted(names)
-
-
-def test_the_pre_commit_hooks_entry_runs():
-    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    assert "mig-capacity" in run(HWADMIT, *shlex.split(hook["entry"])[1:], BAD).stdout
 
 
 def test_every_package_that_is_imported_is_declared():

@@ -50,7 +50,7 @@ def test_an_odd_value_anywhere_gets_a_verdict(documents):
             holder[key] = copy.deepcopy(odd)
             settings = chance.choice(SETTINGS)
             outcome = judging.outcome(json.dumps(documents).encode(), **settings)
-            assert len(rewrite.objects(outcome)) <= len(documents)
+            assert len(rewrite.objects(outcome.files)) <= len(documents)
             for raw in (each for each in documents if isinstance(each, dict)):
                 body = judging.review(m.gpu_pod())
                 body["request"]["object"] = raw

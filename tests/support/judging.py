@@ -24,7 +24,7 @@ def cases():
 def outcome(*documents, background=(), **settings):
     data = documents[0] if isinstance(documents[0], bytes) else manifests.text(*documents).encode()
     context = contexts.for_files(Settings.model_validate(settings))
-    return files.check([Source("test.yaml", data)], context, [KubeObject(raw) for raw in background])
+    return files.check_as_given([Source("test.yaml", data)], context, [KubeObject(raw) for raw in background])
 
 
 def cluster_of(objects, settings=None):
@@ -50,7 +50,7 @@ def verdict(*documents, **settings):
 
 def mutated(*documents, **settings):
     """The last object, after mutation."""
-    return rewrite.objects(outcome(*documents, **settings))[-1]
+    return rewrite.objects(outcome(*documents, **settings).files)[-1]
 
 
 def fixed(source):

@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PREFIX = ROOT / ".local/kube"
 HWADMIT = Path(sys.executable).with_name("hwadmit")
 PACKAGES = [*(f"kubernetes-{part}=1.34.3" for part in ("server", "node", "client")), "etcd=3.4.16"]
-PACKAGES += ["kubernetes-helm=4.2.0", "prometheus=2.34.0"]
+PACKAGES += ["kubernetes-helm=4.2.0", "kustomize=5.8.1", "prometheus=2.34.0"]
 _STAMP = PREFIX / "packages"
 
 

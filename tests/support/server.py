@@ -19,10 +19,10 @@ def environment(kubeconfig=None, **variables):
     return clean | ({"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}) | variables
 
 
-def hwadmit(*arguments, text=None, kubeconfig=None, **variables):
+def hwadmit(*arguments, text=None, kubeconfig=None, cwd=None, **variables):
     command = [HWADMIT, *map(str, arguments)]
     env = environment(kubeconfig, **variables)
-    result = subprocess.run(command, input=text, capture_output=True, text=True, env=env, timeout=120)
+    result = subprocess.run(command, input=text, capture_output=True, text=True, env=env, cwd=cwd, timeout=120)
     assert "Traceback" not in result.stderr, result.stderr
     return result
 

@@ -57,7 +57,9 @@ def indentation(data):
 def manifest(data):
     outcome = judging.outcome(data)
     for format in Format:
-        render.render(Report(outcome.findings, {"test.yaml": data}), format, objects=rewrite.objects(outcome)).encode()
+        render.render(
+            Report(outcome.findings, {"test.yaml": data}), format, objects=rewrite.objects(outcome.files)
+        ).encode()
     rewrite.fixed(outcome.files[0])
     assert all(1 <= each.line <= len(data.splitlines()) + 1 for each in outcome.findings)
 

@@ -30,7 +30,8 @@ class Config(Generic[Model]):
         # What upstream ignores today cannot make it fail today.
         self.only_warns = bool(slips) and not self.refused
         self.model = reading.model
-        self.findings = [slip.under(path) for slip in slips] + [self._placed(each) for each in reading.findings]
+        self.findings = [replace(slip, in_fragments=True).under(path) for slip in slips]
+        self.findings += map(self._placed, reading.findings)
         self.sound = not has_error(reading.findings)  # the model is complete enough to judge other objects by
 
     @cached_property

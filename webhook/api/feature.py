@@ -9,6 +9,7 @@ from typing import Any
 from webhook.api.carriers import Carrier
 from webhook.api.checks import Check, Mutator, Patcher
 from webhook.api.context import Context
+from webhook.api.derived import Chart, Deriver
 from webhook.api.diagnosis import Diagnoser, TrialPod
 from webhook.api.findings import Rule
 from webhook.api.formats import ConfigFormat
@@ -43,6 +44,8 @@ class Feature:
 
     kinds: Sequence[Kind[Any]] = ()  # besides those that it checks or watches
     carriers: Sequence[Carrier] = ()
+    charts: Sequence[Chart] = ()
+    derivers: Sequence[Deriver] = ()
     resources: Sequence[Resources] = ()
     annotations: Sequence[PodAnnotation] = ()
     formats: Sequence[ConfigFormat] = ()

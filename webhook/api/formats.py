@@ -28,6 +28,7 @@ class Signs:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ConfigFormat:
+    noun: str
     grammar: Grammar[Any]
     rules: tuple[Rule, ...]  # what its grammar reports besides those that any grammar has
     recognise: Callable[[ConfigMap], Mapping[str, Grammar[Any]]]  # its keys, by the texts alone, and how to read each

@@ -18,6 +18,8 @@ class Registry:
         self.rules = _by_id([rule for feature in features for rule in rules_of(feature)])
         self.formats = Formats(each for feature in features for each in feature.formats)
         self.carriers = [each for feature in features for each in feature.carriers]
+        self.charts = [each for feature in features for each in feature.charts]
+        self.derivers = [each for feature in features for each in feature.derivers]
         self.operators = [each for feature in features for each in feature.operators]
         self.summaries = [each for feature in features for each in feature.summaries]
         self.injected_env = [each for feature in features for each in feature.injected_env]

@@ -69,6 +69,8 @@ class CoreSettings(Section):
     mode: Mode = Field("deny", description="What findings do. `deny`: errors refuse and warnings warn.")
     rules: dict[str, Mode] = Field({}, description="A mode by rule id. Here `deny` also makes a warning refuse.")
     namespaces: dict[str, Mode] = Field({}, description="A mode by namespace. No rule is stricter than it there.")
+    exclude: tuple[str, ...] = Field((), description="Files that `check` leaves out, as `.gitignore` patterns.")
+    paths: dict[str, dict[str, Mode]] = Field({}, description="For `check`, modes by rule id under each such pattern.")
     exempt_namespaces: tuple[str, ...] = Field((), description="Nothing there is judged or mutated.")
     server: Server = Server.model_construct()
     certificates: Certificates = Certificates.model_construct()

@@ -1,21 +1,24 @@
 """`hwadmit check`."""
 
 import gc
+import os
+import re
+import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from webhook.api.context import Context
-from webhook.cli import config, console, inputs, options
+from webhook.cli import config, console, inputs, options, project
 from webhook.engine import contexts
-from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.load import files
-from webhook.load.documents import Source
+from webhook.load.files import Outcome
 from webhook.report import render
 from webhook.report.model import Format, Report
-from webhook.text import plural
+from webhook.text import plural, printable
 
 
 def check(
@@ -24,62 +27,99 @@ def check(
     ] = None,
     format: Annotated[Format, typer.Option(help="How to report.")] = Format.TEXT,
     fix: Annotated[bool, typer.Option("--fix", help="Move shifted lines back, in place.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="With --fix, print the change and write nothing.")] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Leave out, as in .gitignore. Repeatable.")
+    ] = None,
+    render_sets: Annotated[
+        bool, typer.Option("--render/--no-render", help="Run kustomize and helm, if they are on the PATH.")
+    ] = True,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="Judge the whole repository, and report only on the PATHs.")
+    ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     context: options.ContextPaths = None,
     cluster: Annotated[
         bool, typer.Option("--cluster", help="Judge by the live cluster; with no PATH, judge what runs there.")
     ] = False,
+    kubeconfig: options.Kubeconfig = None,
+    kube_context: options.KubeContext = None,
     server: Annotated[str | None, typer.Option(metavar="URL", help="Have this server's dry run judge.")] = None,
     ca_file: Annotated[Path | None, typer.Option(metavar="FILE", help="The CA to trust for --server.")] = None,
     process_starter_path: options.StarterPath = None,
     config_file: options.Config = None,
 ) -> None:
-    """Judge manifests and configs as one set, as the cluster would after mutation.
+    """Check manifests, configs, kustomizations and charts, as the cluster would after mutation.
 
     Exits 0; 1 on an error (with --strict, a warning); 2 if it could not run.
     """
+    paths = paths or []
     if not paths and not cluster:
         raise UserError("name at least one file, folder or -, or pass --cluster")
     if server and (fix or cluster or context or process_starter_path):
         raise UserError(
             "--server judges by its own settings, so it takes no --fix, --cluster, --context or starter path"
         )
-    if fix and (not paths or "-" in paths):
-        raise UserError("--fix needs files to write to")
+    if (fix or changed) and (not paths or "-" in paths):
+        raise UserError("--fix needs files to write to" if fix else "--changed needs files")
+    if diff and not fix:
+        raise UserError("--diff shows what --fix would do, so pass both")
+    if (kubeconfig or kube_context) and not cluster:
+        raise UserError("--kubeconfig and --kube-context choose the cluster for --cluster, so pass that too")
     gc.disable()  # the run is short and its objects live to the end, so collecting only costs time
+    config_file = project.settings_file(config_file, paths)
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
-    sources = inputs.read(paths or [])
+    read = partial(inputs.tree, paths, project.excluded(settings, config_file, exclude), changed)
     base, background = contexts.for_files(settings), inputs.background(context)
     if cluster:
         from webhook.cluster import api, check_cluster
 
-        client = api.connect()
+        client = api.connect(kubeconfig, kube_context)
         base = check_cluster.context(client, settings)
-    if fix:
-        sources = _fixed(sources, base, background)
+
+    def judged() -> Outcome:
+        by_path = project.settings_by_path(settings, config_file)
+        return files.check(read(), base, background, render_sets, by_path, console.progress)
+
     if server:
         from webhook.cli import remote
 
-        report = Report(remote.check(server, ca_file, sources), dict(sources))
-    elif sources:
-        report = Report(files.check(sources, base, background, console.progress).findings, dict(sources))
-    else:
+        report = remote.check(server, ca_file, read())
+    elif not paths:
         report = check_cluster.judge_running(client, base, background)
+    else:
+        outcome = judged()
+        if fix and not diff and _write_fixes(outcome):
+            outcome = judged()
+        report = Report.of(outcome)
     report.strict = strict
-    console.write(render.render(report, format, console.wants_colour()))
+    if diff:
+        console.write("".join(_differences(outcome)))
+        sys.stderr.write(render.render(report, format))
+    else:
+        console.write(render.render(report, format, console.wants_colour()))
     raise typer.Exit(0 if report.allowed else 1)
 
 
-def _fixed(sources: list[Source], base: Context, background: list[KubeObject]) -> list[Source]:
+def _write_fixes(outcome: Outcome) -> bool:
     from webhook.cli.overwrite import overwrite
     from webhook.load import rewrite
 
-    result = []
-    for file in files.check(sources, base, background, console.progress).files:
-        source = file.source
-        if file.edits:
-            source = Source(source.name, rewrite.fixed(file))
-            overwrite(file.source, source.data)
-            console.note(f"moved {plural(len(file.edits), 'line')} in {source.name}")
-        result.append(source)
-    return result
+    fixable = [file for file in outcome.files if file.edits]
+    for file in fixable:
+        overwrite(file.source, rewrite.fixed(file))
+        console.note(f"moved {plural(len({edit.line for edit in file.edits}), 'line')} in {file.source.name}")
+    return bool(fixable)
+
+
+def _differences(outcome: Outcome) -> Iterator[str]:
+    """As `git apply` and `patch -p1` take them."""
+    import difflib
+
+    from webhook.load import rewrite
+
+    for file in (each for each in outcome.files if each.edits):
+        before, after = (re.findall(r".*\n|.+", data.decode()) for data in (file.source.data, rewrite.fixed(file)))
+        name = printable(os.path.normpath(file.source.name).lstrip(os.sep))
+        for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}"):
+            yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

@@ -31,7 +31,7 @@ def load(file: Path | None, flags: Json | None = None, defaults: Json | None = N
         settings = Settings.model_validate(merged)
     except ValidationError as failure:
         raise UserError("bad settings: " + "; ".join(_explain(failure))) from None
-    for rule in settings.rules:
+    for rule in (*settings.rules, *(rule for rules in settings.paths.values() for rule in rules)):
         registry.rule(rule)
     return settings
 

@@ -1,56 +1,106 @@
 """Reads the files that a command names."""
 
 import os
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import cache
 
 from webhook import limits
+from webhook.cli import folders
+from webhook.cli.folders import Patterns
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
-from webhook.load import files
+from webhook.load import files, reading
 from webhook.load.documents import Source
+from webhook.load.tree import STDIN, Skip, Tree
 
-STDIN = "<stdin>"
-_SUFFIXES = (".yaml", ".yml", ".json")
+
+def tree(paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False) -> Tree:
+    """With `changed`, it is the whole repository around the paths, and only they are reported on."""
+    is_relative = not any(map(os.path.isabs, paths))
+
+    def name_of(path: str) -> str:
+        return os.path.relpath(path) if is_relative else path
+
+    @cache
+    def fetch(path: str) -> Source | None:
+        try:
+            return Source(name_of(path), _read(path)[0]) if os.path.isfile(path) else None
+        except OSError:
+            return None
+
+    def is_excluded(path: str) -> bool:
+        return any(each.match(path) for each in excluded)
+
+    result = Tree({}, folders=[], is_on_disk=True, fetch=fetch, list_folder=folders.all_files, is_excluded=is_excluded)
+    named = [os.path.abspath(path) for path in paths if path != "-"]
+    try:
+        if changed:
+            for path in named:
+                os.stat(path)
+            _add(result, [name_of(folders.repository_of(named) or os.getcwd())], excluded)
+            result.focus = {path for path in named if not is_excluded(path)}
+        else:
+            _add(result, paths, excluded)
+            result.around = folders.sets_around(named)
+    except OSError as failure:
+        raise UserError(f"cannot read {failure.filename}: {failure.strerror}") from None
+    return result
+
+
+def _add(result: Tree, paths: list[str], excluded: Iterable[Patterns]) -> None:
+    """A file that is named twice, or by two names, is read once."""
+    seen: set[tuple[int, int]] = set()
+
+    def add(name: str, path: str, is_walked: bool) -> None:
+        data, status = _read(name)
+        if (status.st_dev, status.st_ino) not in seen:
+            seen.add((status.st_dev, status.st_ino))
+            result.given[path] = Source(name, data)
+            result.walked.update([path] if is_walked else ())
+
+    for path in dict.fromkeys(paths):
+        if path == "-":
+            result.given[f"/{STDIN}"] = _standard_input()
+            result.piped.add(f"/{STDIN}")
+        elif os.path.isdir(path):
+            result.folders = [*result.folders, os.path.abspath(path)]
+            for name, absolute, is_regular in folders.manifests(path, excluded):
+                if is_regular:
+                    add(name, absolute, is_walked=True)
+                else:
+                    result.skipped.append(Skip(name, "no regular file"))
+        elif not result.is_excluded(os.path.abspath(path)):
+            add(path, os.path.abspath(path), is_walked=False)
+
+
+def _read(name: str) -> tuple[bytes, os.stat_result]:
+    with open(name, "rb") as stream:
+        status = os.fstat(stream.fileno())
+        size = status.st_size if stat.S_ISREG(status.st_mode) and status.st_size else limits.MAX_BYTES
+        return stream.read(min(size, limits.MAX_BYTES) + 1), status
+
+
+def _standard_input() -> Source:
+    data = sys.stdin.buffer.read(limits.MAX_BYTES + 1)
+    if not data.strip():
+        raise UserError("standard input is empty; did the command before the pipe fail?")
+    return Source(STDIN, data)
 
 
 def read(paths: list[str]) -> list[Source]:
-    """A file that is named twice is read once."""
-    sources: dict[object, Source] = {}
-    try:
-        for path in paths:
-            if path == "-":
-                sources.setdefault(STDIN, Source(STDIN, sys.stdin.buffer.read(limits.MAX_BYTES + 1)))
-                continue
-            for name in _in_folder(path) if os.path.isdir(path) else [path]:
-                with open(name, "rb") as stream:
-                    status = os.fstat(stream.fileno())
-                    data = stream.read(min(status.st_size or limits.MAX_BYTES, limits.MAX_BYTES) + 1)
-                sources.setdefault((status.st_dev, status.st_ino), Source(name, data))
-    except OSError as failure:
-        raise UserError(f"cannot read {failure.filename}: {failure.strerror}") from None
-    return list(sources.values())
-
-
-def _in_folder(folder: str) -> Iterator[str]:
-    def fail(failure: OSError) -> None:
-        raise failure
-
-    found = False
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        for name in sorted(names):
-            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
-                found = True
-                yield os.path.normpath(os.path.join(parent, name))
-    if not found:
-        raise UserError(f"{folder} holds no .yaml, .yml or .json file")
+    return list(tree(paths).given.values())
 
 
 def background(paths: list[str] | None) -> list[KubeObject]:
-    loaded = [files.load(source) for source in read(paths or [])]
-    for file in loaded:
-        for document in (each.document for each in file.documents):
-            if document.findings and document.value is None:
-                raise UserError(f"cannot use {file.source.name} as context: {document.findings[0].message}")
-    return files.objects_of(loaded)
+    if not paths:
+        return []
+    reader = reading.Reader(tree(paths))
+    loaded = list(filter(None, map(reader.file, reader.tree.given)))
+    for path, file in reader.files.items():
+        broken = next((each for each in file.documents if each.findings and each.value is None), None)
+        if broken or (file.skipped and path not in reader.tree.walked):
+            why = broken.findings[0].message if broken else f"it is {file.skipped}"
+            raise UserError(f"cannot use {file.source.name} as context: {why}")
+    return files.objects_of(file for file in loaded if file.skipped != reading.TEMPLATE)

@@ -8,7 +8,13 @@ import typer
 from webhook import __version__
 from webhook.cli import check, console, cpu_pooler, mutate, operate, reference
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 certs = typer.Typer(no_args_is_help=True, help="The webhook's certificates.")
 mig = typer.Typer(no_args_is_help=True, help="MIG configs.")
 

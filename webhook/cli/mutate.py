@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from webhook.cli import config, console, inputs, options
+from webhook.cli import config, console, inputs, options, project
 from webhook.engine import contexts
 from webhook.load import files
 from webhook.report import terminal
@@ -27,22 +27,20 @@ def mutate(
     """
     from webhook.load import rewrite
 
-    settings = config.load(config_file, {"process_starter_path": process_starter_path})
+    settings = config.load(project.settings_file(config_file, paths), {"process_starter_path": process_starter_path})
     sources = inputs.read(paths)
-    outcome = files.check(sources, contexts.for_files(settings), inputs.background(context))
+    outcome = files.check_as_given(sources, contexts.for_files(settings), inputs.background(context))
     if outcome.findings:
         report = Report(outcome.findings, dict(sources))
         sys.stderr.write(terminal.render(report, colour=False))
-    unreadable = any(
-        each.document.findings and each.document.value is None for f in outcome.files for each in f.documents
-    )
+    unreadable = any(each.findings and each.value is None for f in outcome.files for each in f.documents)
     if unreadable or not outcome.allowed:
         raise typer.Exit(1)
     if not diff:
         console.write("---\n".join(text for file in outcome.files for text in rewrite.as_yaml(file)))
         return
     for file in outcome.files:
-        for judged in (each for each in file.documents if each.patches):
-            before, after = (rewrite.dump(v).splitlines(True) for v in (judged.document.value, rewrite.mutated(judged)))
-            name = printable(f"{file.source.name}:{judged.document.first_line + 1}")
+        for document in (each for each in file.documents if each.patches):
+            before, after = (rewrite.dump(v).splitlines(True) for v in (document.value, rewrite.mutated(document)))
+            name = printable(f"{file.source.name}:{document.first_line + 1}")
             console.write("".join(difflib.unified_diff(before, after, name, f"{name} (mutated)")))

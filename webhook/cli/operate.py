@@ -36,6 +36,8 @@ def bootstrap(
     name: Annotated[list[str] | None, typer.Option(help="Another DNS name or IP address. Repeatable.")] = None,
     rotate_ca: Annotated[bool, typer.Option("--rotate-ca", help="Begin a CA rotation now.")] = False,
     namespace: Namespace = None,
+    kubeconfig: options.Kubeconfig = None,
+    kube_context: options.KubeContext = None,
     config_file: options.Config = None,
 ) -> None:
     """Make the CA and the serving certificate, and store the Secret and caBundle. Safe to run again."""
@@ -47,20 +49,31 @@ def bootstrap(
     else:
         from webhook.cluster import api, certificates
 
-        changes = certificates.bootstrap(api.connect(), settings, rotate_ca)
+        changes = certificates.bootstrap(api.connect(kubeconfig, kube_context), settings, rotate_ca)
     console.write("".join(f"{change}\n" for change in changes or ["the certificates are up to date"]))
 
 
-def export_ca(namespace: Namespace = None, config_file: options.Config = None) -> None:
+def export_ca(
+    namespace: Namespace = None,
+    kubeconfig: options.Kubeconfig = None,
+    kube_context: options.KubeContext = None,
+    config_file: options.Config = None,
+) -> None:
     """Print the CA bundle, for `check --server --ca-file` and `curl --cacert`."""
     from webhook.cluster import api, certificates
 
-    console.write(certificates.published_bundle(api.connect(), config.load(config_file, {"namespace": namespace})))
+    console.write(
+        certificates.published_bundle(
+            api.connect(kubeconfig, kube_context), config.load(config_file, {"namespace": namespace})
+        )
+    )
 
 
 def doctor(
     format: Annotated[DoctorFormat, typer.Option(help="How to report.")] = DoctorFormat.TEXT,
     namespace: Namespace = None,
+    kubeconfig: options.Kubeconfig = None,
+    kube_context: options.KubeContext = None,
     config_file: options.Config = None,
 ) -> None:
     """Diagnose a live cluster, changing nothing.
@@ -70,6 +83,6 @@ def doctor(
     from webhook.cluster import api
     from webhook.doctor import examine
 
-    result = examine.examine(api.connect(), config.load(config_file, {"namespace": namespace}))
+    result = examine.examine(api.connect(kubeconfig, kube_context), config.load(config_file, {"namespace": namespace}))
     console.write(result.as_json() if format is DoctorFormat.JSON else result.as_text())
     raise typer.Exit(1 if result.faults else 0)

@@ -16,3 +16,7 @@ ContextPaths = Annotated[
     list[str] | None,
     typer.Option("--context", metavar="PATH", help="Objects to judge by, but not to judge. Repeatable."),
 ]
+Kubeconfig = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The cluster's kubeconfig, in place of KUBECONFIG.")
+]
+KubeContext = Annotated[str | None, typer.Option(metavar="NAME", help="One of its contexts, in place of the current.")]

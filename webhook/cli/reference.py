@@ -45,7 +45,7 @@ def show(
     only = None if gpu is None else [models[gpu]] if gpu in models else known.of_product(gpu)
     if gpu is not None and not only:
         raise UserError(f"there is no GPU model {quote(gpu)}; {did_you_mean(gpu, models)}")
-    outcome = files.check(inputs.read(paths), context)
+    outcome = files.check_as_given(inputs.read(paths), context)
     found: list[tuple[str, Configs]] = [
         (file.source.name, config_map.read(key, GRAMMAR).model or {})
         for file in outcome.files

@@ -2,42 +2,51 @@
 
 import ssl
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter
 
 from webhook.errors import UserError
-from webhook.load.documents import Source
 from webhook.load.located import Located
-from webhook.report.model import JsonReport
+from webhook.load.tree import STDIN, Skip, Tree
+from webhook.report.model import JsonReport, Report
 from webhook.text import shorten
 
 _ROUTE = "/v1/dry-run"
 
 
-def check(url: str, ca_file: Path | None, sources: list[Source]) -> list[Located]:
+def check(url: str, ca_file: Path | None, tree: Tree) -> Report:
     endpoint = url.rstrip("/").removesuffix(_ROUTE) + _ROUTE
-    # Numbered, since multipart does not carry every file name unchanged.
-    uploads = [("file", (str(number), source.data)) for number, source in enumerate(sources)]
+    # Encoded, since multipart does not carry every file name unchanged.
+    sources = {source.name if source.name == STDIN else quote(source.name): source for source in tree.given.values()}
+    if not sources:
+        return Report([], skipped=tree.skipped)
+    uploads = [("file", (name, source.data)) for name, source in sources.items()]
+    query = {"repository": "true"} if tree.folders else {}
     try:
         trust = ssl.create_default_context(cafile=ca_file)
         trust.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 would refuse CAs that curl takes
     except OSError as failure:
         raise UserError(f"cannot use {ca_file} as a CA: {failure.strerror}") from None
     try:
-        response = httpx.post(endpoint, files=uploads, verify=trust, timeout=60)
+        response = httpx.post(endpoint, params=query, files=uploads, verify=trust, timeout=60)
     except (httpx.HTTPError, httpx.InvalidURL) as failure:
         hint = "; pass the server's CA with --ca-file" if "CERTIFICATE_VERIFY_FAILED" in str(failure) else ""
         raise UserError(f"cannot reach {endpoint}: {failure}{hint}") from None
     try:
-        return _findings(response.content, sources)
-    except (ValueError, LookupError):
+        answer = TypeAdapter(JsonReport).validate_json(response.content)  # an older server sends fewer fields
+    except ValueError:
         raise UserError(f"{endpoint} answered {response.status_code}: {shorten(response.text, 300)}") from None
-
-
-def _findings(body: bytes, sources: list[Source]) -> list[Located]:
-    """The server may be older or newer than we are, and so send fewer or more fields."""
-    findings = TypeAdapter(JsonReport).validate_json(body).findings
-    for finding in findings:
-        finding.file = sources[int(finding.file)].name
-    return findings
+    own = {name: source.name for name, source in sources.items()}
+    named: list[Located | Skip] = [*answer.findings, *answer.skipped]
+    for each in named:
+        each.file = own.get(each.file, each.file)
+    wanted = {source.name for path, source in tree.given.items() if tree.is_asked_for(path)}
+    unasked = set(own.values()) - wanted
+    findings, skipped = (
+        (each for each in answer.findings if each.file not in unasked),
+        (each for each in answer.skipped if each.file not in unasked),
+    )
+    texts = {source.name: source.data for source in sources.values() if source.name in wanted}
+    return Report(list(findings), texts, skipped=[*tree.skipped, *skipped], recognised=answer.recognised)

@@ -134,13 +134,14 @@ def _explanation(status: int, body: bytes) -> str:
         return f"the API server answered {status}"
 
 
-def connect() -> Client:
+def connect(kubeconfig: str | None = None, context: str | None = None) -> Client:
+    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
     configuration = client.Configuration()
     try:
-        if "KUBERNETES_SERVICE_HOST" in os.environ and not os.environ.get("KUBECONFIG"):
+        if "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or context):
             config.load_incluster_config(configuration)
         else:
-            config.load_kube_config(os.environ.get("KUBECONFIG") or None, None, configuration, persist_config=False)
+            config.load_kube_config(kubeconfig, context, configuration, persist_config=False)
     except Exception as failure:  # the client lets its parsers' and plugins' own errors through
         raise UserError(f"found no cluster to talk to ({shorten(str(failure), 200)}); set KUBECONFIG") from None
     return Client(configuration)

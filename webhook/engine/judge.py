@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from webhook.api.builtin import CONFIG_MAP, NODE, POD, POD_STATUS
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
-from webhook.api.pod_names import WAIVER, waived
 from webhook.engine import exemptions, modes, parts, pods, steps
 from webhook.engine.attribution import Batch, attribute
 from webhook.engine.objects import KubeObject
 from webhook.engine.pods import Examination
-from webhook.fields import Json, text_at
+from webhook.fields import Json
 
 _ALONE = Batch()
 
@@ -21,11 +20,18 @@ class Verdict:
     findings: list[Finding] = field(default_factory=list)
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
+    pods: int = 0
 
 
 def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
     """All findings and patches for a new object."""
     return _verdict(_examine(subject, context, checking=True), subject, context, batch)
+
+
+def judge_before_modes(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
+    """For files, where the modes depend on which file a finding turns out to be in."""
+    result = _examine(subject, context, checking=True)
+    return Verdict(list(attribute(result.stated, subject.kind, batch)), result.patch, result.preview, result.pods)
 
 
 def mutate_new(subject: KubeObject, context: Context) -> Verdict:
@@ -71,9 +77,9 @@ def _examine(subject: KubeObject, context: Context, checking: bool) -> Examinati
     for part in parts.of(subject):
         pods.examine(subject, part, context, checking, result)
     if checking:
-        enabled, kind = context.derived(steps.enabled), subject.kind
-        if kind and kind not in (POD, CONFIG_MAP) and enabled.has_checks(kind):
-            result.stated += enabled.check(kind, subject.view, context)
+        enabled, topic = context.derived(steps.enabled), subject.topic
+        if topic and topic not in (POD, CONFIG_MAP) and enabled.has_checks(topic):
+            result.stated += enabled.check(topic, subject.view, context)
         for config_map in subject.config_maps:
             result.stated += enabled.check(CONFIG_MAP, config_map, context)
     return result
@@ -89,6 +95,4 @@ def _identity(finding: Finding) -> tuple[str, Severity, str]:
 
 
 def _enforced(findings: list[Finding], subject: KubeObject, context: Context) -> list[Finding]:
-    holders = [subject.raw, *(template for _, template in subject.templates())]
-    rules = {rule for each in holders for rule in waived(text_at(each, "metadata", "annotations", WAIVER))}
-    return modes.apply(findings, context.settings, subject.namespace, rules)
+    return modes.apply(findings, context.settings, subject.namespace, subject.waived)

@@ -6,7 +6,8 @@ from typing import Any
 
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import ConfigMap
-from webhook.api.kinds import ObjectId
+from webhook.api.kinds import ObjectId, Topic, View
+from webhook.api.pod_names import WAIVER, waived
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, dig, text_at
 
@@ -23,12 +24,20 @@ class KubeObject:
         self.written_kind = text_at(raw, "kind")
         # By group too: Kyverno also has a ClusterPolicy, and Volcano a Job.
         self.kind = REGISTRY.kinds.get((self.group, self.written_kind))
+        self.topic: Topic[Any] | None = self.kind
         self.template_path = self.kind.template if self.kind else None
 
     @classmethod
     def bare(cls, text: str) -> "KubeObject":
         subject = cls({})
         subject.config_maps = [ConfigMap.bare(text)]
+        return subject
+
+    @classmethod
+    def of_topic(cls, topic: Topic[View], view: View, namespace: str) -> "KubeObject":
+        """Something that only the checks on its topic look at."""
+        subject = cls({}, namespace)
+        subject.topic, subject.view = topic, view
         return subject
 
     @cached_property
@@ -46,6 +55,11 @@ class KubeObject:
     def label(self) -> str | None:
         name = self.name or text_at(self.raw, "metadata", "generateName")
         return "/".join(filter(None, (self.written_kind, self.namespace, name))) if self.written_kind else None
+
+    @cached_property
+    def waived(self) -> set[str]:
+        holders = [self.raw, *(template for _, template in self.templates())]
+        return {rule for each in holders for rule in waived(text_at(each, "metadata", "annotations", WAIVER))}
 
     def templates(self) -> Iterator[tuple[FieldPath, Json]]:
         if self.template_path is not None:

@@ -14,7 +14,7 @@ def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
     """A later object replaces an earlier one of the same name, as when they are applied in turn."""
     stored = {watch.kind for watch in base.registry.watches(base.settings)}
     tables: dict[str, Table[Any]] = {}
-    given = []
+    given = base.table(GIVEN_CONFIGS).values()
     for subject in objects:
         given += subject.config_maps
         if (kind := subject.kind) and kind in stored:

@@ -1,7 +1,7 @@
 """A user's file, cut into documents. Each is parsed alone, so one broken document hides no other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from webhook.api.input_rules import ENCODING, SYNTAX
 from webhook.engine import objects
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
-from webhook.fields import FieldPath
+from webhook.fields import FieldPath, Json
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage, Spot
@@ -22,6 +22,9 @@ from webhook.yamlkit.yamltree import LimitError, YamlError
 
 # Before `---`, after `...`, and between the objects of a JSON stream.
 _BOUNDARY = re.compile(r"\n(?:(?=---(?:\s|$))|\.\.\.[ \t]*(?:#.*)?\n|(?<=\}\n)(?=\{))")
+# What libyaml's parser lets pass, and a reader does not: an alias without an anchor, and a mapping as a key.
+_ALIAS = re.compile(r"\*(?<=[:-] \*)[\w-]+ *\n")
+_UNQUOTED_BRACES = re.compile(r"\{\{(?:(?<=[:-] \{\{)|(?<=[ \n] \{\{)|(?<=\n\{\{)|(?<=^\{\{))")
 _DIRECTIVES = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%")
 _KUBERNETES_OBJECT = re.compile(r"""(?m)^[^#\n]*?\b(?:kind|apiVersion)["']?[ \t]*:""")
 
@@ -31,7 +34,7 @@ class Source(NamedTuple):
     data: bytes
 
 
-@dataclass
+@dataclass(eq=False)
 class Document:
     """Findings of its own have a spot in its text, and no path."""
 
@@ -43,6 +46,12 @@ class Document:
     findings: list[Finding] = field(default_factory=list)
     excerpt: bool = False
     original: list[str] | None = None  # the lines as written, if `text` has its indentation mended
+    file: str = ""  # its path in the Tree; empty for a text inside another document
+    outer: "Origin | None" = None  # for such a text: where a finding at one of its spots is
+    depth: int = 0  # of embedding
+    is_unread: bool = False  # it is well-formed and does not concern us, so it has no value
+    is_template: bool = False  # `text` is what is left of one, without its directives
+    patches: dict[FieldPath, list[Json]] = field(default_factory=dict)  # by the path of the object
 
     @cached_property
     def objects(self) -> list[tuple[FieldPath, KubeObject]]:
@@ -63,7 +72,13 @@ class Document:
         return (spot.line, spot.column) if spot and not path else self.locator.position(path, spot)
 
 
-def read(source: Source) -> Iterator[Document]:
+Origin = Callable[[Finding], tuple[Document, Finding] | None]  # None: that part of it never takes effect
+
+
+def read(
+    source: Source, yaml_1_2: bool = False, concerns_us: Callable[[str], bool] | None = None
+) -> Iterator[Document]:
+    """With `concerns_us`, other documents are only checked for syntax."""
     if len(source.data) > limits.MAX_BYTES:
         yield _unreadable(grammar.LIMIT.at((), f"the file is past {limits.SIZE_LIMIT}"))
         return
@@ -73,12 +88,21 @@ def read(source: Source) -> Iterator[Document]:
         spot = Spot(source.data.count(b"\n", 0, failure.start), 0, "")
         yield _unreadable(ENCODING.at((), f"the file is not UTF-8: {failure.reason}", spot=spot))
         return
+    yield from of_text(text, yaml_1_2, concerns_us)
+
+
+def of_text(text: str, yaml_1_2: bool = False, concerns_us: Callable[[str], bool] | None = None) -> Iterator[Document]:
     if _is_bare(text):  # as a whole, since upstream ignores its later documents
         yield Document(text, is_bare=True)
         return
     growth = 0
     for first_line, part in _split(text):
-        document = Document(part, first_line, is_bare=True) if _is_bare(part) else parse(part, first_line)
+        if concerns_us and not concerns_us(part) and _is_sound(part):
+            yield Document(part, first_line, is_unread=True)
+            continue
+        document = (
+            Document(part, first_line, is_bare=True) if _is_bare(part) else parse(part, first_line, False, yaml_1_2)
+        )
         growth += document.growth
         if growth > limits.MAX_BYTES:
             message = f"the file is past {limits.SIZE_LIMIT} once its aliases are expanded"
@@ -87,11 +111,17 @@ def read(source: Source) -> Iterator[Document]:
         yield document
 
 
+def _is_sound(text: str) -> bool:
+    return not (_ALIAS.search(text) or _UNQUOTED_BRACES.search(text)) and yamltree.is_well_formed(text)
+
+
 def _unreadable(finding: Finding) -> Document:
     return Document("", findings=[finding])
 
 
 def _is_bare(text: str) -> bool:
+    if text.startswith("apiVersion:") or "\napiVersion:" in text:  # the usual case, found fast
+        return False
     is_object = ("kind" in text or "apiVersion" in text) and _KUBERNETES_OBJECT.search(text)
     return not is_object and REGISTRY.formats.is_bare_config(text)
 
@@ -106,12 +136,12 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
     yield line, text[start:]
 
 
-def parse(text: str, first_line: int = 0, excerpt: bool = False) -> Document:
+def parse(text: str, first_line: int = 0, excerpt: bool = False, yaml_1_2: bool = False) -> Document:
     try:
         tree = yamltree.compose(text, excerpt)
         if (rest := tree.dropped if tree.dropped is not None else tree.later_document) is not None:
             raise YamlError("this line is outside the document that the first line began", rest)
-        return Document(text, first_line, yamltree.plain(tree.root), growth=tree.growth, excerpt=excerpt)
+        return Document(text, first_line, yamltree.plain(tree.root, yaml_1_2), growth=tree.growth, excerpt=excerpt)
     except YamlError as failure:
         lines = Lines(text)
         line, column = lines.position(failure.offset)

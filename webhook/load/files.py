@@ -1,42 +1,41 @@
-"""Judges a set of files as one, and places each finding on the user's line."""
+"""Judges files: sorts them into sets, and places each finding on the user's line."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, Severity
-from webhook.engine import exemptions, judge, modes
-from webhook.engine.attribution import Batch
+from webhook.api.findings import Severity
+from webhook.api.settings import CoreSettings
 from webhook.engine.objects import KubeObject
-from webhook.fields import FieldPath, Json, path_text
-from webhook.load import block_scalar_repair, contexts, documents, fixes
-from webhook.load.documents import Document, Source
-from webhook.load.located import Edit, Located
+from webhook.load import implied, items, plain_sets, reading
+from webhook.load.documents import Source
+from webhook.load.embedded import Texts
+from webhook.load.helm import charts, origins, piped
+from webhook.load.items import Item, ObjectSet
+from webhook.load.judging import Judge
+from webhook.load.kustomize import sets as kustomize
+from webhook.load.located import Located
+from webhook.load.placing import Placer
+from webhook.load.reading import File, Reader
+from webhook.load.rendering import Plan, run_all
+from webhook.load.tree import Skip, Tree, is_under
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
-@dataclass
-class JudgedDocument:
-    document: Document
-    patches: list[tuple[FieldPath, list[Json]]] = field(default_factory=list)
-
-
-@dataclass
-class JudgedFile:
-    source: Source
-    documents: list[JudgedDocument]
-    findings: list[Located] = field(default_factory=list)
-
-    @property
-    def edits(self) -> list[Edit]:
-        return [edit for finding in self.findings for edit in finding.edits]
+def _quietly(work: Sequence[Any], _description: str) -> Iterable[Any]:
+    return work
 
 
 @dataclass
 class Outcome:
-    files: list[JudgedFile]
+    files: list[File]
+    skipped: list[Skip] = field(default_factory=list)
+    recognised: Counter[str] = field(default_factory=Counter)
 
     @property
     def findings(self) -> list[Located]:
@@ -47,66 +46,124 @@ class Outcome:
         return all(finding.severity is not Severity.ERROR for finding in self.findings)
 
 
-def load(source: Source) -> JudgedFile:
-    return JudgedFile(
-        source, [JudgedDocument(block_scalar_repair.mended(document)) for document in documents.read(source)]
-    )
+def objects_of(files: Iterable[File]) -> list[KubeObject]:
+    return [subject for file in files for document in file.documents for _, subject in document.objects]
 
 
-def objects_of(files: Iterable[JudgedFile]) -> list[KubeObject]:
-    return [subject for file in files for each in file.documents for _, subject in each.document.objects]
+def check_as_given(sources: Sequence[Source], base: Context, background: Iterable[KubeObject] = ()) -> Outcome:
+    """As one set that is ready to apply, with no file passed over."""
+    reader = Reader(Tree.of(sources))
+    reader.files = {path: reading.as_given(source, path) for path, source in reader.tree.given.items()}
+    run = _Run(reader, base, list(background), lambda _: base.settings, _quietly)
+    run.judge_plain(list(reader.files))
+    return run.outcome()
 
 
 def check(
-    sources: Sequence[Source],
+    tree: Tree,
     base: Context,
     background: Iterable[KubeObject] = (),
-    progress: Progress = lambda items, _: items,
+    render: bool = False,
+    settings_for: Callable[[str], CoreSettings] | None = None,
+    progress: Progress = _quietly,
 ) -> Outcome:
-    """`background` adds to the Context without being judged."""
-    files = [load(source) for source in progress(sources, "reading")]
-    objects = objects_of(files)
-    context = contexts.laid_over(base, [*background, *objects])
-    batch = Batch({each.identity for each in objects}, complete=True)
-    work = [(file, each) for file in files for each in file.documents]
-    for file, each in progress(work, "judging"):
-        _judge(file, each, context, batch)
-    for file in files:
-        file.findings.sort(key=lambda finding: (finding.line or 0, finding.column or 0))
-    return Outcome(files)
+    """`background` adds to every set's Context without being judged."""
+    reader = Reader(tree)
+    run = _Run(reader, base, list(background), settings_for or (lambda _: base.settings), progress)
+    run.templates = piped.split(tree)
+    plans, owned = kustomize.plans(reader, render)
+    of_charts, templates = charts.plans(reader, render)
+    plain = [path for path in tree.given if path not in owned and path not in templates]
+    for path in progress(plain, "reading"):
+        reader.file(path)
+    run.judge_plain(plain)
+    run.judge_plans([*plans, *of_charts])
+    return run.outcome()
 
 
-def _judge(file: JudgedFile, judged: JudgedDocument, context: Context, batch: Batch) -> None:
-    document = judged.document
-    owner = document.objects[0][1] if len(document.objects) == 1 else None
-    namespace = owner.namespace if owner else ""
-    found: list[tuple[Finding, FieldPath, KubeObject | None]] = []
-    if document.findings and not exemptions.is_exempt_namespace(namespace, context):
-        found += ((each, (), owner) for each in modes.apply(document.findings, context.settings, namespace, ()))
-    for prefix, subject in document.objects:
-        verdict = judge.judge(subject, context, batch)
-        if patch := verdict.preview + verdict.patch:
-            judged.patches.append((prefix, patch))
-        found += ((each, prefix, subject) for each in verdict.findings)
-    if found:
-        edits = fixes.edits(document, [(prefix + each.path, each) for each, prefix, _ in found])
-        is_mended = any(edits)
-        for (finding, prefix, about), own in zip(found, edits, strict=True):
-            located = _locate(finding, file.source.name, document, prefix, about)
-            located.edits, located.fixable = own, bool(finding.edits) and is_mended
-            file.findings.append(located)
+class _Run:
+    def __init__(
+        self,
+        reader: Reader,
+        base: Context,
+        background: list[KubeObject],
+        settings_for: Callable[[str], CoreSettings],
+        progress: Progress,
+    ) -> None:
+        self._reader, self._tree, self._progress = reader, reader.tree, progress
+        self._placer, self._texts = Placer(settings_for), Texts()
+        self._judge = Judge(base, background, self._placer)
+        self._skipped = list(self._tree.skipped)
+        self._rendered: Counter[str] = Counter()
+        self.templates: dict[str, tuple[str, str]] = {}  # that piped output came from
+        self._drawn_in: set[str] = set()  # files outside the named folders that their kustomizations use
 
+    def judge_plain(self, paths: list[str]) -> None:
+        for objects in self._plain_sets(paths):
+            self._judge_set(objects)
 
-def _locate(finding: Finding, file: str, document: Document, prefix: FieldPath, subject: KubeObject | None) -> Located:
-    path = prefix + finding.path
-    line, column = document.position(path, finding.spot)
-    written = document.lines_as_written[line] if line < len(document.lines_as_written) else ""
-    if document.original is not None and path:
-        column = max(0, column + len(written) - len(document.locator.lines.lines[line]))
-    place = file, document.first_line + line + 1, column + 1
-    label = subject.label if subject else None
-    located = Located(
-        finding.rule, finding.severity, finding.message, finding.help, *place, label, path_text(finding.path)
-    )
-    located.end_in(written)
-    return located
+    def _plain_sets(self, paths: list[str]) -> Iterator[ObjectSet]:
+        tree, files = self._tree, self._reader.files
+        together: list[str] = []
+        for path in paths:
+            if not files[path].skipped and all(each.is_unread for each in files[path].documents):
+                continue
+            roots = [folder for folder in tree.folders if path in tree.walked and is_under(path, folder)]
+            if roots and plain_sets.is_apart(path, max(roots, key=len)):
+                yield from [ObjectSet(self._items([path]))] if tree.is_asked_for(path) else ()
+            else:
+                together.append(path)
+        found, doubtful = (
+            self._items(together),
+            [files[path] for path in together if files[path].skipped or not files[path].is_sound],
+        )
+        for objects in plain_sets.split(found) if tree.folders else [ObjectSet(found)]:
+            objects.allow_for(doubtful)
+            yield objects
+
+    def _items(self, paths: list[str]) -> list[Item]:
+        found = [item for path in paths for each in self._reader.files[path].documents for item in items.of(each)]
+        for item in found if self.templates else ():
+            if item.file in self.templates:
+                template, chart = self.templates[item.file]
+                item.origin = partial(origins.in_chart, item.origin, template, chart, self._reader)
+                self._drawn_in |= {template, os.path.join(chart, "values.yaml")}
+        return implied.expanded(found, self._texts, self._reader)
+
+    def judge_plans(self, plans: list[Plan]) -> None:
+        for plan, objects, obstacle in run_all(plans, self._progress):
+            if obstacle and (self._tree.is_asked_for(plan.root) or self._tree.focus is None):
+                self._skipped.append(Skip(self._name(plan.root), obstacle))
+            self._rendered[f"rendered {plan.noun}"] += objects.is_rendered
+            if self._tree.is_in_a_named_folder(plan.root):
+                self._drawn_in |= plan.files
+            objects.items = implied.expanded(objects.items, self._texts, self._reader)
+            self._judge_set(objects)
+
+    def _judge_set(self, objects: ObjectSet) -> None:
+        context, batch = self._judge.prepare(objects)
+        for item in self._progress(objects.items, "judging"):
+            self._judge.item(item, objects, context, batch)
+
+    def _name(self, path: str) -> str:
+        source = self._tree.source(path)
+        return source.name if source else path
+
+    def _is_reported(self, path: str) -> bool:
+        return self._tree.is_asked_for(path) or (path in self._drawn_in and not self._tree.is_excluded(path))
+
+    def outcome(self) -> Outcome:
+        files = self._reader.files
+        for document in (each for file in files.values() for each in file.documents if each.findings):
+            self._judge.document(document)
+        for document, holder in self._texts.faulty:
+            self._judge.document(document, holder)
+        self._placer.finish(files, self._is_reported)
+        reported = {
+            path: files[path]
+            for path in (*self._tree.given, *sorted(files))
+            if path in files and self._is_reported(path)
+        }
+        skipped = [Skip(file.source.name, file.skipped) for file in reported.values() if file.skipped]
+        skipped += [*self._skipped, *self._placer.skipped]
+        return Outcome(list(reported.values()), sorted(set(skipped)), self._judge.recognised(reported) + self._rendered)

@@ -1,4 +1,4 @@
-"""Turns the edits of findings into edits of the user's file. It mends a document whole or not at all."""
+"""Turns the edits of findings into edits of the document that they are in. It mends a document whole or not at all."""
 
 from itertools import pairwise, takewhile
 from operator import eq
@@ -9,12 +9,14 @@ from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, mapping_at
 from webhook.load import documents
 from webhook.load.documents import Document
-from webhook.load.located import Edit
 
 
-def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[list[Edit]]:
-    """For each finding, which comes with its path in the document. No two edits touch the same line."""
-    result: list[list[Edit]] = [[] for _ in found]
+def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[list[Replacement]]:
+    """For each finding, which comes with its path in the document. No two touch one line.
+
+    Lines count from the start of the file, or of the text that the document is part of.
+    """
+    result: list[list[Replacement]] = [[] for _ in found]
     if not _is_safe(document, found) or (mended := _mended(document, found)) is None:
         return result
     lines, owners = mended
@@ -58,12 +60,12 @@ def _mended(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple
     return lines, owners
 
 
-def _edit(number: int, before: str, after: str) -> Edit:
+def _edit(number: int, before: str, after: str) -> Replacement:
     """Of only the part that differs."""
     kept_end = _alike(before[::-1], after[::-1])
     old, new = before[: len(before) - kept_end], after[: len(after) - kept_end]
     start = _alike(old, new)
-    return Edit(number + 1, start + 1, number + 1, len(old) + 1, new[start:])
+    return Replacement(number, start, old[start:], new[start:])
 
 
 def _alike(first: str, second: str) -> int:

@@ -10,29 +10,29 @@ import orjson
 import yaml
 
 from webhook.engine.objects import objects_in
-from webhook.load.files import JudgedDocument, JudgedFile, Outcome
+from webhook.load.documents import Document
+from webhook.load.reading import File
 from webhook.yamlkit import scalars, yamltree
 
 
-def fixed(file: JudgedFile) -> bytes:
+def fixed(file: File) -> bytes:
     """With its findings' edits made. Line ends and a byte order mark stay."""
     body = file.source.data.removeprefix(codecs.BOM_UTF8)
     lines = body.splitlines(keepends=True)
-    for edit in file.edits:
+    for edit in {each.line: each for each in file.edits}.values():  # two views of a file may both mend a line
         line = lines[edit.line - 1].decode()
         lines[edit.line - 1] = (line[: edit.column - 1] + edit.text + line[edit.end_column - 1 :]).encode()
     return file.source.data[: len(file.source.data) - len(body)] + b"".join(lines)
 
 
-def mutated(judged: JudgedDocument) -> Any:
-    document = judged.document
+def mutated(document: Document) -> Any:
     if document.is_bare:
         try:
             return yamltree.plain(yamltree.compose(document.text).root)
         except yamltree.YamlError:
             return None
-    value = copy.deepcopy(document.value) if judged.patches else document.value
-    for path, patch in judged.patches:
+    value = copy.deepcopy(document.value) if document.patches else document.value
+    for path, patch in document.patches.items():
         target = value
         for step in path:
             target = target[step]
@@ -40,9 +40,9 @@ def mutated(judged: JudgedDocument) -> Any:
     return value
 
 
-def objects(outcome: Outcome) -> list[Any]:
+def objects(files: list[File]) -> list[Any]:
     """A document that does not parse as written is left out."""
-    readable = (each for file in outcome.files for each in file.documents if each.document.original is None)
+    readable = (each for file in files for each in file.documents if each.original is None and not each.is_template)
     return [raw for each in readable for _, raw in objects_in(mutated(each))]
 
 
@@ -64,12 +64,11 @@ def dump(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
 
 
-def as_yaml(file: JudgedFile) -> Iterator[str]:
+def as_yaml(file: File) -> Iterator[str]:
     """A YAML document that we do not change keeps its comments."""
-    for judged in file.documents:
-        document = judged.document
+    for document in file.documents:
         text = document.text.removeprefix("---\n")
-        if document.value is not None and (judged.patches or text.lstrip().startswith(("{", "[", "%", "---"))):
-            yield dump(mutated(judged))
+        if document.value is not None and (document.patches or text.lstrip().startswith(("{", "[", "%", "---"))):
+            yield dump(mutated(document))
         elif document.value is not None or document.is_bare:
             yield text if text.endswith("\n") else text + "\n"

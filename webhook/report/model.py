@@ -6,7 +6,9 @@ from enum import StrEnum
 from typing import Any
 
 from webhook.api.findings import Severity
+from webhook.load.files import Outcome
 from webhook.load.located import Located
+from webhook.load.tree import Skip
 
 
 class Format(StrEnum):
@@ -21,11 +23,13 @@ class Format(StrEnum):
 class JsonReport:
     allowed: bool
     findings: list[Located]
+    skipped: list[Skip] = field(default_factory=list)
+    recognised: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
 class DryRunReport(JsonReport):
-    objects: list[Any]  # the documents after mutation
+    objects: list[Any] = field(default_factory=list)  # the documents after mutation
 
 
 @dataclass
@@ -34,6 +38,15 @@ class Report:
     sources: Mapping[str, bytes] = field(default_factory=dict)  # every file judged, by name
     strict: bool = False
     scope: str | None = None  # what was judged, when it was not files
+    skipped: list[Skip] = field(default_factory=list)
+    recognised: dict[str, int] | None = None  # counts, by noun
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Report":
+        sources = dict(file.source for file in outcome.files)
+        return cls(
+            outcome.findings, sources, skipped=outcome.skipped, recognised=dict(sorted(outcome.recognised.items()))
+        )
 
     def fails(self, finding: Located) -> bool:
         return finding.severity is Severity.ERROR or (self.strict and finding.severity is Severity.WARNING)

@@ -28,7 +28,7 @@ _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity
 
 def render(report: Report, format: Format, colour: bool = False, objects: list[Any] | None = None) -> str:
     if format is Format.JSON:
-        verdict = report.allowed, report.findings
+        verdict = report.allowed, report.findings, report.skipped, report.recognised or {}
         return as_json(JsonReport(*verdict) if objects is None else DryRunReport(*verdict, objects))
     if format is Format.TEXT:
         return terminal.render(report, colour)
@@ -91,16 +91,17 @@ def _sarif_region(span: Located | Edit) -> Json:
 
 
 def _junit(report: Report) -> str:
-    """One test case for each file."""
+    """One test case for each file. GitLab drops `system-out`, so each warning is also a skipped case of its own."""
     from xml.etree import ElementTree  # only this format pays for the import
 
     by_file: dict[str, list[Located]] = defaultdict(list, {name: [] for name in report.sources})
     for finding in report.findings:
         by_file[finding.file].append(finding)
     failed = sum(any(map(report.fails, findings)) for findings in by_file.values())
-    counts = {"name": "hwadmit", "tests": str(len(by_file)), "failures": str(failed), "errors": "0"}
+    warned = sum(not report.fails(finding) for finding in report.findings)
+    counts = {"name": "hwadmit", "tests": str(len(by_file) + warned), "failures": str(failed), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, skipped=str(warned))
     for name, findings in by_file.items():
         case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=printable(name))
         if failing := [each for each in findings if report.fails(each)]:
@@ -110,6 +111,9 @@ def _junit(report: Report) -> str:
             failure.text = "\n".join(map(_one_line, failing))
         if others := [each for each in findings if not report.fails(each)]:
             ElementTree.SubElement(case, "system-out").text = "\n".join(map(_one_line, others))
+    for finding in (each for each in report.findings if not report.fails(each)):
+        case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=_one_line(finding))
+        ElementTree.SubElement(case, "skipped", message=printable(finding.message))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
@@ -128,8 +132,10 @@ def _github(report: Report) -> str:
             if value
         )
         level = "error" if report.fails(finding) else _GITHUB_LEVELS[finding.severity]
-        lines.append(f"::{level} {text}::{_github_text(finding.message)}%0A{_github_text(finding.help)}\n")
-    return "".join(lines)
+        # GitHub annotates only the first ten of a step, and its log shows the message alone.
+        message = f"{terminal.place(finding)}: {finding.message} [{finding.rule}]"
+        lines.append(f"::{level} {text}::{_github_text(message)}%0A{_github_text(finding.help)}\n")
+    return "".join(lines) + "".join(f"hwadmit: {line}\n" for line in terminal.summary(report))
 
 
 def _github_text(text: str) -> str:

@@ -1,7 +1,7 @@
 """Findings as a compiler would print them: the source lines, a caret, the help."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -15,6 +15,7 @@ _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.AUDIT: "1
 _BOLD, _GUTTER = "1", "1;34"
 _WIDTH = 140
 _LINES_ABOVE = 2
+_MOST_CAUSES = 12
 
 Paint = Callable[[str, str], str]
 
@@ -32,7 +33,7 @@ def render(report: Report, colour: bool) -> str:
         return with_newlines(report.sources.get(file, b"").decode("utf-8-sig", "replace")).split("\n")
 
     blocks = ["\n".join(_block(finding, lines_of(finding.file), paint)) + "\n\n" for finding in report.findings]
-    return "".join(blocks) + _summary(report) + "\n"
+    return "".join(blocks) + "".join(f"{line}\n" for line in summary(report))
 
 
 def _block(finding: Located, lines: list[str], paint: Paint) -> Iterator[str]:
@@ -62,7 +63,27 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
-def _summary(report: Report) -> str:
+def summary(report: Report) -> Iterator[str]:
+    if report.recognised is not None:
+        counted = [_counted(count, noun) for noun, count in report.recognised.items()]
+        yield "recognised: " + (", ".join(counted) or "nothing about hardware")
+    by_cause: dict[str, list[str]] = defaultdict(list)
+    for skip in report.skipped:
+        by_cause[skip.why.partition(", on line ")[0]].append(skip.file)
+    for why, files in list(by_cause.items())[:_MOST_CAUSES]:
+        more = f" and {len(set(files)) - 1:,} more" if len(set(files)) > 1 else ""
+        yield printable(f"skipped {files[0]}{more}: {why}")
+    if len(by_cause) > _MOST_CAUSES:
+        yield "skipped more; `--format json` lists all"
+    yield _totals(report)
+
+
+def _counted(count: int, noun: str) -> str:
+    head, of, rest = noun.partition(" of ")
+    return (f"{count} {head[:-1]}ies" if count != 1 and head.endswith("y") else plural(count, head)) + of + rest
+
+
+def _totals(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     nouns = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "audited finding"}
     text = ", ".join(plural(counts[each], noun) for each, noun in nouns.items() if counts[each]) or "no findings"

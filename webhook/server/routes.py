@@ -41,9 +41,11 @@ def build(service: Service, *, reviews: bool, dry_run: bool, metrics: bool) -> F
     if dry_run:
 
         @app.post(DRY_RUN, summary="Judge manifests or a bare config")
-        async def judge(request: Request, format: Format = Format.JSON, strict: bool = False) -> Response:
+        async def judge(
+            request: Request, format: Format = Format.JSON, strict: bool = False, repository: bool = False
+        ) -> Response:
             content_type = request.headers.get("content-type", "")
-            return _response(await service.dry_run(await request.body(), content_type, format, strict))
+            return _response(await service.dry_run(await request.body(), content_type, format, strict, repository))
 
     openapi.complete(app.openapi(), reviews)
     return app

@@ -92,8 +92,8 @@ class Service:
     async def review(self, route: Route, body: bytes, timeout: float, began: float) -> Reply:
         return await self._counted(route.value, self._review(route, body, _PATIENCE * timeout, began))
 
-    async def dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
-        return await self._counted(DRY_RUN, self._dry_run(body, content_type, format, strict))
+    async def dry_run(self, body: bytes, content_type: str, format: Format, strict: bool, repository: bool) -> Reply:
+        return await self._counted(DRY_RUN, self._dry_run(body, content_type, format, strict, repository))
 
     async def _counted(self, route: str, work: Awaitable[Reply]) -> Reply:
         began = perf_counter()
@@ -167,7 +167,9 @@ class Service:
             }
             log.info("findings", extra=fields)
 
-    async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool) -> Reply:
+    async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool, repository: bool) -> Reply:
         claim = Claim("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())
-        allowed, text = await self._dry_runs.run(claim, worker_tasks.dry_run, body, content_type, format, strict)
+        allowed, text = await self._dry_runs.run(
+            claim, worker_tasks.dry_run, body, content_type, format, strict, repository
+        )
         return Reply(200 if allowed else 422, text, "allowed" if allowed else "denied", render.MEDIA_TYPES[format])

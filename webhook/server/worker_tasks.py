@@ -13,12 +13,11 @@ from webhook.api.context import Context
 from webhook.errors import UserError
 from webhook.load import files, rewrite
 from webhook.load.documents import Source
+from webhook.load.tree import BODY, Tree
 from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.server import budget
 from webhook.server.budget import OverLimit
-
-BODY = "<body>"
 
 
 def warm_up(context: Context, _seconds: float) -> None:
@@ -39,13 +38,16 @@ def dry_run(context: Context, seconds: float, *request: Any) -> tuple[bool, byte
     return budget.within(seconds, monotonic, _dry_run, context, *request)
 
 
-def _dry_run(context: Context, body: bytes, content_type: str, format: Format, strict: bool) -> tuple[bool, bytes]:
+def _dry_run(
+    context: Context, body: bytes, content_type: str, format: Format, strict: bool, repository: bool
+) -> tuple[bool, bytes]:
     sources = _sources(body, content_type)
     if not sources:
         raise UserError("the body holds no manifests")
-    outcome = files.check(sources, context)
-    report = Report(outcome.findings, dict(sources), strict)
-    objects = rewrite.objects(outcome) if format is Format.JSON else None
+    outcome = files.check(Tree.of(sources, repository), context)
+    report = Report.of(outcome)
+    report.strict = strict
+    objects = rewrite.objects(outcome.files) if format is Format.JSON else None
     return report.allowed, render.render(report, format, objects=objects).encode()
 
 

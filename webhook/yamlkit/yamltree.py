@@ -106,6 +106,15 @@ def compose(text: str, excerpt: bool = False) -> Tree:
     return tree
 
 
+def is_well_formed(text: str) -> bool:
+    """At libyaml's own speed, as no Python object is made. Aliases and our limits are not looked at."""
+    try:
+        CParser(_join_surrogates(text)).raw_parse()
+    except yaml.YAMLError:
+        return False
+    return True
+
+
 def _count_nodes(parser: Any) -> None:
     """Counting is several times as fast as building, so a document that may be past the limit is counted first."""
     seen: Counter[type] = Counter()
@@ -201,13 +210,14 @@ def _translate(failure: yaml.YAMLError, text: str) -> YamlError:
     return YamlError("control characters are not allowed", len(text.encode()[:position].decode(errors="ignore")))
 
 
-def plain(node: YamlNode | None) -> Any:
-    """The JSON value that kubectl would send."""
+def plain(node: YamlNode | None, yaml_1_2: bool = False) -> Any:
+    """The JSON value that kubectl would send. kustomize reads YAML 1.2, in which `on` and `no` are text."""
     if isinstance(node, YamlScalar):
-        return node.value
+        value = node.value
+        return node.text if yaml_1_2 and type(value) is bool and node.text.lower() not in ("true", "false") else value
     if isinstance(node, YamlMapping):
-        return {key_of(key): plain(value) for key, value, _ in node.pairs()}
-    return None if node is None else [plain(item) for item in node.items]
+        return {key_of(key): plain(value, yaml_1_2) for key, value, _ in node.pairs()}
+    return None if node is None else [plain(item, yaml_1_2) for item in node.items]
 
 
 def key_of(key: YamlScalar) -> str:

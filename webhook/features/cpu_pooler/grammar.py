@@ -235,6 +235,7 @@ def _policy(reader: Reader, what: str, node: YamlNode, pool: Pool) -> None:
 _ALONE = Grammar(partial(_read, alone=True), SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, NO_SELECTOR, literal_keys=True)
 _BESIDE_OTHERS = replace(_ALONE, read=partial(_read, alone=False))
 FORMAT = ConfigFormat(
+    noun="pool file",
     grammar=_ALONE,
     rules=(CPU_LIST, EMPTY, POLICY),
     recognise=_recognise,

@@ -134,6 +134,7 @@ def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
 
 GRAMMAR = Grammar(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)
 FORMAT = ConfigFormat(
+    noun="MIG config",
     grammar=GRAMMAR,
     rules=(VERSION, CONFIG_NAME, *entries.RULES),
     recognise=_recognise,

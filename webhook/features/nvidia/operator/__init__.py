@@ -4,7 +4,7 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
-from webhook.features.nvidia.operator import checks, diagnoses, exporter
+from webhook.features.nvidia.operator import checks, diagnoses, exporter, helm_values, node_pools
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, operator_namespaces
 from webhook.features.nvidia.operator.settings import OperatorSettings
 
@@ -19,7 +19,9 @@ def _config_maps(context: Context) -> list[Scope]:
 
 FEATURE = Feature(
     settings=OperatorSettings,
-    checks=[checks.check_values],
+    charts=[helm_values.CHART],
+    derivers=node_pools.DERIVERS,
+    checks=[checks.check_values, helm_values.check_values],
     operators=[
         Operator(namespaces=operator_namespaces, account_prefixes=("gpu-operator", "nvidia-", "node-feature-discovery"))
     ],

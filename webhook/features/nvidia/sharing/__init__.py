@@ -1,6 +1,10 @@
 """The NVIDIA device plugin's time-slicing and MPS configs."""
 
 from webhook.api.feature import Feature
-from webhook.features.nvidia.sharing import checks, grammar
+from webhook.features.nvidia.sharing import checks, grammar, helm_values
 
-FEATURE = Feature(formats=[grammar.FORMAT], checks=[checks.check_config_map, checks.check_node, checks.check_policy])
+FEATURE = Feature(
+    formats=[grammar.FORMAT],
+    checks=[checks.check_config_map, checks.check_node, checks.check_policy, helm_values.check_values],
+    charts=[helm_values.CHART],
+)

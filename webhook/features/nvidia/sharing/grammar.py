@@ -265,6 +265,7 @@ def _sharing(reader: Reader, node: YamlNode, config: PluginConfig) -> None:
 
 GRAMMAR = Grammar(_read, SYNTAX, INDENT, WRONG_TYPE, UNKNOWN_KEY, MISSING_KEY)
 FORMAT = ConfigFormat(
+    noun="device plugin config",
     grammar=GRAMMAR,
     rules=(VALUE, methods.REPLICAS, methods.RESOURCE_NAME, NO_EFFECT, methods.MPS_WITH_MIG),
     recognise=_recognise,

@@ -1,0 +1,45 @@
+"""Objects that a repository holds only by implication: what a chart's values, or a node pool, will become."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from webhook.api.formats import Formats
+from webhook.api.kinds import Topic
+from webhook.fields import FieldPath, Json
+
+UNKNOWN = "${unknown}"  # for a value that another file may set; nothing that rests on it is reported
+
+
+class Derived(NamedTuple):
+    raw: Json
+    sources: Mapping[FieldPath, FieldPath]  # where parts of it are written; the longest start of a path counts
+
+    def source_of(self, path: FieldPath) -> FieldPath:
+        depth = next((depth for depth in range(len(path), 0, -1) if path[:depth] in self.sources), 0)
+        return self.sources[path[:depth]] + path[depth:] if depth else self.sources.get((), ())
+
+
+class Release(NamedTuple):
+    """One use of a chart."""
+
+    values: Json
+    namespace: str  # empty if it is not known
+    is_whole: bool  # no other file adds values, so the chart's defaults fill in the rest
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Chart:
+    """A Helm chart whose values we can judge without having the chart."""
+
+    name: str
+    words: tuple[str, ...]  # values that are worth judging have one of these
+    looks_like: Callable[[Json, Formats], bool]  # for values that do not say which chart they are for
+    objects: Callable[[Release], Iterable[Derived]]
+    topic: Topic[Release]  # for checks of the values themselves
+
+
+@dataclass(frozen=True, eq=False)
+class Deriver:
+    kinds: tuple[tuple[str, str], ...]  # by group and name
+    derive: Callable[[Json], Iterable[Derived]]

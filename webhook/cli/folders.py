@@ -1,0 +1,119 @@
+"""Walks folders as git would, and finds the repository around a file."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from webhook.errors import UserError
+from webhook.load.helm.charts import CHART
+from webhook.load.kustomize.graph import NAMES
+from webhook.load.tree import is_under
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_SET_FILES = (*NAMES, CHART)
+
+
+class Patterns:
+    """`.gitignore` patterns, for the paths under one folder."""
+
+    def __init__(self, folder: str, lines: Iterable[str]) -> None:
+        from pathspec import GitIgnoreSpec  # a check of one file seldom needs it
+
+        self._folder = os.path.abspath(folder)
+        try:
+            self._spec = GitIgnoreSpec.from_lines(lines, backend="simple")
+        except ValueError as failure:
+            raise UserError(f"bad pattern for {folder}: {failure}") from None
+
+    def decide(self, path: str) -> bool | None:
+        """None if no pattern speaks of it. A folder's path ends in a slash."""
+        if not is_under(path, self._folder):
+            return None
+        return self._spec.check_file(path[len(self._folder) :].lstrip(os.sep)).include
+
+    def match(self, path: str) -> bool:
+        return bool(self.decide(path))
+
+
+def manifests(folder: str, excluded: Iterable[Patterns]) -> Iterator[tuple[str, str, bool]]:
+    """The name and absolute path of each YAML or JSON file, and whether it is a regular file."""
+    found = False
+    for entry, path in _walk(folder):
+        if entry.name.lower().endswith(_SUFFIXES) or entry.name in NAMES:
+            found = True
+            if not any(each.match(path) for each in excluded):
+                yield os.path.normpath(entry.path), path, entry.is_file()
+    if not found:
+        raise UserError(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
+
+
+def all_files(folder: str) -> list[str]:
+    return [path for entry, path in _walk(folder, by_gitignore=False) if entry.is_file()]
+
+
+def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[str], str]]:
+    """All but folders, each with its absolute path. Hidden names are left out, and links to folders not followed."""
+
+    def walk(name: str, absolute: str, ignores: list[Patterns]) -> Iterator[tuple[os.DirEntry[str], str]]:
+        with os.scandir(name) as listing:
+            entries = sorted(listing, key=lambda each: (each.is_dir(follow_symlinks=False), each.name))
+        if by_gitignore and any(each.name == ".gitignore" for each in entries):
+            ignores = [*_gitignore(absolute), *ignores]
+        prefix = os.path.join(absolute, "")
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.name.startswith(".") or entry.name == "node_modules":
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from () if _is_ignored(path + os.sep, ignores) else walk(entry.path, path, ignores)
+            elif not (ignores and entry.name.lower().endswith(_SUFFIXES) and _is_ignored(path, ignores)):
+                yield entry, path
+
+    absolute = os.path.abspath(folder)
+    root = repository_of([absolute]) if by_gitignore else None
+    above = [
+        each
+        for parent in Path(absolute).parents
+        if root and is_under(f"{parent}/", root)
+        for each in _gitignore(str(parent))
+    ]
+    # An ignored folder that is asked for by name, such as rendered output, is checked.
+    return walk(folder, absolute, [] if _is_ignored(absolute + os.sep, above) else above)
+
+
+def _gitignore(folder: str) -> list[Patterns]:
+    path = Path(folder, ".gitignore")
+    if not path.is_file():
+        return []
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    return [Patterns(folder, (line for line in lines if _is_pattern(line)))]
+
+
+def _is_pattern(line: str) -> bool:
+    """git passes over a line that is none, and pathspec would refuse the file."""
+    return line.strip() != "!" and not line.rstrip().endswith("\\")
+
+
+def _is_ignored(path: str, nearest_first: list[Patterns]) -> bool:
+    return next((verdict for each in nearest_first if (verdict := each.decide(path)) is not None), False)
+
+
+def repository_of(paths: Sequence[str]) -> str | None:
+    if not paths:
+        return None
+    common = Path(os.path.commonpath(paths))
+    return next((str(each) for each in (common, *common.parents) if (each / ".git").exists()), None)
+
+
+def sets_around(paths: Sequence[str]) -> list[str]:
+    """If a path lies in a kustomization or a chart: all of the repository's, since any of them may include it."""
+    root = repository_of(paths)
+    parents = {str(parent) for path in paths for parent in Path(path).parents}
+    parents = {each for each in parents if root is None or is_under(f"{each}/", root)}
+    holding = [each for each in parents if any(os.path.isfile(os.path.join(each, name)) for name in _SET_FILES)]
+    if not holding:
+        return []
+    outermost = os.path.commonpath(holding)
+    root = root or (os.getcwd() if is_under(f"{outermost}/", os.getcwd()) and os.getcwd() != os.sep else None)
+    tops = [root] if root else holding
+    return list({path: None for top in tops for entry, path in _walk(top) if entry.name in _SET_FILES})

@@ -1,0 +1,84 @@
+"""The GPU Operator's Helm values, as the ClusterPolicy and ConfigMaps that they become (deployments/gpu-operator)."""
+
+from collections.abc import Iterator
+
+from webhook.api.checks import check
+from webhook.api.context import Context
+from webhook.api.derived import UNKNOWN, Chart, Derived, Release
+from webhook.api.findings import Finding, warning
+from webhook.api.formats import Formats
+from webhook.api.kinds import Topic
+from webhook.fields import Json, dig, mapping_at, text_at
+
+NOT_CREATED = warning(
+    id="values-config-not-created",
+    summary="The GPU Operator's values hold configs that its chart does not install",
+    why="The chart makes a ConfigMap of `config.data` only when `config.create` is true. Otherwise it drops the data "
+    "without a word.",
+    fix="set `create: true` beside `data`, and give the ConfigMap a `name`",
+)
+
+VALUES = Topic[Release](name="GPU Operator values")
+_WITH_CONFIG = ("migManager", "devicePlugin")
+_COPIED = ("mig", "cdi", "toolkit", "operator", *_WITH_CONFIG)  # into the ClusterPolicy, under the same names
+_TYPICAL = {"driver", "toolkit", "gfd", "dcgmExporter", "mig", "cdi"}
+
+
+def _looks_like(values: Json, _: Formats) -> bool:
+    sections = {key for key, value in values.items() if isinstance(value, dict)}
+    plugin_config = mapping_at(values, "devicePlugin", "config")
+    has_neighbour = bool(sections & _TYPICAL)
+    return (
+        "migManager" in sections
+        or ("devicePlugin" in sections and has_neighbour)
+        or {"name", "default"} <= plugin_config.keys()
+        or (list(mapping_at(values, "mig")) == ["strategy"] and sections <= _TYPICAL | {"operator"})
+    )
+
+
+def _objects(release: Release) -> Iterator[Derived]:
+    for operand in _WITH_CONFIG:
+        config = mapping_at(release.values, operand, "config")
+        if config.get("data") and config.get("name") and _is_created(config, release):
+            metadata = {"name": config["name"], "namespace": release.namespace}
+            raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": config["data"]}
+            yield Derived(raw, {(): (operand, "config", "name"), ("data",): (operand, "config", "data")})
+    if dig(release.values, "clusterPolicy", "deployCR") is not False:
+        raw = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": {"name": "cluster-policy"}}
+        yield Derived(raw | {"spec": _spec(release), "status": {"namespace": release.namespace}}, {("spec",): ()})
+
+
+def _is_created(config: Json, release: Release) -> bool:
+    return bool(config.get("create", not release.is_whole))
+
+
+def _spec(release: Release) -> Json:
+    spec = {name: dict(mapping_at(release.values, name)) for name in _COPIED}
+    if spec["cdi"].get("enabled") is False:  # the chart then leaves this out
+        spec["cdi"].pop("nriPluginEnabled", None)
+    if release.is_whole:
+        spec["mig"].setdefault("strategy", "single")
+    else:
+        for operand in _WITH_CONFIG:
+            spec[operand]["config"] = {"name": UNKNOWN} | mapping_at(spec[operand], "config")
+    return spec
+
+
+@check(on=VALUES, rules=[NOT_CREATED])
+def check_values(release: Release, _: Context) -> Iterator[Finding]:
+    for operand in _WITH_CONFIG:
+        config = mapping_at(release.values, operand, "config")
+        if config.get("data") and not _is_created(config, release):
+            message = f"`{operand}.config.data` is dropped, as `create` is not true"
+            yield NOT_CREATED.at((operand, "config", "data"), message)
+        elif config.get("data") and release.is_whole and not text_at(config, "name"):
+            yield NOT_CREATED.at((operand, "config", "data"), f"the ConfigMap of `{operand}.config` has no `name`")
+
+
+CHART = Chart(
+    name="gpu-operator",
+    words=(*_WITH_CONFIG, "mig:", "mig.strategy"),
+    looks_like=_looks_like,
+    objects=_objects,
+    topic=VALUES,
+)

@@ -1,0 +1,54 @@
+"""Nobody commits Nodes, so the labels that select configs are read from what will put them on nodes."""
+
+from collections.abc import Iterator
+
+from webhook.api.derived import Derived, Deriver
+from webhook.features.nvidia.operator.hardware import MIG_LABEL, SHARING_LABEL
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at, value_at
+from webhook.kube.metadata import name_of
+
+_SELECTING = (MIG_LABEL, SHARING_LABEL)
+_LABELS: FieldPath = ("metadata", "labels")
+
+
+def _node(raw: Json, labels: Json, sources: dict[FieldPath, FieldPath], number: int = 0) -> Iterator[Derived]:
+    # NFD fills in a value that starts with `@` from the node's features.
+    known = {name: value for name, value in labels.items() if not str(value).startswith("@")}
+    if any(name in known for name in _SELECTING):
+        name = f"{raw['kind']}/{name_of(raw)}" + (f"#{number + 1}" if number else "")
+        yield Derived({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": known}}, sources)
+
+
+def _labelled_at(raw: Json, path: FieldPath, number: int = 0) -> Iterator[Derived]:
+    return _node(raw, mapping_at(value_at(raw, path)), {(): path, _LABELS: path}, number)
+
+
+def _karpenter(raw: Json) -> Iterator[Derived]:
+    """A requirement with a list of values gives each node one of them as a label."""
+    labels: FieldPath = ("spec", "template", "metadata", "labels")
+    yield from _labelled_at(raw, labels)
+    choices = [
+        (each["key"], value, ("spec", "template", "spec", "requirements", index, "values", position))
+        for index, each in enumerate(mappings_at(raw, "spec", "template", "spec", "requirements"))
+        if each.get("key") in _SELECTING and each.get("operator") == "In" and isinstance(each.get("values"), list)
+        for position, value in enumerate(each["values"])
+    ]
+    others = {name: value for name, value in mapping_at(value_at(raw, labels)).items() if name not in _SELECTING}
+    for number, (key, value, path) in enumerate(choices, 1):
+        yield from _node(raw, others | {key: value}, {(): path, (*_LABELS, key): path}, number)
+
+
+def _feature_rules(raw: Json) -> Iterator[Derived]:
+    for index in range(len(mappings_at(raw, "spec", "rules"))):
+        yield from _labelled_at(raw, ("spec", "rules", index, "labels"), index)
+
+
+def _machine_set(raw: Json) -> Iterator[Derived]:
+    return _labelled_at(raw, ("spec", "template", "spec", "metadata", "labels"))
+
+
+DERIVERS = [
+    Deriver((("karpenter.sh", "NodePool"),), _karpenter),
+    Deriver((("nfd.k8s-sigs.io", "NodeFeatureRule"), ("nfd.openshift.io", "NodeFeatureRule")), _feature_rules),
+    Deriver((("machine.openshift.io", "MachineSet"),), _machine_set),
+]

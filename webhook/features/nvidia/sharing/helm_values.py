@@ -1,0 +1,92 @@
+"""The values of the device plugin's own chart (deployments/helm/nvidia-device-plugin), with no operator."""
+
+from collections.abc import Collection, Iterator
+
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.checks import check
+from webhook.api.configs import ConfigMap
+from webhook.api.context import Context
+from webhook.api.derived import Chart, Derived, Release
+from webhook.api.findings import Cause, Finding, error
+from webhook.api.formats import Formats
+from webhook.api.kinds import Topic
+from webhook.features.nvidia.operator.hardware import fleet
+from webhook.features.nvidia.operator.policy import policy_of
+from webhook.features.nvidia.sharing.grammar import CHOICES, FORMAT, VALUE
+from webhook.features.nvidia.sharing.selection import MISSING
+from webhook.fields import Json, mapping_at, text_at
+from webhook.text import listing, quote, suggest
+
+REFUSED = error(
+    id="values-plugin-refused",
+    summary="The device plugin's chart refuses its values",
+    why="It takes `config.name` or `config.map`, not both. Of several configs in the map one must be the default: by "
+    "`config.default`, by the key `default`, or by the fallback `empty`.",
+    fix="keep one of `name` and `map`, and set `config.default`",
+)
+
+VALUES = Topic[Release](name="device plugin values")
+
+
+def _looks_like(values: Json, formats: Formats) -> bool:
+    texts = {key: text for key, text in mapping_at(values, "config", "map").items() if isinstance(text, str)}
+    return bool(formats.keys(ConfigMap(texts), FORMAT)) or {"migStrategy", "deviceListStrategy"} <= values.keys()
+
+
+def _objects(release: Release) -> Iterator[Derived]:
+    if data := mapping_at(release.values, "config", "map"):
+        metadata = {"name": "nvidia-device-plugin-configs", "namespace": release.namespace}
+        raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+        yield Derived(raw, {(): ("config", "map"), ("data",): ("config", "map")})
+
+
+@check(on=VALUES, rules=[REFUSED, MISSING, VALUE])
+def check_values(release: Release, context: Context) -> Iterator[Finding]:
+    for flag in ("migStrategy", "deviceListStrategy", "deviceIDStrategy"):
+        for value in filter(None, text_at(release.values, flag).split(",")):
+            if value.strip() not in CHOICES[flag]:
+                yield VALUE.at((flag,), f"`{flag}` cannot be {quote(value)}", suggest(value, CHOICES[flag]))
+    config = mapping_at(release.values, "config")
+    name, own = text_at(config, "name"), mapping_at(config, "map")
+    if name and own:
+        yield REFUSED.at(("config", "name"), "`config.name` and `config.map` are both set")
+    elif own:
+        if release.is_whole and not _has_default(config, own):
+            yield REFUSED.at(("config", "map"), f"none of {listing(own)} is the default config")
+        yield from _selections(config, own, "`config.map`", context)
+    elif name:
+        table = context.table(CONFIG_MAP)
+        anywhere = [] if release.namespace else [each for each in table.values() if each.name == name]
+        found = table.get(name, release.namespace) or table.get(name) or (anywhere[0] if len(anywhere) == 1 else None)
+        if found:
+            yield from _selections(config, found.data, f"ConfigMap {quote(name)}", context)
+
+
+def _has_default(config: Json, own: Json) -> bool:
+    fallbacks = config.get("fallbackStrategies", ["named", "single"])
+    finds_one = {"named": "default" in own, "single": len(own) == 1, "empty": True}
+    return (
+        bool(config.get("default"))
+        or not isinstance(fallbacks, list)
+        or any(finds_one.get(str(each)) for each in fallbacks)
+    )
+
+
+def _selections(config: Json, keys: Collection[str], holder: str, context: Context) -> Iterator[Finding]:
+    default = text_at(config, "default")
+    if default and default not in keys:
+        message = f"the default config {quote(default)} is no key of {holder}"
+        yield MISSING.at(("config", "default"), message, suggest(default, keys), cause=Cause.DISAGREEMENT)
+    for hardware, nodes in fleet(context).items() if policy_of(context) is None else ():
+        if hardware.sharing_config and hardware.sharing_config not in keys:
+            message = f"{listing(sorted(nodes), 3)} would select {quote(hardware.sharing_config)}, which {holder} lacks"
+            yield MISSING.at(("config",), message, suggest(hardware.sharing_config, keys), cause=Cause.DISAGREEMENT)
+
+
+CHART = Chart(
+    name="nvidia-device-plugin",
+    words=("migStrategy", "deviceListStrategy"),
+    looks_like=_looks_like,
+    objects=_objects,
+    topic=VALUES,
+)

@@ -1,0 +1,81 @@
+"""YAML that is written as text inside an object, such as Helm values in an Argo CD Application."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webhook.api.builtin import CONFIG_MAP
+from webhook.engine.registry import REGISTRY
+from webhook.fields import FieldPath, mapping_at, value_at
+from webhook.load import block_scalar_repair, documents, items, markers, relevance
+from webhook.load.documents import Document
+from webhook.load.items import Item
+from webhook.text import with_newlines
+
+_DEEPEST = 4
+
+
+class Texts:
+    """Parses each once, and remembers those that are known to be values, whose faults are then findings."""
+
+    def __init__(self) -> None:
+        self.faulty: list[tuple[Document, Item]] = []
+        self._taken: set[tuple[Item, FieldPath]] = set()
+
+    def as_values(self, item: Item, path: FieldPath) -> Document | None:
+        self._taken.add((item, path))
+        found = parsed(item, path)
+        if not found:
+            return None
+        if found[0].findings and relevance.is_values_or_config(found[0].text) and not markers.has_marker(found[0].text):
+            self.faulty.append((found[0], item))
+        return found[0]
+
+    def others(self, item: Item) -> Iterator[Item]:
+        """What the texts that no release took hold: more values, or patches and other pieces of objects."""
+        for path in _worth_parsing(item):
+            if (item, path) in self._taken:
+                continue
+            for document in parsed(item, path):
+                if document.findings and (document.value is not None or str(path[-1]).endswith("values.yaml")):
+                    self.as_values(item, path)
+                for each in items.of(document):
+                    is_fragment = item.is_fragment or bool(each.subject.written_kind)
+                    label = item.label or item.subject.label
+                    yield replace(
+                        each,
+                        file=item.file,
+                        is_fragment=is_fragment,
+                        is_template=item.is_template or each.is_template,
+                        label=label,
+                        written=None,
+                    )
+
+
+def _worth_parsing(item: Item) -> Iterator[FieldPath]:
+    subject = item.subject
+    holders = [(("data",), mapping_at(subject.raw, "data"))] if subject.kind is CONFIG_MAP else subject.mappings
+    configs = {each.path_of(key) for each in subject.config_maps for key in REGISTRY.formats.of(each)}
+    for path, holder in holders if item.depth < _DEEPEST else ():
+        for key, text in holder.items():
+            if (
+                isinstance(text, str)
+                and "\n" in text
+                and (*path, key) not in configs
+                and relevance.mentions_hardware(text)
+            ):
+                yield (*path, key)
+
+
+def parsed(item: Item, path: FieldPath, yaml_1_2: bool = False) -> list[Document]:
+    text = value_at(item.subject.raw, path)
+    if not isinstance(text, str):
+        return []
+    text = with_newlines(text)
+    found = list(documents.of_text(text, yaml_1_2))
+    if any(each.findings for each in found) and markers.has_directive(text):
+        found = list(documents.of_text(markers.neutralised(text)))
+        found = [replace(each, is_template=True) for each in found if not each.findings]
+    found = [block_scalar_repair.mended(each) for each in found if not each.is_bare]
+    for document in found:
+        document.outer, document.depth = items.at(item.origin, path), item.depth + 1
+    return found

@@ -1,0 +1,111 @@
+"""Each chart that no other holds is one set: as rendered with its own values, and as what its templates spell out."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from webhook.fields import mapping_at, mappings_at, text_at
+from webhook.load import documents, items, relevance
+from webhook.load.documents import Source
+from webhook.load.helm import origins
+from webhook.load.items import Item, ObjectSet
+from webhook.load.reading import Reader, decoded
+from webhook.load.rendering import OFF, Job, NotRendered, Plan
+from webhook.load.tree import is_under
+from webhook.text import listing
+
+CHART = "Chart.yaml"
+_LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
+
+
+def plans(reader: Reader, render: bool) -> tuple[list[Plan], set[str]]:
+    """The plans for those that mention hardware, and the given files that are any chart's templates."""
+    tree = reader.tree
+    folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
+    templates = {path for path in tree.given if _is_template(path, folders)} if folders else set()
+    for path in templates:
+        reader.template(path)
+    result = []
+    for folder in sorted(folders):
+        is_subchart = (
+            os.path.basename(os.path.dirname(folder)) == "charts"
+            and os.path.dirname(os.path.dirname(folder)) in folders
+        )
+        if is_subchart or not any(
+            is_under(path, folder) for path in (tree.given if tree.focus is None else tree.focus)
+        ):
+            continue
+        files = {path: source for path in tree.files_under(folder) if (source := tree.source(path))}
+        own_templates = [path for path in files if _is_template(path, folders)]
+        inputs = [*own_templates, *(path for path in files if os.path.basename(path) == "values.yaml")]
+        if any(relevance.mentions_hardware(decoded(files[path])) for path in inputs):
+            result.append(_plan(folder, files, own_templates, reader, render))
+    return result, templates
+
+
+def _is_template(path: str, charts: set[str]) -> bool:
+    parts = path.split(os.sep)
+    return any(part == "templates" and os.sep.join(parts[:index]) in charts for index, part in enumerate(parts))
+
+
+def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: Reader, render: bool) -> Plan:
+    def fragments() -> list[Item]:
+        """Also of a chart that renders, since its default values often leave the GPUs off."""
+        read = filter(None, map(reader.template, templates))
+        return [item for file in read for document in file.documents for item in items.of(document)]
+
+    def rendered(output: str) -> ObjectSet:
+        found = [*_objects(output, folder, reader), *fragments()]
+        return ObjectSet(found, is_open=bool(missing), is_rendered=True)
+
+    copied, missing = _copy(folder, files)
+    job: Job | NotRendered = NotRendered("helm is not on the PATH")
+    if not render:
+        job = OFF
+    elif text_at(documents.parse(decoded(files[os.path.join(folder, CHART)])).value, "type") == "library":
+        job = NotRendered("it is a library")
+    elif program := shutil.which("helm"):
+        job = Job([program, "template", "release", "./chart", "--namespace", "release"], copied)
+    note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
+    return Plan("chart", os.path.join(folder, CHART), set(files), job, rendered, lambda: ObjectSet(fragments()), note)
+
+
+def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
+    """Without the dependencies that are not there as folders, and without schemas, whose `$ref` Helm would fetch."""
+    from webhook.load import rewrite
+
+    charts = {
+        path: mapping_at(documents.parse(decoded(source)).value)
+        for path, source in files.items()
+        if os.path.basename(path) == CHART
+    }
+    copied: dict[str, bytes] = {}
+    missing: list[str] = []
+    for path, source in files.items():
+        data = source.data
+        if path in charts:
+            own = os.path.join(os.path.dirname(path), "charts")
+            present = {text_at(raw, "name") for other, raw in charts.items() if is_under(other, own)}
+            needed = mappings_at(charts[path], "dependencies")
+            missing += [text_at(each, "name") for each in needed if text_at(each, "name") not in present]
+            kept = [each for each in needed if text_at(each, "name") in present]
+            data = rewrite.dump(charts[path] | {"dependencies": kept, "kubeVersion": ""}).encode()
+        if (
+            not path.endswith(("values.schema.json", "requirements.yaml", ".tgz", ".lock"))
+            and len(data) <= _LARGEST_FILE
+        ):
+            copied[os.path.join("chart", os.path.relpath(path, folder))] = data
+    return copied, missing
+
+
+def _objects(output: str, folder: str, reader: Reader) -> Iterator[Item]:
+    name = CHART
+    for document in documents.of_text(output, concerns_us=relevance.concerns_us):
+        name = (origins.source_of(document.text) or f"/{name}").partition("/")[2]
+        path = os.path.join(folder, name)
+        path = path if reader.tree.source(path) else os.path.join(folder, CHART)
+        for item in items.of(document):
+            origin = partial(origins.in_chart, item.origin, path, folder, reader)
+            yield replace(item, origin=origin, file=path, written=None)

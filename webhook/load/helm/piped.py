@@ -1,0 +1,52 @@
+"""`helm template | hwadmit check -`: each document is told by the template that Helm names above it."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+
+from webhook.load.documents import Source
+from webhook.load.tree import STDIN, Tree
+
+_DOCUMENT = re.compile(rb"(?ms)^---\r?\n# Source: (\S[^\r\n]*)\r?\n(.*?)(?=^---\s|\Z)")
+
+
+def split(tree: Tree) -> dict[str, tuple[str, str]]:
+    """Gives each template's output a file of its own in the tree. Returns, by that file, the template and its chart."""
+    path = next((path for path in tree.piped if tree.given[path].name == STDIN), None)
+    if path is None:
+        return {}
+    outputs: dict[str, list[bytes]] = defaultdict(list)
+
+    def take(match: re.Match[bytes]) -> bytes:
+        outputs[match[1].decode(errors="replace").strip()].append(match[2])
+        return b"---" + b"\n" * match[0].count(b"\n")  # what is left keeps its line numbers
+
+    rest = _DOCUMENT.sub(take, tree.given[path].data)
+    if outputs and not rest.replace(b"---", b"").strip():
+        del tree.given[path]
+    elif outputs:
+        tree.given[path] = Source(STDIN, rest)
+    on_disk = {}
+    for number, (name, texts) in enumerate(outputs.items()):
+        own = f"{path} {number}"
+        tree.given[own] = Source(name, b"---\n".join(texts))
+        tree.piped.add(own)
+        if tree.is_on_disk and (found := _template(name)):
+            on_disk[own] = found
+    return on_disk
+
+
+def _template(name: str) -> tuple[str, str] | None:
+    """If exactly one chart near the working directory has it."""
+    chart, _, inside = name.partition("/")
+    folders = [
+        *glob.glob(glob.escape(chart)),
+        *glob.glob(f"*/{glob.escape(chart)}"),
+        *glob.glob(f"*/*/{glob.escape(chart)}"),
+    ]
+    folders += [os.curdir] if os.path.basename(os.getcwd()) == chart else []
+    found = [
+        os.path.abspath(each) for each in folders if ".." not in name and os.path.isfile(os.path.join(each, inside))
+    ]
+    return (os.path.join(found[0], inside), found[0]) if len(found) == 1 else None

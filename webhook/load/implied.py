@@ -1,0 +1,85 @@
+"""Adds to a list of items what they imply: embedded YAML, the objects that charts will make, and nodes to come."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webhook.api.derived import Chart, Derived, Release
+from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.fields import FieldPath, Json
+from webhook.load import items
+from webhook.load.documents import Origin
+from webhook.load.embedded import Texts
+from webhook.load.items import Item
+from webhook.load.reading import Reader
+from webhook.load.releases import Finder, Use
+
+_DERIVERS = {kind: deriver for deriver in REGISTRY.derivers for kind in deriver.kinds}
+
+
+def expanded(given: list[Item], texts: Texts, reader: Reader) -> list[Item]:
+    finder = Finder(given, texts, reader)
+    result = list(given)
+    for item in given:  # first, so that a text that is some release's values is not also taken by itself
+        for use in finder.uses(item):
+            result += _of_use(use, item)
+    pending = list(given)
+    for item in pending:
+        subject = item.subject
+        if deriver := _DERIVERS.get((subject.group, subject.written_kind)):
+            result += (_derived(each, item.origin, item) for each in deriver.derive(subject.raw))
+        if subject.raw and not subject.written_kind and "helmCharts" not in subject.raw:
+            result += _of_values("", Release(subject.raw, "", is_whole=False), item.origin, item)
+        inner = list(texts.others(item))
+        pending += inner
+        result += inner
+    return result
+
+
+def _of_use(use: Use, holder: Item) -> Iterator[Item]:
+    label = holder.label or holder.subject.label
+    for document in use.texts:  # for the amounts and configs in the values of any chart
+        for each in items.of(document, is_fragment=holder.is_fragment):
+            yield replace(
+                each, file=holder.file, is_template=each.is_template or holder.is_template, label=label, written=None
+            )
+    if use.layers:
+        release = Release(use.values, use.namespace, use.is_whole and not holder.is_fragment)
+        yield from _of_values(use.chart, release, use.origin, holder)
+
+
+def _of_values(name: str, release: Release, origin: Origin, holder: Item) -> Iterator[Item]:
+    for chart, path, values in _charts(name, release.values):
+        is_named = not path and chart.name in name
+        own = Release(values, release.namespace, release.is_whole and is_named)
+        own_origin = items.at(origin, path)
+        yield _implied(KubeObject.of_topic(chart.topic, own, own.namespace), own_origin, holder)
+        yield from (_derived(each, own_origin, holder) for each in chart.objects(own))
+
+
+def _charts(name: str, values: Json) -> Iterator[tuple[Chart, FieldPath, Json]]:
+    """A chart that we know, by its name or the shape of its values; or those that this chart depends on."""
+    last_word = name.rstrip("/").rpartition("/")[2]
+    known = next((chart for chart in REGISTRY.charts if last_word == chart.name), None) or _by_shape(values)
+    if known:
+        yield known, (), values
+        return
+    for key, inner in values.items():
+        if isinstance(inner, dict) and (
+            chart := next((each for each in REGISTRY.charts if each.name == key), None) or _by_shape(inner)
+        ):
+            yield chart, (key,), inner
+
+
+def _by_shape(values: Json) -> Chart | None:
+    return next((chart for chart in REGISTRY.charts if chart.looks_like(values, REGISTRY.formats)), None)
+
+
+def _derived(derived: Derived, origin: Origin, holder: Item) -> Item:
+    return _implied(KubeObject(derived.raw), lambda finding: origin(finding.moved(derived.source_of)), holder)
+
+
+def _implied(subject: KubeObject, origin: Origin, holder: Item) -> Item:
+    subject.waived = holder.subject.waived
+    label = holder.label or holder.subject.label or ""
+    return Item(subject, origin, holder.file, holder.is_fragment, holder.is_template, label, holder.depth)

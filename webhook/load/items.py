@@ -1,0 +1,77 @@
+"""Objects to judge, each with the way back to where it is written, and the sets that they are judged in."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from webhook.api.findings import Finding
+from webhook.engine.objects import KubeObject
+from webhook.fields import FieldPath
+from webhook.load.documents import Document, Origin
+from webhook.load.reading import TEMPLATE, File, decoded
+from webhook.load.relevance import mentions_hardware
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    subject: KubeObject
+    origin: Origin
+    file: str
+    is_fragment: bool = False  # it is judged only for what it says, and nothing is judged by it
+    is_template: bool = False
+    label: str | None = None  # of the object that it is written in, if it is implied by that
+    depth: int = 0
+    written: tuple[Document, FieldPath] | None = None  # if it stands in a file just as it is
+
+
+@dataclass(eq=False)
+class ObjectSet:
+    """Objects that go to one cluster together."""
+
+    items: list[Item]
+    background: list[Item] = field(default_factory=list)  # judged in another set
+    is_rendered: bool = False
+    unseen: set[str] = field(default_factory=set)  # names of objects that it has, but that we cannot read
+    is_open: bool = False  # it has objects of which we do not even know the names
+
+    def allow_for(self, files: Iterable[File]) -> None:
+        """What is encrypted, broken or a template may be the object that seems to be missing."""
+        for file in files:
+            self.unseen |= {subject.name for each in file.encrypted for _, subject in each.objects}
+            is_unreadable = file.skipped == TEMPLATE or any(
+                each.findings and each.value is None for each in file.documents
+            )
+            self.is_open |= (
+                is_unreadable and b"ConfigMap" in file.source.data and mentions_hardware(decoded(file.source))
+            )
+
+
+def in_document(document: Document, prefix: FieldPath = ()) -> Origin:
+    return lambda finding: (document, finding.under(prefix))
+
+
+def at(origin: Origin, prefix: FieldPath) -> Origin:
+    return lambda finding: origin(finding.under(prefix))
+
+
+def only_at(origin: Origin, path: FieldPath) -> Origin:
+    """For what has no text of its own there."""
+    return lambda finding: origin(without_text(finding, path))
+
+
+def without_text(finding: Finding, path: FieldPath) -> Finding:
+    return replace(finding, path=path, spot=None, edits=())
+
+
+def of(document: Document, namespace: str = "", is_fragment: bool = False) -> Iterator[Item]:
+    """Fresh objects each time, since each set lays them over others."""
+    for path, found in document.objects:
+        subject = found if document.is_bare else KubeObject(found.raw, namespace)
+        yield Item(
+            subject,
+            in_document(document, path),
+            document.file,
+            is_fragment or document.is_template,
+            document.is_template,
+            depth=document.depth,
+            written=(document, path),
+        )

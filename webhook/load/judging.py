@@ -1,0 +1,87 @@
+"""Judges sets of items, and hands each finding to its origin."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.context import Context
+from webhook.api.findings import Finding
+from webhook.api.input_rules import POD_FIELD_TYPE
+from webhook.engine import exemptions, judge
+from webhook.engine.attribution import Batch
+from webhook.engine.objects import KubeObject
+from webhook.fields import path_text
+from webhook.load import contexts, markers
+from webhook.load.documents import Document
+from webhook.load.items import Item, ObjectSet
+from webhook.load.placing import Entry, Placer
+
+
+class Judge:
+    def __init__(self, base: Context, background: list[KubeObject], placer: Placer) -> None:
+        self._base, self._placer = base, placer
+        self._background = contexts.laid_over(base, background) if background else base
+        self._seen: set[tuple[str, str, object]] = set()
+
+    def recognised(self, files: Iterable[str]) -> Counter[str]:
+        """What was judged in these files, by noun. What several sets share counts once."""
+        wanted = set(files)
+        return Counter(noun for file, noun, _ in self._seen if file in wanted)
+
+    def document(self, document: Document, holder: Item | None = None) -> None:
+        """Its faults as YAML, and as a ConfigMap's outer form."""
+        owner = holder.subject if holder else document.objects[0][1] if len(document.objects) == 1 else None
+        namespace = owner.namespace if owner else ""
+        if not exemptions.is_exempt_namespace(namespace, self._base):
+            for finding in document.findings:
+                entry = Entry(finding, owner.label if owner else None, path_text(finding.path), namespace, ())
+                self._placer.add(document, entry)
+
+    def prepare(self, objects: ObjectSet) -> tuple[Context, Batch]:
+        whole = [item.subject for item in objects.items if not item.is_fragment]
+        context = contexts.laid_over(self._background, [*(item.subject for item in objects.background), *whole])
+        objects.unseen |= {item.subject.name for item in objects.items if item.is_fragment}
+        return context, Batch({subject.identity for subject in whole}, complete=True)
+
+    def item(self, item: Item, objects: ObjectSet, context: Context, batch: Batch) -> None:
+        verdict = judge.judge_before_modes(item.subject, context, batch)
+        self._note(item, verdict.pods)
+        if item.written and not item.is_fragment and (patch := verdict.preview + verdict.patch):
+            item.written[0].patches[item.written[1]] = patch
+        for finding in verdict.findings:
+            if _holds(finding, item, objects):
+                self._place(finding, item)
+
+    def _place(self, finding: Finding, item: Item) -> None:
+        subject = item.subject
+        written = subject.raw or (subject.config_maps[0].data[""] if subject.config_maps else subject.view.values)
+        is_unknown = markers.is_at_one(finding, written)
+        if not is_unknown and markers.rests_on_one(finding):
+            return
+        if placed := item.origin(finding):
+            document, moved = placed
+            label = subject.label if item.label is None else item.label or None
+            path = path_text(finding.path if item.label is None else moved.path)
+            self._placer.add(
+                document, Entry(moved, label, path, subject.namespace, subject.waived, item.is_fragment, is_unknown)
+            )
+
+    def _note(self, item: Item, pods: int) -> None:
+        subject, registry = item.subject, self._base.registry
+        name = subject.kind.name if subject.kind else "", subject.name, item.written
+        self._seen.update((item.file, "hardware pod", (name, number)) for number in range(pods))
+        for config_map in subject.config_maps:
+            found = registry.formats.of(config_map).items()
+            self._seen.update((item.file, each.format.noun, (key, config_map.data[key])) for key, each in found)
+        if subject.topic and not subject.kind:
+            self._seen.add((item.file, f"set of {subject.topic.name}", item.label))
+        elif subject.kind and subject.kind is not CONFIG_MAP and subject.kind.name in registry.config_kinds:
+            self._seen.add((item.file, subject.kind.name, subject.name))
+
+
+def _holds(finding: Finding, item: Item, objects: ObjectSet) -> bool:
+    if item.is_template and finding.rule == POD_FIELD_TYPE.id:  # a directive may have stood for any structure
+        return False
+    if finding.missing and (objects.is_open or finding.missing in objects.unseen):
+        return False
+    return finding.in_fragments or not item.is_fragment

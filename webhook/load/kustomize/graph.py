@@ -1,0 +1,110 @@
+"""Reads kustomizations, and follows their references to local files."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from webhook.fields import FieldPath, Json, mapping_at, value_at
+from webhook.load.documents import Document
+from webhook.load.reading import Reader
+
+NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+INCLUDES = ("resources", "bases", "components")
+PATCHES = ("patchesStrategicMerge", "patches", "patchesJson6902")  # in the order that they are applied
+PLUGINS = ("generators", "transformers", "validators")
+
+
+class Reference(NamedTuple):
+    where: FieldPath  # in the kustomization
+    name: str
+    path: str | None  # None if it is remote, or not there
+    key: str = ""  # for a generator's file
+
+    @property
+    def field(self) -> str:
+        return str(self.where[0])
+
+
+@dataclass(eq=False)
+class Kustomization:
+    path: str
+    document: Document
+    references: list[Reference] = field(default_factory=list)
+    children: list["Kustomization"] = field(default_factory=list)
+
+    @cached_property
+    def raw(self) -> Json:
+        return mapping_at(self.document.value)
+
+    @property
+    def is_component(self) -> bool:
+        return self.raw.get("kind") == "Component"
+
+    def entries(self, name: str) -> list[Any]:
+        return listed if isinstance(listed := self.raw.get(name), list) else []
+
+    def closure(self) -> list["Kustomization"]:
+        """What it includes comes before it."""
+        seen: set[Kustomization] = set()
+
+        def walk(each: Kustomization) -> Iterator[Kustomization]:
+            if each not in seen:
+                seen.add(each)
+                for child in each.children:
+                    yield from walk(child)
+                yield each
+
+        return list(walk(self))
+
+
+def read_all(paths: list[str], reader: Reader) -> list[Kustomization]:
+    """These, and all that they include."""
+    found: dict[str, Kustomization] = {}
+    pending = list(paths)
+    for path in pending:
+        file = None if path in found else reader.file(path, whole=True)
+        if file and (document := next((each for each in file.documents if isinstance(each.value, dict)), None)):
+            found[path] = each = Kustomization(path, document)
+            each.references = [_resolved(each, where, reader) for where in _places(each)]
+            pending += [ref.path for ref in each.references if ref.path and is_kustomization(ref.path)]
+    for each in found.values():
+        each.children = [found[ref.path] for ref in each.references if ref.path in found and ref.field in INCLUDES]
+    return list(found.values())
+
+
+def is_kustomization(path: str) -> bool:
+    return path.rpartition(os.sep)[2] in NAMES
+
+
+def _places(each: Kustomization) -> Iterator[FieldPath]:
+    """Every field that names a file."""
+
+    def listed(*path: str | int) -> list[FieldPath]:
+        entries = path[0] in each.raw and value_at(each.raw, path)
+        return [(*path, index) for index in range(len(entries))] if isinstance(entries, list) else []
+
+    places: list[FieldPath] = [("openapi", "path")]
+    for name in (*INCLUDES, *PLUGINS, "patchesStrategicMerge", "configurations", "crds"):
+        places += listed(name)
+    places += [(*entry, "path") for name in ("patches", "patchesJson6902", "replacements") for entry in listed(name)]
+    places += listed("patches")  # once a list of files
+    for entry in (*listed("configMapGenerator"), *listed("secretGenerator")):
+        places += [*listed(*entry, "files"), *listed(*entry, "envs"), (*entry, "env")]
+    for entry in listed("helmCharts"):
+        places += [(*entry, "valuesFile"), *listed(*entry, "additionalValuesFiles")]
+    return (place for place in places if isinstance(name := value_at(each.raw, place), str) and "\n" not in name)
+
+
+def _resolved(each: Kustomization, where: FieldPath, reader: Reader) -> Reference:
+    name, key = value_at(each.raw, where), ""
+    if "files" in where:
+        key, _, name = name.partition("=") if "=" in name else (os.path.basename(name), "", name)
+    if "://" in name or os.path.isabs(name) or "\0" in name:
+        return Reference(where, name, None, key)
+    path = os.path.normpath(f"{each.path}/../{name}")
+    if reader.tree.source(path):
+        return Reference(where, name, path, key)
+    inside = (os.path.join(path, file) for file in NAMES)
+    return Reference(where, name, next((one for one in inside if reader.tree.source(one)), None), key)

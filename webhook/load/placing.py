@@ -1,0 +1,150 @@
+"""Carries each finding out through every level of embedding to its line in a file, and reports it there once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+
+from webhook.api.findings import Finding, Severity
+from webhook.api.settings import CoreSettings
+from webhook.engine import modes
+from webhook.load import fixes
+from webhook.load.documents import Document
+from webhook.load.located import Edit, Located
+from webhook.load.reading import File, decoded
+from webhook.load.tree import Skip
+from webhook.yamlkit.faults import Spot
+
+_IGNORE = re.compile(r"# *hwadmit: *ignore\[([^\]]*)\]")
+_LOUDEST_FIRST = list(Severity)
+
+
+@dataclass(slots=True)
+class Entry:
+    finding: Finding  # with its path in the document that holds it now
+    label: str | None
+    path: str  # as the report shows it
+    namespace: str
+    waived: Collection[str]
+    is_fragment: bool = False
+    is_unknown: bool = False  # it is about a value that is yet to be filled in
+
+
+class Placer:
+    def __init__(self, settings_for: Callable[[str], CoreSettings]) -> None:
+        self._settings_for = settings_for
+        self._pending: dict[Document, list[Entry]] = defaultdict(list)
+        self.skipped: list[Skip] = []
+
+    def add(self, document: Document, entry: Entry) -> None:
+        self._pending[document].append(entry)
+
+    def finish(self, files: dict[str, File], is_reported: Callable[[str], bool]) -> None:
+        while inner := [document for document in self._pending if document.outer]:
+            deepest = max(document.depth for document in inner)
+            for document in (each for each in inner if each.depth == deepest):
+                self._lift(document, _distinct(self._pending.pop(document)))
+        by_file: dict[str, list[tuple[Entry, Located]]] = defaultdict(list)
+        for document, entries in self._pending.items():
+            if is_reported(document.file):
+                by_file[document.file] += self._located(document, _distinct(entries), files[document.file])
+        for path, found in by_file.items():
+            files[path].findings = _once_each(found, files[path])
+
+    def _lift(self, document: Document, entries: list[Entry]) -> None:
+        for entry, finding in zip(entries, _in_text(document, entries), strict=True):
+            if placed := document.outer and document.outer(finding):
+                self.add(placed[0], replace(entry, finding=placed[1]))
+
+    def _located(self, document: Document, entries: list[Entry], file: File) -> Iterator[tuple[Entry, Located]]:
+        settings = self._settings_for(document.file)
+        kept = [
+            replace(entry, finding=finding)
+            for entry in entries
+            for finding in modes.apply([entry.finding], settings, entry.namespace, entry.waived)
+        ]
+        findings = _in_text(document, kept)
+        is_mended = any(finding.edits for finding in findings)
+        for entry, finding in zip(kept, findings, strict=True):
+            assert finding.spot is not None
+            line, column, source = finding.spot
+            if entry.is_unknown:
+                if not document.is_template:
+                    self.skipped.append(Skip(file.source.name, f"a value to be filled in, on line {line + 1}"))
+                continue
+            place = file.source.name, line + 1, column + 1
+            located = Located(
+                finding.rule, finding.severity, finding.message, finding.help, *place, entry.label, entry.path
+            )
+            located.end_in(source)
+            located.edits = [Edit(n + 1, at + 1, n + 1, at + len(old) + 1, new) for n, at, old, new in finding.edits]
+            located.fixable = is_mended and bool(entry.finding.edits)
+            yield entry, located
+
+
+def _in_text(document: Document, entries: list[Entry]) -> list[Finding]:
+    """Each finding with a spot and edits in the text that the document is part of, and no path."""
+    found = [(entry.finding.path, entry.finding) for entry in entries]
+    result = []
+    for (path, finding), edits in zip(found, fixes.edits(document, found), strict=True):
+        line, column = document.position(path, finding.spot)
+        written = document.lines_as_written[line] if line < len(document.lines_as_written) else ""
+        if document.original is not None and path:
+            column = max(0, column + len(written) - len(document.locator.lines.lines[line]))
+        spot = Spot(document.first_line + line, column, written)
+        result.append(replace(finding, path=(), other_paths=(), spot=spot, edits=edits))
+    return result
+
+
+def _distinct(entries: list[Entry]) -> list[Entry]:
+    """A base is judged with each of its overlays, and values both as written and as what they become."""
+    best: dict[object, Entry] = {}
+    for entry in entries:
+        finding = entry.finding
+        key = finding.rule, finding.message, finding.path, finding.spot
+        if key not in best or _rank(entry) < _rank(best[key]):
+            best[key] = entry
+    return list(best.values())
+
+
+def _rank(entry: Entry) -> tuple[int, bool]:
+    return _LOUDEST_FIRST.index(entry.finding.severity), entry.is_fragment
+
+
+def _once_each(found: list[tuple[Entry, Located]], file: File) -> list[Located]:
+    """Of one rule's findings on one line, those from the weightiest view of it. None that a comment ignores."""
+    by_line: dict[tuple[int | None, str], list[tuple[Entry, Located]]] = defaultdict(list)
+    for entry, located in found:
+        by_line[located.line, located.rule].append((entry, located))
+    kept: dict[tuple[int | None, int | None, str, str], Located] = {}
+    for group in by_line.values():
+        group.sort(key=lambda each: _rank(each[0]))
+        (first_entry, first), *_ = group
+        for entry, located in group:
+            # Another view of the same line, such as values beside what they render to, says nothing new.
+            is_same_view = (entry.label, entry.is_fragment) == (first_entry.label, first_entry.is_fragment)
+            if is_same_view or not (entry.is_fragment or entry.label is None):
+                known = kept.setdefault((located.line, located.column, located.rule, located.message), located)
+            else:
+                known = first
+            if located.edits and not known.edits:
+                known.edits, known.fixable = located.edits, True
+    lines = decoded(file.source).split("\n") if b"hwadmit:" in file.source.data else []
+    return sorted(
+        (each for each in kept.values() if not _is_ignored(each, lines)),
+        key=lambda each: (each.line or 0, each.column or 0),
+    )
+
+
+def _is_ignored(finding: Located, lines: list[str]) -> bool:
+    """By a comment on its line, or among the comment lines just above it."""
+    if not lines or not finding.line:
+        return False
+    nearby = lines[finding.line - 1 : finding.line]
+    for line in reversed(lines[: finding.line - 1]):
+        if not line.lstrip().startswith("#"):
+            break
+        nearby.append(line)
+    return any(
+        finding.rule in match[1].replace(",", " ").split() for line in nearby for match in _IGNORE.finditer(line)
+    )

@@ -1,0 +1,60 @@
+"""Sorts the files that belong to no kustomization and no chart into sets."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.kinds import ObjectId
+from webhook.engine.registry import REGISTRY
+from webhook.load.items import Item, ObjectSet
+
+_NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
+_STORED = {watch.kind for feature in REGISTRY.features for watch in feature.watches}
+
+
+def is_apart(path: str, root: str) -> bool:
+    """Vendored code and test data say nothing about the cluster."""
+    return not _NO_CONTEXT.isdisjoint(os.path.relpath(os.path.dirname(path), root).split(os.sep))
+
+
+def split(all_items: list[Item]) -> Iterator[ObjectSet]:
+    """One set, unless parts of it would replace each other's objects: those are for different clusters."""
+    yield from _split(all_items, [])
+
+
+def _split(all_items: list[Item], background: list[Item]) -> Iterator[ObjectSet]:
+    contested = _contested_files(all_items)
+    if not contested:
+        yield ObjectSet(all_items, background)
+        return
+    depth = len(os.path.commonpath(list(contested)).rstrip(os.sep).split(os.sep)) + 1
+
+    def branch(path: str) -> tuple[str, ...]:
+        return tuple(path.split(os.sep)[:depth])
+
+    variants: dict[tuple[str, ...], list[Item]] = {branch(path): [] for path in sorted(contested)}
+    shared: list[Item] = []
+    for item in all_items:
+        variants.get(branch(item.file), shared).append(item)
+    yield ObjectSet(shared, background)
+    common = [*background, *(item for item in shared if item.subject.kind in _STORED and not item.is_fragment)]
+    for own in variants.values():
+        yield from _split(own, common)
+
+
+def _contested_files(all_items: list[Item]) -> set[str]:
+    """Those with an object that another file has too, and differently."""
+    versions: dict[ObjectId, dict[str, object]] = defaultdict(dict)
+    for item in all_items:
+        subject, kind = item.subject, item.subject.kind
+        if kind is None or kind not in _STORED or kind.template is not None or item.is_fragment:
+            continue
+        if kind is not CONFIG_MAP or REGISTRY.formats.of(subject.view):
+            versions[kind.identify("" if kind.singleton else subject.name, subject.namespace)][item.file] = subject.view
+    contested: set[str] = set()
+    for by_file in versions.values():
+        first, *others = by_file.values()
+        if any(other != first for other in others):
+            contested.update(by_file)
+    return contested

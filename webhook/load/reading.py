@@ -1,0 +1,138 @@
+"""Reads each file once, and sorts out what is no manifest yet: templates, encrypted files, other programs' data."""
+
+from dataclasses import dataclass, field
+
+from webhook import limits
+from webhook.api.input_rules import SYNTAX
+from webhook.fields import mapping_at
+from webhook.load import block_scalar_repair, documents, markers, relevance
+from webhook.load.documents import Document, Source
+from webhook.load.located import Edit, Located
+from webhook.load.tree import Tree
+from webhook.text import with_newlines
+
+TEMPLATE, ENCRYPTED, NO_MANIFEST = "a template", "encrypted", "no manifest"
+
+
+@dataclass(eq=False)
+class File:
+    source: Source
+    documents: list[Document]
+    skipped: str | None = None  # why some or all of it is not judged
+    encrypted: list[Document] = field(default_factory=list)
+    findings: list[Located] = field(default_factory=list)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for finding in self.findings for edit in finding.edits]
+
+    @property
+    def is_sound(self) -> bool:
+        return self.skipped in (None, ENCRYPTED) and not any(each.findings for each in self.documents)
+
+
+def as_given(source: Source, path: str = "") -> File:
+    """With nothing passed over."""
+    return _file(source, path, [block_scalar_repair.mended(each) for each in documents.read(source)])
+
+
+def _file(source: Source, path: str, found: list[Document], skipped: str | None = None) -> File:
+    for document in found:
+        document.file = path
+    return File(source, found, skipped)
+
+
+class Reader:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.files: dict[str, File] = {}
+
+    def file(self, path: str, yaml_1_2: bool = False, whole: bool = False) -> File | None:
+        """`whole` also reads the documents that do not seem to concern us."""
+        file = self.files.get(path)
+        if file is None:
+            if (source := self.tree.source(path)) is None:
+                return None
+            may_skim = not whole and (path in self.tree.walked or path not in self.tree.given)
+            file = as_given(source, path) if path in self.tree.piped else _sorted_out(source, path, yaml_1_2, may_skim)
+            self.files[path] = file
+        elif whole and any(each.is_unread for each in file.documents):
+            read = _sorted_out(file.source, path, yaml_1_2, may_skim=False).documents
+            known = {each.first_line: each for each in file.documents if not each.is_unread}
+            file.documents = [known.get(each.first_line, each) for each in read]
+        return file
+
+    def template(self, path: str) -> File | None:
+        """One of a chart's, whether or not it happens to parse."""
+        if path not in self.files and (source := self.tree.source(path)):
+            self.files[path] = _as_template(source, path)
+        return self.files.get(path)
+
+    def text(self, path: str) -> Document | None:
+        """A whole file as one text, as it is when it becomes the value of a ConfigMap's key."""
+        if (source := self.tree.source(path)) is None or len(source.data) > limits.MAX_BYTES:
+            return None
+        self.files.setdefault(path, File(source, []))
+        return Document(decoded(source), is_bare=True, file=path)
+
+
+def decoded(source: Source) -> str:
+    return with_newlines(source.data.decode("utf-8-sig", "replace"))
+
+
+def _sorted_out(source: Source, path: str, yaml_1_2: bool, may_skim: bool) -> File:
+    found = list(documents.read(source, yaml_1_2, relevance.concerns_us if may_skim else None))
+    if len(found) == 1 and found[0].is_unread:  # most files of most repositories
+        return _file(source, path, found)
+    broken = [each for each in found if each.findings]
+    if any(map(_is_template, broken)):
+        return _as_template(source, path)
+    if broken and not _is_meant_for_a_cluster(source, broken, may_skim):
+        return _file(source, path, [each for each in found if not each.findings], NO_MANIFEST)
+    encrypted = [each for each in found if "mac" in mapping_at(each.value, "sops")]
+    kept = [_mended(each, yaml_1_2) for each in found if each not in encrypted]
+    file = _file(source, path, kept, ENCRYPTED if encrypted else None)
+    file.encrypted = encrypted
+    return file
+
+
+def _mended(document: Document, yaml_1_2: bool) -> Document:
+    if document.is_unread:
+        return document
+    if document.findings and (filled := _parsed_without_markers(document, yaml_1_2)):
+        document = filled
+    return block_scalar_repair.mended(document)
+
+
+def _parsed_without_markers(document: Document, yaml_1_2: bool = False) -> Document | None:
+    text = markers.neutralised(document.text)
+    parsed = documents.parse(text, document.first_line, yaml_1_2=yaml_1_2) if text != document.text else None
+    return parsed if parsed and not parsed.findings else None
+
+
+def _is_template(broken: Document) -> bool:
+    """Directives in a quoted string or a block, such as an alert's, do not excuse a manifest that is simply broken."""
+    fault = broken.findings[0]
+    if fault.rule != SYNTAX.id or not fault.spot or not markers.has_directive(broken.text):
+        return False
+    up_to_fault = "\n".join(broken.lines_as_written[: fault.spot.line + 1])
+    is_at_fault = markers.has_directive(fault.spot.source) or markers.has_directive_line(up_to_fault)
+    return is_at_fault or _parsed_without_markers(broken) is not None
+
+
+def _is_meant_for_a_cluster(source: Source, broken: list[Document], may_skim: bool) -> bool:
+    text = decoded(source).replace("\0", "")  # so that words show in UTF-16 too
+    if broken[0].findings[0].rule != SYNTAX.id:  # kubectl may well take it, so this matters only if we have to read it
+        return not may_skim or relevance.mentions_hardware(text)
+    return relevance.is_manifest(text) or relevance.is_values_or_config(text)
+
+
+def _as_template(source: Source, path: str) -> File:
+    """What a template spells out can still be judged, as a fragment."""
+    text = decoded(source)
+    is_worth_it = len(source.data) <= limits.MAX_BYTES and relevance.mentions_hardware(text)
+    found = documents.of_text(markers.neutralised(text), concerns_us=relevance.concerns_us) if is_worth_it else ()
+    kept = [each for each in found if not each.findings]
+    for document in kept:
+        document.is_template = True
+    return _file(source, path, kept, TEMPLATE)

@@ -1,0 +1,173 @@
+"""Finds the uses of Helm charts, and gathers each one's values from wherever they are written."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, NamedTuple
+
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.findings import Finding
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at, value_at
+from webhook.load import items
+from webhook.load.documents import Document, Origin
+from webhook.load.embedded import Texts
+from webhook.load.items import Item
+from webhook.load.reading import Reader
+from webhook.yamlkit import scalars
+
+
+class Layer(NamedTuple):
+    values: Json
+    origin: Origin
+
+
+@dataclass
+class Use:
+    chart: str  # empty if it is not known
+    namespace: str
+    layers: list[Layer] = field(default_factory=list)  # a later one wins
+    is_whole: bool = True
+    texts: list[Document] = field(default_factory=list)  # those of the layers that are documents of their own
+
+    @property
+    def values(self) -> Json:
+        return reduce(_merged, (layer.values for layer in self.layers), {})
+
+    def origin(self, finding: Finding) -> tuple[Document, Finding] | None:
+        """The last layer that has the most of the finding's path."""
+
+        def reach(layer: Layer) -> int:
+            return sum(
+                value_at(layer.values, finding.path[: depth + 1]) is not None for depth in range(len(finding.path))
+            )
+
+        return max(reversed(self.layers), key=reach).origin(finding)
+
+    def add_mapping(self, item: Item, path: FieldPath) -> None:
+        if isinstance(values := value_at(item.subject.raw, path), dict):
+            self.layers.append(Layer(values, items.at(item.origin, path)))
+
+    def add_document(self, document: Document | None) -> None:
+        if document and isinstance(document.value, dict):
+            self.layers.append(Layer(document.value, items.in_document(document)))
+            self.texts.append(document)
+        if document is None or document.is_template or (document.findings and document.value is None):
+            self.is_whole = False
+
+    def add_setting(self, item: Item, name: str, path: FieldPath) -> None:
+        """As `--set` takes it."""
+        value: Any = value_at(item.subject.raw, path)
+        if isinstance(value, str) and (value in ("true", "false") or value.isdecimal()):
+            value = scalars.resolve(value)
+        keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", name)]
+        for key in reversed(keys):
+            value = {key: value}
+
+        def origin(finding: Finding) -> tuple[Document, Finding] | None:
+            return item.origin(finding.moved(lambda _: path))
+
+        self.layers.append(Layer(value, origin))
+
+
+def _merged(base: Json, layer: Json) -> Json:
+    merged = dict(base)
+    for key, value in layer.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merged(merged[key], value) if both else value
+        if value is None:  # Helm removes it
+            del merged[key]
+    return merged
+
+
+class Finder:
+    def __init__(self, all_items: list[Item], texts: Texts, reader: Reader) -> None:
+        self._texts, self._reader = texts, reader
+        self._config_maps: dict[str, list[Item]] = {}
+        for item in all_items:
+            if item.subject.kind is CONFIG_MAP:
+                self._config_maps.setdefault(item.subject.name, []).append(item)
+
+    def uses(self, item: Item) -> Iterator[Use]:
+        subject = item.subject
+        kind = subject.group, subject.written_kind
+        if kind == ("helm.toolkit.fluxcd.io", "HelmRelease"):
+            yield self._flux(item)
+        elif kind == ("argoproj.io", "Application"):
+            yield from self._argo(item, ("spec",))
+        elif kind == ("argoproj.io", "ApplicationSet"):
+            yield from self._argo(item, ("spec", "template", "spec"))
+        elif subject.group == "helm.cattle.io":
+            yield self._k3s(item)
+        elif "helmCharts" in subject.raw:
+            yield from self._kustomize(item)
+
+    def _flux(self, item: Item) -> Use:
+        spec = mapping_at(item.subject.raw, "spec")
+        chart = text_at(spec, "chart", "spec", "chart") or text_at(spec, "chartRef", "name")
+        use = Use(chart, text_at(spec, "targetNamespace") or item.subject.namespace)
+        for source in mappings_at(spec, "valuesFrom"):
+            holder = self._nearest(text_at(source, "name"), item) if source.get("kind") == "ConfigMap" else None
+            path = ("data", text_at(source, "valuesKey") or "values.yaml")
+            if holder and (target := text_at(source, "targetPath")):
+                use.add_setting(holder, target, path)
+            else:
+                use.add_document(self._texts.as_values(holder, path) if holder else None)
+        use.add_mapping(item, ("spec", "values"))
+        use.is_whole = use.is_whole and not dig(spec, "chart", "spec", "valuesFiles")
+        return use
+
+    def _nearest(self, name: str, to: Item) -> Item | None:
+        """Several folders may each have a ConfigMap of that name."""
+        alike = [
+            each
+            for each in self._config_maps.get(name, ())
+            if each.subject.namespace in ("", to.subject.namespace) or not to.subject.namespace
+        ]
+        return max(alike, key=lambda each: len(os.path.commonpath([each.file, to.file])), default=None)
+
+    def _argo(self, item: Item, root: FieldPath) -> Iterator[Use]:
+        spec = mapping_at(value_at(item.subject.raw, root))
+        several = [(*root, "sources", index) for index in range(len(mappings_at(spec, "sources")))]
+        for path in several or [(*root, "source")]:
+            source, helm = mapping_at(value_at(item.subject.raw, path)), (*path, "helm")
+            use = Use(text_at(source, "chart") or text_at(source, "path"), text_at(spec, "destination", "namespace"))
+            # A chart from a git path may be a wrapper with values of its own.
+            use.is_whole = bool(source.get("chart")) and not any(
+                dig(source, "helm", each) for each in ("valueFiles", "fileParameters")
+            )
+            if dig(source, "helm", "valuesObject"):  # Argo CD then ignores the text
+                use.add_mapping(item, (*helm, "valuesObject"))
+            elif text_at(source, "helm", "values"):
+                use.add_document(self._texts.as_values(item, (*helm, "values")))
+            for index, parameter in enumerate(mappings_at(source, "helm", "parameters")):
+                use.add_setting(item, text_at(parameter, "name"), (*helm, "parameters", index, "value"))
+            yield use
+
+    def _k3s(self, item: Item) -> Use:
+        """A HelmChartConfig of the same name, or a Secret, may add to a HelmChart's values."""
+        spec = mapping_at(item.subject.raw, "spec")
+        use = Use(text_at(spec, "chart") or item.subject.name, text_at(spec, "targetNamespace"))
+        use.is_whole = item.subject.written_kind == "HelmChart" and not spec.get("valuesSecrets")
+        use.add_mapping(item, ("spec", "values"))
+        if text_at(spec, "valuesContent"):
+            use.add_document(self._texts.as_values(item, ("spec", "valuesContent")))
+        for name in mapping_at(spec, "set"):
+            use.add_setting(item, name, ("spec", "set", name))
+        return use
+
+    def _kustomize(self, item: Item) -> Iterator[Use]:
+        for index, chart in enumerate(mappings_at(item.subject.raw, "helmCharts")):
+            use = Use(text_at(chart, "name"), text_at(chart, "namespace") or text_at(item.subject.raw, "namespace"))
+            more = chart.get("additionalValuesFiles")
+            if text_at(chart, "valuesFile"):
+                use.add_document(self._beside(item, chart["valuesFile"]))
+            use.add_mapping(item, ("helmCharts", index, "valuesInline"))
+            for name in more if isinstance(more, list) else ():
+                use.add_document(self._beside(item, str(name)))
+            yield use
+
+    def _beside(self, item: Item, name: str) -> Document | None:
+        file = self._reader.file(os.path.normpath(os.path.join(os.path.dirname(item.file), name)), whole=True)
+        return next((each for each in file.documents if each.value is not None), None) if file else None
