@@ -13,6 +13,7 @@ PARTS = {
     "memory": cluster.memory,
     "start": command.start_up,
     "many": command.many_manifests,
+    "repository": command.unrelated_repository,
     "scaling": command.scaling,
     "limits": command.limits,
     "slips": slips.several,

@@ -1,5 +1,6 @@
 """`hwadmit check`, as whole processes."""
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -15,7 +16,7 @@ IMPORTS_ONLY = (
 )
 LOADS_ONLY = """
 import pathlib, sys, yaml
-for path in pathlib.Path(sys.argv[1]).iterdir():
+for path in pathlib.Path(sys.argv[1]).rglob("*.yaml"):
     list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
 """
 TIMED_CHECK = """
@@ -40,6 +41,7 @@ def compare(ours, other, rounds):
 
 
 def start_up(_folder):
+    compileall.compile_dir(ROOT / "webhook", quiet=1)  # as pip leaves it, and the libraries
     check = [HWADMIT, "check", ROOT / "manifests/examples/bad/mig-indent.yaml"]
     yield (
         "`check` of one file with a slip, against importing the libraries",
@@ -84,6 +86,32 @@ def many_manifests(folder):
     yield (
         "`check` of 10,000 mixed manifests, against libyaml loading them",
         compare([HWADMIT, "check", files], [sys.executable, "-c", LOADS_ONLY, files], 3),
+    )
+
+
+def unrelated_repository(folder):
+    """One file in fifty is about hardware. One in ten is a kustomization."""
+    web = m.pod(m.container({"cpu": "1"}, env=[{"name": f"V{n}", "value": "x"} for n in range(12)]))
+    service = m.thing("Service", "web", spec={"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8080}]})
+    alerts = [{"alert": f"Down{n}", "expr": "up == 0", "for": "5m", "labels": {"severity": "page"}} for n in range(8)]
+    verbs = [{"apiGroups": [""], "resources": ["pods", "services"], "verbs": ["get", "list"]} for _ in range(4)]
+    ordinary = [
+        *(m.workload(kind, web) for kind in ("Deployment", "StatefulSet", "DaemonSet", "Job")),
+        *(service, service),
+        m.config_map("web", "shop", {"app.ini": "a = b\n" * 20}),
+        m.thing("PrometheusRule", "web", "monitoring.coreos.com/v1", spec={"groups": [{"name": "a", "rules": alerts}]}),
+        m.thing("Role", "web", "rbac.authorization.k8s.io/v1", rules=verbs),
+    ]
+    for number in range(1000):
+        app = folder / f"app{number}"
+        app.mkdir()
+        objects = ordinary if number % 5 else [m.workload("Deployment", load.GPU_POD), *ordinary[1:]]
+        for index, raw in enumerate(objects):
+            (app / f"{index}.yaml").write_text(m.text(raw))
+        (app / "kustomization.yaml").write_text(m.text({"resources": [f"{n}.yaml" for n in range(len(objects))]}))
+    yield (
+        "`check --no-render` of 10,000 mostly unrelated files, against libyaml loading them",
+        compare([HWADMIT, "check", "--no-render", folder], [sys.executable, "-c", LOADS_ONLY, folder], 5),
     )
 
 
