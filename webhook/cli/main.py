@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, cpu_pooler, mutate, operate, reference
+from webhook.cli import check, console, cpu_pooler, mig, mutate, operate, reference
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 certs = typer.Typer(no_args_is_help=True, help="The webhook's certificates.")
-mig = typer.Typer(no_args_is_help=True, help="MIG configs.")
+mig_configs = typer.Typer(no_args_is_help=True, help="MIG configs.")
 
 app.command()(check.check)
 app.command()(mutate.mutate)
@@ -24,10 +24,10 @@ app.command()(operate.serve)
 app.command()(reference.explain)
 app.command()(operate.doctor)
 app.add_typer(certs, name="certs")
-app.add_typer(mig, name="mig")
+app.add_typer(mig_configs, name="mig")
 certs.command()(operate.bootstrap)
 certs.command()(operate.export_ca)
-mig.command()(reference.show)
+mig_configs.command()(mig.show)
 
 
 def _print_version(asked: bool) -> None:
