@@ -96,6 +96,7 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - apiGroups: [admissionregistration.k8s.io]

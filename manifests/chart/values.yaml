@@ -46,6 +46,8 @@ webhook:
 rbac:
   # Read ConfigMaps only in these namespaces, which must exist, and the pool ConfigMap. Empty: in all.
   operatorNamespaces: []
+  # List pods, to name those that a change to a node's GPUs puts at risk. Without it, the warning says that it could not look.
+  listPods: true
 clientCertificate:
   # A ConfigMap whose `ca.crt` signs the API server's client certificate. Empty: callers are not checked.
   caConfigMap: ""

@@ -72,7 +72,10 @@ def by_settings(rule):
 
 
 @pytest.mark.parametrize(
-    "rule", sorted(set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES, key=lambda rule: (by_settings(rule), rule))
+    "rule",
+    sorted(
+        set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES - judging.OF_UPDATES, key=lambda rule: (by_settings(rule), rule)
+    ),
 )
 def test_each_rules_examples_get_the_same_verdict_at_admission(api, serving, rule):
     example = examples.of(rule)

@@ -76,8 +76,8 @@ class Lab(ApiServer):
     def ctr(self, arguments):
         return sh(f"ctr -a {self.folder}/containerd.sock -n k8s.io {arguments}")
 
-    def start_plugin(self, **variables):
-        offers = {"nvidia.com/gpu": "8", "nokia.k8s.io/exclusive-pool": "2"}
+    def start_plugin(self, gpus=None, **variables):
+        offers = {**(gpus or {"nvidia.com/gpu": "8"}), "nokia.k8s.io/exclusive-pool": "2"}
         arguments = [f"{name}={count}" for name, count in offers.items()]
         self.start(
             "plugin",

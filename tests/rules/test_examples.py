@@ -9,7 +9,7 @@ from webhook.engine import examples, registry
 from webhook.engine.registry import REGISTRY, RULES
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", sorted(set(RULES) - judging.OF_UPDATES))
 def test_each_rule_has_a_failing_and_a_passing_example(rule):
     example = examples.of(rule)
     assert [found for found, _ in judging.verdict(example.failing, **example.settings)] == [rule]

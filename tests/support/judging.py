@@ -57,6 +57,10 @@ def fixed(source):
     return rewrite.fixed(outcome(source).files[0])
 
 
+# These need an old object and a list of pods, which only admission has.
+OF_UPDATES = {rule.id for feature in REGISTRY.features for lookout in feature.lookouts for rule in lookout.rules}
+
+
 def review(raw, old=None, user="admin", version="v1", **fields):
     request = {
         "uid": "a-uid",

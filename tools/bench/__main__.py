@@ -15,6 +15,7 @@ PARTS = {
     "many": command.many_manifests,
     "repository": command.unrelated_repository,
     "scaling": command.scaling,
+    "plans": command.plans,
     "limits": command.limits,
     "slips": slips.several,
 }

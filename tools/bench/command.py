@@ -147,6 +147,33 @@ def scaling(folder):
         )
 
 
+def plans(folder):
+    def command(count):
+        holder = m.gpu_pod({"nvidia.com/mig-3g.20gb": 1})
+        offers = {"nvidia.com/mig-3g.20gb": "4"}
+        present = [
+            m.policy(),
+            *(m.node(f"n{n}", offers, {"host": f"n{n}"}, mig_config="all-3g.20gb") for n in range(count)),
+        ]
+        for n in range(4 * count):
+            present.append(
+                holder | {"metadata": {"name": f"p{n}"}, "spec": holder["spec"] | {"nodeName": f"n{n // 4}"}}
+            )
+        for n in range(count // 5):
+            pod = m.gpu_pod({"nvidia.com/mig-3g.20gb": 1}, name=f"w{n}", nodeSelector={"host": f"n{n}"})
+            present.append(m.workload("Deployment", pod))
+        (folder / f"now{count}.yaml").write_text(m.text(*present))
+        (folder / f"new{count}.yaml").write_text(
+            m.text(*(m.node(f"n{n}", mig_config="all-1g.5gb") for n in range(count)))
+        )
+        return HWADMIT, "plan", "--context", folder / f"now{count}.yaml", folder / f"new{count}.yaml"
+
+    yield (
+        "`plan` of 5,000 Nodes with 20,000 pods, against a tenth of that, whole process",
+        compare(command(5000), command(500), 3),
+    )
+
+
 def limits(folder):
     durations = {}
     for name, (make, _) in PAST_A_LIMIT.items():

@@ -8,8 +8,9 @@ from webhook.admission.review import Review
 from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
+from webhook.api.forecasts import Sighting, Update
 from webhook.api.grammar import LIMIT
-from webhook.engine import contexts, exemptions, judge, modes
+from webhook.engine import contexts, exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
@@ -30,6 +31,7 @@ class Answer(NamedTuple):
     findings: tuple[tuple[str, Severity], ...] = ()
     subject: str = ""
     hangs_on_others: bool = False  # it is a refusal that a write to another object could lift
+    nodes_to_see: tuple[str, ...] = ()  # with a Sighting of their pods, there may be more to say
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
@@ -67,12 +69,23 @@ def allow(review: Review) -> Answer:
     return Answer(reviews.respond(review, [], []), "allowed")
 
 
-def answer(route: Route, review: Review, context: Context) -> Answer:
+def answer(route: Route, review: Review, context: Context, sighting: Sighting | None = None) -> Answer:
     if review.object is None:
         return allow(review)
     subject = KubeObject(review.object, review.namespace)
     verdict = _verdict(route, review, subject, context)
-    return _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
+    update = _update(route, review, subject, context) if review.old_object and not has_error(verdict.findings) else None
+    if update and sighting is not None:
+        verdict.findings += updates.findings(update, subject, sighting)
+    result = _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
+    return result._replace(nodes_to_see=updates.nodes_to_see(update)) if update and sighting is None else result
+
+
+def _update(route: Route, review: Review, subject: KubeObject, context: Context) -> Update | None:
+    is_judged = route is not Route.MUTATE and not review.subresource and not is_unjudged(review, context)
+    if not (is_judged and review.old_object and is_trusted_config(review, context)):
+        return None
+    return updates.of(subject, KubeObject(review.old_object, review.namespace), context)
 
 
 def out_of_budget(route: Route, review: Review, context: Context, limit: str) -> Answer | None:

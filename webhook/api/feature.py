@@ -12,6 +12,7 @@ from webhook.api.context import Context
 from webhook.api.derived import Chart, Deriver
 from webhook.api.diagnosis import Diagnoser, TrialPod
 from webhook.api.findings import Rule
+from webhook.api.forecasts import Lookout, Supply
 from webhook.api.formats import ConfigFormat
 from webhook.api.kinds import Kind
 from webhook.api.pod_names import PodAnnotation, Resources
@@ -47,10 +48,12 @@ class Feature:
     charts: Sequence[Chart] = ()
     derivers: Sequence[Deriver] = ()
     resources: Sequence[Resources] = ()
+    supplies: Sequence[Supply] = ()
     annotations: Sequence[PodAnnotation] = ()
     formats: Sequence[ConfigFormat] = ()
 
     checks: Sequence[Check[Any]] = ()
+    lookouts: Sequence[Lookout] = ()
     rules: Sequence[Rule] = ()  # those that no check, mutator or format reports
     mutators: Sequence[Mutator] = ()
     patchers: Sequence[Patcher[Any]] = ()

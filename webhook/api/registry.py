@@ -20,8 +20,10 @@ class Registry:
         self.carriers = [each for feature in features for each in feature.carriers]
         self.charts = [each for feature in features for each in feature.charts]
         self.derivers = [each for feature in features for each in feature.derivers]
+        self.supplies = [each for feature in features for each in feature.supplies]
         self.operators = [each for feature in features for each in feature.operators]
         self.summaries = [each for feature in features for each in feature.summaries]
+        self.summaries += [each.most for each in self.supplies]
         self.injected_env = [each for feature in features for each in feature.injected_env]
 
         self.kinds = {(kind.group, kind.name): kind for feature in features for kind in _kinds_of(feature)}
@@ -53,6 +55,7 @@ class Registry:
 def rules_of(feature: Feature) -> Iterator[Rule]:
     yield from feature.rules
     yield from (rule for check in feature.checks for rule in check.rules)
+    yield from (rule for lookout in feature.lookouts for rule in lookout.rules)
     yield from (rule for mutator in feature.mutators for rule in mutator.rules)
     yield from (rule for format in feature.formats for rule in format.all_rules)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, cpu_pooler, mig, mutate, operate, reference
+from webhook.cli import check, console, cpu_pooler, mig, mutate, operate, plan, reference
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,6 +20,7 @@ mig_configs = typer.Typer(no_args_is_help=True, help="MIG configs.")
 
 app.command()(check.check)
 app.command()(mutate.mutate)
+app.command()(plan.plan)
 app.command()(operate.serve)
 app.command()(reference.explain)
 app.command()(operate.doctor)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.kinds import Kind
@@ -35,6 +36,13 @@ def judge_running(client: api.Client, live: Context, background: list[KubeObject
         for subject in _running(client, kind):
             findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole, batch).findings)
     return Report(findings, texts, scope="the cluster")
+
+
+def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObject]:
+    """Whole, and with every pod."""
+    for kind in live.registry.judged_kinds:
+        if kind is NODE or kind.template is not None:
+            yield from map(KubeObject, client.items(kind.path()))
 
 
 def _running(client: api.Client, kind: Kind[Any]) -> Iterator[KubeObject]:

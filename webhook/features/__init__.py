@@ -9,6 +9,7 @@ NAMES = (
     "nvidia.operator",
     "nvidia.mig",
     "nvidia.sharing",
+    "nvidia.forecast",
     "nvidia.pods",
     "recovery",
 )

@@ -1,10 +1,15 @@
 """Where the server gets its Context: from a cluster's watches, and from what features read on its disk."""
 
+import asyncio
 import logging
 import os
+import time
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from webhook.api.forecasts import Sighting
 from webhook.api.settings import CoreSettings
 from webhook.api.watches import LocalSource
 from webhook.engine.contexts import Snapshots
@@ -30,6 +35,8 @@ class ContextSource:
     def __init__(self, settings: CoreSettings) -> None:
         self.snapshots = Snapshots(settings)
         self.cache: Cache | None = None
+        self._client: Client | None = None
+        self._looking = ThreadPoolExecutor(2)  # its own, so that slow lists hold up nothing else
 
     def start(self, client: "Client | None") -> None:
         context = self.snapshots.current
@@ -45,10 +52,21 @@ class ContextSource:
     def cache_ages(self) -> dict[str, float]:
         return self.cache.ages() if self.cache else {}
 
+    async def sighting(self, nodes: Collection[str], seconds: float) -> Sighting:
+        from webhook.cluster import sightings
+
+        assert self._client is not None  # no table is listed without one
+        looking = self._looking.submit(sightings.look, self._client, nodes, time.monotonic() + 0.8 * seconds)
+        try:
+            return await asyncio.wait_for(asyncio.wrap_future(looking), seconds)
+        except TimeoutError:
+            return Sighting((), "listing pods took too long")
+
     def _join(self, client: "Client") -> None:
         from webhook.cluster import cache, cleanup, publisher
 
         context = self.snapshots.current
+        self._client = client
         self.cache = cache.Cache(client, self.snapshots)
         for feature in context.registry.enabled(context.settings):
             for published in feature.published:

@@ -133,7 +133,7 @@ class Service:
             return decide.allow(review)
         try:
             if decide.is_trusted_config(review, context):
-                return await self._once_caught_up(route, body, claim)
+                return await self._with_pods(await self._once_caught_up(route, body, claim), route, body, claim)
             lane = self._tenants_configs if decide.is_config(review, context) else self._pods
             return await lane.run(claim, worker_tasks.review, route, body)
         except OverLimit as limit:
@@ -154,6 +154,16 @@ class Service:
                 await asyncio.sleep(_POLL_SECONDS)
             if self._context() is judged_by or loop.time() >= end + _WATCH_LAG_SECONDS:
                 return answer
+
+    async def _with_pods(self, answer: Answer, route: Route, body: bytes, claim: Claim) -> Answer:
+        """The write has been judged already, so running out of time here does not refuse it."""
+        if not answer.nodes_to_see:
+            return answer
+        left = claim.began + claim.patience - asyncio.get_running_loop().time()
+        sighting = await self._source.sighting(answer.nodes_to_see, left / 2)
+        with suppress(OverLimit):
+            answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body, sighting)
+        return answer
 
     def _note(self, route: Route, answer: Answer) -> None:
         if answer.findings:

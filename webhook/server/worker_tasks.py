@@ -10,6 +10,7 @@ from webhook.admission import decide
 from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
 from webhook.api.context import Context
+from webhook.api.forecasts import Sighting
 from webhook.errors import UserError
 from webhook.load import files, rewrite
 from webhook.load.documents import Source
@@ -24,10 +25,12 @@ def warm_up(context: Context, _seconds: float) -> None:
     decide.warm_up(context)
 
 
-def review(context: Context, seconds: float, route: Route, body: bytes) -> Answer:
+def review(context: Context, seconds: float, route: Route, body: bytes, sighting: Sighting | None = None) -> Answer:
     began, parsed = monotonic(), reviews.parse(body)
     try:
-        return budget.within(seconds - (monotonic() - began), monotonic, decide.answer, route, parsed, context)
+        return budget.within(
+            seconds - (monotonic() - began), monotonic, decide.answer, route, parsed, context, sighting
+        )
     except OverLimit:
         if decide.changes_nothing(parsed):
             return decide.allow(parsed)

@@ -20,6 +20,9 @@ metadata:
   {{- include "hwadmit.metadata" (dict "root" .) | nindent 2 }}
 {{- include "hwadmit.binding" (dict "root" . "cluster" true) }}
   {{- include "hwadmit.rights" . }}
+  {{- if .Values.rbac.listPods }}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  {{- end }}
   {{- if not .Values.rbac.operatorNamespaces }}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}

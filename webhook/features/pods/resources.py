@@ -1,6 +1,6 @@
 """Amounts of GPUs and pools: what the API server allows, and what nodes offer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from webhook.api.builtin import NODE, POD
@@ -82,16 +82,23 @@ def most_offered(context: Context) -> dict[str, int] | None:
     return dict(sorted(offer for offers in distinct for offer in offers if offer[1])) if distinct else None
 
 
+def supply_of(name: str, context: Context) -> Mapping[str, int] | None:
+    """What to judge a request for this resource by: what the nodes will offer, or else what they do."""
+    coming = (context.derived(each.most) for each in context.registry.supplies if name in each.resources)
+    return next((each for each in coming if each is not None), context.derived(most_offered))
+
+
 def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
-    offers, registry = context.derived(most_offered), context.registry
-    if offers is None:
+    registry = context.registry
+    if not context.table(NODE):
         return
     places: dict[str, list[FieldPath]] = {}
     for path, container in pod.all_containers():
         for name in container.amounts(registry.resource_starts):
             places.setdefault(name, []).append((*path, "resources", "limits", name))
     for name, amount in pod.totals(lambda container: container.amounts(registry.resource_starts)).items():
-        if not (registry.is_hardware(name) and is_resource_name(name)) or amount <= offers.get(name, 0):
+        offers = supply_of(name, context) if registry.is_hardware(name) and is_resource_name(name) else None
+        if offers is None or amount <= offers.get(name, 0):
             continue
         if name in offers:
             message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {offers[name]}"
@@ -99,6 +106,8 @@ def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
         else:
             alike = [each for each in offers if each.partition("/")[0] == name.partition("/")[0]]
             message = f"no known node offers {quote(name)}, so the pod stays Pending"
+            if name in (context.derived(most_offered) or ()):
+                message = f"no known node will offer {quote(name)} once its configs take effect"
             finding = NOT_OFFERED.at(places[name][0], message, suggest(name, alike, "the nodes offer"))
         yield replace(finding, other_paths=places[name][1:])
 

@@ -99,6 +99,8 @@ def cards_of(hardware: Hardware, context: Context, earlier: tuple[Card, ...] | N
     if hardware.mig_capable is False:
         return (Card(),) * count
     entries = entries_of(hardware, context)
+    if entries is None and not touches_nothing(hardware, context):
+        return None
     if entries is None:
         # With no label, GFD's product name shows MIG under `single`, and nothing does under `mixed`.
         is_whole = not hardware.mig_config and "-MIG-" not in hardware.product and hardware.mig_strategy != "mixed"
@@ -108,6 +110,19 @@ def cards_of(hardware: Hardware, context: Context, earlier: tuple[Card, ...] | N
     ):
         return None
     return tuple(_card(entries, index, models) or (earlier[index] if earlier else Card()) for index in range(count))
+
+
+def touches_nothing(hardware: Hardware, context: Context) -> bool:
+    """Whether mig-manager is sure to stop before the cards: it has no config to apply, or cannot read it."""
+    policy = policy_of(context)
+    if not hardware.mig_config or hardware.mig_capable is False or (policy and not policy.mig_manager):
+        return True
+    if mig_selection.config_map_of(policy, context):
+        return entries_of(hardware, context) is None
+    if policy is None or mig_selection.custom_name(policy):
+        return False
+    models = gpus.catalog(context).of_product(hardware.product)
+    return stock.entries(hardware.mig_config, models) is None or (bool(models) and not entries_of(hardware, context))
 
 
 def entries_of(hardware: Hardware, context: Context) -> list[Entry] | None:
@@ -166,6 +181,8 @@ def plugin_of(hardware: Hardware, context: Context) -> Plugin | None:
     if policy is None:
         is_shared = hardware.sharing_config or hardware.sharing_strategy not in ("", "none")
         return None if is_shared or not hardware.mig_strategy else Plugin(hardware.mig_strategy)
+    if not policy.device_plugin:  # another one offers the GPUs
+        return None
     strategy = policy.plugin_env.get("MIG_STRATEGY", policy.mig_strategy)
     key = hardware.sharing_config or policy.sharing_default
     if not key or not policy.sharing_config_map:

@@ -18,6 +18,7 @@ class ClusterPolicy:
     mig_manager: bool
     mig_config_map: str
     mig_default: str
+    device_plugin: bool
     sharing_config_map: str
     sharing_default: str
     runtime_class: str
@@ -40,6 +41,7 @@ class ClusterPolicy:
             mig_manager=dig(spec, "migManager", "enabled") is not False,
             mig_config_map=text_at(spec, "migManager", "config", "name"),
             mig_default=mig_default if isinstance(mig_default, str) else "all-disabled",
+            device_plugin=plugin_enabled,
             sharing_config_map=text_at(spec, "devicePlugin", "config", "name") if plugin_enabled else "",
             sharing_default=text_at(spec, "devicePlugin", "config", "default"),
             runtime_class=text_at(spec, "operator", "runtimeClass") or "nvidia",

@@ -15,7 +15,7 @@ from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
 from webhook.features.nvidia.operator.policy import policy_of
 from webhook.features.nvidia.pods import annotations, classes, gpu_pods
 from webhook.features.nvidia.sharing import selection
-from webhook.features.pods.resources import NOT_OFFERED, most_offered
+from webhook.features.pods.resources import NOT_OFFERED, most_offered, supply_of
 from webhook.fields import FieldPath, text_at
 from webhook.kube.metadata import is_resource_name
 from webhook.kube.pods import Container, Pod
@@ -118,7 +118,8 @@ def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding |
         return None
     if names.is_gpu(resource) and not is_resource_name(resource):  # an error of its own
         return None
-    offers = context.derived(most_offered) or {}
+    now, coming = context.derived(most_offered), supply_of(names.GPU, context)
+    offers = {*(now or ()), *(coming or ())}
     plain = resource.removesuffix(".shared")
     if resource in offers or plain == names.GPU:
         return None
@@ -137,9 +138,10 @@ def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding |
 def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
     profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
     meant = profile.resource if profile and profile.resource in known else None
-    meant = meant or closest(
-        resource, [*(each for each in offers if each.startswith(names.DOMAIN)), names.GPU, *known], cutoff=0.8
-    )
+    # What the cluster has comes first: the nearest of all profiles is often another card's.
+    offered = [each for each in sorted(offers) if each.startswith(names.DOMAIN)]
+    alike = [each for each in offered if profile and each.startswith(f"{names.MIG_PREFIX}{profile.slices}g.")]
+    meant = meant or closest(resource, alike) or closest(resource, [*offered, names.GPU, *known], cutoff=0.8)
     return meant and f"did you mean {quote(meant)}?"
 
 

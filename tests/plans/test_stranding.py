@@ -1,0 +1,93 @@
+"""The workloads that no node will serve."""
+
+import pytest
+
+from tests.support import manifests as m
+from tests.support.plans import BIG, SMALL, holder, plan, relabelled
+
+TAINT = {"key": "team", "value": "a", "effect": "NoSchedule"}
+
+
+def stranded(*present, given=(), taints=()):
+    """n1 loses its big instances, and n2 keeps two."""
+    nodes = [
+        m.node("n1", {BIG: "4"}, {"zone": "east", "rack": "1"}, mig_config="all-3g.20gb"),
+        m.node("n2", {BIG: "2"}, {"zone": "west", "rack": "7"}, count=1, mig_config="all-3g.20gb")
+        | {"spec": {"taints": list(taints)}},
+    ]
+    return [
+        each.object
+        for each in plan([m.policy(), *nodes, *present], relabelled(mig_config="all-1g.5gb"), *given).stranded
+    ]
+
+
+def deployment(limits=None, **spec):
+    return m.workload("Deployment", m.gpu_pod(limits or {BIG: 1}, **spec))
+
+
+def requiring(key, operator, *values):
+    terms = [{"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}]
+    return {
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    }
+
+
+@pytest.mark.parametrize(
+    ("lost", "served"),
+    [
+        ({"nodeSelector": {"zone": "east"}}, {"nodeSelector": {"zone": "west"}}),
+        ({"nodeName": "n1"}, {"nodeName": "n2"}),
+        ({"limits": {BIG: 3}}, {"limits": {BIG: 2}}),
+        (requiring("zone", "In", "east"), requiring("zone", "In", "east", "west")),
+        (requiring("zone", "NotIn", "west"), requiring("zone", "Exists")),
+        (requiring("rack", "Lt", "7"), requiring("rack", "Gt", "0")),
+    ],
+)
+def test_only_a_node_that_suits_it_counts(lost, served):
+    assert (stranded(deployment(**lost)), stranded(deployment(**served))) == (["Deployment/default/app"], [])
+
+
+def test_a_taint_counts_unless_it_is_tolerated_passing_or_the_one_that_we_tolerate():
+    assert (
+        stranded(deployment(), taints=[TAINT])
+        == stranded(deployment(tolerations=[TAINT | {"value": "b"}]), taints=[TAINT])
+        != []
+    )
+    assert stranded(deployment(tolerations=[TAINT]), taints=[TAINT]) == []
+    harmless = [
+        TAINT | {"effect": "PreferNoSchedule"},
+        TAINT | {"key": m.GPU},
+        TAINT | {"key": "node.kubernetes.io/unschedulable"},
+    ]
+    assert stranded(deployment(), taints=harmless) == []
+
+
+def test_what_has_no_node_today_or_needs_none_again_is_not_stranded():
+    ended = m.workload("Job", m.gpu_pod({BIG: 3})) | {
+        "status": {"conditions": [{"type": "Complete", "status": "True"}]}
+    }
+    assert stranded(deployment({m.GPU: 1}), ended, m.gpu_pod({BIG: 3}, nodeName="n1")) == []
+    assert stranded(m.gpu_pod({BIG: 3})) == ["Pod/default/app"]
+
+
+def test_a_workload_is_judged_as_the_files_have_it():
+    assert stranded(deployment({BIG: 3}), given=[deployment({SMALL: 3})]) == []
+    assert stranded(deployment(), given=[deployment({"nvidia.com/mig-2g.10gb": 1})]) == ["Deployment/default/app"]
+
+
+def test_a_pod_of_another_projects_controller_stands_for_its_owner():
+    pod = holder("worker", BIG, nodeSelector={"zone": "east"})
+    assert stranded(pod) == []
+    pod["metadata"]["ownerReferences"] = [{"apiVersion": "ray.io/v1", "kind": "RayCluster", "name": "tune"}]
+    assert stranded(pod) == ["RayCluster/ml/tune"]
+    del pod["spec"]["nodeSelector"]
+    assert stranded(pod) == []
+
+
+def test_a_selector_on_the_product_follows_the_name_that_gfd_will_give():
+    present = [m.policy("single"), m.node(offers={m.GPU: "2"}, mig_config="all-disabled")]
+    old, new = (
+        deployment({m.GPU: 1}, nodeSelector={"nvidia.com/gpu.product": m.A100 + end}) for end in ("", "-MIG-1g.5gb")
+    )
+    assert plan([*present, old], relabelled(mig_config="all-1g.5gb")).stranded == [("Deployment/default/app", m.GPU)]
+    assert plan([*present, old], relabelled(mig_config="all-1g.5gb"), new).is_safe

@@ -1,0 +1,44 @@
+"""What a feature can tell of the future: what nodes will offer, and whom an update puts at risk."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from webhook.api.context import Context
+from webhook.api.findings import Finding, Rule
+from webhook.api.kinds import Kind
+from webhook.api.pod_names import Resources
+from webhook.kube.scheduling import Holder
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Requests for these resources are judged by it, in place of what the nodes offer now."""
+
+    resources: Resources
+    most: Callable[[Context], Mapping[str, int] | None]  # of each on one node; None if it cannot tell
+
+
+class Update(NamedTuple):
+    """Of an object that others are judged by."""
+
+    kind: Kind[Any]
+    name: str
+    before: Context
+    after: Context
+
+
+class Sighting(NamedTuple):
+    """The running pods that hold devices on some nodes."""
+
+    holders: Sequence[Holder]
+    obstacle: str = ""  # why these may not be all
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lookout:
+    """Pods are not watched. For the rare update that may harm some, the server lists them."""
+
+    rules: tuple[Rule, ...]  # with the first one off, it is not asked
+    nodes: Callable[[Update], Collection[str]]  # whose pods it needs to see
+    run: Callable[[Update, Sighting], Iterable[Finding]]

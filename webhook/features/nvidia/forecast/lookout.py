@@ -1,0 +1,49 @@
+"""Warns at admission of the running pods that an update will harm."""
+
+from collections.abc import Iterator
+
+from webhook.api.builtin import CONFIG_MAP, NODE
+from webhook.api.findings import Finding, warning
+from webhook.api.forecasts import Lookout, Sighting, Update
+from webhook.features.nvidia.forecast import changes
+from webhook.features.nvidia.forecast.changes import Change
+from webhook.fields import FieldPath
+from webhook.text import listing, plural
+
+AT_RISK = warning(
+    id="gpu-pods-at-risk",
+    summary="An update will destroy or share the devices of running pods",
+    why="mig-manager and the device plugin never wait for a pod: it goes on `Running` without its device, or with "
+    "others on it. A node's label acts at once. An edited config acts when they next start, such as after a reboot.",
+    fix="drain the nodes first; `hwadmit plan` prints the steps",
+)
+UNSEEN = warning(
+    id="gpu-pods-unseen",
+    summary="An update changes the devices of nodes whose pods could not be listed",
+    why="The chart's `rbac.listPods` is off, or the list failed or took too long. Any GPU pod there may be at risk.",
+    fix="see `hwadmit plan --cluster`, or drain the nodes first",
+)
+
+
+def _risky(update: Update) -> dict[str, Change]:
+    found = changes.between(update.before, update.after, [update.name] if update.kind is NODE else None)
+    return {name: change for name, change in found.items() if change.has_risk}
+
+
+def _findings(update: Update, sighting: Sighting) -> Iterator[Finding]:
+    path: FieldPath = {NODE: ("metadata", "labels"), CONFIG_MAP: ("data",)}.get(update.kind, ("spec",))
+    found = _risky(update)
+    at_risk = changes.at_risk(found, sighting.holders)
+    for moment in sorted({change.moment for change in found.values()}):
+        nodes = sorted(name for name, change in found.items() if change.moment == moment)
+        busy = [name for name in nodes if name in at_risk]
+        if pods := [pod for name in busy for pod in at_risk[name]]:
+            count = ("at least " if sighting.obstacle else "") + plural(len(pods), "running pod")
+            message = f"this acts {moment}, and puts the GPUs of {count} at risk: {listing(pods, 3)}"
+            yield AT_RISK.at(path, message, f"drain {listing(busy, 2)} first; `hwadmit plan` prints the steps")
+        elif sighting.obstacle:
+            message = f"this changes the GPUs of {listing(nodes, 2)} {moment}; we could not look for pods at risk"
+            yield UNSEEN.at(path, f"{message}, as {sighting.obstacle}")
+
+
+LOOKOUT = Lookout(rules=(AT_RISK, UNSEEN), nodes=_risky, run=_findings)
