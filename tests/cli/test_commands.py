@@ -70,6 +70,9 @@ def test_mig_show_draws_slices_what_is_free_and_resource_names():
         "    strategy mixed: nvidia.com/mig-1g.5gb x2, nvidia.com/mig-3g.20gb x1\n"
         "    strategy single: refused, as it has several profiles\n"
         "  GPU 1: MIG off; pods request nvidia.com/gpu\n"
+        "  node of 2 GPUs\n"
+        "    strategy mixed: nvidia.com/gpu x1, nvidia.com/mig-1g.5gb x2, nvidia.com/mig-3g.20gb x1\n"
+        "    strategy single: refused\n"
     )
     assert hwadmit("mig", "show", "-", text=m.MIG.replace('": 1', '": 2')).returncode == 1
 
