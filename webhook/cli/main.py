@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, cpu_pooler, mig, mutate, operate, plan, reference
+from webhook.cli import check, console, cpu_pooler, mig, mig_design, mutate, operate, plan, reference
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -29,6 +29,7 @@ app.add_typer(mig_configs, name="mig")
 certs.command()(operate.bootstrap)
 certs.command()(operate.export_ca)
 mig_configs.command()(mig.show)
+mig_configs.command()(mig_design.design)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,117 @@
+"""The two searches of `mig design`, against brute force."""
+
+import random
+import sys
+from collections import Counter
+from functools import cache
+from itertools import product
+
+import pytest
+
+from webhook.errors import UserError
+from webhook.features.nvidia.design import packing, rebuild
+from webhook.features.nvidia.design.demand import Demand
+from webhook.features.nvidia.design.rebuild import LiveCard
+from webhook.features.nvidia.forecast.nodes import Card
+from webhook.features.nvidia.mig import fit, profiles
+from webhook.features.nvidia.mig.gpus import Catalog
+
+MODELS = {gpu.name: gpu for gpu in Catalog(()).gpus}
+A30, SMALL, HALF = MODELS["a30"], profiles.parse("1g.6gb"), profiles.parse("2g.12gb")
+
+
+def every_layout(gpu, kinds):
+    amounts = product(*(range(gpu.shapes[each.name].most + 1) for each in kinds))
+    layouts = (tuple(sorted(pair for pair in zip(kinds, each, strict=True) if pair[1])) for each in amounts)
+    return [each for each in layouts if each and not fit.misfit(gpu, each)]
+
+
+def total(layouts):
+    return sum((Counter(dict(layout)) for layout in layouts), Counter())
+
+
+def fewest_by_brute_force(gpu, wanted):
+    layouts = [Counter(dict(each)) for each in every_layout(gpu, list(wanted))]
+
+    @cache
+    def fewest(left):
+        rest = Counter(dict(left))
+        return 1 + min(fewest(frozenset((rest - each).items())) for each in layouts if each <= rest) if left else 0
+
+    return fewest(frozenset(wanted.items()))
+
+
+@pytest.mark.parametrize("model", ["a30", "a100-40gb", "rtx-pro-6000", "rtx-pro-5000-48gb"])
+def test_packing_takes_as_few_gpus_as_brute_force(model):
+    gpu, chance = MODELS[model], random.Random(model)
+    for _ in range(40):
+        names = chance.sample(list(gpu.shapes), chance.randint(1, 4))
+        wanted = Counter({profiles.parse(name): chance.randint(1, 5) for name in names})
+        layouts = packing.pack(gpu, wanted)
+        assert total(layouts) == wanted and not any(fit.misfit(gpu, each) for each in layouts)
+        assert len(layouts) == fewest_by_brute_force(gpu, wanted), wanted
+
+
+def test_the_search_goes_on_where_the_relaxation_is_too_hopeful():
+    # Two triangles: half of each side covers all six corners with three, but whole sides take four.
+    sides = [tuple(int(at in pair) for at in range(6)) for pair in [(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5)]]
+    assert packing._Search(sides).fewest((1,) * 6).total() == 4
+
+
+def test_a_thousand_full_gpus_are_packed_into_a_thousand():
+    gpu = MODELS["h100-80gb"]
+    full = [
+        each for each in every_layout(gpu, [*map(profiles.parse, gpu.shapes)]) if fit.used_slices(gpu, each)[0] == 7
+    ]
+    wanted = total(random.Random(1).choices(full, k=1000))
+    layouts = packing.pack(gpu, wanted)
+    assert (len(layouts), total(layouts)) == (1000, wanted)
+
+
+def test_too_many_layouts_are_refused(monkeypatch):
+    monkeypatch.setattr(packing, "_MOST_LAYOUTS", 3)
+    with pytest.raises(UserError, match="more than 3 layouts"):
+        packing.pack(A30, {SMALL: 1})
+
+
+def serves(cards, demand):
+    return sum(not card.mig for card in cards) >= demand.whole and total(c.layout for c in cards) >= demand.instances
+
+
+def cost(before, after):
+    lost = [old[index] for old, new in zip(before, after, strict=True) for index in rebuild.disturbed(old, new)]
+    return sum(each.is_busy for each in lost), len(lost)
+
+
+def test_a_mode_change_clears_the_nodes_other_mig_gpus_and_a_new_layout_does_not():
+    small, half = Card(True, ((SMALL, 4),)), Card(True, ((HALF, 2),))
+    node = [LiveCard(card, True) for card in (small, small, Card(), Card())]
+    assert rebuild.disturbed(node, [small, half, Card(), Card()]) == [1]
+    assert rebuild.disturbed(node, [small, small, half, Card()]) == [0, 1, 2]
+
+
+def test_rebuilding_disturbs_as_few_gpus_as_brute_force():
+    chance = random.Random(2)
+    choices = [Card(), *(Card(True, each) for each in [((SMALL, 4),), ((SMALL, 2), (HALF, 1)), ((HALF, 2),)])]
+    for _ in range(120):
+        present = chance.sample([*choices, Card(), Card(True), Card(True, ((SMALL, 1),))], chance.randint(1, 3))
+        cards = [LiveCard(chance.choice(present), chance.random() < 0.4) for _ in range(4)]
+        split = chance.randint(1, 3)
+        nodes, target = [cards[:split], cards[split:]], chance.choices(choices, k=chance.randint(1, 4))
+        demand = Demand(total(card.layout for card in target), target.count(Card()))
+        options = product(*({*choices, live.card} for live in cards))
+        best = min(cost(nodes, [each[:split], each[split:]]) for each in options if serves(each, demand))
+        after = rebuild.rebuilt(A30, demand, nodes)
+        assert serves([*after[0], *after[1]], demand) and cost(nodes, after) == best, (nodes, demand)
+
+
+def test_without_the_solver_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "highspy", None)
+    with pytest.raises(UserError, match="pip install highspy"):
+        rebuild.rebuilt(A30, Demand(Counter({SMALL: 1})), [[LiveCard(Card(), False)]])
+
+
+def test_an_unproven_design_is_not_given(monkeypatch):
+    monkeypatch.setattr(rebuild, "_LONGEST_SECONDS", 0)
+    with pytest.raises(UserError, match="no provably best design"):
+        rebuild.rebuilt(A30, Demand(Counter({SMALL: 5, HALF: 3})), [[LiveCard(Card(), at > 2)] for at in range(6)])
