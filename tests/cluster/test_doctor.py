@@ -7,14 +7,11 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
+from tests.support.doctor import PODS, Stage, crashing, doctor, faults
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
-
-NODES, OPERANDS = "/api/v1/nodes", "/api/v1/namespaces/gpu-operator/pods"
-MONITORING = "/apis/monitoring.coreos.com/v1/namespaces/gpu-operator"
-READY = {"conditions": [{"type": "Ready", "status": "True"}]}
-STAGES = ["driver-validation", "toolkit-validation", "cuda-validation", "plugin-validation"]
-LONG_AGO = "2020-01-01T00:00:00Z"
+from webhook.doctor.ids import MEANINGS
+from webhook.engine.registry import RULES
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -26,100 +23,11 @@ def server(api, tmp_path_factory):
         yield running
 
 
-class Stage:
-    """Makes objects as the operator would, past the webhook, and removes them afterwards."""
-
-    def __init__(self, api):
-        self.api, self.made = api, []
-
-    def create(self, path, raw):
-        operator = {
-            "Impersonate-User": "system:serviceaccount:gpu-operator:gpu-operator",
-            "Impersonate-Group": "system:masters",
-        }
-        self.api.http.headers.update(operator)
-        try:
-            created = self.api.create(path, raw)
-        finally:
-            for name in operator:
-                del self.api.http.headers[name]
-        self.made.append(f"{path}/{raw['metadata']['name']}")
-        return created
-
-    def node(self, offers=None, spec=None, **labels):
-        raw = m.node(offers=offers or {}, gpu_present="true", **labels) | {"spec": spec or {}}
-        self.create(NODES, raw | {"status": raw["status"] | READY})
-
-    def operand(self, app, status=READY, image="operand:v1.17.0", **spec):
-        pod = m.pod(m.container() | {"image": image}, name=app, labels={"app": app}, nodeName="n1", **spec)
-        return self.create(OPERANDS, pod | {"status": status})
-
-    def validator(self, stuck_at=None, started=LONG_AGO):
-        done = STAGES[: STAGES.index(stuck_at)] if stuck_at else STAGES
-        statuses = [
-            state(name, {"terminated": {"exitCode": 0}} if name in done else {"running": {}}) for name in STAGES
-        ]
-        status = {"startTime": started, "initContainerStatuses": statuses} | ({} if stuck_at else READY)
-        self.operand("nvidia-operator-validator", status, initContainers=[m.container(name=name) for name in STAGES])
-
-    def sandbox_failure(self, message):
-        pod = self.operand("held-up", {"phase": "Pending"})
-        involved = {"kind": "Pod", "namespace": "gpu-operator", "name": "held-up", "uid": pod["metadata"]["uid"]}
-        event = m.thing("Event", "sandbox", reason="FailedCreatePodSandBox", message=message, involvedObject=involved)
-        self.create("/api/v1/namespaces/gpu-operator/events", event)
-
-    def exporter(self, monitor_labels=None):
-        labels = {"app": "nvidia-dcgm-exporter"}
-        self.operand("nvidia-dcgm-exporter")
-        self.create(
-            "/api/v1/namespaces/gpu-operator/services",
-            m.thing("Service", "exporter", labels=labels, spec={"ports": [{"port": 9400}]}),
-        )
-        group, selector = "monitoring.coreos.com/v1", {"matchLabels": {"release": "main"}}
-        self.create(
-            f"{MONITORING}/prometheuses",
-            m.thing("Prometheus", "main", group, spec={"serviceMonitorSelector": selector}),
-        )
-        if monitor_labels:
-            monitor = m.thing(
-                "ServiceMonitor", "gpus", group, labels=monitor_labels, spec={"selector": {"matchLabels": labels}}
-            )
-            self.create(f"{MONITORING}/servicemonitors", monitor)
-
-    def failed_mig(self, config):
-        self.create("/apis/nvidia.com/v1/clusterpolicies", m.policy(mig="layouts"))
-        self.create("/api/v1/namespaces/gpu-operator/configmaps", m.mig_config_map(config))
-        self.node(mig_config="split", mig_config_state="failed")
-
-
-def state(name, current, **more):
-    return {"name": name, "state": current, "ready": False, "restartCount": 0, "image": "i", "imageID": ""} | more
-
-
-def crashing(message=None, reason="Error"):
-    last = {"terminated": {"exitCode": 1, "reason": reason, "message": message}}
-    return {
-        "containerStatuses": [state("app", {"waiting": {"reason": "CrashLoopBackOff"}}, lastState=last, restartCount=4)]
-    }
-
-
 @pytest.fixture
 def stage(api):
     staged = Stage(api)
     yield staged
-    for path in staged.made:
-        api.http.delete(path, params={"gracePeriodSeconds": 0})
-
-
-def doctor(api, kubeconfig=None):
-    result = hwadmit("doctor", "--format", "json", kubeconfig=kubeconfig or api.kubeconfig)
-    report = json.loads(result.stdout)
-    assert result.returncode == int(bool(report["faults"]))
-    return report
-
-
-def faults(api):
-    return {each["check"]: each["cause"] for each in doctor(api)["faults"]}
+    staged.remove()
 
 
 def test_it_is_quiet_on_a_healthy_cluster_and_changes_nothing(api, stage):
@@ -134,7 +42,6 @@ def test_it_is_quiet_on_a_healthy_cluster_and_changes_nothing(api, stage):
     assert api.get("pods,nodes,secrets,configmaps,events", "-A") == before
 
 
-PINNED = "/api/v1/namespaces/default/pods"
 STAGED = {
     "no driver": (
         lambda s: (s.node(), s.validator("driver-validation")),
@@ -209,7 +116,7 @@ STAGED = {
     ),
     "cpuset behind a hook": (
         lambda s: s.create(
-            PINNED,
+            PODS,
             judging.mutated(m.pinned_pod(own={"lifecycle": {"postStart": {"exec": {"command": ["/wait"]}}}}))
             | {"status": crashing("hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7.")},
         ),
@@ -217,22 +124,22 @@ STAGED = {
     ),
     "cpuset": (
         lambda s: s.create(
-            PINNED,
+            PODS,
             judging.mutated(m.pinned_pod())
             | {"status": crashing("hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7.")},
         ),
         {"cpuset-mismatch": "it is 0-7"},
     ),
-    "other crash": (lambda s: s.create(PINNED, judging.mutated(m.pinned_pod()) | {"status": crashing("segfault")}), {}),
+    "other crash": (lambda s: s.create(PODS, judging.mutated(m.pinned_pod()) | {"status": crashing("segfault")}), {}),
     "refused": (
         lambda s: s.create(
-            PINNED,
+            PODS,
             m.gpu_pod() | {"status": {"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": "too large"}},
         ),
         {"pod-refused-by-kubelet": "too large"},
     ),
     "pending": (
-        lambda s: (s.node({"nvidia.com/gpu.shared": "4"}), s.create(PINNED, m.gpu_pod())),
+        lambda s: (s.node({"nvidia.com/gpu.shared": "4"}), s.create(PODS, m.gpu_pod())),
         {"pod-resource-not-offered": "`nvidia.com/gpu`"},
     ),
 }
@@ -245,6 +152,40 @@ def test_it_names_each_staged_fault(api, stage, name):
     found = faults(api)
     assert found.keys() == expected.keys()
     assert all(words in found[check] for check, words in expected.items()), found
+
+
+def test_a_reboot_is_one_fault_with_its_effects(api, stage):
+    stage.node()
+    stage.operand("nvidia-driver-daemonset", crashing("no kernel headers"))
+    stage.validator("driver-validation")
+    stage.operand("nvidia-dcgm-exporter", crashing("no NVML"))
+    stage.sandbox_failure("x")
+    stage.create(PODS, m.gpu_pod(name="replacement"))
+    for number in range(7):
+        stage.refused(f"dead-{number}")
+    text = hwadmit("doctor", kubeconfig=api.kubeconfig).stdout
+    assert text.startswith("fault[gpu-driver]: Node/n1\n") and text.endswith("\n1 fault\n"), text
+    assert text.count("effect[") == 5 and "Pod/default/dead-4 and 2 more" in text
+    listed = [(each["group"], each["is_effect"]) for each in doctor(api)["faults"]]
+    assert listed == [(1, False), *[(1, True)] * 11]
+
+
+def test_faults_with_other_causes_stay_apart_and_alike_ones_are_told_once(api, stage):
+    stage.node()
+    stage.node({m.GPU: "2"}, name="n2")
+    stage.create(PODS, m.gpu_pod({m.GPU: 3}))
+    stage.refused("first", "n2")
+    stage.refused("second", "n2")
+    text = hwadmit("doctor", kubeconfig=api.kubeconfig).stdout
+    assert "fault[pod-refused-by-kubelet]: Pod/default/first, Pod/default/second\n" in text
+    assert text.endswith("\n3 faults\n") and "effect[" not in text
+
+
+def test_explain_knows_its_ids():
+    assert not MEANINGS.keys() & RULES.keys()
+    for id in ("ca-bundle", "mig-failed"):
+        assert hwadmit("explain", id).stdout.startswith(f"{id} (doctor): {MEANINGS[id][:30]}")
+    assert "did you mean `validator-stuck`?" in hwadmit("explain", "validator-stuk").stderr
 
 
 def test_it_says_what_it_could_not_read_and_does_not_guess(api, stage):

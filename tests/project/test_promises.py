@@ -13,7 +13,7 @@ from tools import generate
 from webhook.api.pod_names import WAIVER
 from webhook.cli import cpu_pooler
 from webhook.cli.main import app
-from webhook.doctor.examine import IDS
+from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import REGISTRY
 
 RELEASES = sorted(judging.CASES.glob("released/interface-*.json"))
@@ -32,7 +32,7 @@ def interface(server):
     routes = server.client().get("/openapi.json").json()["paths"]
     return {
         "rules": [line.split()[0] for line in hwadmit("explain").stdout.splitlines()],
-        "doctor ids": IDS,
+        "doctor ids": list(MEANINGS),
         "annotations": [WAIVER, *REGISTRY.authors_annotations],
         "commands and flags": list(options_of(typer.main.get_command(app))),
         "flags of cpu-device-webhook": [*cpu_pooler._FLAGS, *cpu_pooler._GLOG_FLAGS, *cpu_pooler._GLOG_SWITCHES],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
@@ -14,12 +14,24 @@ if TYPE_CHECKING:
     from webhook.api.registry import Registry
 
 
+class Devices(NamedTuple):
+    """A vendor's devices on a node. An empty part stands for any."""
+
+    domain: str  # of their resource names, with the slash
+    node: str
+
+    def includes(self, other: "Devices") -> bool:
+        return all(own in ("", theirs) for own, theirs in zip(self, other, strict=True))
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     check: str
     object: str
     cause: str
     next: str
+    takes_down: Devices | None = None
+    needs: Devices | None = None  # it is told as an effect of a fault that takes these down
 
 
 class Evidence(Protocol):
@@ -52,14 +64,14 @@ class Evidence(Protocol):
 Diagnose = Callable[[Evidence], Iterable[Diagnosis]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Diagnoser:
     run: Diagnose
-    ids: tuple[str, ...]
+    ids: Mapping[str, str]  # each with what `hwadmit explain` says of it
     is_symptom: bool  # it is reported after the faults that may be its cause
 
 
-def diagnoser(*ids: str, is_symptom: bool = False) -> Callable[[Diagnose], Diagnoser]:
+def diagnoser(ids: Mapping[str, str], *, is_symptom: bool = False) -> Callable[[Diagnose], Diagnoser]:
     return lambda run: Diagnoser(run, ids, is_symptom)
 
 

@@ -13,8 +13,6 @@ from webhook.kube.metadata import label_of, name_of
 from webhook.text import shorten
 from webhook.tls import issuing, rotation
 
-IDS = ("webhook-not-registered", "webhook-unreachable", "webhook-not-mutating", "ca-bundle", "certificate")
-
 _CERT_MANAGER_SECRET = "hwadmit-cert-manager-tls"  # as the chart names it
 
 

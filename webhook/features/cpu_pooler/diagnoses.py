@@ -11,7 +11,9 @@ from webhook.kube.pods import Pod
 from webhook.kube.status import unfinished
 
 
-@diagnoser("cpuset-mismatch", is_symptom=True)
+@diagnoser(
+    {"cpuset-mismatch": "A pinned container exits because the cpusetter never gives it its CPUs."}, is_symptom=True
+)
 def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.pods:
         failing = [

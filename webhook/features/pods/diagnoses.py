@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
-from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.features.pods import resources
 from webhook.fields import text_at
 from webhook.kube.metadata import label_of
 from webhook.kube.pods import Pod
 
 
-@diagnoser("pod-resource-not-offered", is_symptom=True)
+@diagnoser(
+    {"pod-resource-not-offered": "A pod is Pending on a resource, or an amount of it, that no node offers."},
+    is_symptom=True,
+)
 def pending(evidence: Evidence) -> Iterator[Diagnosis]:
     waiting = [
         raw for raw in evidence.pods if text_at(raw, "status", "phase") == "Pending" and "nodeName" not in raw["spec"]
@@ -17,6 +20,11 @@ def pending(evidence: Evidence) -> Iterator[Diagnosis]:
     if not waiting:
         return
     context = evidence.context_of_nodes()
+    offers = context.derived(resources.most_offered) or {}
     for raw in waiting:
         for finding in resources.not_offered(Pod.of(raw, ""), context):
-            yield Diagnosis("pod-resource-not-offered", label_of(raw), finding.message, finding.help)
+            # While other nodes serve that vendor's devices, the pod's own request is the likelier cause.
+            domain = str(finding.path[-1]).partition("/")[0] + "/"
+            is_outage = not any(amount and name.startswith(domain) for name, amount in offers.items())
+            needs = Devices(domain, "") if is_outage else None
+            yield Diagnosis("pod-resource-not-offered", label_of(raw), finding.message, finding.help, needs=needs)

@@ -22,7 +22,7 @@ from webhook.kube.nodes import Node
 from webhook.text import listing, quote
 
 
-@diagnoser("mig-failed")
+@diagnoser({"mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again."})
 def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     failed = [raw for raw in evidence.nodes if labels_of(raw).get("nvidia.com/mig.config.state") == "failed"]
     if not failed:
@@ -77,7 +77,7 @@ def _as_finding(stated: Finding | Mistake, node: Node) -> Finding:
     return stated.told_at(place, [node.name])
 
 
-@diagnoser("mig-default-edited")
+@diagnoser({"mig-default-edited": "The operator's own MIG ConfigMap was edited, and the operator will revert that."})
 def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selection.DEFAULT_CONFIG_MAP}"}):
         added = checks.own_names(ConfigMap.of(raw))

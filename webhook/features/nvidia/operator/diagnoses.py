@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
 from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
 from webhook.fields import Json, dig, mappings_at, text_at
@@ -37,13 +37,15 @@ def _has_card(node: Json) -> bool:
 
 
 @diagnoser(
-    "gpu-node-not-ready",
-    "gpu-node-is-container",
-    "gpu-driver",
-    "gpu-driver-clash",
-    "gpu-toolkit",
-    "gpu-runtime",
-    "gpu-device-plugin",
+    {
+        "gpu-node-not-ready": "A node with an NVIDIA card offers no GPU, and is not Ready.",
+        "gpu-node-is-container": "A kind or k3d node sees the host's card, but cannot load a driver of its own.",
+        "gpu-driver": "A node offers no GPU because the driver's pod is not ready, or the host has no driver.",
+        "gpu-driver-clash": "The operator's driver cannot load, because the host has one already.",
+        "gpu-toolkit": "A node offers no GPU because the NVIDIA container toolkit is missing or not ready.",
+        "gpu-runtime": "A node offers no GPU because its container runtime has no NVIDIA handler.",
+        "gpu-device-plugin": "A node offers no GPU because its device plugin is absent, not ready, or finds none.",
+    }
 )
 def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
     for node in filter(_has_card, evidence.nodes):
@@ -54,7 +56,8 @@ def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
         changing = labels.get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
         if not (for_machines or changing or operand(evidence, name_of(node), "nvidia-dra-driver")):
             check, cause, step = _first_missing_link(evidence, node)
-            yield Diagnosis(check, label_of(node), f"it has an NVIDIA card but offers no GPU: {cause}", step)
+            cause = f"it has an NVIDIA card but offers no GPU: {cause}"
+            yield Diagnosis(check, label_of(node), cause, step, takes_down=Devices(names.DOMAIN, name_of(node)))
 
 
 def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
@@ -117,7 +120,7 @@ def _driver(evidence: Evidence, node: Json, driver: Json) -> tuple[str, str, str
     return "gpu-driver", cause, f"see {logs_command(driver, status)}"
 
 
-@diagnoser("validator-stuck")
+@diagnoser({"validator-stuck": "The operator's validator has restarted, or has not finished in five minutes."})
 def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in evidence.pods:
         status = next(unfinished(pod), None)
@@ -127,7 +130,8 @@ def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
         if status.get("restartCount") or datetime.now(UTC) - started > _PATIENCE:
             meaning = f": {_STAGES[status['name']]}" if status["name"] in _STAGES else ""
             cause = f"the validator on `{text_at(pod, 'spec', 'nodeName')}` is stuck at `{status['name']}`{meaning}"
-            yield Diagnosis("validator-stuck", label_of(pod), cause, f"see {logs_command(pod, status)}")
+            step, needs = f"see {logs_command(pod, status)}", Devices(names.DOMAIN, text_at(pod, "spec", "nodeName"))
+            yield Diagnosis("validator-stuck", label_of(pod), cause, step, needs=needs)
 
 
 def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
@@ -144,7 +148,12 @@ def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
             yield pod, latest[pod["metadata"]["uid"]]
 
 
-@diagnoser("sandbox-old-toolkit", "sandbox-failing")
+@diagnoser(
+    {
+        "sandbox-old-toolkit": "A pod's sandbox cannot be created under a container toolkit older than 1.7.2.",
+        "sandbox-failing": "A pod's sandbox cannot be created on a GPU node, or with an NVIDIA runtime class.",
+    }
+)
 def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
     gpu_nodes = {name_of(node) for node in evidence.nodes if _has_card(node)}
     for pod, event in _sandbox_failures(evidence):
@@ -159,7 +168,8 @@ def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
             )
             yield Diagnosis("sandbox-old-toolkit", label_of(pod), cause, "upgrade the container toolkit")
         else:
-            yield Diagnosis("sandbox-failing", label_of(pod), cause, "see the container runtime's log on the node")
+            step = "see the container runtime's log on the node"
+            yield Diagnosis("sandbox-failing", label_of(pod), cause, step, needs=Devices(names.DOMAIN, node))
 
 
 def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
+from webhook.features.nvidia.operator.names import DOMAIN
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.status import unfinished
@@ -15,7 +16,7 @@ def _is_exporter(raw: Json) -> bool:
     return any("dcgm-exporter" in labels.get(key, "") for key in ("app", "app.kubernetes.io/name"))
 
 
-@diagnoser("dcgm-exporter-failing")
+@diagnoser({"dcgm-exporter-failing": "dcgm-exporter keeps crashing or cannot start, so a node has no GPU metrics."})
 def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_exporter, evidence.pods):
         for status in unfinished(pod):
@@ -24,13 +25,15 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
                 killed = text_at(status, "lastState", "terminated", "reason") == "OOMKilled"
                 words = "it runs out of memory" if killed else last_line(evidence.last_words(pod, status)) or reason
                 step = "raise its memory limit" if killed else f"see {logs_command(pod, status)}"
-                yield Diagnosis(
-                    "dcgm-exporter-failing", label_of(pod), f"`{status['name']}` keeps failing: {words}", step
-                )
+                cause = f"`{status['name']}` keeps failing: {words}"
+                needs = None if killed else Devices(DOMAIN, text_at(pod, "spec", "nodeName"))
+                yield Diagnosis("dcgm-exporter-failing", label_of(pod), cause, step, needs=needs)
                 break
 
 
-@diagnoser("dcgm-exporter-not-scraped")
+@diagnoser(
+    {"dcgm-exporter-not-scraped": "The Prometheus Operator runs, but none of its monitors reaches dcgm-exporter."}
+)
 def unscraped(evidence: Evidence) -> Iterator[Diagnosis]:
     """Only the Prometheus Operator's choices can be read from the API; other scrapers are invisible."""
     pod = next(filter(_is_exporter, evidence.pods), None)

@@ -1,0 +1,15 @@
+"""Every id that the doctor reports, with its meaning. `explain` reads this, so it loads no cluster library."""
+
+from webhook.engine.registry import REGISTRY
+
+_OWN = {
+    "webhook-not-registered": "One of hwadmit's two webhook configurations does not exist, so nothing reaches it.",
+    "webhook-unreachable": "The API server cannot call hwadmit, and refuses hardware pods meanwhile.",
+    "webhook-not-mutating": "A dry-run pod came back unchanged, although the settings ask for mutation.",
+    "ca-bundle": "A webhook's `caBundle` is empty, damaged, or does not trust the serving certificate.",
+    "certificate": "The serving certificate's Secret is missing, damaged, overdue, or names another Service.",
+}
+DIAGNOSERS = sorted(
+    (each for feature in REGISTRY.features for each in feature.diagnosers), key=lambda each: each.is_symptom
+)
+MEANINGS = _OWN | {id: meaning for each in DIAGNOSERS for id, meaning in each.ids.items()}
