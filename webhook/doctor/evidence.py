@@ -52,9 +52,10 @@ class LiveEvidence:
                     return None
                 raise
 
-        if path not in self._lists:
-            self._lists[path] = self.attempt(path.rpartition("/")[2], read)
-        return self._lists[path]
+        key = f"{path}?{query}"
+        if key not in self._lists:
+            self._lists[key] = self.attempt(path.rpartition("/")[2], read)
+        return self._lists[key]
 
     @property
     def nodes(self) -> list[Json]:

@@ -6,20 +6,20 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.checks import Stated
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
-from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
 from webhook.api.findings import Finding, Severity
 from webhook.api.mistakes import Mistake
-from webhook.features.nvidia.mig import checks, gpus, grammar, layouts, selection
+from webhook.features.nvidia.mig import checks, gpus, grammar, layouts, nodes, selection
 from webhook.features.nvidia.mig.grammar import KEY
-from webhook.features.nvidia.operator import references
+from webhook.features.nvidia.operator import names, operands, references
 from webhook.features.nvidia.operator.checks import check_values
-from webhook.features.nvidia.operator.diagnoses import operand
-from webhook.features.nvidia.operator.hardware import hardware_of
-from webhook.features.nvidia.operator.policy import ClusterPolicy, policy_of
-from webhook.fields import mappings_at
+from webhook.features.nvidia.operator.hardware import MIG_LABEL, hardware_of
+from webhook.features.nvidia.operator.policy import ClusterPolicy, home_of, policy_of
+from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.nodes import Node
-from webhook.text import listing, quote
+from webhook.kube.pods import Pod
+from webhook.text import did_you_mean, listing, quote
 
 
 @diagnoser({"mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again."})
@@ -30,14 +30,46 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     context = evidence.context()
     for raw in failed:
         node = Node.of(raw)
-        opening = f"MIG config {quote(hardware_of(node).mig_config)} failed"
-        if traced := _trace(node, context):
-            place, finding = traced
-            yield Diagnosis("mig-failed", label_of(raw), f"{opening}: {place}{finding.message}", finding.help)
-            continue
-        manager = operand(evidence, node.name, "nvidia-mig-manager")
-        step = f"see {logs_command(manager)}" if manager else "see mig-manager's log on this node"
-        yield Diagnosis("mig-failed", label_of(raw), f"{opening}, and we found nothing wrong with it", step)
+        cause, step = _misnamed(evidence, node, context) or _in_config(node, context) or _on_node(evidence, node)
+        cause = f"MIG config {quote(hardware_of(node).mig_config)} failed{cause}"
+        serves = any(amount and names.is_gpu(name) for name, amount in node.offers or ())
+        down = None if serves else Devices(names.DOMAIN, node.name)
+        yield Diagnosis("mig-failed", label_of(raw), cause, step, takes_down=down)
+
+
+def _misnamed(evidence: Evidence, node: Node, context: Context) -> tuple[str, str] | None:
+    """With no custom ConfigMap, mig-manager publishes the configs that it generated from the node's cards."""
+    if selection.custom_name(policy_of(context)):
+        return None
+    wanted = hardware_of(node).mig_config
+    for home in home_of(None, context):
+        query = {"fieldSelector": f"metadata.name={node.name}-mig-config"}
+        for raw in evidence.all(f"/api/v1/namespaces/{home}/configmaps", query):
+            config = selection.config_of(ConfigMap.of(raw))
+            if config and config.model and wanted not in config.model:
+                step = f"correct the label `{MIG_LABEL}`; {did_you_mean(wanted, config.model)}"
+                return ": mig-manager has no config of that name for this node's cards, and touched no GPU", step
+    return None
+
+
+def _in_config(node: Node, context: Context) -> tuple[str, str] | None:
+    traced = _trace(node, context)
+    return (f": {traced[0]}{traced[1].message}", traced[1].help) if traced else None
+
+
+def _on_node(evidence: Evidence, node: Node) -> tuple[str, str]:
+    manager = operands.find(evidence, node.name, operands.MIG_MANAGER)
+    log = logs_command(manager) if manager else "mig-manager's log on this node"
+    retry = "it never retries by itself, so delete its pod there"
+    if holders := [label_of(pod) for pod in evidence.pods_on(node.name) if _holds_gpu(pod)]:
+        cause = f", most likely half way, on a GPU or instance that is in use by {listing(holders, 3)}"
+        return cause, f"confirm that in {log}, and stop those pods; {retry}"
+    return ", and we found nothing wrong with it", f"see {log}; {retry}"
+
+
+def _holds_gpu(raw: Json) -> bool:
+    asked = (name for _, container in Pod.of(raw, "").all_containers() for name in container.amounts(names.DOMAIN))
+    return text_at(raw, "status", "phase") == "Running" and any(map(names.is_gpu, asked))
 
 
 def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
@@ -45,6 +77,8 @@ def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
     policy = policy_of(context)
     config_map = selection.config_map_of(policy, context) if policy else None
     on_node = selection.selections(policy, config_map, {hardware_of(node): [node.name]}, context)
+    # The strategy is the device plugin's concern: mig-manager applies the layout all the same.
+    on_node = (each for each in on_node if each.rule is not nodes.STRATEGY)
     if not (policy and config_map):
         stated = [*on_node, *(_policys_own(policy, context) if policy else ())]
         return ("", _as_finding(stated[0], node)) if stated else None

@@ -4,7 +4,7 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
-from webhook.features.nvidia.operator import checks, diagnoses, exporter, helm_values, node_pools
+from webhook.features.nvidia.operator import checks, diagnoses, exporter, helm_values, node_pools, policy_diagnoses
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, operator_namespaces
 from webhook.features.nvidia.operator.settings import OperatorSettings
 
@@ -27,6 +27,8 @@ FEATURE = Feature(
     ],
     watches=[Watch(CONFIG_MAP, only=_config_maps), Watch(CLUSTER_POLICY)],
     diagnosers=[
+        policy_diagnoses.missing_config_maps,
+        policy_diagnoses.unready_policies,
         diagnoses.nodes_without_gpus,
         diagnoses.stuck_validators,
         diagnoses.sandboxes,

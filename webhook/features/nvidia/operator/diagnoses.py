@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
-from webhook.features.nvidia.operator import names
+from webhook.features.nvidia.operator import names, operands
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
-from webhook.fields import Json, dig, mappings_at, text_at
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.nodes import Node
 from webhook.kube.status import is_ready, unfinished
@@ -15,6 +15,8 @@ from webhook.kube.status import is_ready, unfinished
 _CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
 _PATIENCE = timedelta(minutes=5)  # a new node's validator rightly waits while the driver is built
+_DRA_DRIVER = "gpu.nvidia.com"
+_PLUGIN_SWITCH = "nvidia.com/gpu.deploy.device-plugin"
 _FIXED_TOOLKIT = (1, 7, 2)
 _STAGES = {
     "driver-validation": "no working driver",
@@ -24,15 +26,7 @@ _STAGES = {
 }
 
 
-def operand(evidence: Evidence, node: str, app: str) -> Json | None:
-    """By label for the operator's pods, and by name for a plugin installed by itself."""
-    pods = evidence.pods_on(node)
-    found = [pod for pod in pods if labels_of(pod).get("app", "").startswith(app) or name_of(pod).startswith(app)]
-    found = [pod for pod in found if "-validator" in app or "-validator" not in name_of(pod)]
-    return max(found, key=is_ready, default=None)
-
-
-def _has_card(node: Json) -> bool:
+def has_card(node: Json) -> bool:
     return any(value == "true" and _CARD_LABEL.fullmatch(key) for key, value in labels_of(node).items())
 
 
@@ -45,26 +39,48 @@ def _has_card(node: Json) -> bool:
         "gpu-toolkit": "A node offers no GPU because the NVIDIA container toolkit is missing or not ready.",
         "gpu-runtime": "A node offers no GPU because its container runtime has no NVIDIA handler.",
         "gpu-device-plugin": "A node offers no GPU because its device plugin is absent, not ready, or finds none.",
+        "gpu-dra-driver": "A node runs NVIDIA's DRA driver and no device plugin, but no ResourceSlice lists its GPUs.",
     }
 )
 def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
-    for node in filter(_has_card, evidence.nodes):
-        labels = labels_of(node)
+    for node in filter(has_card, evidence.nodes):
         if any(amount and names.is_gpu(name) for name, amount in Node.of(node).offers or ()):
             continue
-        for_machines = labels.get("nvidia.com/gpu.workload.config", "").startswith("vm-")
-        changing = labels.get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
-        if not (for_machines or changing or operand(evidence, name_of(node), "nvidia-dra-driver")):
+        if not (is_changing(node) or serves_otherwise(evidence, node)):
             check, cause, step = _first_missing_link(evidence, node)
             cause = f"it has an NVIDIA card but offers no GPU: {cause}"
             yield Diagnosis(check, label_of(node), cause, step, takes_down=Devices(names.DOMAIN, name_of(node)))
 
 
+def is_changing(node: Json) -> bool:
+    """Whether a MIG change is under way or has failed, which has diagnosers of its own."""
+    return labels_of(node).get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
+
+
+def serves_otherwise(evidence: Evidence, node: Json) -> bool:
+    """Whether the node is meant to do without the device plugin."""
+    labels, name = labels_of(node), name_of(node)
+    if labels.get("nvidia.com/gpu.deploy.operands") == "false" or _workload(evidence, node).startswith("vm-"):
+        return True
+    if operands.find(evidence, name, operands.is_plugin):
+        return False
+    versions = (evidence.all(f"/apis/resource.k8s.io/{version}/resourceslices") for version in ("v1", "v1beta1"))
+    slices = [each["spec"] for each in next(filter(None, versions), [])]
+    return any(each.get("devices") and (each["driver"], each.get("nodeName")) == (_DRA_DRIVER, name) for each in slices)
+
+
+def _workload(evidence: Evidence, node: Json) -> str:
+    if stated := labels_of(node).get("nvidia.com/gpu.workload.config"):
+        return stated
+    sandboxes = (mapping_at(each, "spec", "sandboxWorkloads") for each in evidence.all(CLUSTER_POLICY.path()))
+    return next((text_at(each, "defaultWorkload") for each in sandboxes if each.get("enabled")), "")
+
+
 def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
     name = name_of(node)
     driver, toolkit, validator, plugin = (
-        operand(evidence, name, f"nvidia-{app}")
-        for app in ("driver-daemonset", "container-toolkit", "operator-validator", "device-plugin")
+        operands.find(evidence, name, each)
+        for each in (operands.is_driver, operands.TOOLKIT, operands.VALIDATOR, operands.is_plugin)
     )
     stage = next(unfinished(validator), {}).get("name") if validator else None
     if not is_ready(node):
@@ -87,12 +103,23 @@ def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
         return "gpu-toolkit", _STAGES[stage], step
     if _is_container(node) and not (plugin and is_ready(plugin) and validator):
         return _CONTAINER_NODE
-    if plugin is None:
-        return (
-            "gpu-device-plugin",
-            "no device plugin runs there",
-            "install the GPU Operator, or check the node's taints",
-        )
+    return _plugin(evidence, node, plugin) if plugin else _no_plugin(evidence, node)
+
+
+def _no_plugin(evidence: Evidence, node: Json) -> tuple[str, str, str]:
+    name = name_of(node)
+    if (switch := labels_of(node).get(_PLUGIN_SWITCH, "true")) != "true":
+        step = f"unless that is meant, run `kubectl label node {name} --overwrite {_PLUGIN_SWITCH}=true`"
+        return "gpu-device-plugin", f"the label `{_PLUGIN_SWITCH}={switch}` keeps the device plugin away", step
+    if dra := operands.find(evidence, name, operands.is_dra_plugin):
+        state = "runs but publishes no GPU" if is_ready(dra) else "is not ready"
+        return "gpu-dra-driver", f"the DRA driver {state}", f"see {logs_command(dra)}"
+    return "gpu-device-plugin", "no device plugin runs there", "install the GPU Operator, or check the node's taints"
+
+
+def _plugin(evidence: Evidence, node: Json, plugin: Json) -> tuple[str, str, str]:
+    if (mps := operands.find(evidence, name_of(node), operands.is_mps_daemon)) and not is_ready(mps):
+        return "gpu-device-plugin", "the MPS daemon, which the plugin needs, is not ready", f"see {logs_command(mps)}"
     state = "runs but registers none" if is_ready(plugin) else "is not ready"
     return "gpu-device-plugin", f"the device plugin {state}", f"see {logs_command(plugin)}"
 
@@ -155,7 +182,7 @@ def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
     }
 )
 def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
-    gpu_nodes = {name_of(node) for node in evidence.nodes if _has_card(node)}
+    gpu_nodes = {name_of(node) for node in evidence.nodes if has_card(node)}
     for pod, event in _sandbox_failures(evidence):
         node = text_at(pod, "spec", "nodeName")
         if node not in gpu_nodes and "nvidia" not in text_at(pod, "spec", "runtimeClassName"):
@@ -173,7 +200,7 @@ def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:
-    if toolkit := operand(evidence, node, "nvidia-container-toolkit"):
+    if toolkit := operands.find(evidence, node, operands.TOOLKIT):
         tag = toolkit["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]
     else:
         managed = (
