@@ -1,6 +1,7 @@
 """The commands that need a server, a cluster or certificates."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -83,6 +84,7 @@ def doctor(
     from webhook.cluster import api
     from webhook.doctor import examine
 
-    result = examine.examine(api.connect(kubeconfig, kube_context), config.load(config_file, {"namespace": namespace}))
+    load = partial(config.load, config_file, {"namespace": namespace})
+    result = examine.examine(api.connect(kubeconfig, kube_context), load(), load)
     console.write(result.as_json() if format is DoctorFormat.JSON else result.as_text())
     raise typer.Exit(1 if result.faults else 0)

@@ -85,7 +85,7 @@ class LiveEvidence:
         for state in ("state", "lastState"):
             if message := text_at(status, state, "terminated", "message"):
                 return message.strip()
-        previous = "waiting" in mapping_at(status, "state") and bool(status.get("restartCount"))
+        previous = "terminated" not in mapping_at(status, "state") and bool(status.get("restartCount"))
         if "waiting" in mapping_at(status, "state") and not previous:
             return ""
         path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{name_of(pod)}/log"

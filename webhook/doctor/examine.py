@@ -1,19 +1,30 @@
 """Runs every check."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from webhook.api.settings import CoreSettings
 from webhook.cluster.api import Client
-from webhook.doctor import ids, install
+from webhook.doctor import ids, install, own_containers
 from webhook.doctor.evidence import LiveEvidence, Unreadable
 from webhook.doctor.report import Examination
+from webhook.errors import UserError
+from webhook.fields import Json
+
+_OWN = (install.registration, install.certificate, own_containers.replicas, own_containers.injected)
 
 
-def examine(client: Client, settings: CoreSettings) -> Examination:
+def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> Examination:
+    """`settings` are the caller's own; `laid_over` puts them over those of the install."""
     client.call("GET", "/version")  # with no cluster at all, say so once
     evidence = LiveEvidence(client, settings)
+    try:
+        with suppress(Unreadable):
+            evidence.settings = laid_over(install.installed_settings(evidence))
+    except UserError as failure:  # those of a later release, say
+        evidence.unread[install.SETTINGS] = str(failure)
     faults = []
-    for check in (install.registration, install.certificate, *(each.run for each in ids.DIAGNOSERS)):
+    for check in (*_OWN, *(each.run for each in ids.DIAGNOSERS)):
         with suppress(Unreadable):
             for fault in check(evidence):
                 faults.append(fault)

@@ -6,6 +6,12 @@ _OWN = {
     "webhook-not-registered": "One of hwadmit's two webhook configurations does not exist, so nothing reaches it.",
     "webhook-unreachable": "The API server cannot call hwadmit, and refuses hardware pods meanwhile.",
     "webhook-not-mutating": "A dry-run pod came back unchanged, although the settings ask for mutation.",
+    "webhook-refusing": "A harmless dry-run pod is refused only when it passes through hwadmit, as with a replica "
+    "that adds a runtime class which is gone.",
+    "webhook-replica-failing": "One of hwadmit's own pods cannot start, or keeps crashing.",
+    "injected-image-unavailable": "A pod waits for the image of an init container that hwadmit added. The pod's own "
+    "pull secrets are all that it has, so every namespace must be able to pull that image.",
+    "injected-container-failing": "An init container that hwadmit added cannot start, or keeps failing.",
     "ca-bundle": "A webhook's `caBundle` is empty, damaged, or does not trust the serving certificate.",
     "certificate": "The serving certificate's Secret is missing, damaged, overdue, or names another Service.",
 }

@@ -4,15 +4,17 @@ from base64 import b64decode
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from webhook.api.diagnosis import Diagnosis, TrialPod
+from webhook.api.diagnosis import Diagnosis
 from webhook.cluster import api, certificates
-from webhook.cluster.api import ApiError
+from webhook.doctor import trial
 from webhook.doctor.evidence import LiveEvidence
+from webhook.errors import UserError
 from webhook.fields import Json, mappings_at, text_at
-from webhook.kube.metadata import label_of, name_of
-from webhook.text import shorten
+from webhook.kube.metadata import label_of
 from webhook.tls import issuing, rotation
+from webhook.yamlkit import yamltree
 
+SETTINGS = "the installed settings"
 _CERT_MANAGER_SECRET = "hwadmit-cert-manager-tls"  # as the chart names it
 
 
@@ -30,6 +32,19 @@ def _namespace(evidence: LiveEvidence, configurations: list[Json | None]) -> str
     return next(filter(None, stated), evidence.settings.namespace)
 
 
+def installed_settings(evidence: LiveEvidence) -> Json:
+    """What the chart gave the server. Empty for an install without that ConfigMap."""
+    path = f"/api/v1/namespaces/{_namespace(evidence, _configurations(evidence))}/configmaps/hwadmit"
+    text = text_at(evidence.attempt(SETTINGS, lambda: evidence.client.find(path)), "data", "settings.yaml")
+    try:
+        stated = yamltree.plain(yamltree.compose(text).root) or {}
+    except yamltree.YamlError as failure:
+        raise UserError(failure.problem) from None
+    if not isinstance(stated, dict):
+        raise UserError("they are no mapping")
+    return stated
+
+
 def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
     settings = evidence.settings
     configurations = _configurations(evidence)
@@ -37,43 +52,9 @@ def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
         if found is None:
             subject = f"{kind}WebhookConfiguration/{settings.certificates.webhook_configuration}"
             yield Diagnosis("webhook-not-registered", subject, "it does not exist", "install or upgrade the chart")
-    for trial in (each for feature in evidence.registry.enabled(settings) for each in feature.trial_pods):
-        if configurations[0] and trial.is_wanted(evidence):
-            yield from _try(evidence, trial, configurations[0], _namespace(evidence, configurations))
-
-
-def _try(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) -> Iterator[Diagnosis]:
-    """The dry run passes through the whole admission chain, and stores nothing."""
-    expressions = [
-        e for hook in configuration["webhooks"] for e in mappings_at(hook, "namespaceSelector", "matchExpressions")
-    ]
-    excluded = {name for each in expressions if each["operator"] == "NotIn" for name in each["values"]}
-    others = (name_of(each) for each in evidence.all("/api/v1/namespaces")) if "default" in excluded else ["default"]
-    namespace = next((name for name in others if name not in excluded), "default")
-    path = f"/api/v1/namespaces/{namespace}/pods"
-
-    def create() -> Json | ApiError:
-        try:
-            return evidence.client.call("POST", path, trial.raw, {"dryRun": "All"})
-        except ApiError as failure:
-            if "failed calling webhook" in str(failure) and "hwadmit" in str(failure):
-                return failure
-            raise
-
-    result = evidence.attempt(f"a dry-run pod in {namespace}", create)
-    look = f"see `kubectl -n {own} get pods` and their logs"
-    if isinstance(result, ApiError):
-        cause = f"hardware pods are being refused: {shorten(str(result), 400)}"
-        step = (
-            "run `hwadmit certs bootstrap`"
-            if "x509" in str(result)
-            else f"{look}; check that the API server can reach them"
-        )
-        yield Diagnosis("webhook-unreachable", label_of(configuration), cause, step)
-    elif not trial.is_mutated(result):
-        cause = f"a dry-run {trial.noun} in `{namespace}` came back unmutated"
-        step = f"{look}; with `failurePolicy: Ignore` a failed call looks like this, as does `{trial.switched_off_by}`"
-        yield Diagnosis("webhook-not-mutating", label_of(configuration), cause, step)
+    for pod in (each for feature in evidence.registry.enabled(settings) for each in feature.trial_pods):
+        if configurations[0]:
+            yield from trial.run(evidence, pod, configurations[0], _namespace(evidence, configurations))
 
 
 def certificate(evidence: LiveEvidence) -> Iterator[Diagnosis]:

@@ -1,24 +1,30 @@
 """Pinned containers that never get their CPUs."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line
 from webhook.features.cpu_pooler import demand, post_start
 from webhook.features.cpu_pooler.settings import PoolerSettings
-from webhook.fields import text_at
+from webhook.fields import Json, dig, text_at
 from webhook.kube.metadata import label_of
 from webhook.kube.pods import Pod
-from webhook.kube.status import unfinished
+from webhook.kube.status import is_retrying, statuses
+
+
+def _is_down(status: Json) -> bool:
+    backs_off = "waiting" in status.get("state", {}) and status.get("restartCount")
+    return bool(backs_off or dig(status, "state", "terminated", "exitCode"))
 
 
 @diagnoser(
     {"cpuset-mismatch": "A pinned container exits because the cpusetter never gives it its CPUs."}, is_symptom=True
 )
 def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
+    # The starter runs while it waits, so only a container that has outlasted that wait is known to have its CPUs.
+    wait = timedelta(seconds=PoolerSettings.of(evidence).cpu.cpuset_timeout_seconds + 10)
     for raw in evidence.pods:
-        failing = [
-            each for each in unfinished(raw) if each.get("restartCount") or "terminated" in each.get("state", {})
-        ]
+        failing = [each for each in statuses(raw) if _is_down(each) or is_retrying(each, wait)]
         if not failing:
             continue
         pod = Pod.of(raw, "")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.features.recovery import marks
-from webhook.fields import text_at
+from webhook.features.recovery.settings import RecoverySettings
+from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.metadata import label_of
 from webhook.text import shorten
 
@@ -14,14 +15,38 @@ from webhook.text import shorten
 )
 def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.pods:
-        if text_at(raw, "status", "reason") != marks.REASON:
+        if text_at(raw, "status", "reason") != marks.REASON or "deletionTimestamp" in raw["metadata"]:
             continue
-        needs = None
-        if marks.was_refused_too_early(raw, evidence.registry):
-            cause = "`UnexpectedAdmissionError`: the kubelet was back before its device plugin, as after a reboot"
-            step = "delete the pod; `recovery.enabled` does that for Deployments, and saves Jobs"
-            needs = Devices("", text_at(raw, "spec", "nodeName"))
-        else:
+        if not marks.was_refused_too_early(raw, evidence.registry):
             cause = f"`UnexpectedAdmissionError`: {shorten(text_at(raw, 'status', 'message'), 300)}"
             step = "mend what the message names, then delete the pod"
-        yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, step, needs=needs)
+            yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, step)
+        elif remedy := _left_to_do(evidence, raw):
+            cause = "`UnexpectedAdmissionError`: the kubelet was back before its device plugin, as after a reboot"
+            needs = Devices("", text_at(raw, "spec", "nodeName"))
+            yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, remedy, needs=needs)
+
+
+def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
+    """None if the workload has got over it, and nothing piles up."""
+    owner = next((each for each in mappings_at(pod, "metadata", "ownerReferences") if each.get("controller")), None)
+    if owner is None:
+        return "create the pod again; under a Job, Deployment or StatefulSet it would come back by itself"
+    kind, is_on = (owner["apiVersion"], owner["kind"]), RecoverySettings.of(evidence).recovery.enabled
+    if kind == ("batch/v1", "Job"):
+        if owner["uid"] not in _failed_jobs(evidence, pod["metadata"]["namespace"]):
+            return None  # a Job keeps its dead pods as a record
+        help = (
+            "`hwadmit check` says what keeps recovery from it" if is_on else "`recovery.enabled` saves Jobs from this"
+        )
+        return f"run the Job again; {help}"
+    if kind != ("apps/v1", "ReplicaSet") or pod["metadata"]["namespace"] in evidence.settings.exempt_namespaces:
+        return "delete the pod"
+    return None if is_on else "delete the pod; `recovery.enabled` does that for Deployments, and saves Jobs"
+
+
+def _failed_jobs(evidence: Evidence, namespace: str) -> Iterator[str]:
+    for job in evidence.all(f"/apis/batch/v1/namespaces/{namespace}/jobs"):
+        held = {each["type"] for each in mappings_at(job, "status", "conditions") if each["status"] == "True"}
+        if held & {"Failed", "FailureTarget"}:
+            yield job["metadata"]["uid"]

@@ -1,12 +1,13 @@
 """dcgm-exporter: does it run, and does anything scrape it?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
 from webhook.features.nvidia.operator.names import DOMAIN
-from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.fields import Json, dig, mapping_at, text_at
+from webhook.kube.label_selectors import selects
 from webhook.kube.metadata import label_of, labels_of
-from webhook.kube.status import unfinished
+from webhook.kube.status import is_crash_looping, statuses, trouble_of, unfinished
 
 _MONITORING = "/apis/monitoring.coreos.com/v1"
 
@@ -19,9 +20,9 @@ def _is_exporter(raw: Json) -> bool:
 @diagnoser({"dcgm-exporter-failing": "dcgm-exporter keeps crashing or cannot start, so a node has no GPU metrics."})
 def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_exporter, evidence.pods):
-        for status in unfinished(pod):
-            reason = text_at(status, "state", "waiting", "reason")
-            if status.get("restartCount") or reason not in ("", "ContainerCreating", "PodInitializing"):
+        for status in statuses(pod):
+            reason = trouble_of(status)
+            if reason or is_crash_looping(status) or (status.get("restartCount") and status in unfinished(pod)):
                 killed = text_at(status, "lastState", "terminated", "reason") == "OOMKilled"
                 words = "it runs out of memory" if killed else last_line(evidence.last_words(pod, status)) or reason
                 step = "raise its memory limit" if killed else f"see {logs_command(pod, status)}"
@@ -61,25 +62,15 @@ def _watches(monitor: Json, target: Json) -> bool:
     namespaces = mapping_at(monitor, "spec", "namespaceSelector")
     named = namespaces.get("matchNames") or [monitor["metadata"]["namespace"]]
     reaches = namespaces.get("any") or target["metadata"]["namespace"] in named
-    return bool(reaches) and _selects(mapping_at(monitor, "spec", "selector"), labels_of(target))
+    return bool(reaches) and selects(mapping_at(monitor, "spec", "selector"), labels_of(target))
 
 
 def _takes(evidence: Evidence, server: Json, kind: str, monitor: Json) -> bool:
     selector, namespaces = (dig(server, "spec", f"{kind}Monitor{part}Selector") for part in ("", "Namespace"))
     own = monitor["metadata"]["namespace"]
-    if selector is None or not _selects(selector, labels_of(monitor)):
+    if selector is None or not selects(selector, labels_of(monitor)):
         return False
     if namespaces is None:
         return bool(own == server["metadata"]["namespace"])
     found = (each for each in evidence.all("/api/v1/namespaces") if each["metadata"]["name"] == own)
-    return any(_selects(namespaces, labels_of(each)) for each in found)
-
-
-def _selects(selector: Json, labels: Mapping[str, str]) -> bool:
-    def holds(expression: Json) -> bool:
-        value, operator = labels.get(expression["key"]), expression["operator"]
-        present = value in expression["values"] if operator in ("In", "NotIn") else value is not None
-        return present == (operator in ("In", "Exists"))
-
-    wanted = mapping_at(selector, "matchLabels")
-    return wanted.items() <= labels.items() and all(map(holds, mappings_at(selector, "matchExpressions")))
+    return any(selects(namespaces, labels_of(each)) for each in found)

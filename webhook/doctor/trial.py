@@ -1,0 +1,71 @@
+"""Sends a pod through the whole admission chain in a dry run, which stores nothing."""
+
+from collections.abc import Iterator
+
+from webhook.api.diagnosis import Diagnosis, TrialPod
+from webhook.cluster.api import ApiError
+from webhook.doctor.evidence import LiveEvidence
+from webhook.engine import contexts, judge
+from webhook.engine.objects import KubeObject
+from webhook.fields import Json, mapping_at, mappings_at
+from webhook.kube.label_selectors import selects
+from webhook.kube.metadata import label_of, labels_of, name_of
+from webhook.text import shorten
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) -> Iterator[Diagnosis]:
+    namespace = _served_namespace(evidence, configuration)
+    if namespace is None:
+        evidence.unread["a dry-run pod"] = "the webhook's `namespaceSelector` takes no namespace"
+        return
+
+    def create(raw: Json) -> Json:
+        return evidence.client.call("POST", f"/api/v1/namespaces/{namespace}/pods", raw, {"dryRun": "All"})
+
+    def outcome() -> Json | ApiError:
+        try:
+            return create(trial.raw)
+        except ApiError as failure:
+            if not _is_failed_call(failure):
+                # Without its annotations the pod never reaches us. If that is refused too, the cause is not ours.
+                create(trial.raw | {"metadata": {"generateName": trial.raw["metadata"]["generateName"]}})
+            return failure
+
+    result = evidence.attempt(f"a dry-run pod in {namespace}", outcome)
+    subject, look = label_of(configuration), f"see `kubectl -n {own} get pods` and their logs"
+    if isinstance(result, ApiError) and _is_failed_call(result):
+        step = f"{look}; check that the API server can reach them"
+        step = "run `hwadmit certs bootstrap`" if "x509" in str(result) else step
+        cause = f"hardware pods are being refused: {shorten(str(result), 400)}"
+        yield Diagnosis("webhook-unreachable", subject, cause, step)
+    elif isinstance(result, ApiError):
+        cause = f"a dry-run {trial.noun} in `{namespace}` is refused, though a plain pod is not: "
+        step = f"{look}; if a replica's view is stale, run `kubectl -n {own} rollout restart deployment/hwadmit`"
+        yield Diagnosis("webhook-refusing", subject, cause + shorten(str(result), 400), step)
+    elif not trial.is_mutated(result) and trial.is_wanted(evidence) and _is_due_a_patch(evidence, trial, namespace):
+        cause = f"a dry-run {trial.noun} in `{namespace}` came back unmutated"
+        step = f"{look}; with `failurePolicy: Ignore` a failed call looks like this, as does `{trial.switched_off_by}`"
+        yield Diagnosis("webhook-not-mutating", subject, cause, step)
+
+
+def _is_failed_call(failure: ApiError) -> bool:
+    return "failed calling webhook" in str(failure) and "hwadmit" in str(failure)
+
+
+def _is_due_a_patch(evidence: LiveEvidence, trial: TrialPod, namespace: str) -> bool:
+    """The settings can also switch each change off by itself."""
+    raw = trial.raw | {"apiVersion": "v1", "kind": "Pod", "metadata": trial.raw["metadata"] | {"namespace": namespace}}
+    return bool(judge.mutate_new(KubeObject(raw), contexts.for_cluster(evidence.settings)).patch)
+
+
+def _served_namespace(evidence: LiveEvidence, configuration: Json) -> str | None:
+    """A namespace that the hook on tenants' pods takes, `default` if possible. The chart puts that hook first."""
+    selector = mapping_at(next(iter(mappings_at(configuration, "webhooks")), None), "namespaceSelector")
+    keys = {*mapping_at(selector, "matchLabels"), *(each["key"] for each in mappings_at(selector, "matchExpressions"))}
+    if keys <= {_NAME_LABEL} and selects(selector, {_NAME_LABEL: "default"}):  # this takes no right to list them
+        return "default"
+    live = (each for each in evidence.all("/api/v1/namespaces") if "deletionTimestamp" not in each["metadata"])
+    taken = (name_of(each) for each in live if selects(selector, labels_of(each)))
+    return min(taken, key=lambda name: name != "default", default=None)
