@@ -70,6 +70,18 @@ def failed(stage, name, phase=None, strategy="mixed"):
         stage.create(PODS, holder | {"status": {"phase": phase}})
 
 
+def offering(stage, offers, capacity=None, spec=None, **labels):
+    stage.create(CONFIG_MAPS, m.mig_config_map())
+    stage.create(CONFIG_MAPS, m.sharing_config_map())
+    policy(stage, **spec or {"mig": "layouts", "sharing": "sharing"})
+    stage.node(offers, **{"mig_config": "all-disabled", "mig_config_state": "success"} | labels)
+    if capacity:
+        stage.api.patch(f"{NODES}/n1/status", {"status": {"capacity": capacity}})
+
+
+SMALL = "nvidia.com/mig-1g.5gb"
+SPLIT = {SMALL: "2", "nvidia.com/mig-3g.20gb": "1", m.GPU: "1"}
+MISMATCH, MISSING, SLICED = "gpu-offers-mismatch", "gpu-devices-missing", {"gpu_sharing-strategy": "time-slicing"}
 DRIVER = "nvidia-gpu-driver-ubuntu24.04-5d8c7b", {"app.kubernetes.io/component": "nvidia-driver"}
 ERROR = {"type": "Error", "status": "True", "message": "states not ready: [state-driver]"}
 STAGED = {
@@ -159,6 +171,23 @@ STAGED = {
         lambda s: failed(s, "all-balanced", "Running", "single"),
         {"mig-failed": "in use by"},
     ),
+    "layout as labelled": (lambda s: offering(s, SPLIT, mig_config="split"), {}),
+    "layout not applied": (lambda s: offering(s, SERVING, mig_config="split"), {MISMATCH: f"2 of `{SMALL}`"}),
+    "sharing as labelled": (lambda s: offering(s, {m.GPU: "8"}, device_plugin_config="any"), {}),
+    "sharing not applied": (lambda s: offering(s, SERVING, device_plugin_config="any"), {MISMATCH: "come to 8 of"}),
+    "sharing not ended": (lambda s: offering(s, {m.GPU: "8"}, **SLICED), {MISMATCH: "come to 2 of"}),
+    "shared by another plugin": (
+        lambda s: offering(s, {m.GPU: "8"}, spec={"devicePlugin": {"enabled": False}}, **SLICED),
+        {},
+    ),
+    "two models": (lambda s: offering(s, {m.GPU: "3"}), {}),
+    "unhealthy GPU": (lambda s: offering(s, {m.GPU: "1"}, SERVING, product=None), {MISSING: "only 1 of"}),
+    "vanished GPU": (lambda s: offering(s, {m.GPU: "1"}), {MISSING: "it has 2 of"}),
+    "unhealthy instances": (
+        lambda s: offering(s, SPLIT | {SMALL: "0"}, SPLIT, mig_config="split"),
+        {MISSING: f"2 of `{SMALL}`"},
+    ),
+    "rest of an earlier layout": (lambda s: offering(s, SERVING | {SMALL: "0"}, {SMALL: "14"}), {}),
     "holder finished": (lambda s: failed(s, "all-1g.5gb", "Succeeded"), {"mig-failed": "found nothing wrong"}),
 }
 

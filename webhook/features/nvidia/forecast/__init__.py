@@ -1,7 +1,7 @@
 """What the MIG and sharing configs make of each node, and what a change to them will do."""
 
 from webhook.api.feature import Feature, SystemPods
-from webhook.features.nvidia.forecast import lookout, supply
+from webhook.features.nvidia.forecast import diagnoses, lookout, supply
 
 FEATURE = Feature(
     supplies=[supply.SUPPLY],
@@ -9,4 +9,5 @@ FEATURE = Feature(
     lookouts=[lookout.LOOKOUT],
     summaries=[supply.made_by_any_config],
     system_pods=SystemPods.SPARED,
+    diagnosers=[diagnoses.wrong_offers],
 )

@@ -1,0 +1,83 @@
+"""Nodes that offer GPUs, but not those that they should."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, logs_command
+from webhook.features.nvidia.forecast.nodes import NodeState, state_of
+from webhook.features.nvidia.operator import names, operands
+from webhook.features.nvidia.operator.diagnoses import is_changing
+from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
+from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
+from webhook.fields import Json, dig, mapping_at
+from webhook.kube import quantity
+from webhook.kube.metadata import label_of, name_of
+from webhook.kube.nodes import Node
+
+_RESTART = (
+    "an edited config is not applied by itself: once the node's GPU pods are gone, delete the pod of mig-manager "
+    "(for a layout) or the device plugin (for sharing) there; or put the config back"
+)
+
+
+@diagnoser(
+    {
+        "gpu-devices-missing": "A node has fewer GPUs allocatable than it has: the device plugin marked some "
+        "unhealthy, or no longer finds them.",
+        "gpu-offers-mismatch": "A node's resources are not those that its MIG and sharing labels select. Editing a "
+        "config changes nothing until mig-manager or the device plugin next starts, and then it does so unannounced.",
+    }
+)
+def wrong_offers(evidence: Evidence) -> Iterator[Diagnosis]:
+    context = cache(evidence.context)
+    for raw in evidence.nodes:
+        offered = _gpus(raw, "allocatable")
+        if not offered or is_changing(raw):  # those have diagnosers of their own
+            continue
+        # A resource of an earlier layout keeps its capacity for some minutes, with none allocatable.
+        present = {name: amount for name, amount in _gpus(raw, "capacity").items() if name in offered}
+        if any(offered[name] < amount for name, amount in present.items()):
+            yield _missing(evidence, raw, offered, present)
+            continue
+        hardware = hardware_of(Node.of(raw))
+        state = state_of(hardware, context()) if _is_operators_plugin(evidence) else None
+        if state is None or state.offers == offered:
+            continue
+        is_whole = _is_whole(state, hardware) and offered.keys() == {names.GPU}
+        if is_whole and offered[names.GPU] > state.offers[names.GPU]:
+            continue  # on a node with two models, `gpu.count` counts one of them
+        if is_whole or state.offers == _gpus(raw, "capacity"):
+            yield _missing(evidence, raw, offered, state.offers)
+        else:
+            cause = f"it offers {_text(offered)}, but its labels and configs come to {_text(state.offers)}"
+            yield Diagnosis("gpu-offers-mismatch", label_of(raw), cause, _RESTART)
+
+
+def _gpus(node: Json, field: str) -> dict[str, int]:
+    amounts = ((name, quantity.whole(amount)) for name, amount in mapping_at(node, "status", field).items())
+    return {name: amount for name, amount in amounts if amount and names.is_gpu(name)}
+
+
+def _is_operators_plugin(evidence: Evidence) -> bool:
+    """The config of a plugin installed by itself is unknown to us."""
+    return any(
+        dig(each, "spec", "devicePlugin", "enabled") is not False for each in evidence.all(CLUSTER_POLICY.path())
+    )
+
+
+def _is_whole(state: NodeState, hardware: Hardware) -> bool:
+    """Whether the GPUs neither are split or shared, nor should be."""
+    should_be = state.offers == {names.GPU: len(state.cards)}
+    return should_be and hardware.sharing_strategy in ("", "none") and "-MIG-" not in hardware.product
+
+
+def _missing(evidence: Evidence, node: Json, offered: Mapping[str, int], present: Mapping[str, int]) -> Diagnosis:
+    plugin = operands.find(evidence, name_of(node), operands.is_plugin)
+    log = logs_command(plugin) if plugin else "the device plugin's log"
+    cause = f"it has {_text(present)}, but only {_text(offered)} allocatable"
+    step = f"look for Xid errors in {log} and the node's `dmesg`; restart the plugin once the GPU is well"
+    return Diagnosis("gpu-devices-missing", label_of(node), cause, step)
+
+
+def _text(offers: Mapping[str, int]) -> str:
+    return ", ".join(f"{amount} of `{name}`" for name, amount in sorted(offers.items())) or "no GPU"
