@@ -173,3 +173,10 @@ def test_a_kustomization_that_makes_no_sense_hides_no_fault(repository, text):
     half = planted(m.text(m.gpu_pod()), "gpu: 1", "gpu: 0.5", "resource-amount")
     repository.install("kustomize").write({"a/kustomization.yaml": text, "a/pod.yaml": half})
     assert repository.found() == repository.planted()
+
+
+@WITH_AND_WITHOUT
+def test_a_patch_may_give_the_request_for_a_limit_in_its_base(repository, programs):
+    write_site(repository.install(*programs))
+    request = PATCH.replace("limits", "requests").replace("gpu: 2", "gpu: 1")
+    assert repository.write({"overlays/east/patch.yaml": request}).found() == []

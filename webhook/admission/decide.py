@@ -8,7 +8,7 @@ from webhook.admission.review import Review
 from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
-from webhook.api.forecasts import Sighting, Update
+from webhook.api.forecasts import Sighting
 from webhook.api.grammar import LIMIT
 from webhook.engine import contexts, exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
@@ -73,19 +73,19 @@ def answer(route: Route, review: Review, context: Context, sighting: Sighting | 
     if review.object is None:
         return allow(review)
     subject = KubeObject(review.object, review.namespace)
-    verdict = _verdict(route, review, subject, context)
-    update = _update(route, review, subject, context) if review.old_object and not has_error(verdict.findings) else None
+    old = KubeObject(review.old_object, review.namespace) if review.old_object else None
+    verdict = _verdict(route, review, subject, old, context)
+    is_seen = old and not has_error(verdict.findings) and _is_for_lookouts(route, review, context)
+    update = updates.of(subject, old, context) if old and is_seen else None
     if update and sighting is not None:
         verdict.findings += updates.findings(update, subject, sighting)
     result = _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
     return result._replace(nodes_to_see=updates.nodes_to_see(update)) if update and sighting is None else result
 
 
-def _update(route: Route, review: Review, subject: KubeObject, context: Context) -> Update | None:
+def _is_for_lookouts(route: Route, review: Review, context: Context) -> bool:
     is_judged = route is not Route.MUTATE and not review.subresource and not is_unjudged(review, context)
-    if not (is_judged and review.old_object and is_trusted_config(review, context)):
-        return None
-    return updates.of(subject, KubeObject(review.old_object, review.namespace), context)
+    return is_judged and is_trusted_config(review, context)
 
 
 def out_of_budget(route: Route, review: Review, context: Context, limit: str) -> Answer | None:
@@ -130,7 +130,7 @@ def _voice(route: Route, review: Review) -> reviews.Voice:
     return reviews.POD_MUTATOR if route is Route.MUTATE else reviews.POD_VALIDATOR
 
 
-def _verdict(route: Route, review: Review, subject: KubeObject, context: Context) -> Verdict:
+def _verdict(route: Route, review: Review, subject: KubeObject, old: KubeObject | None, context: Context) -> Verdict:
     if review.subresource:
         return _of_subresource(route, review, subject, context) if subject.kind is POD else Verdict()
     if not subject.kind or is_unjudged(review, context):
@@ -139,8 +139,8 @@ def _verdict(route: Route, review: Review, subject: KubeObject, context: Context
     if route is Route.MUTATE:
         return judge.mutate_new(subject, context) if creating else Verdict()
     batch = Batch([subject.identity], dry_run=review.dry_run)
-    if not creating and review.old_object:
-        return Verdict(judge.judge_update(subject, KubeObject(review.old_object, review.namespace), context, batch))
+    if old and not creating:
+        return Verdict(judge.judge_update(subject, old, context, batch))
     verdict = judge.judge(subject, context, batch)
     return verdict if creating and route is Route.BOTH else Verdict(verdict.findings)
 

@@ -92,8 +92,7 @@ class Steps:
         if sharing and policy and sharing.name == new.name:
             keys = {policy.sharing_default, *(each.sharing_config for each in kinds)}
             kept = {key: text for key, text in sharing.data.items() if key in keys and key not in new.data}
-        old = mig_selection.config_of(layouts) if layouts and layouts.name == new.name else None
-        if layouts and old and not old.refused:
+        if layouts and layouts.name == new.name and _is_readable(layouts) and _is_readable(new):
             had, has = (yamltree.plain(yamltree.compose(each.data[KEY]).root) for each in (layouts, new))
             names = {each.mig_config for each in kinds} - mapping_at(has, "mig-configs").keys()
             if dropped := {name: each for name, each in mapping_at(had, "mig-configs").items() if name in names}:
@@ -135,6 +134,11 @@ class Steps:
         namespace = (config_map and config_map.namespace) or home_of(None, self.after)[0]
         on_the_node = '--field-selector "spec.nodeName=$node"'
         return f"kubectl delete pod -n {shlex.quote(namespace)} -l 'app in ({apps})' {on_the_node}"
+
+
+def _is_readable(layouts: ConfigMap) -> bool:
+    config = mig_selection.config_of(layouts)
+    return bool(config and config.model and not config.refused)
 
 
 def _in_use(context: Context) -> tuple[ConfigMap | None, ConfigMap | None]:

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import orjson
-
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.features.nvidia.forecast.changes import Change, gpu_offers
@@ -39,7 +37,7 @@ class Hosts:
         self._by_resource: dict[str, list[_Host]] = defaultdict(list)
         self._by_label: dict[tuple[str, str], list[_Host]] = defaultdict(list)
         self._unknown: list[_Host] = []
-        self._answers: dict[bytes, bool] = {}
+        self._answers: dict[str, bool] = {}
         states: dict[Hardware, NodeState | None] = {}
         for node in context.table(NODE).values():
             hardware, labels = hardware_of(node), node.labels_under("")
@@ -60,7 +58,7 @@ class Hosts:
 
     def serve(self, pod: Pod, needs: Mapping[str, int]) -> bool:
         wanted = scheduling.constraints(mapping_at(pod.raw, "spec"))
-        key = orjson.dumps([wanted, {name: str(amount) for name, amount in needs.items()}], default=str)
+        key = repr((wanted, needs))
         if key not in self._answers:
             selected = [
                 *pod.spec.node_selector.items(),
