@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.kube import quantity
+from webhook.kube.label_selectors import meets
 from webhook.kube.metadata import name_of
 
 _REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
@@ -48,19 +49,9 @@ def _meets_term(term: Json, name: str, labels: Mapping[str, str]) -> bool:
     by_label, by_field = mappings_at(term, "matchExpressions"), mappings_at(term, "matchFields")
     return (
         bool(by_label or by_field)
-        and all(_meets(each, labels.get(text_at(each, "key"))) for each in by_label)
-        and all(_meets(each, name) for each in by_field)
+        and all(meets(each, labels.get(text_at(each, "key"))) for each in by_label)
+        and all(meets(each, name) for each in by_field)
     )
-
-
-def _meets(requirement: Json, value: str | None) -> bool:
-    operator, values = text_at(requirement, "operator"), dig(requirement, "values")
-    values = values if isinstance(values, list) else []
-    if operator in ("Gt", "Lt"):
-        own, bound = quantity.whole(value or ""), quantity.whole(values[0]) if values else None
-        return own is not None and bound is not None and (own > bound if operator == "Gt" else own < bound)
-    answers = {"In": value in values, "NotIn": value not in values}
-    return (answers | {"Exists": value is not None, "DoesNotExist": value is None}).get(operator, False)
 
 
 def _keeps_away(taint: Json) -> bool:
