@@ -157,11 +157,12 @@ def test_the_service_account_can_do_no_more_than_it_needs(api):
             "auth", "can-i", "--as=system:serviceaccount:hwadmit:hwadmit", *action, check=False
         ).stdout.startswith("yes")
 
-    assert may("update", "secrets/hwadmit-tls", "-n", "hwadmit")
+    assert may("update", "secrets/hwadmit-tls", "-n", "hwadmit") and may("list", "pods", "-A")
     for action in (
         "get secrets/other -n hwadmit",
         "list secrets -A",
-        "list pods -A",
+        "watch pods -A",
+        "get pods --subresource=log",
         "delete pods",
         "update configmaps",
         "patch nodes",

@@ -131,7 +131,7 @@ def test_a_tenants_look_alike_changes_nobodys_verdict_or_quota(api):
 
 
 def test_the_dry_run_reveals_nothing_of_the_cluster(api, server):
-    pod = m.gpu_pod({m.GPU: 3})
+    pod = m.gpu_pod({m.GPU: 5})  # the configs make four of n1's whole GPU
     assert install.verdict_of(install.dry_run(api, pod)) == {("resource-not-offered", "warning")}
     assert server.client(verify=False).post("/v1/dry-run", json=pod).json()["findings"] == []
 
@@ -175,7 +175,7 @@ def test_the_cache_follows_the_cluster_after_an_api_server_restart(api, server):
 
     def verdict():
         return install.verdict_of(install.dry_run(api, m.gpu_pod({m.GPU: 9}))), install.dry_run(
-            api, m.gpu_pod({m.GPU: 3})
+            api, m.gpu_pod({m.GPU: 5})
         )
 
     eventually(lambda: verdict()[0] and verdict()[1].is_success and not install.verdict_of(verdict()[1]))

@@ -191,7 +191,10 @@ def test_explain_knows_its_ids():
 def test_it_says_what_it_could_not_read_and_does_not_guess(api, stage):
     stage.node()
     api.kubectl("create", "serviceaccount", "viewer")
-    api.kubectl("create", "clusterrolebinding", "viewer", "--clusterrole=hwadmit", "--serviceaccount=default:viewer")
+    role = api.get("clusterrole", "hwadmit")
+    rules = [each for each in role["rules"] if each["resources"] != ["pods"]]
+    api.apply([role | {"metadata": {"name": "viewer"}, "rules": rules}])
+    api.kubectl("create", "clusterrolebinding", "viewer", "--clusterrole=viewer", "--serviceaccount=default:viewer")
     report = doctor(api, api.kubeconfig_of("default", "viewer"))
     assert report["faults"] == []
     assert {each["what"] for each in report["unread"]} >= {"pods", "the certificate Secret", "a dry-run pod in default"}

@@ -168,10 +168,19 @@ def test_a_request_that_never_arrives_whole_is_dropped(server):
 def test_large_bodies_that_are_still_arriving_share_one_budget(lone_server):
     client, padded = lone_server.client(), review(BIG_POD)
     with ExitStack() as stack:
-        for _ in range(8):
+
+        def start_a_body():
             head = b"POST /mutate HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % 2**24
-            stack.enter_context(connect(lone_server)).sendall(head + b" " * (2**24 - 1))
-        eventually(lambda: "too many large bodies" in client.post("/mutate", json=padded).text, 10)
+            with suppress(OSError):  # once the budget is spent, this one is refused too
+                stack.enter_context(connect(lone_server)).sendall(head + b" " * (2**24 - 1))
+
+        def is_refused():
+            """A probe that overtakes the end of a body gets that one refused, so another takes its place."""
+            return "too many large bodies" in client.post("/mutate", json=padded).text or start_a_body()
+
+        for _ in range(8):
+            start_a_body()
+        eventually(is_refused, 10)
         assert client.post("/mutate", json=review(m.gpu_pod())).is_success
     eventually(lambda: client.post("/mutate", json=padded).is_success)
 
