@@ -50,6 +50,7 @@ class Feature:
     resources: Sequence[Resources] = ()
     supplies: Sequence[Supply] = ()
     annotations: Sequence[PodAnnotation] = ()
+    pod_words: Sequence[str] = ()  # besides those two: a pod with none of these in its text is not looked at
     formats: Sequence[ConfigFormat] = ()
 
     checks: Sequence[Check[Any]] = ()

@@ -41,6 +41,8 @@ class Registry:
         self.resource_starts = (*sorted(self._resource_names), *self._resource_prefixes)
         self.resource_words = _shortest({word for family in self.resources for word in family.words})
         self.annotation_starts = _shortest({OWN_PREFIX, *map(first_word, self.foreign_annotations)})
+        more_words = (word.lower() for feature in features for word in feature.pod_words)
+        self.pod_words = {*self.resource_words, *self.annotation_starts, *more_words}
 
     def is_hardware(self, resource: str) -> bool:
         return resource in self._resource_names or resource.startswith(self._resource_prefixes)

@@ -19,7 +19,7 @@ from webhook.engine.steps import Steps
 from webhook.fields import FieldPath, Json
 from webhook.kube.pods import Pod
 
-_HARDWARE_WORDS = [word.encode() for word in {*REGISTRY.resource_words, *REGISTRY.annotation_starts}]
+_HARDWARE_WORDS = [word.encode() for word in REGISTRY.pod_words]
 
 
 @dataclass(slots=True)

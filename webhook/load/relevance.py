@@ -8,8 +8,7 @@ _SIGNS = [format.signs for format in REGISTRY.formats.all]
 _ALL_WORDS = {
     word.lower()
     for word in {
-        *REGISTRY.resource_words,
-        *REGISTRY.annotation_starts,
+        *REGISTRY.pod_words,
         *(word for chart in REGISTRY.charts for word in (chart.name, *chart.words)),
         *(word for signs in _SIGNS for word in (*signs.words, signs.key_prefix) if word),
         *(group[0] for signs in _SIGNS for group in signs.rarer if len(group) == 1),
