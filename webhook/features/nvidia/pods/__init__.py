@@ -5,7 +5,7 @@ from webhook.api.checks import Mutator, Patcher
 from webhook.api.feature import Feature, SystemPods
 from webhook.features.nvidia.operator.hardware import gpu_runtimes
 from webhook.features.nvidia.operator.names import GPUS
-from webhook.features.nvidia.pods import annotations, checks, classes, facts, gpu_pods, mutate, trial
+from webhook.features.nvidia.pods import annotations, checks, classes, facts, gpu_pods, mutate, resource_names, trial
 from webhook.features.nvidia.pods.settings import GpuSettings
 
 FEATURE = Feature(
@@ -13,7 +13,7 @@ FEATURE = Feature(
     resources=[GPUS],
     annotations=annotations.ALL,
     checks=[
-        checks.check_names,
+        resource_names.check_names,
         checks.check_visible_devices,
         checks.check_requests,
         checks.check_runtime_class,

@@ -1,35 +1,21 @@
 """Mistakes in pods that use NVIDIA GPUs."""
 
 import re
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from webhook.api import builtin
 from webhook.api.builtin import DEBUGGING, NODE, POD, Debugging
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.mig import gpus, profiles
-from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
 from webhook.features.nvidia.operator.policy import policy_of
 from webhook.features.nvidia.pods import annotations, classes, gpu_pods
 from webhook.features.nvidia.sharing import selection
-from webhook.features.pods.resources import NOT_OFFERED, most_offered, supply_of
 from webhook.fields import FieldPath, text_at
-from webhook.kube.metadata import is_resource_name
 from webhook.kube.pods import Container, Pod
-from webhook.text import closest, quote
+from webhook.text import quote
 
-RESOURCE_NAME = warning(
-    id="gpu-resource-name",
-    summary="A container requests a GPU resource that the device plugin does not advertise",
-    why="The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally "
-    "with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
-    fix="use a name from `kubectl describe node`",
-    explains=(NOT_OFFERED,),
-    in_fragments=True,
-)
 SHARED_REQUEST = warning(
     id="gpu-shared-request",
     summary="A container requests several replicas of a shared GPU",
@@ -67,21 +53,10 @@ HOST_PATH = warning(
     fix="remove the volume; hwadmit's readiness container needs none",
 )
 
-# HAMi and KubeVirt advertise these.
-_OTHER_PLUGINS = ("nvidia.com/gpumem", "nvidia.com/gpucores", "nvidia.com/pgpu", "nvidia.com/vgpu")
-_GPU_LIKE = re.compile(r"(?i)nvidia\.com/(?:gpu|mig|\d+g\W)|(?:nvidia|nvida|nivida|nvdia)(?:\.\w+)?/(?:gpu|mig)")
 _DEVICE_IDS = re.compile(r"(?:(?:\d+(?::\d+)?|GPU-[^,]+|MIG-[^,]+|[\w.-]+/[\w.-]+=[^,]+)(?:,|$))+")
 _NO_DEVICES = ("", "void", "none")
 _CHOOSES_GPUS = f"""has(c.env) && c.env.exists(e,
   e.name == '{gpu_pods.VISIBLE_DEVICES}' && (has(e.valueFrom) || !(e.?value.orValue('') in {list(_NO_DEVICES)})))"""
-
-
-@check(on=POD, rules=[RESOURCE_NAME])
-def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
-    for path, container in pod.all_containers():
-        for resource in container.amounts(""):
-            if finding := _name_finding(resource, (*path, "resources", "limits", resource), context):
-                yield finding
 
 
 @check(on=POD, rules=[INIT_CONTAINER, SHARED_REQUEST])
@@ -111,38 +86,6 @@ def check_host_paths(pod: Pod, context: Context) -> Iterator[Finding]:
         if host_path.startswith("/run/nvidia") or (host_path and is_gpu_pod):
             message = f"Pod Security `{level}` refuses the hostPath {quote(host_path)}, so no pod is created"
             yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
-
-
-def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding | None:
-    if resource == names.GPU or not _GPU_LIKE.match(resource) or resource.startswith(_OTHER_PLUGINS):
-        return None
-    if names.is_gpu(resource) and not is_resource_name(resource):  # an error of its own
-        return None
-    now, coming = context.derived(most_offered), supply_of(names.GPU, context)
-    offers = {*(now or ()), *(coming or ())}
-    plain = resource.removesuffix(".shared")
-    if resource in offers or plain == names.GPU:
-        return None
-    known = gpus.catalog(context).resources
-    policy = policy_of(context)
-    strategy = policy.mig_strategy if policy else ""
-    if plain in known and strategy in ("single", "none"):
-        message = f"no node offers {quote(resource)} under the MIG strategy `{strategy}`"
-        return RESOURCE_NAME.at(path, message, f"request `{names.GPU}`, or set the strategy `mixed`")
-    if plain in known:
-        return None
-    message = f"the device plugin never advertises {quote(resource)}, so the pod stays Pending"
-    return RESOURCE_NAME.at(path, message, partial(_meant_resource, resource, offers, known))
-
-
-def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
-    profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
-    meant = profile.resource if profile and profile.resource in known else None
-    # What the cluster has comes first: the nearest of all profiles is often another card's.
-    offered = [each for each in sorted(offers) if each.startswith(names.DOMAIN)]
-    alike = [each for each in offered if profile and each.startswith(f"{names.MIG_PREFIX}{profile.slices}g.")]
-    meant = meant or closest(resource, alike) or closest(resource, [*offered, names.GPU, *known], cutoff=0.8)
-    return meant and f"did you mean {quote(meant)}?"
 
 
 @check(on=POD, rules=[RUNTIME_CLASS], when="pod.spec.?runtimeClassName.orValue('').contains('nvidia')")
