@@ -416,6 +416,34 @@ webhooks:
           !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: other-workloads.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [ray.io], apiVersions: ['*'], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
+      - {apiGroups: [jobset.x-k8s.io], apiVersions: ['*'], resources: [jobsets], operations: [CREATE, UPDATE]}
+      - {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: ['*'], resources: [leaderworkersets], operations: [CREATE, UPDATE]}
+      - {apiGroups: [batch.volcano.sh], apiVersions: ['*'], resources: [jobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [kubeflow.org], apiVersions: ['*'], resources: [notebooks, pytorchjobs, tfjobs, mpijobs, xgboostjobs, jaxjobs, paddlejobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [serving.knative.dev], apiVersions: ['*'], resources: [services], operations: [CREATE, UPDATE]}
+      - {apiGroups: [argoproj.io], apiVersions: ['*'], resources: [rollouts, workflows, workflowtemplates, clusterworkflowtemplates, cronworkflows], operations: [CREATE, UPDATE]}
+      - {apiGroups: [trainer.kubeflow.org], apiVersions: ['*'], resources: [trainingruntimes, clustertrainingruntimes, trainjobs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [serving.kserve.io], apiVersions: ['*'], resources: [inferenceservices, servingruntimes, clusterservingruntimes, llminferenceservices, llminferenceserviceconfigs], operations: [CREATE, UPDATE]}
+      - {apiGroups: [sparkoperator.k8s.io], apiVersions: ['*'], resources: [sparkapplications, scheduledsparkapplications], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit"]}
+    matchConditions:
+      - name: other-workloads
+        expression: |-
+          has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
+          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)hwadmit[.]io/|nokia|nivid|nokia|nvdia|nvid')) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
     admissionReviewVersions: [v1]
     sideEffects: None

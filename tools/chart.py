@@ -40,7 +40,8 @@ def definitions():
     for name, feature in zip(features.NAMES, FEATURES, strict=True):
         if feature.resources:
             yield define(f"resources.{name}", conditions.resource_pattern([feature]))
-    yield define("resourceStarts", "|".join(map(conditions.escaped, REGISTRY.resource_starts)))
+    yield define("resourceStarts", "|".join(map(conditions.escaped, REGISTRY.mutated_resources.starts)))
+    yield define("resourceWords", conditions.resource_words())
     yield define("operatorAccounts", "|".join(name for each in REGISTRY.operators for name in each.account_prefixes))
 
     # Only a pod that we add to can depend on us. The others reach us as suspects, which fail open.
@@ -54,6 +55,8 @@ def definitions():
     workloads = [kind for kind in REGISTRY.judged_kinds if kind.template]
     yield define("cel.suspectWorkload", conditions.suspect_workload(workloads))
     yield define("rules.workloads", rules(workloads, WRITES))
+    yield define("cel.suspectCarrier", conditions.suspect_carrier())
+    yield define("rules.carriers", "\n".join(carrier_rules()))
 
     yield from hook_definitions("mutatingHooks", "/mutate", list(mutating_hooks()))
     yield from hook_definitions("validatingHooks", "/validate", list(validating_hooks()))
@@ -67,6 +70,12 @@ def rules(kinds, operations, subresource=""):
         what = f"apiGroups: [{group or repr('')}], apiVersions: [{version}], resources: [{resources}]"
         lines.append(f"- {{{what}, operations: [{operations}]}}")
     return "\n".join(lines)
+
+
+def carrier_rules():
+    for group, alike in groupby(REGISTRY.carriers, lambda carrier: carrier.group):
+        resources = ", ".join(plural for carrier in alike for plural in carrier.plurals)
+        yield f"- {{apiGroups: [{group}], apiVersions: ['*'], resources: [{resources}], operations: [{WRITES}]}}"
 
 
 def hook_for(name, rules, namespaces, steps):

@@ -9,6 +9,7 @@ CHECKS = [check for feature in REGISTRY.features for check in feature.checks]
 # One expression may spend 1,000,000, and each `contains` costs a tenth of its text's length. So only texts within
 # their share of 500,000 characters are searched for every word. Very many keys cost too much to walk.
 SEARCHED_CHARACTERS, WALKED_KEYS = 500_000, 500
+MATCHED_CHARACTERS = 20_000  # `matches` costs a fortieth of the text's length times the pattern's
 
 
 def any_of(clauses):
@@ -23,6 +24,16 @@ def resource_pattern(features):
     families = [family for feature in features for family in feature.resources]
     exact = [escaped(name) + "$" for family in families for name in family.names]
     return f"^({'|'.join(exact + [escaped(prefix) for family in families for prefix in family.prefixes])})"
+
+
+def resource_words():
+    """The alternatives of a pattern, with those that the settings add. For a template that takes the root."""
+    text = "|".join(map(escaped, REGISTRY.resources.words))
+    for setting in filter(None, (feature.resources_added_by for feature in REGISTRY.features)):
+        steps = " ".join(f'"{step}"' for step in setting.split("."))
+        word = '{{ . | trimSuffix "*" | lower | replace "." "[.]" }}'
+        text += f"{{{{ range dig {steps} list .Values.settings }}}}|{word}{{{{ end }}}}"
+    return text
 
 
 def limits(pod, pattern):
@@ -55,7 +66,7 @@ def suspect():
             annotated("pod"),
             f"pod.?metadata.?labels.orValue({{}}).exists(k, k in {REGISTRY.switches})",
             *stated_for(POD),
-            limits('"pod"', f"(?i)^({'|'.join(REGISTRY.resource_words)})"),
+            '{{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }}',
         ]
     )
 
@@ -79,6 +90,16 @@ def suspect_workload(kinds):
             *stated_for(WORKLOAD),
             *(f"(request.kind.kind == '{check.on.name}' && ({check.when or 'true'}))" for check in own),
         ]
+    )
+
+
+def suspect_carrier():
+    """Their pods are at many paths, so the spec is searched as text. A long one costs too much to search."""
+    words = "|".join(map(escaped, REGISTRY.annotation_starts)) + '|{{ include "hwadmit.resourceWords" . }}'
+    words += "".join(f"|{escaped(word)}" for feature in REGISTRY.features for word in feature.pod_words)
+    return (
+        "has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&\n"
+        f"['%s'.format([object.spec])].exists(text, size(text) > {MATCHED_CHARACTERS} || text.matches('(?i){words}'))"
     )
 
 

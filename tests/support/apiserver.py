@@ -137,14 +137,16 @@ class ApiServer:
         self.http.post(f"/api/v1/namespaces/{name}/serviceaccounts", json={"metadata": {"name": "default"}})
         return name
 
-    def define(self, group, kind, plural, scope="Namespaced"):
+    def define(self, group, kind, plural, scope="Namespaced", version="v1"):
         """A CRD that accepts any fields."""
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        versions = [{"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}]
+        versions = [
+            {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+        ]
         spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions}
         path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
         self.http.post(path, json={"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
-        eventually(lambda: self.http.get(f"/apis/{group}/v1/{plural}").is_success)
+        eventually(lambda: self.http.get(f"/apis/{group}/{version}/{plural}").is_success)
 
 
 def _service_account_key():

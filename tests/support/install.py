@@ -58,7 +58,7 @@ def installed(api, folder, values=None):
 def collection(raw):
     group = "/api/v1" if raw["apiVersion"] == "v1" else f"/apis/{raw['apiVersion']}"
     plural = raw["kind"].lower().replace("policy", "policie").replace("class", "classe") + "s"
-    scoped = raw["kind"] not in ("Node", "ClusterPolicy", "Namespace", "RuntimeClass")
+    scoped = raw["kind"] not in ("Node", "ClusterPolicy", "Namespace", "RuntimeClass", "NVIDIADriver", "ClusterQueue")
     return (
         f"{group}/namespaces/{raw['metadata'].get('namespace', 'default')}/{plural}" if scoped else f"{group}/{plural}"
     )

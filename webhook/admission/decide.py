@@ -104,7 +104,7 @@ def out_of_budget(route: Route, review: Review, context: Context, limit: str) ->
 
 def warm_up(context: Context) -> None:
     """Import and build what the first pod with a finding needs, which would not fit in its budget."""
-    limits = {name + ending: "1" for name in context.registry.resource_starts for ending in ("", "s")}
+    limits = {name + ending: "1" for name in context.resources.starts for ending in ("", "s")}
     pod = {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -133,7 +133,7 @@ def _voice(route: Route, review: Review) -> reviews.Voice:
 def _verdict(route: Route, review: Review, subject: KubeObject, old: KubeObject | None, context: Context) -> Verdict:
     if review.subresource:
         return _of_subresource(route, review, subject, context) if subject.kind is POD else Verdict()
-    if not subject.kind or is_unjudged(review, context):
+    if not (subject.kind or subject.carriers) or is_unjudged(review, context):
         return Verdict()
     creating = review.operation == "CREATE"
     if route is Route.MUTATE:

@@ -23,3 +23,7 @@ class Carrier:
     is_fragment: bool = False  # the controller merges it with another object
     fragment_with: tuple[str, ...] = ()  # it does so only where one of these fields is used
     takes_mutation: bool = True  # its templates accept every field that a pod has
+    plurals: tuple[str, ...] = ()  # of the kinds that people write, which are validated at admission too
+
+    def carries(self, group: str, kind: str) -> bool:
+        return self.group == group and (not self.kinds or kind in self.kinds)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from webhook.api.kinds import Topic, View
+from webhook.api.pod_names import Families
 from webhook.api.settings import CoreSettings
 from webhook.api.store import Table
 
@@ -30,6 +31,11 @@ class Context:
     summaries: dict[Callable[["Context"], Any], Summary] = field(default_factory=dict)
     _read: set[str] | None = None  # while a summary is being worked out
 
+    @property
+    def resources(self) -> Families:
+        """The features' own, and those that the settings add."""
+        return self.derived(_resources)
+
     def table(self, topic: Topic[View]) -> Table[View]:
         if self._read is not None:
             self._read.add(topic.id)
@@ -50,3 +56,7 @@ class Context:
         summaries = self.summaries.copy()  # at once, as another thread may be adding one
         kept = {compute: summary for compute, summary in summaries.items() if summary.read.isdisjoint(changed)}
         return replace(self, tables={**self.tables, **changed}, summaries=kept)
+
+
+def _resources(context: Context) -> Families:
+    return context.registry.resources_with(context.settings)

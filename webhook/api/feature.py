@@ -48,6 +48,7 @@ class Feature:
     charts: Sequence[Chart] = ()
     derivers: Sequence[Deriver] = ()
     resources: Sequence[Resources] = ()
+    resources_added_by: str = ""  # a setting that lists more names, each of which may end in `*`
     supplies: Sequence[Supply] = ()
     annotations: Sequence[PodAnnotation] = ()
     pod_words: Sequence[str] = ()  # besides those two: a pod with none of these in its text is not looked at
@@ -71,6 +72,10 @@ class Feature:
 
     diagnosers: Sequence[Diagnoser] = ()
     trial_pods: Sequence[TrialPod] = ()
+
+    def added_resources(self, settings: CoreSettings) -> list[Resources]:
+        patterns: Sequence[str] = attrgetter(self.resources_added_by)(settings) if self.resources_added_by else ()
+        return list(map(Resources.matching, patterns))
 
     def is_enabled(self, settings: CoreSettings) -> bool:
         return not self.enabled_by or bool(attrgetter(self.enabled_by)(settings))

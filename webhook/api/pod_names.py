@@ -1,6 +1,6 @@
 """The resources and annotations by which a pod concerns a feature."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
@@ -16,7 +16,15 @@ class Resources:
     names: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
     misspellings: tuple[str, ...] = ()  # how the domain begins when it is mistyped, in lower case
+    signs: tuple[str, ...] = ()  # how its names begin, in lower case, where their first word is too common to go by
+    is_on_nodes: bool = True  # if not, a scheduler counts it, and nodes need not list it
     fraction_help: Callable[[str, Fraction], str | None] = lambda _name, _amount: None
+
+    @classmethod
+    def matching(cls, pattern: str) -> "Resources":
+        start = pattern.removesuffix("*")
+        signs = (start.lower(),)
+        return cls(names=(start,), signs=signs) if start == pattern else cls(prefixes=(start,), signs=signs)
 
     def __contains__(self, name: str) -> bool:
         return name in self.names or name.startswith(self.prefixes)
@@ -24,7 +32,24 @@ class Resources:
     @property
     def words(self) -> set[str]:
         """A manifest that means one of these resources has one of these words."""
-        return {*self.misspellings, *map(first_word, (*self.names, *self.prefixes))}
+        return {*self.misspellings, *(self.signs or map(first_word, (*self.names, *self.prefixes)))}
+
+
+class Families:
+    """Several families of resources, taken together."""
+
+    def __init__(self, families: Iterable[Resources]) -> None:
+        self.all = list(families)
+        self._names = frozenset(name for family in self.all for name in family.names)
+        self._prefixes = tuple(prefix for family in self.all for prefix in family.prefixes)
+        self.starts = (*sorted(self._names), *self._prefixes)
+        self.words = tuple(shortest({word for family in self.all for word in family.words}))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names or name.startswith(self._prefixes)
+
+    def family_of(self, name: str) -> Resources:
+        return next(family for family in self.all if name in family)
 
 
 class Use(Enum):
@@ -50,3 +75,8 @@ def first_word(name: str) -> str:
 
 def waived(annotation: str) -> list[str]:
     return annotation.replace(",", " ").split()
+
+
+def shortest(starts: set[str]) -> list[str]:
+    """Without those that another is the start of."""
+    return sorted(each for each in starts if not each.startswith(tuple(starts - {each})))

@@ -7,7 +7,7 @@ from webhook.api.feature import Feature
 from webhook.api.findings import Rule
 from webhook.api.formats import Formats
 from webhook.api.kinds import Kind
-from webhook.api.pod_names import OWN_PREFIX, Use, first_word
+from webhook.api.pod_names import OWN_PREFIX, Families, Use, first_word, shortest
 from webhook.api.settings import CoreSettings
 from webhook.api.watches import Watch
 
@@ -31,21 +31,21 @@ class Registry:
         self.judged_kinds = [kind for kind in self.kinds.values() if kind in checked or kind.template is not None]
         self.config_kinds = {kind.name: kind for kind in self.judged_kinds if kind.template is None}
 
-        self.resources = [each for feature in features for each in feature.resources]
+        self.resources = Families(each for feature in features for each in feature.resources)
+        self.mutated_resources = Families(
+            each for feature in features if feature.mutators for each in feature.resources
+        )
         self.annotations = [each for feature in features for each in feature.annotations]
         self.switches = [each.name for each in self.annotations if each.is_switch]
         self.authors_annotations = [each.name for each in self.annotations if each.use is not Use.NOTE]
         self.foreign_annotations = [each.name for each in self.annotations if not each.name.startswith(OWN_PREFIX)]
-        self._resource_names = frozenset(name for family in self.resources for name in family.names)
-        self._resource_prefixes = tuple(prefix for family in self.resources for prefix in family.prefixes)
-        self.resource_starts = (*sorted(self._resource_names), *self._resource_prefixes)
-        self.resource_words = _shortest({word for family in self.resources for word in family.words})
-        self.annotation_starts = _shortest({OWN_PREFIX, *map(first_word, self.foreign_annotations)})
+        self.annotation_starts = shortest({OWN_PREFIX, *map(first_word, self.foreign_annotations)})
         more_words = (word.lower() for feature in features for word in feature.pod_words)
-        self.pod_words = {*self.resource_words, *self.annotation_starts, *more_words}
+        self.pod_words = {*self.resources.words, *self.annotation_starts, *more_words}
 
-    def is_hardware(self, resource: str) -> bool:
-        return resource in self._resource_names or resource.startswith(self._resource_prefixes)
+    def resources_with(self, settings: CoreSettings) -> Families:
+        added = (each for feature in self.features for each in feature.added_resources(settings))
+        return Families([*self.resources.all, *added])
 
     def enabled(self, settings: CoreSettings) -> list[Feature]:
         return [feature for feature in self.features if feature.is_enabled(settings)]
@@ -74,8 +74,3 @@ def _kinds_of(feature: Feature) -> Iterator[Kind[Any]]:
     yield from feature.kinds
     yield from (watch.kind for watch in feature.watches)
     yield from (check.on for check in feature.checks if isinstance(check.on, Kind))
-
-
-def _shortest(starts: set[str]) -> list[str]:
-    """Without those that another is the start of."""
-    return sorted(each for each in starts if not each.startswith(tuple(starts - {each})))

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from webhook.api.builtin import CONFIG_MAP
+from webhook.api.carriers import Carrier
 from webhook.api.configs import ConfigMap
 from webhook.api.kinds import ObjectId, Topic, View
 from webhook.api.pod_names import WAIVER, waived
@@ -46,6 +47,10 @@ class KubeObject:
         if self.kind is CONFIG_MAP:
             return self.config_maps[0]
         return self.kind.view(self.raw) if self.kind else None
+
+    @property
+    def carriers(self) -> list[Carrier]:
+        return [each for each in REGISTRY.carriers if each.carries(self.group, self.written_kind)]
 
     @property
     def identity(self) -> ObjectId | None:

@@ -1,7 +1,7 @@
 """Finds the pods in an object, however little of a pod its kind keeps."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from webhook.api.carriers import Carrier, Shape
@@ -20,6 +20,7 @@ class Part:
     is_fragment: bool = False
     takes_mutation: bool = True
     is_certain: bool = True  # if not, we only guess that it ends up in a pod as it is, and so only warn
+    may_have_placeholders: bool = False  # `{{...}}`, which the kind's controller fills in
 
     def in_object(self, path: FieldPath) -> FieldPath:
         own = path[len(self.inner) :] if path[: len(self.inner)] == self.inner else ()
@@ -30,18 +31,14 @@ def of(subject: KubeObject) -> Iterator[Part]:
     if subject.kind:
         yield from (Part(path, template) for path, template in subject.templates())
         return
-    carriers = [each for each in REGISTRY.carriers if _carries(each, subject)]
+    carriers = subject.carriers
     found = [*_templates(subject, carriers), *(part for each in carriers for part in _places(subject, each))]
-    yield from found
+    yield from (replace(part, may_have_placeholders=True) for part in found)
     taken = {(*part.path, *(() if part.inner else ("spec",))) for part in found}
     for path, holder in subject.mappings:
         is_resources = path and str(path[-1]).lower().endswith("resources") and _asks_for_hardware(holder)
         if is_resources and not any(path[:depth] in taken for depth in range(len(path) + 1)):
             yield _part(path, holder, Shape.RESOURCES, is_fragment=True, is_certain=False)
-
-
-def _carries(carrier: Carrier, subject: KubeObject) -> bool:
-    return carrier.group == subject.group and (not carrier.kinds or subject.written_kind in carrier.kinds)
 
 
 def _is_fragment(carrier: Carrier, subject: KubeObject) -> bool:
@@ -60,7 +57,7 @@ def _templates(subject: KubeObject, carriers: list[Carrier]) -> Iterator[Part]:
 
 def has_pod_types(subject: KubeObject) -> bool:
     """Whether its `containers` are known to be a pod's. Another kind's may follow rules of its own."""
-    return bool(subject.kind) or any(_carries(each, subject) for each in REGISTRY.carriers)
+    return bool(subject.kind or subject.carriers)
 
 
 def _places(subject: KubeObject, carrier: Carrier) -> Iterator[Part]:
@@ -82,7 +79,7 @@ def _matches(value: Any, steps: list[str], path: FieldPath) -> Iterator[tuple[Fi
 
 def _asks_for_hardware(resources: Json) -> bool:
     names = (name.lower() for side in ("limits", "requests") for name in mapping_at(resources, side))
-    return any(name.startswith(tuple(REGISTRY.resource_words)) for name in names)
+    return any(name.startswith(REGISTRY.resources.words) for name in names)
 
 
 def _part(path: FieldPath, value: Json, shape: Shape, is_fragment: bool, is_certain: bool = True) -> Part:

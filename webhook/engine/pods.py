@@ -16,7 +16,7 @@ from webhook.engine.objects import KubeObject
 from webhook.engine.parts import Part
 from webhook.engine.registry import REGISTRY
 from webhook.engine.steps import Steps
-from webhook.fields import FieldPath, Json
+from webhook.fields import FieldPath, Json, value_at
 from webhook.kube.pods import Pod
 
 _HARDWARE_WORDS = [word.encode() for word in REGISTRY.pod_words]
@@ -35,7 +35,7 @@ def examine(subject: KubeObject, part: Part, context: Context, checking: bool, r
     if checking and not _mentions_hardware(subject.raw if subject.kind else part.template):
         return
     try:
-        pod = Pod.of(part.template, subject.namespace)
+        pod = Pod.of(part.template, subject.namespace, subject.raw)
     except ValidationError as failure:
         if checking:
             _examine_undecodable(subject, part, failure, context, result)
@@ -52,7 +52,7 @@ def examine(subject: KubeObject, part: Part, context: Context, checking: bool, r
         else:
             result.preview += _moved(patch, part.path)
     result.stated += _in_object(stated, part)
-    result.pods += checking and any(REGISTRY.is_hardware(name) for name in _resources_of(pod))
+    result.pods += checking and any(name in context.resources for name in _resources_of(pod))
     if subject.kind and (checking or steps.has_patchers(WORKLOAD)):
         workload = Workload(subject.kind, subject.raw, part.path, pod)
         result.stated += steps.check(WORKLOAD, workload, context) if checking else ()
@@ -80,9 +80,18 @@ def _in_object(stated: Sequence[Finding | Mistake], part: Part) -> Iterator[Find
     for each in stated:
         if isinstance(each, Mistake):
             yield from () if part.is_fragment else (each,)
+        elif part.may_have_placeholders and _is_at_placeholder(each, part.template):
+            continue
         elif each.in_fragments or not part.is_fragment:
             finding = each.moved(part.in_object)
             yield finding if part.is_certain else finding.as_warning()
+
+
+def _is_at_placeholder(finding: Finding, template: Json) -> bool:
+    paths = (finding.path, *finding.other_paths)
+    return any(
+        "{{" in str(each) for path in paths for each in (*path[-1:], value_at(template, path)) if type(each) is str
+    )
 
 
 def _resources_of(pod: Pod) -> Iterator[str]:

@@ -57,6 +57,10 @@ class Container:
                 return index, self.env[index]
         return None
 
+    @property
+    def is_privileged(self) -> bool:
+        return bool(self.security_context and self.security_context.get("privileged") is True)
+
     def amounts(self, prefix: str | tuple[str, ...]) -> dict[str, int]:
         """Non-zero extended resources. The limit is the amount, since the request must equal it."""
         found = {}
@@ -103,15 +107,16 @@ class Pod(Memo):
     labels: dict[str, str]
     annotations: dict[str, str]
     spec: Spec
+    holder: Json  # the object that it is a template of, or else the pod itself
 
     @classmethod
-    def of(cls, raw: Json, namespace: str) -> "Pod":
+    def of(cls, raw: Json, namespace: str, holder: Json | None = None) -> "Pod":
         """Raises ValidationError for a field that the API server could not decode either."""
         try:
             view = _reader()(raw)
         except ValidationError:
             view = _reader()(_without_nulls(raw))
-        return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec)
+        return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec, holder or raw)
 
     def all_containers(self) -> Iterator[tuple[FieldPath, Container]]:
         for index, container in enumerate(self.spec.containers):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.fields import Json, mapping_at, mappings_at, text_at
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at
 from webhook.kube import quantity
 from webhook.kube.label_selectors import meets
 from webhook.kube.metadata import name_of
@@ -31,6 +31,33 @@ def constraints(spec: Json) -> Json:
     """All of a pod's spec that `suits` reads."""
     terms = mappings_at(spec, *_REQUIRED)
     return {name: spec.get(name) for name in ("nodeName", "nodeSelector", "tolerations")} | {"terms": terms}
+
+
+def labels_named(spec: Json) -> set[str]:
+    """The node labels that a pod's selector or required affinity asks about."""
+    required = (each for term in mappings_at(spec, *_REQUIRED) for each in mappings_at(term, "matchExpressions"))
+    return {*mapping_at(spec, "nodeSelector"), *(text_at(each, "key") for each in required)}
+
+
+def values_wanted(spec: Json, label: str) -> list[tuple[FieldPath, str]]:
+    """The values of which a node must have one for this label, each with its place. Empty if any may do."""
+    if value := text_at(spec, "nodeSelector", label):
+        return [(("spec", "nodeSelector", label), value)]
+    by_term = [
+        [
+            (("spec", *_REQUIRED, index, "matchExpressions", number, "values", position), str(value))
+            for number, each in enumerate(mappings_at(term, "matchExpressions"))
+            if (each.get("key"), each.get("operator")) == (label, "In") and isinstance(each.get("values"), list)
+            for position, value in enumerate(each["values"])
+        ]
+        for index, term in enumerate(mappings_at(spec, *_REQUIRED))
+    ]
+    return [each for wanted in by_term for each in wanted] if all(by_term) else []
+
+
+def has_been_scheduled(pod: Json) -> bool:
+    """Then its `nodeName` is the scheduler's, and not its author's."""
+    return bool(mappings_at(pod, "status", "conditions"))
 
 
 def suits(wanted: Json, name: str, labels: Mapping[str, str], taints: Sequence[Json]) -> bool:

@@ -51,3 +51,8 @@ expression, whose first test already fails for an ordinary object; separate cond
 !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
+
+{{- define "hwadmit.cel.carrier" -}}
+{{ include "hwadmit.cel.suspectCarrier" . }} &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}

@@ -12,6 +12,10 @@
 nvidia[.]com/gpu|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-
 {{- end }}
 
+{{- define "hwadmit.resourceWords" -}}
+nivid|nokia|nvdia|nvid
+{{- end }}
+
 {{- define "hwadmit.operatorAccounts" -}}
 gpu-operator|nvidia-|node-feature-discovery
 {{- end }}
@@ -39,7 +43,7 @@ pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/
   e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
 pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
 pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-{{ include "hwadmit.cel.limits" (list "pod" "(?i)^(nivid|nokia|nvdia|nvid)") }})
+{{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }})
 {{- end }}
 
 {{- define "hwadmit.cel.changedAnnotation" -}}
@@ -54,6 +58,24 @@ pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.start
 {{- define "hwadmit.rules.workloads" -}}
 - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets], operations: [CREATE, UPDATE]}
 - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.cel.suspectCarrier" -}}
+has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
+['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}'))
+{{- end }}
+
+{{- define "hwadmit.rules.carriers" -}}
+- {apiGroups: [ray.io], apiVersions: ['*'], resources: [rayclusters, rayjobs, rayservices], operations: [CREATE, UPDATE]}
+- {apiGroups: [jobset.x-k8s.io], apiVersions: ['*'], resources: [jobsets], operations: [CREATE, UPDATE]}
+- {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: ['*'], resources: [leaderworkersets], operations: [CREATE, UPDATE]}
+- {apiGroups: [batch.volcano.sh], apiVersions: ['*'], resources: [jobs], operations: [CREATE, UPDATE]}
+- {apiGroups: [kubeflow.org], apiVersions: ['*'], resources: [notebooks, pytorchjobs, tfjobs, mpijobs, xgboostjobs, jaxjobs, paddlejobs], operations: [CREATE, UPDATE]}
+- {apiGroups: [serving.knative.dev], apiVersions: ['*'], resources: [services], operations: [CREATE, UPDATE]}
+- {apiGroups: [argoproj.io], apiVersions: ['*'], resources: [rollouts, workflows, workflowtemplates, clusterworkflowtemplates, cronworkflows], operations: [CREATE, UPDATE]}
+- {apiGroups: [trainer.kubeflow.org], apiVersions: ['*'], resources: [trainingruntimes, clustertrainingruntimes, trainjobs], operations: [CREATE, UPDATE]}
+- {apiGroups: [serving.kserve.io], apiVersions: ['*'], resources: [inferenceservices, servingruntimes, clusterservingruntimes, llminferenceservices, llminferenceserviceconfigs], operations: [CREATE, UPDATE]}
+- {apiGroups: [sparkoperator.k8s.io], apiVersions: ['*'], resources: [sparkapplications, scheduledsparkapplications], operations: [CREATE, UPDATE]}
 {{- end }}
 
 {{- define "hwadmit.mutatingHooks.ephemeral-containers.rules" -}}

@@ -51,4 +51,6 @@ webhooks:
     "rules" "hwadmit.rules.pods" "when" "hwadmit.cel.otherPod") }}
   {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "workloads" "namespaces" "notOurs"
     "rules" "hwadmit.rules.workloads" "when" "hwadmit.cel.workload") }}
+  {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "other-workloads" "namespaces" "notOurs"
+    "policy" "Ignore" "rules" "hwadmit.rules.carriers" "when" "hwadmit.cel.carrier") }}
   {{- include "hwadmit.validatingHooks" . }}

@@ -6,7 +6,7 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.api.pod_names import OWN_PREFIX, WAIVER, first_word, waived
+from webhook.api.pod_names import OWN_PREFIX, WAIVER, Families, first_word, waived
 from webhook.api.registry import Registry
 from webhook.fields import mapping_at
 from webhook.kube.pods import Pod
@@ -44,7 +44,7 @@ def check_fields(pod: Pod, context: Context) -> Iterator[Finding]:
             (mapping_at(raw, "resources"), (*path, "resources"), ("limits", "requests")),
         ):
             for name, value in holder.items():
-                if name not in proper and _holds_amount(name, value, context.registry):
+                if name not in proper and _holds_amount(name, value, context.resources):
                     help = "the amount belongs under `resources.limits`"
                     yield FIELD.at((*place, name), f"{what} requests nothing with {quote(name)} here", help)
     for name in pod.raw["spec"]:
@@ -52,10 +52,10 @@ def check_fields(pod: Pod, context: Context) -> Iterator[Finding]:
             yield FIELD.at(("spec", name), f"a pod has no field {quote(name)}", "did you mean `runtimeClassName`?")
 
 
-def _holds_amount(name: str, value: object, registry: Registry) -> bool:
+def _holds_amount(name: str, value: object, hardware: Families) -> bool:
     if isinstance(value, dict):
-        return any(_holds_amount(key, item, registry) for key, item in value.items())
-    return registry.is_hardware(name)
+        return any(_holds_amount(key, item, hardware) for key, item in value.items())
+    return name in hardware
 
 
 @check(on=WORKLOAD, rules=[FIELD, ANNOTATION])

@@ -7,7 +7,7 @@ from webhook.api.builtin import NODE, POD
 from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.api.registry import Registry
+from webhook.api.pod_names import Resources
 from webhook.fields import FieldPath
 from webhook.kube import quantity
 from webhook.kube.metadata import is_resource_name
@@ -17,21 +17,21 @@ from webhook.text import quote, suggest
 
 AMOUNT = error(
     id="resource-amount",
-    summary="A GPU or pool amount is not a whole number",
+    summary="An accelerator or pool amount is not a whole number",
     why="Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
     fix="write a whole number; to split a GPU, use MIG or sharing",
     in_fragments=True,
 )
 NAME = error(
     id="resource-name",
-    summary="A GPU or pool resource has an illegal name",
+    summary="An accelerator or pool resource has an illegal name",
     why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
     fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
     in_fragments=True,
 )
 REQUEST = error(
     id="resource-request-limit",
-    summary="A GPU or pool request has no equal limit",
+    summary="An accelerator or pool request has no equal limit",
     why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine.",
     fix="put the amount under `limits`",
 )
@@ -45,20 +45,20 @@ NOT_OFFERED = warning(
 
 @check(on=POD, rules=[NAME, AMOUNT, REQUEST])
 def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
-    registry = context.registry
+    hardware = context.resources
     for path, container in pod.all_containers():
         limits = container.resources.limits
         for name, limit in limits.items():
-            if not registry.is_hardware(name):
+            if name not in hardware:
                 continue
             if not is_resource_name(name):
                 meant = name.replace("+", ".")
                 help = f"did you mean {quote(meant)}?" if is_resource_name(meant) else None
                 yield NAME.at((*path, "resources", "limits", name), f"{quote(name)} is no legal resource name", help)
             elif quantity.whole(limit) is None:
-                yield _amount((*path, "resources", "limits", name), container, name, limit, registry)
+                yield _amount((*path, "resources", "limits", name), container, name, limit, hardware.family_of(name))
         for name, request in container.resources.requests.items():
-            if not registry.is_hardware(name) or (name in limits and quantity.whole(limits[name]) is None):
+            if name not in hardware or (name in limits and quantity.whole(limits[name]) is None):
                 continue
             if name not in limits or quantity.whole(request) != quantity.whole(limits[name]):
                 but = f"its limit is {quote(limits[name])}" if name in limits else "has no limit for it"
@@ -67,9 +67,8 @@ def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield replace(finding, in_fragments=name in limits, other_paths=[(*path, "resources", "limits", name)])
 
 
-def _amount(path: FieldPath, container: Container, name: str, written: Quantity, registry: Registry) -> Finding:
+def _amount(path: FieldPath, container: Container, name: str, written: Quantity, family: Resources) -> Finding:
     amount = quantity.parse(written)
-    family = next(each for each in registry.resources if name in each)
     help = family.fraction_help(name, amount) if amount and amount > 0 else None
     message = f"container {quote(container.name)} asks for {quote(written)} of {quote(name)}, which is no whole number"
     return AMOUNT.at(path, message, help)
@@ -89,16 +88,16 @@ def supply_of(name: str, context: Context) -> Mapping[str, int] | None:
 
 
 def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
-    registry = context.registry
     if not context.table(NODE):
         return
+    hardware = context.resources
     places: dict[str, list[FieldPath]] = {}
     for path, container in pod.all_containers():
-        for name in container.amounts(registry.resource_starts):
+        for name in container.amounts(hardware.starts):
             places.setdefault(name, []).append((*path, "resources", "limits", name))
-    for name, amount in pod.totals(lambda container: container.amounts(registry.resource_starts)).items():
-        offers = supply_of(name, context) if registry.is_hardware(name) and is_resource_name(name) else None
-        if offers is None or amount <= offers.get(name, 0):
+    for name, amount in pod.totals(lambda container: container.amounts(hardware.starts)).items():
+        offers = supply_of(name, context) if name in hardware and is_resource_name(name) else None
+        if offers is None or amount <= offers.get(name, 0) or not hardware.family_of(name).is_on_nodes:
             continue
         if name in offers:
             message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {offers[name]}"

@@ -34,7 +34,7 @@ UNPROTECTED = '!has(object.spec.podFailurePolicy) && {{ include "hwadmit.cel.har
 
 def _uses_devices(pod: Pod, context: Context) -> bool:
     asked = (name for _, container in pod.all_containers() for name in container.amounts(""))
-    return any(map(context.registry.is_hardware, asked))
+    return any(name in context.registry.mutated_resources for name in asked)
 
 
 def protect(workload: Workload, context: Context) -> list[Json]:

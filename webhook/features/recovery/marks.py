@@ -20,7 +20,7 @@ def is_marked(pod: Json) -> bool:
 def was_refused_too_early(pod: Json, registry: Registry) -> bool:
     if (text_at(pod, "status", "phase"), text_at(pod, "status", "reason")) != ("Failed", REASON):
         return False
-    pattern = f"{PLUGIN_LATE}({'|'.join(map(re.escape, registry.resource_starts))})"
+    pattern = f"{PLUGIN_LATE}({'|'.join(map(re.escape, registry.mutated_resources.starts))})"
     return is_marked(pod) or bool(re.search(pattern, text_at(pod, "status", "message")))
 
 

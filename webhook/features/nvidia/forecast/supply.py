@@ -18,9 +18,14 @@ from webhook.kube.pods import Pod
 from webhook.text import quote, suggest
 
 
+def by_sort(context: Context) -> dict[tuple[Hardware, Offers | None], dict[str, int] | None]:
+    """What each sort of node, told by its labels and its present offers, will offer."""
+    sorts = {(hardware_of(node), node.offers) for node in context.table(NODE).values()}
+    return {sort: _coming(*sort, context) for sort in sorts if sort[1] is not None or sort[0].product}
+
+
 def most(context: Context) -> dict[str, int] | None:
-    kinds = {(hardware_of(node), node.offers) for node in context.table(NODE).values()}
-    found = [_coming(hardware, offers, context) for hardware, offers in kinds if offers is not None or hardware.product]
+    found = context.derived(by_sort).values()
     if not found or (None in found and context.derived(most_offered) is None):
         return None
     return dict(sorted(offer for offers in found for offer in (offers or {}).items()))  # the largest comes last

@@ -1,6 +1,7 @@
 """Gives GPU pods their runtime class, toleration and readiness init container."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from webhook.api import builtin
@@ -21,6 +22,8 @@ READINESS = "hwadmit-gpu-ready"
 # Our annotation once more, for `kubectl debug --copy-to`, which drops annotations but keeps init containers.
 _ADDED_CLASS_VARIABLE = "ADDED_RUNTIME_CLASS"
 _OWN_KERNEL = ("kata", "gvisor", "runsc")  # these show a container nothing of the node's driver
+# Plugins such as Volcano's hand out NVIDIA's GPUs under names of their own, by the variable that `void` overrides.
+_GIVES_A_GPU = re.compile(r"^nvidia[.]com/|/.*(gpu|cuda)")
 
 
 def mutate(mutation: Mutation) -> None:
@@ -112,7 +115,8 @@ def _add_runtime_class(mutation: Mutation) -> str | None:
 def hide_gpus(patch: Patch, containers: Iterable[tuple[FieldPath, Container]]) -> None:
     """CUDA images ask for every GPU, and the runtime that we added would hand them over."""
     for path, container in containers:
-        if not container.amounts("nvidia.com/") and not container.variable(gpu_pods.VISIBLE_DEVICES):
+        has_gpu = any(map(_GIVES_A_GPU.search, container.amounts("")))
+        if not has_gpu and not container.variable(gpu_pods.VISIBLE_DEVICES):
             patch.append((*path, "env"), gpu_pods.NO_GPUS)
 
 

@@ -62,11 +62,26 @@ def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding |
     return RESOURCE_NAME.at(path, message, partial(_meant_resource, resource, offers, known))
 
 
+def surely_meant_by(resource: str, context: Context) -> str | None:
+    """For a quota, where a name that is merely unknown may be one that the admin made up."""
+    if not _name_finding(resource, (), context):
+        return None
+    known, offers = gpus.catalog(context).resources, context.derived(most_offered) or {}
+    if resource.removesuffix(".shared") in known:
+        return None
+    is_mig = re.search(r"\dg\W\d", resource)
+    return _meant(resource, offers, known) if is_mig else closest(resource, [names.GPU], cutoff=0.86)
+
+
 def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
+    meant = _meant(resource, offers, known)
+    return meant and f"did you mean {quote(meant)}?"
+
+
+def _meant(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
     profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
     meant = profile.resource if profile and profile.resource in known else None
     # What the cluster has comes first: the nearest of all profiles is often another card's.
     offered = [each for each in sorted(offers) if each.startswith(names.DOMAIN)]
     alike = [each for each in offered if profile and each.startswith(f"{names.MIG_PREFIX}{profile.slices}g.")]
-    meant = meant or closest(resource, alike) or closest(resource, [*offered, names.GPU, *known], cutoff=0.8)
-    return meant and f"did you mean {quote(meant)}?"
+    return meant or closest(resource, alike) or closest(resource, [*offered, names.GPU, *known], cutoff=0.8)
