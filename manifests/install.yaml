@@ -370,16 +370,20 @@ webhooks:
       - name: other-pods
         expression: |-
           (oldObject != null
-          ? (object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus'])
-          : [object].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
+          ? (object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus'] ||
+          object.metadata.?annotations[?'gpu-fraction'] != oldObject.metadata.?annotations[?'gpu-fraction'] ||
+          object.metadata.?annotations[?'gpu-fraction-num-devices'] != oldObject.metadata.?annotations[?'gpu-fraction-num-devices'] ||
+          object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metadata.?annotations[?'gpu-fraction-container-name'])
+          : [object].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
           pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
           pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(nivid|nokia|nvdia|nvid)') && string(c.resources.limits[k]) != '0')))) &&
+              k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0')))) &&
           !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
@@ -403,16 +407,17 @@ webhooks:
     matchConditions:
       - name: workloads
         expression: |-
-          ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
-          [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
+          ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
+          [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
           pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
           pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(nivid|nokia|nvdia|nvid)') && string(c.resources.limits[k]) != '0'))))) &&
+              k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0'))))) &&
           !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
@@ -441,7 +446,7 @@ webhooks:
       - name: other-workloads
         expression: |-
           has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)hwadmit[.]io/|nokia|nivid|nokia|nvdia|nvid')) &&
+          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu|kai-scheduler|kai[.]scheduler/queue')) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io

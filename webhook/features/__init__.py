@@ -11,5 +11,6 @@ NAMES = (
     "nvidia.sharing",
     "nvidia.forecast",
     "nvidia.pods",
+    "accelerators",
     "recovery",
 )

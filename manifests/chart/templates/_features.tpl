@@ -8,12 +8,16 @@
 ^(nvidia[.]com/gpu$|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)
 {{- end }}
 
+{{- define "hwadmit.resources.accelerators" -}}
+^(nvidia[.]com/gpumem$|nvidia[.]com/gpumem-percentage$|nvidia[.]com/gpucores$|nvidia[.]com/priority$|volcano[.]sh/vgpu-number$|volcano[.]sh/vgpu-memory$|volcano[.]sh/vgpu-cores$|amd[.]com/|gpu[.]intel[.]com/|habana[.]ai/|aws[.]amazon[.]com/neuron|google[.]com/tpu)
+{{- end }}
+
 {{- define "hwadmit.resourceStarts" -}}
 nvidia[.]com/gpu|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-
 {{- end }}
 
 {{- define "hwadmit.resourceWords" -}}
-nivid|nokia|nvdia|nvid
+amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu{{ range dig "accelerators" "resources" list .Values.settings }}|{{ . | trimSuffix "*" | lower | replace "." "[.]" }}{{ end }}
 {{- end }}
 
 {{- define "hwadmit.operatorAccounts" -}}
@@ -37,21 +41,25 @@ gpu-operator|nvidia-|node-feature-discovery
 {{- end }}
 
 {{- define "hwadmit.cel.suspect" -}}
-(pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
+(pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
 pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
 (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
   e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
 pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
 pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
 {{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }})
 {{- end }}
 
 {{- define "hwadmit.cel.changedAnnotation" -}}
-(object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus'])
+(object.metadata.?annotations[?'nokia.k8s.io/cpus'] != oldObject.metadata.?annotations[?'nokia.k8s.io/cpus'] ||
+object.metadata.?annotations[?'gpu-fraction'] != oldObject.metadata.?annotations[?'gpu-fraction'] ||
+object.metadata.?annotations[?'gpu-fraction-num-devices'] != oldObject.metadata.?annotations[?'gpu-fraction-num-devices'] ||
+object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metadata.?annotations[?'gpu-fraction-container-name'])
 {{- end }}
 
 {{- define "hwadmit.cel.suspectWorkload" -}}
-([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
+([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
 [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}))
 {{- end }}
 
@@ -62,7 +70,7 @@ pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.start
 
 {{- define "hwadmit.cel.suspectCarrier" -}}
 has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}'))
+['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}|kai-scheduler|kai[.]scheduler/queue'))
 {{- end }}
 
 {{- define "hwadmit.rules.carriers" -}}
