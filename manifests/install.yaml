@@ -96,6 +96,7 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  - {apiGroups: [nvidia.com], resources: [nvidiadrivers], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
@@ -524,5 +525,66 @@ webhooks:
     matchConditions:
       - name: clusterpolicies
         expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: nvidiadrivers.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: nvidiadrivers
+        expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: resourcequotas.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [resourcequotas], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: resourcequotas
+        expression: |-
+          (object.?spec.?hard.orValue({}).exists(k, k.matches('(?i)(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)'))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: clusterqueues.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [clusterqueues], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: clusterqueues
+        expression: |-
+          (object.?spec.?resourceGroups.orValue([]).exists(g,
+            g.?coveredResources.orValue([]).exists(k, k.matches('(?i)(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)')))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: cohorts.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [cohorts], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: cohorts
+        expression: |-
+          (object.?spec.?resourceGroups.orValue([]).exists(g,
+            g.?coveredResources.orValue([]).exists(k, k.matches('(?i)(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)')))) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')

@@ -32,6 +32,7 @@ UNJUDGED = {"Impersonate-User": "system:node:setup", "Impersonate-Group": "syste
 def serving(api, tmp_path_factory):
     """A function that gives a server with these settings, and stops the one before."""
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
+    api.define("nvidia.com", "NVIDIADriver", "nvidiadrivers", "Cluster", "v1alpha1")
     running = {}
     with ExitStack() as stack:
 

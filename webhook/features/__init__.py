@@ -12,5 +12,6 @@ NAMES = (
     "nvidia.forecast",
     "nvidia.pods",
     "accelerators",
+    "pitfalls",
     "recovery",
 )

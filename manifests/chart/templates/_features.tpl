@@ -174,6 +174,43 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
+{{- define "hwadmit.validatingHooks.nvidiadrivers.rules" -}}
+- {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.nvidiadrivers.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.resourcequotas.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [resourcequotas], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.resourcequotas.when" -}}
+(object.?spec.?hard.orValue({}).exists(k, k.matches('(?i)({{ include "hwadmit.resourceWords" . }})'))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.clusterqueues.rules" -}}
+- {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [clusterqueues], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.clusterqueues.when" -}}
+(object.?spec.?resourceGroups.orValue([]).exists(g,
+  g.?coveredResources.orValue([]).exists(k, k.matches('(?i)({{ include "hwadmit.resourceWords" . }})')))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.cohorts.rules" -}}
+- {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [cohorts], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.cohorts.when" -}}
+(object.?spec.?resourceGroups.orValue([]).exists(g,
+  g.?coveredResources.orValue([]).exists(k, k.matches('(?i)({{ include "hwadmit.resourceWords" . }})')))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
 {{- define "hwadmit.validatingHooks" }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "ephemeral-containers" "namespaces" "tenants"
   "rules" "hwadmit.validatingHooks.ephemeral-containers.rules" "when" "hwadmit.validatingHooks.ephemeral-containers.when") }}
@@ -183,6 +220,14 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   "rules" "hwadmit.validatingHooks.nodes.rules" "when" "hwadmit.validatingHooks.nodes.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterpolicies" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.clusterpolicies.rules" "when" "hwadmit.validatingHooks.clusterpolicies.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "nvidiadrivers" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.nvidiadrivers.rules" "when" "hwadmit.validatingHooks.nvidiadrivers.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourcequotas" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.resourcequotas.rules" "when" "hwadmit.validatingHooks.resourcequotas.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterqueues" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.clusterqueues.rules" "when" "hwadmit.validatingHooks.clusterqueues.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "cohorts" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.cohorts.rules" "when" "hwadmit.validatingHooks.cohorts.when") }}
 {{- end }}
 
 {{- define "hwadmit.rights" }}
@@ -196,6 +241,7 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   - {apiGroups: [hwadmit.io], resources: [gpufacts], resourceNames: [hwadmit], verbs: [get, update, delete]}
   - {apiGroups: [hwadmit.io], resources: [gpufacts], verbs: [create]}
 {{- end }}
+  - {apiGroups: [nvidia.com], resources: [nvidiadrivers], verbs: [list, watch]}
 {{- if or (dig "recovery" "enabled" false .Values.settings) }}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
 {{- end }}

@@ -1,0 +1,69 @@
+"""NVIDIADrivers that claim the same nodes. Read in the GPU Operator's validator."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.api.builtin import NODE
+from webhook.api.checks import check
+from webhook.api.context import Context
+from webhook.api.findings import warning
+from webhook.api.kinds import Kind
+from webhook.api.mistakes import Mistake, Place
+from webhook.fields import Json, dig, mapping_at
+from webhook.kube.metadata import name_of
+from webhook.text import quote
+from webhook.yamlkit.scalars import key_text
+
+OVERLAP = warning(
+    id="policy-driver-overlap",
+    summary="Two NVIDIADrivers select the same nodes",
+    why="The operator then reconciles neither. One without a `nodeSelector` takes every GPU node, unless it is the "
+    "`default`, of which there may be one.",
+    fix="give them selectors that exclude each other",
+)
+
+
+class Driver(NamedTuple):
+    name: str
+    selector: frozenset[str]  # as key=value; empty for every GPU node
+    is_default: bool
+
+    @classmethod
+    def of(cls, raw: Json) -> "Driver":
+        selector = frozenset(
+            f"{key}={key_text(value)}" for key, value in mapping_at(raw, "spec", "nodeSelector").items()
+        )
+        return cls(name_of(raw), selector - {"nvidia.com/gpu.present=true"}, dig(raw, "spec", "default") is True)
+
+
+NVIDIA_DRIVER = Kind(
+    name="NVIDIADriver",
+    group="nvidia.com",
+    version="v1alpha1",
+    plural="nvidiadrivers",
+    namespaced=False,
+    view=Driver.of,
+)
+
+
+@check(on=NVIDIA_DRIVER, rules=[OVERLAP])
+def check_overlap(driver: Driver, context: Context) -> Iterator[Mistake]:
+    has_come = False  # among files, the later of the two is told
+    for other in context.table(NVIDIA_DRIVER).values():
+        has_come |= other.name == driver.name
+        is_told_there = has_come and not context.table(NVIDIA_DRIVER).watched
+        if other.name != driver.name and not is_told_there and (message := overlap(driver, other, context)):
+            place = Place(NVIDIA_DRIVER, "", driver.name, ("spec", "default" if driver.is_default else "nodeSelector"))
+            yield Mistake(rule=OVERLAP, places=[place], message=message)
+            return
+
+
+def overlap(driver: Driver, other: Driver, context: Context) -> str | None:
+    both = f"the NVIDIADrivers {quote(other.name)} and {quote(driver.name)}"
+    if driver.is_default or other.is_default:
+        return f"{both} are both the default" if driver.is_default and other.is_default else None
+    if driver.selector <= other.selector or other.selector <= driver.selector:
+        return f"{both} select the same nodes"
+    labels = driver.selector | other.selector
+    node = next((node for node in context.table(NODE).values() if labels.issubset(node.labels)), None)
+    return f"{both} both select the node {quote(node.name)}" if node else None

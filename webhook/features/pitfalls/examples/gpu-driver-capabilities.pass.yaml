@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: app
+spec:
+  containers:
+  - name: app
+    image: example.com/app:1
+    command: [ffmpeg, -i, in.mkv, -c:v, hevc_nvenc, out.mkv]
+    env:
+    - name: NVIDIA_DRIVER_CAPABILITIES
+      value: compute,utility,video
+    resources:
+      limits:
+        nvidia.com/gpu: 1
