@@ -104,7 +104,7 @@ def validating_hooks():
     yield from hook_for(
         "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)
     )
-    for kind in REGISTRY.config_kinds.values():
+    for kind in (each for each in REGISTRY.config_kinds.values() if each.in_api):
         wanted_by = [feature for feature, _ in on(kind)]
         yield Hook(kind.plural, rules([kind], WRITES), conditions.write_of(kind), "all", wanted_by)
 
@@ -142,7 +142,7 @@ def right(group, plural, verbs, name=""):
 
 def rights():
     for feature in FEATURES:
-        for kind in (watch.kind for watch in feature.watches):
+        for kind in (watch.kind for watch in feature.watches if watch.kind.in_api):
             if kind is not CONFIG_MAP:  # rbac.yaml grants those, as a value can narrow them
                 yield if_enabled([feature], right(kind.group, kind.plural, "list, watch"))
         for each in feature.published:

@@ -35,6 +35,8 @@ class Kind(Topic[View]):
     refused_for: tuple[Cause, ...] = ()
     merge: Callable[[View, View], View] | None = None  # lays a file's object over the one that it replaces
     singleton: bool = False  # a file's object replaces the cluster's, whatever their names
+    in_api: bool = True  # if not, it is a program's config file: it gets no watch, right or webhook
+    may_be_forbidden: bool = False  # `check --cluster` and `doctor` go on without it, and say so
 
     @cached_property
     def id(self) -> str:

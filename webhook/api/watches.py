@@ -29,6 +29,8 @@ class Watch:
     must_be_fresh: bool = False  # a patch names its objects, so the table says when it is stale
 
     def scopes(self, context: Context) -> Iterable[Scope]:
+        if not self.kind.in_api:
+            return []
         return self.only(context) if self.only else [Scope(self.kind.plural)]
 
 

@@ -87,7 +87,8 @@ class Cache:
         if watch.required:
             return []
         # A person's rights often end at a namespace. Without a cluster-wide kind, one look would call too much fine.
-        return [_ABSENT] if self._once and not watch.kind.namespaced else [_ABSENT, _FORBIDDEN]
+        is_needed = self._once and not (watch.kind.namespaced or watch.kind.may_be_forbidden)
+        return [_ABSENT] if is_needed else [_ABSENT, _FORBIDDEN]
 
     def _publish(self, kind: Kind[Any], scope: Scope, changed: dict[Key, Any], gone: list[Key]) -> None:
         def apply(table: Table[Any]) -> Table[Any]:

@@ -17,6 +17,7 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import Json, dig, mappings_at, path_text, text_at
 from webhook.load import contexts
 from webhook.load.located import Located
+from webhook.load.tree import Skip
 from webhook.report.model import Report
 
 
@@ -27,15 +28,16 @@ def context(client: api.Client, settings: CoreSettings) -> Context:
 
 
 def judge_running(client: api.Client, live: Context, background: list[KubeObject]) -> Report:
-    kinds = live.registry.judged_kinds
+    kinds = [kind for kind in live.registry.judged_kinds if kind.in_api]
     judged = {kind.identify(name, namespace) for kind in kinds for namespace, name in live.table(kind).names()}
     whole, batch = contexts.laid_over(live, background), Batch(judged, complete=True)
     findings: list[Located] = []
     texts: dict[str, bytes] = {}
+    skipped: list[Skip] = []
     for kind in kinds:
-        for subject in _running(client, kind):
+        for subject in _running(client, kind, skipped):
             findings += (_located(finding, subject, texts) for finding in judge.judge(subject, whole, batch).findings)
-    return Report(findings, texts, scope="the cluster")
+    return Report(findings, texts, scope="the cluster", skipped=skipped)
 
 
 def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObject]:
@@ -45,13 +47,15 @@ def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObjec
             yield from map(KubeObject, client.items(kind.path()))
 
 
-def _running(client: api.Client, kind: Kind[Any]) -> Iterator[KubeObject]:
+def _running(client: api.Client, kind: Kind[Any], skipped: list[Skip]) -> Iterator[KubeObject]:
     try:
         for raw in client.items(kind.path()):
             if kind.template is None or _is_judged_itself(raw):
                 yield KubeObject(raw)
     except api.ApiError as failure:
-        if failure.status != 404:  # the cluster has no such kind
+        if failure.status == 403 and kind.may_be_forbidden:
+            skipped.append(Skip(kind.plural, "not allowed to list them"))
+        elif failure.status != 404:  # the cluster has no such kind
             raise
 
 

@@ -11,6 +11,7 @@ from webhook.load.items import Item, ObjectSet
 
 _NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
 _STORED = {watch.kind for feature in REGISTRY.features for watch in feature.watches}
+_IN_A_CLUSTER = {kind for kind in _STORED if kind.in_api}  # one cluster may have many versions of a config file
 
 
 def is_apart(path: str, root: str) -> bool:
@@ -48,7 +49,7 @@ def _contested_files(all_items: list[Item]) -> set[str]:
     versions: dict[ObjectId, dict[str, object]] = defaultdict(dict)
     for item in all_items:
         subject, kind = item.subject, item.subject.kind
-        if kind is None or kind not in _STORED or kind.template is not None or item.is_fragment:
+        if kind is None or kind not in _IN_A_CLUSTER or kind.template is not None or item.is_fragment:
             continue
         if kind is not CONFIG_MAP or REGISTRY.formats.of(subject.view):
             versions[kind.identify("" if kind.singleton else subject.name, subject.namespace)][item.file] = subject.view
