@@ -30,6 +30,14 @@ class Operator:
     account_prefixes: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlainPods:
+    """When a feature also checks the pods that have no word of any feature. No other feature sees them."""
+
+    are_wanted: Callable[[Context], bool]
+    kinds: tuple[Kind[Any], ...]  # one object of one of these is what makes it so
+
+
 class SystemPods(Enum):
     """What a feature does in kube-system and the operators' namespaces, where pods are otherwise left alone."""
 
@@ -52,6 +60,8 @@ class Feature:
     supplies: Sequence[Supply] = ()
     annotations: Sequence[PodAnnotation] = ()
     pod_words: Sequence[str] = ()  # besides those two: a pod with none of these in its text is not looked at
+    plain_pods: PlainPods | None = None
+    file_words: Sequence[str] = ()  # of its kinds: a kustomization or chart with one of these is rendered
     formats: Sequence[ConfigFormat] = ()
 
     checks: Sequence[Check[Any]] = ()

@@ -15,7 +15,7 @@ from webhook.engine import attribution, exemptions, parts, pod_types
 from webhook.engine.objects import KubeObject
 from webhook.engine.parts import Part
 from webhook.engine.registry import REGISTRY
-from webhook.engine.steps import Steps
+from webhook.engine.steps import Steps, for_plain_pods
 from webhook.fields import FieldPath, Json, value_at
 from webhook.kube.pods import Pod
 
@@ -33,6 +33,7 @@ class Examination:
 def examine(subject: KubeObject, part: Part, context: Context, checking: bool, result: Examination) -> None:
     """Adds to `result`. Without `checking`, only what admission changes is worked out."""
     if checking and not _mentions_hardware(subject.raw if subject.kind else part.template):
+        _examine_plain(subject, part, context, result)
         return
     try:
         pod = Pod.of(part.template, subject.namespace, subject.raw)
@@ -57,6 +58,18 @@ def examine(subject: KubeObject, part: Part, context: Context, checking: bool, r
         workload = Workload(subject.kind, subject.raw, part.path, pod)
         result.stated += steps.check(WORKLOAD, workload, context) if checking else ()
         result.patch += steps.patch(WORKLOAD, workload, context)
+
+
+def _examine_plain(subject: KubeObject, part: Part, context: Context, result: Examination) -> None:
+    steps = context.derived(for_plain_pods)
+    if steps is None:
+        return
+    try:
+        pod = Pod.of(part.template, subject.namespace, subject.raw)
+    except ValidationError:  # it is no hardware pod, so its types are not ours to judge
+        return
+    if exemptions.steps_for(pod, context):
+        result.stated += _in_object(steps.check(POD, pod, context), part)
 
 
 def _examine_undecodable(

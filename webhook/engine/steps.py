@@ -37,5 +37,11 @@ class Steps:
         return [operation for patcher in self._patchers.get(topic, ()) for operation in patcher.run(view, context)]
 
 
+def for_plain_pods(context: Context) -> Steps | None:
+    features = context.registry.enabled(context.settings)
+    wanting = [each for each in features if each.plain_pods and each.plain_pods.are_wanted(context)]
+    return Steps(wanting) if wanting else None
+
+
 def enabled(context: Context) -> Steps:
     return Steps(context.registry.enabled(context.settings))

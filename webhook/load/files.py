@@ -71,8 +71,8 @@ def check(
     reader = Reader(tree)
     run = _Run(reader, base, list(background), settings_for or (lambda _: base.settings), progress)
     run.templates = piped.split(tree)
-    plans, owned = kustomize.plans(reader, render)
-    of_charts, templates = charts.plans(reader, render)
+    plans, owned = kustomize.plans(reader, render, run.wants_every_pod)
+    of_charts, templates = charts.plans(reader, render, run.wants_every_pod)
     plain = [path for path in tree.given if path not in owned and path not in templates]
     for path in progress(plain, "reading"):
         reader.file(path)
@@ -93,12 +93,17 @@ class _Run:
         self._reader, self._tree, self._progress = reader, reader.tree, progress
         self._placer, self._texts = Placer(settings_for), Texts()
         self._judge = Judge(base, background, self._placer)
+        self.wants_every_pod = self._judge.wants_plain_pods()  # by what is known besides the files
         self._skipped = list(self._tree.skipped)
         self._rendered: Counter[str] = Counter()
         self.templates: dict[str, tuple[str, str]] = {}  # that piped output came from
         self._drawn_in: set[str] = set()  # files outside the named folders that their kustomizations use
 
     def judge_plain(self, paths: list[str]) -> None:
+        documents = (each for path in paths for each in self._reader.files[path].documents if not each.is_unread)
+        if self._judge.wants_plain_pods(item for each in documents for item in items.of(each)):
+            for path in paths:
+                self._reader.with_pods(path)
         for objects in self._plain_sets(paths):
             self._judge_set(objects)
 
@@ -131,7 +136,10 @@ class _Run:
         return implied.expanded(found, self._texts, self._reader)
 
     def judge_plans(self, plans: list[Plan]) -> None:
-        for plan, objects, obstacle in run_all(plans, self._progress):
+        for plan, read, obstacle in run_all(plans, self._progress):
+            objects = read(self.wants_every_pod)
+            if not self.wants_every_pod and self._judge.wants_plain_pods(objects.items):
+                objects = read(True)
             if obstacle and (self._tree.is_asked_for(plan.root) or self._tree.focus is None):
                 self._skipped.append(Skip(self._name(plan.root), obstacle))
             self._rendered[f"rendered {plan.noun}"] += objects.is_rendered

@@ -7,7 +7,7 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.input_rules import POD_FIELD_TYPE
-from webhook.engine import exemptions, judge
+from webhook.engine import exemptions, judge, steps
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import path_text
@@ -36,6 +36,17 @@ class Judge:
             for finding in document.findings:
                 entry = Entry(finding, owner.label if owner else None, path_text(finding.path), namespace, ())
                 self._placer.add(document, entry)
+
+    def wants_plain_pods(self, items: Iterable[Item] = ()) -> bool:
+        """Whether pods that name no hardware are worth reading, for the background or one of these items."""
+        kinds = {kind for each in self._base.registry.features if each.plain_pods for kind in each.plain_pods.kinds}
+        # Each alone and afresh, since they may yet be split into sets.
+        signs = (
+            [KubeObject(item.subject.raw)] for item in items if item.subject.kind in kinds and not item.is_fragment
+        )
+        return bool(self._background.derived(steps.for_plain_pods)) or any(
+            steps.for_plain_pods(contexts.laid_over(self._base, each)) for each in signs
+        )
 
     def prepare(self, objects: ObjectSet) -> tuple[Context, Batch]:
         whole = [item.subject for item in objects.items if not item.is_fragment]

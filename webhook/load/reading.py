@@ -62,6 +62,12 @@ class Reader:
             file.documents = [known.get(each.first_line, each) for each in read]
         return file
 
+    def with_pods(self, path: str) -> None:
+        """Reads a file again, if a pod in it was passed over."""
+        file = self.files.get(path)
+        if file and any(each.is_unread and relevance.has_pod(each.text) for each in file.documents):
+            self.file(path, whole=True)
+
     def template(self, path: str) -> File | None:
         """One of a chart's, whether or not it happens to parse."""
         if path not in self.files and (source := self.tree.source(path)):

@@ -1,6 +1,7 @@
 """Tells by a few words whether a text can concern us, so that most of a repository is never parsed."""
 
 import re
+from collections.abc import Callable
 
 from webhook.engine.registry import REGISTRY
 
@@ -9,6 +10,7 @@ _ALL_WORDS = {
     word.lower()
     for word in {
         *REGISTRY.pod_words,
+        *(word for feature in REGISTRY.features for word in feature.file_words),
         *(word for chart in REGISTRY.charts for word in (chart.name, *chart.words)),
         *(word for signs in _SIGNS for word in (*signs.words, signs.key_prefix) if word),
         *(group[0] for signs in _SIGNS for group in signs.rarer if len(group) == 1),
@@ -32,6 +34,15 @@ def concerns_us(text: str) -> bool:
     if "\nkind: CustomResourceDefinition" in text:
         return False
     return bool(_OF_A_KIND.search(text)) or mentions_hardware(text)
+
+
+def has_pod(text: str) -> bool:
+    return "containers" in text and "\nkind: CustomResourceDefinition" not in text
+
+
+def sieve(plain_pods: bool) -> Callable[[str], bool]:
+    """Which documents to parse. Every pod, only in a set where a feature wants plain ones."""
+    return (lambda text: has_pod(text) or concerns_us(text)) if plain_pods else concerns_us
 
 
 def is_manifest(text: str) -> bool:

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,15 +38,16 @@ class Plan:
     root: str
     files: set[str]
     job: Job | NotRendered
-    rendered: Callable[[str], ObjectSet]
-    unrendered: Callable[[], ObjectSet]
+    # The last argument says whether to read the pods that name no hardware too.
+    rendered: Callable[[str, bool], ObjectSet]
+    unrendered: Callable[[bool], ObjectSet]
     left_out: str = ""  # what even rendering does not show
 
 
 def run_all(
     plans: list[Plan], progress: Callable[[Sequence[Any], str], Iterable[Any]]
-) -> Iterator[tuple[Plan, ObjectSet, str]]:
-    """Each plan's objects, and what kept us from seeing all of them."""
+) -> Iterator[tuple[Plan, Callable[[bool], ObjectSet], str]]:
+    """A way to each plan's objects, and what kept us from seeing all of them."""
     if not plans:
         return
     from concurrent.futures import ThreadPoolExecutor
@@ -59,9 +61,9 @@ def run_all(
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for plan, output in zip(progress(plans, "rendering"), pool.map(attempt, plans), strict=True):
             if isinstance(output, str):
-                yield plan, plan.rendered(output), plan.left_out
+                yield plan, partial(plan.rendered, output), plan.left_out
             else:
-                yield plan, plan.unrendered(), f"not rendered, as {output}"
+                yield plan, plan.unrendered, f"not rendered, as {output}"
 
 
 def _output(job: Job) -> str:

@@ -20,7 +20,7 @@ CHART = "Chart.yaml"
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 
-def plans(reader: Reader, render: bool) -> tuple[list[Plan], set[str]]:
+def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], set[str]]:
     """The plans for those that mention hardware, and the given files that are any chart's templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
@@ -40,7 +40,8 @@ def plans(reader: Reader, render: bool) -> tuple[list[Plan], set[str]]:
         files = {path: source for path in tree.files_under(folder) if (source := tree.source(path))}
         own_templates = [path for path in files if _is_template(path, folders)]
         inputs = [*own_templates, *(path for path in files if os.path.basename(path) == "values.yaml")]
-        if any(relevance.mentions_hardware(decoded(files[path])) for path in inputs):
+        texts = (decoded(files[path]) for path in inputs)
+        if any(relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts):
             result.append(_plan(folder, files, own_templates, reader, render))
     return result, templates
 
@@ -56,8 +57,8 @@ def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: R
         read = filter(None, map(reader.template, templates))
         return [item for file in read for document in file.documents for item in items.of(document)]
 
-    def rendered(output: str) -> ObjectSet:
-        found = [*_objects(output, folder, reader), *fragments()]
+    def rendered(output: str, plain_pods: bool) -> ObjectSet:
+        found = [*_objects(output, folder, reader, plain_pods), *fragments()]
         return ObjectSet(found, is_open=bool(missing), is_rendered=True)
 
     copied, missing = _copy(folder, files)
@@ -69,7 +70,7 @@ def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: R
     elif program := shutil.which("helm"):
         job = Job([program, "template", "release", "./chart", "--namespace", "release"], copied)
     note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
-    return Plan("chart", os.path.join(folder, CHART), set(files), job, rendered, lambda: ObjectSet(fragments()), note)
+    return Plan("chart", os.path.join(folder, CHART), set(files), job, rendered, lambda _: ObjectSet(fragments()), note)
 
 
 def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
@@ -100,9 +101,9 @@ def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list
     return copied, missing
 
 
-def _objects(output: str, folder: str, reader: Reader) -> Iterator[Item]:
+def _objects(output: str, folder: str, reader: Reader, plain_pods: bool) -> Iterator[Item]:
     name = CHART
-    for document in documents.of_text(output, concerns_us=relevance.concerns_us):
+    for document in documents.of_text(output, concerns_us=relevance.sieve(plain_pods)):
         name = (origins.source_of(document.text) or f"/{name}").partition("/")[2]
         path = os.path.join(folder, name)
         path = path if reader.tree.source(path) else os.path.join(folder, CHART)

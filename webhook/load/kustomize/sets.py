@@ -21,7 +21,7 @@ from webhook.text import listing, with_newlines
 _ORIGIN = "config.kubernetes.io/origin"
 
 
-def plans(reader: Reader, render: bool) -> tuple[list[Plan], set[str]]:
+def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], set[str]]:
     """The plans for those that mention hardware, and the files that any kustomization uses."""
     tree = reader.tree
     found = graph.read_all([path for path in (*tree.given, *tree.around) if graph.is_kustomization(path)], reader)
@@ -30,7 +30,7 @@ def plans(reader: Reader, render: bool) -> tuple[list[Plan], set[str]]:
     included = {child for each in found for child in each.children}
     roots = [each for each in found if each not in included]
     reached = {each for root in roots for each in root.closure()}
-    hardware = {each: any(_mentions_hardware(path, reader) for path in _own_files(each)) for each in found}
+    hardware = {each: any(_is_of_interest(path, reader, plain_pods) for path in _own_files(each)) for each in found}
     result = []
     for root in (*roots, *(each for each in found if each not in reached)):  # the latter include each other
         closure = root.closure()
@@ -52,8 +52,10 @@ def _read(reference: graph.Reference, reader: Reader) -> None:
         reader.file(reference.path, yaml_1_2=reference.field in (*INCLUDES, *PATCHES))
 
 
-def _mentions_hardware(path: str, reader: Reader) -> bool:
+def _is_of_interest(path: str, reader: Reader, plain_pods: bool) -> bool:
     file = reader.files.get(path)
+    if plain_pods and file and any(relevance.has_pod(each.text) for each in file.documents):
+        return True
     if file and file.documents and all(each.is_unread for each in file.documents):
         return False
     source = reader.tree.source(path)
@@ -93,8 +95,9 @@ def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: Read
     return objects
 
 
-def _unrendered(root: Kustomization, own: list[Piece], is_open: bool, reader: Reader) -> ObjectSet:
+def _unrendered(root: Kustomization, own: list[Piece], is_open: bool, reader: Reader, plain_pods: bool) -> ObjectSet:
     """What no patch touches is whole. The rest are fragments."""
+    own = pieces.of(root, reader, whole=True) if plain_pods else own
     closure = root.closure()
     replaced = [target for each in closure for target in _replacement_targets(each, reader)]
     is_opaque = root.is_component or any(
@@ -140,9 +143,11 @@ def _unless_overridden(item: Item, later: list[Piece], replaced_fields: list[str
     return origin
 
 
-def _rendered(root: Kustomization, own: list[Piece], is_open: bool, reader: Reader, output: str) -> ObjectSet:
+def _rendered(
+    root: Kustomization, own: list[Piece], is_open: bool, reader: Reader, output: str, plain_pods: bool
+) -> ObjectSet:
     found = []
-    for document in documents.of_text(output, concerns_us=relevance.concerns_us):
+    for document in documents.of_text(output, concerns_us=relevance.sieve(plain_pods)):
         for _, subject in document.objects:
             if "mac" in mapping_at(subject.raw, "sops"):
                 continue
