@@ -54,6 +54,9 @@ class Evidence(Protocol):
     def last_words(self, pod: Json, status: Json) -> str:
         """A container's termination message, or else the end of its log."""
 
+    def kubelet_settings(self, node: str) -> Json:
+        """Those that it runs with. Empty if it may not or cannot be asked, which is reported."""
+
     def context(self) -> Context:
         """All that a server would know."""
 

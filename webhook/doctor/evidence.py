@@ -18,6 +18,7 @@ from webhook.load.contexts import laid_over
 from webhook.text import shorten
 
 Found = TypeVar("Found")
+_KUBELETS = "the kubelets' settings"
 
 
 class Unreadable(Exception):
@@ -74,6 +75,16 @@ class LiveEvidence:
 
     def pods_on(self, node: str) -> list[Json]:
         return self._pods_by_node.get(node, [])
+
+    def kubelet_settings(self, node: str) -> Json:
+        if _KUBELETS in self.unread:
+            return {}
+        try:
+            return mapping_at(self.client.call("GET", f"/api/v1/nodes/{node}/proxy/configz"), "kubeletconfig")
+        except ApiError as failure:
+            what = _KUBELETS if failure.status == 403 else f"the kubelet settings of Node/{node}"
+            self.unread[what] = shorten(str(failure), 400)
+            return {}
 
     def context(self) -> Context:
         return self.attempt("the operator's configs", lambda: check_cluster.context(self.client, self.settings))
