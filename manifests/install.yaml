@@ -564,7 +564,7 @@ webhooks:
     clientConfig:
       service: {name: hwadmit, namespace: "hwadmit", path: /validate}
     rules:
-      - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [clusterqueues], operations: [CREATE, UPDATE]}
+      - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2, v1beta1], resources: [clusterqueues], operations: [CREATE, UPDATE]}
     matchConditions:
       - name: clusterqueues
         expression: |-
@@ -580,7 +580,7 @@ webhooks:
     clientConfig:
       service: {name: hwadmit, namespace: "hwadmit", path: /validate}
     rules:
-      - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [cohorts], operations: [CREATE, UPDATE]}
+      - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2, v1beta1], resources: [cohorts], operations: [CREATE, UPDATE]}
     matchConditions:
       - name: cohorts
         expression: |-

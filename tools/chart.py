@@ -65,7 +65,7 @@ def definitions():
 
 def rules(kinds, operations, subresource=""):
     lines = []
-    for (group, version), alike in groupby(kinds, lambda kind: (kind.group, kind.version)):
+    for (group, version), alike in groupby(kinds, lambda kind: (kind.group, ", ".join(kind.versions))):
         resources = ", ".join(kind.plural + subresource for kind in alike)
         what = f"apiGroups: [{group or repr('')}], apiVersions: [{version}], resources: [{resources}]"
         lines.append(f"- {{{what}, operations: [{operations}]}}")

@@ -109,7 +109,7 @@ def test_a_running_pod_can_be_relabelled_but_not_given_a_bad_annotation(api):
 
 ORDINARY = [
     m.pod(m.container({"cpu": "1"}), name="ordinary"),
-    m.gpu_pod({m.GPU: 0, "amd.com/gpu": 1}, name="no-gpu"),
+    m.gpu_pod({m.GPU: 0, "acme.example/fpga": 1}, name="no-gpu"),
     m.workload("CronJob", m.pod(m.container())),
     m.workload("Deployment", m.pod(m.container())),
     m.config_map("ordinary", "gpu-operator", {"config.yaml": "version: v1\nport: 80\n"}),

@@ -46,7 +46,8 @@ def one_of(*values):
 
 
 def containers(name):
-    amounts = {key: one_of("0", "1", "1") for key in (m.GPU, "nvidia.com/mig-1g.5gb", "nvidia.com/gpumem", "cpu")}
+    others = ("nvidia.com/gpumem", "volcano.sh/vgpu-number", "gpu.example/fan", "cpu")
+    amounts = {key: one_of("0", "1", "1") for key in (m.GPU, "nvidia.com/mig-1g.5gb", *others)}
     variable = one_of({"name": "A", "value": "$(B)"}, {"name": VISIBLE, "value": "none"}, {"name": VISIBLE})
     limits = one_of({m.GPU: "1"}, {"nvidia.com/gpu.shared": "2"}) | some(**amounts)
     own = {"name": st.just(name), "image": st.just("image")}

@@ -6,6 +6,8 @@ import random
 
 import pytest
 
+from tests.rules.test_accelerators import required, tpu_pod
+from tests.rules.test_pitfalls import PRODUCT, queue
 from tests.support import judging
 from tests.support import manifests as m
 from webhook.admission import decide, review
@@ -24,12 +26,19 @@ RICH = m.pinned_pod(
     initContainers=[m.container(name="init")],
     resources={"limits": {"cpu": "8"}},
 )
+FAILING = [
+    *("gpu-share-kai", "gpu-parallelism", "gpu-driver-capabilities", "gpu-product-selector", "gpu-rollout-stuck"),
+    *("quota-key-uncounted", "policy-driver-overlap"),
+]
 SETS = [
     [RICH],
     [m.workload("Job", RICH, podFailurePolicy={"rules": [{"action": "Ignore"}]})],
     [m.workload("CronJob", m.gpu_pod())],
     [m.runtime_class(scheduling={"nodeSelector": {"a": "b"}}), m.namespace("a", "baseline"), m.gpu_pod(namespace="a")],
     *(m.parse(examples.of(rule).passing) for rule in ("mig-strategy", "gpu-shared-request", "pool-nodes")),
+    *(m.parse(examples.of(rule).failing) for rule in FAILING),
+    [queue("nvidia.com/gpus")],
+    [tpu_pod(affinity=required(PRODUCT, m.A100))],
 ]
 
 

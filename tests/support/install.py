@@ -9,6 +9,7 @@ from tests.support import manifests
 from tests.support.processes import eventually, free_port
 from tests.support.programs import ROOT
 from tests.support.server import Server
+from webhook.engine.objects import KubeObject
 
 WEBHOOK_KINDS = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
 
@@ -58,7 +59,7 @@ def installed(api, folder, values=None):
 def collection(raw):
     group = "/api/v1" if raw["apiVersion"] == "v1" else f"/apis/{raw['apiVersion']}"
     plural = raw["kind"].lower().replace("policy", "policie").replace("class", "classe") + "s"
-    scoped = raw["kind"] not in ("Node", "ClusterPolicy", "Namespace", "RuntimeClass", "NVIDIADriver", "ClusterQueue")
+    scoped = kind.namespaced if (kind := KubeObject(raw).kind) else raw["kind"] != "Namespace"
     return (
         f"{group}/namespaces/{raw['metadata'].get('namespace', 'default')}/{plural}" if scoped else f"{group}/{plural}"
     )

@@ -30,6 +30,7 @@ class Kind(Topic[View]):
     namespaced: bool
     view: Callable[[Json], View]  # the few fields that checks read; it must take any JSON object
     version: str = "v1"
+    older_versions: tuple[str, ...] = ()  # that the view also reads; they are admitted, and listed where need be
     template: FieldPath | None = None  # where it keeps its pod template
     # What a write may be refused for, besides its own mistakes, while other objects may still be on their way.
     refused_for: tuple[Cause, ...] = ()
@@ -45,7 +46,11 @@ class Kind(Topic[View]):
     def identify(self, name: str, namespace: str = "") -> ObjectId:
         return self.id, namespace if self.namespaced else "", name
 
-    def path(self, namespace: str = "") -> str:
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return self.version, *self.older_versions
+
+    def path(self, namespace: str = "", version: str = "") -> str:
         """Of its collection in the API."""
-        root = f"/apis/{self.group}/{self.version}" if self.group else f"/api/{self.version}"
+        root = f"{f'/apis/{self.group}' if self.group else '/api'}/{version or self.version}"
         return f"{root}/namespaces/{namespace}/{self.plural}" if namespace else f"{root}/{self.plural}"

@@ -48,15 +48,17 @@ def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObjec
 
 
 def _running(client: api.Client, kind: Kind[Any], skipped: list[Skip]) -> Iterator[KubeObject]:
-    try:
-        for raw in client.items(kind.path()):
-            if kind.template is None or _is_judged_itself(raw):
-                yield KubeObject(raw)
-    except api.ApiError as failure:
-        if failure.status == 403 and kind.may_be_forbidden:
+    for version in kind.versions:
+        try:
+            listed = client.items(kind.path(version=version))
+            yield from (KubeObject(raw) for raw in listed if kind.template is None or _is_judged_itself(raw))
+        except api.ApiError as failure:
+            if failure.status == 404:  # the cluster has no such kind, or not in this version
+                continue
+            if failure.status != 403 or not kind.may_be_forbidden:
+                raise
             skipped.append(Skip(kind.plural, "not allowed to list them"))
-        elif failure.status != 404:  # the cluster has no such kind
-            raise
+        return
 
 
 def _is_judged_itself(raw: Json) -> bool:

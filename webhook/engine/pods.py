@@ -19,8 +19,6 @@ from webhook.engine.steps import Steps, for_plain_pods
 from webhook.fields import FieldPath, Json, value_at
 from webhook.kube.pods import Pod
 
-_HARDWARE_WORDS = [word.encode() for word in REGISTRY.pod_words]
-
 
 @dataclass(slots=True)
 class Examination:
@@ -32,7 +30,7 @@ class Examination:
 
 def examine(subject: KubeObject, part: Part, context: Context, checking: bool, result: Examination) -> None:
     """Adds to `result`. Without `checking`, only what admission changes is worked out."""
-    if checking and not _mentions_hardware(subject.raw if subject.kind else part.template):
+    if checking and not _mentions_hardware(subject.raw if subject.kind else part.template, context):
         _examine_plain(subject, part, context, result)
         return
     try:
@@ -139,9 +137,13 @@ def _moved(patch: list[Json], path: FieldPath) -> list[Json]:
     return [{**operation, "path": prefix + operation["path"]} for operation in patch]
 
 
-def _mentions_hardware(value: Json) -> bool:
+def _mentions_hardware(value: Json, context: Context) -> bool:
     try:
         text = orjson.dumps(value).lower()
     except orjson.JSONEncodeError:  # nested deeper than it will write
         return True
-    return any(word in text for word in _HARDWARE_WORDS)
+    return any(word in text for word in context.derived(_hardware_words))
+
+
+def _hardware_words(context: Context) -> list[bytes]:
+    return [word.encode() for word in dict.fromkeys((*context.resources.words, *context.registry.pod_words))]

@@ -38,7 +38,9 @@ class Judge:
                 self._placer.add(document, entry)
 
     def wants_plain_pods(self, items: Iterable[Item] = ()) -> bool:
-        """Whether pods that name no hardware are worth reading, for the background or one of these items."""
+        """Whether pods that name no hardware are worth reading, for the settings, the background or these items."""
+        if self._base.resources.words != self._base.registry.resources.words:  # the sieve knows only the features' own
+            return True
         kinds = {kind for each in self._base.registry.features if each.plain_pods for kind in each.plain_pods.kinds}
         # Each alone and afresh, since they may yet be split into sets.
         signs = (

@@ -192,7 +192,7 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.clusterqueues.rules" -}}
-- {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [clusterqueues], operations: [CREATE, UPDATE]}
+- {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2, v1beta1], resources: [clusterqueues], operations: [CREATE, UPDATE]}
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.clusterqueues.when" -}}
@@ -202,7 +202,7 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.cohorts.rules" -}}
-- {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta1], resources: [cohorts], operations: [CREATE, UPDATE]}
+- {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2, v1beta1], resources: [cohorts], operations: [CREATE, UPDATE]}
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.cohorts.when" -}}

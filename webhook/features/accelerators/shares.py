@@ -102,7 +102,7 @@ def check_scheduler(workload: Workload, _: Context) -> Iterator[Finding]:
     if scheduler in _NOT_HAMI and uses_hami(pod):
         message = f"HAMi passes over a pod of the scheduler {quote(scheduler)}, so it gets no share of a GPU"
         yield SCHEDULER.at((*workload.path, "spec", "schedulerName"), message, "remove `schedulerName`")
-    asking = next((path for path, container in pod.all_containers() if container.amounts(_CARDS)), None)
+    asking = next((path for path, container in pod.all_containers() if _CARDS in container.amounts(_CARDS)), None)
     if asking and scheduler in DEFAULT_SCHEDULERS:
         place = (*workload.path, *asking, "resources", "limits", _CARDS)
         yield SCHEDULER.at(place, f"the default scheduler picks no card for `{_CARDS}`", "set `schedulerName: volcano`")

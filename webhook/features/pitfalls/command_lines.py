@@ -40,6 +40,12 @@ def options(container: Container, pattern: re.Pattern[str]) -> Iterator[Option]:
             yield Option(match[1], _number(value, container), path)
 
 
+def variables(container: Container, names: tuple[str, ...]) -> Iterator[Option]:
+    for name in names:
+        if found := container.variable(name):
+            yield Option(name, _number(found[1].value or "", container), ("env", found[0], "value"))
+
+
 def _number(text: str, container: Container) -> int | None:
     if (reference := _VARIABLE.fullmatch(text)) and (found := container.variable(reference[1])):
         text = found[1].value or ""

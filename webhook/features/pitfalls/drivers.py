@@ -43,6 +43,7 @@ NVIDIA_DRIVER = Kind(
     plural="nvidiadrivers",
     namespaced=False,
     view=Driver.of,
+    may_be_forbidden=True,
 )
 
 

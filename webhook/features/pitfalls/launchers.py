@@ -31,6 +31,7 @@ SHARED_MEMORY = warning(
 )
 
 _TENSOR = command_lines.option_pattern("--tensor-parallel-size", "--tp-size", "--tp", "-tp", "--num-shard")
+_TENSOR_VARIABLES = ("NUM_SHARD", "NIM_TENSOR_PARALLEL_SIZE")  # TGI's and NIM's; an option wins over them
 _PIPELINE = command_lines.option_pattern("--pipeline-parallel-size", "--pp-size", "-pp")
 _PROCESSES = command_lines.option_pattern("--nproc-per-node", "--num-processes")
 _LAUNCHER = re.compile(r"\b(?:torchrun|deepspeed|horovodrun|mpirun|mpiexec|accelerate\s+launch|all_reduce_perf)\b")
@@ -43,9 +44,11 @@ _RAY, _LEADER_WORKER_SET = "ray.io/", "leaderworkerset."
 def check_launches(pod: Pod, _: Context) -> Iterator[Finding]:
     for each in gpu_containers.of(pod):
         container, gpus = each.container, sum(each.gpus.values())
-        if not (container.command or container.args or gpus > 1):
+        if not (container.command or container.args or container.env):
             continue
-        tensor = list(command_lines.options(container, _TENSOR))
+        tensor = [*command_lines.options(container, _TENSOR)] or [
+            *command_lines.variables(container, _TENSOR_VARIABLES)
+        ]
         if tensor and not _may_have_more_gpus(pod, container):
             yield from _parallelism(each, tensor, gpus)
         if gpus > 1 and not _has_shared_memory(pod, container) and (sign := _sign_of_processes(container, tensor)):

@@ -28,9 +28,20 @@ NAME = warning(
     in_fragments=True,
 )
 
-RESOURCE_QUOTA = Kind[Json](name="ResourceQuota", group="", plural="resourcequotas", namespaced=True, view=dict)
+RESOURCE_QUOTA = Kind[Json](
+    name="ResourceQuota", group="", plural="resourcequotas", namespaced=True, view=dict, may_be_forbidden=True
+)
 CLUSTER_QUEUE, COHORT = (
-    Kind[Json](name=name, group="kueue.x-k8s.io", version="v1beta1", plural=plural, namespaced=False, view=dict)
+    Kind[Json](
+        name=name,
+        group="kueue.x-k8s.io",
+        version="v1beta2",
+        older_versions=("v1beta1",),
+        plural=plural,
+        namespaced=False,
+        view=dict,
+        may_be_forbidden=True,
+    )
     for name, plural in (("ClusterQueue", "clusterqueues"), ("Cohort", "cohorts"))
 )
 

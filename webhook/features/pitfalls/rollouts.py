@@ -18,7 +18,8 @@ ROLLOUT = warning(
     id="gpu-rollout-stuck",
     summary="A Deployment's rolling update waits for a device that its old pod holds",
     why="With up to three replicas, the default strategy stops no pod before the new one runs. If the known nodes have "
-    "room for the replicas and no more, the next update never ends. Nothing is said without Nodes, or under Karpenter.",
+    "room for the replicas and no more, the next update never ends. Nothing is said without Nodes, under Karpenter, "
+    "or of a file that leaves `replicas` to an autoscaler.",
     fix="set `strategy: {type: Recreate}`, or `strategy.rollingUpdate.maxUnavailable: 1`",
 )
 
@@ -40,14 +41,13 @@ def check_rollout(workload: Workload, context: Context) -> Iterator[Finding]:
         and _fits_exactly(workload, asked, replicas, context)
     ):
         room = f"the known nodes have {listing(asked)} for {plural(replicas, 'pod')}"
-        place = ("spec", next((each for each in ("strategy", "replicas") if each in workload.raw["spec"]), "template"))
+        place = ("spec", "strategy" if "strategy" in workload.raw["spec"] else "replicas")
         yield ROLLOUT.at(place, f"{room}, so a rolling update can never start its extra pod")
 
 
 def kept_running(deployment: Json) -> int:
     """Its replicas, if an update stops none of them before a new pod is ready. Else 0."""
     replicas, strategy = dig(deployment, "spec", "replicas"), mapping_at(deployment, "spec", "strategy")
-    replicas = 1 if replicas is None else replicas
     if type(replicas) is not int or strategy.get("type") == "Recreate":
         return 0
     rolling = mapping_at(strategy, "rollingUpdate")

@@ -69,8 +69,9 @@ def surely_meant_by(resource: str, context: Context) -> str | None:
     known, offers = gpus.catalog(context).resources, context.derived(most_offered) or {}
     if resource.removesuffix(".shared") in known:
         return None
-    is_mig = re.search(r"\dg\W\d", resource)
-    return _meant(resource, offers, known) if is_mig else closest(resource, [names.GPU], cutoff=0.86)
+    if re.search(r"\dg\W?\d", resource):
+        return _meant(resource, offers, known)
+    return names.GPU if resource.lower().endswith(("/gpu", "/gpus")) else None
 
 
 def _meant_resource(resource: str, offers: Collection[str], known: Collection[str]) -> str | None:
