@@ -89,6 +89,11 @@ def test_settings_add_resources(tmp_path, limits, rule):
     assert rule in hwadmit("check", tmp_path).stdout
 
 
+@pytest.mark.parametrize("added", ["amd.com/gpus", "amd.com/gpu*"])
+def test_an_added_name_is_no_misspelling(added):
+    assert rules(m.gpu_pod({"amd.com/gpus": 1}), accelerators={"resources": [added]}) == []
+
+
 @pytest.mark.parametrize("name", ["npu", "acme.example/n.*u", "acme.example/a|b", "acme.example/a'"])
 def test_an_added_resource_cannot_be_a_pattern(name):
     with pytest.raises(ValueError, match="should match pattern"):

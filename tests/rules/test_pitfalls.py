@@ -10,6 +10,7 @@ PRODUCT, SMALL, LARGE = "nvidia.com/gpu.product", "nvidia.com/mig-1g.5gb", "nvid
 SHM = {"volumeMounts": [{"name": "shm", "mountPath": "/dev/shm/"}]}
 MEMORY_VOLUME = [{"name": "shm", "emptyDir": {"medium": "Memory"}}]
 ONE, TWO = m.node(offers={m.GPU: "1"}, count=1), m.node(offers={m.GPU: "2"})
+SHARING = [m.policy(sharing="sharing", default="any"), m.sharing_config_map()]
 SHARED_NODE = m.node(offers={m.GPU: "8"}, product=f"{m.A100}-SHARED")
 
 
@@ -140,6 +141,8 @@ LOOK_ALIKES = {
     "parallelism over nodes": [running("--tp", "4", "--nnodes", "2")],
     "parallelism over ray": [running("--tp", "4", "--distributed-executor-backend", "ray")],
     "parallelism in a group": [leader_worker_set(running("--tp", "4"))],
+    "parallelism with all GPUs": [running("--tp", "16", gpus=8, own=PRIVILEGED)],
+    "parallelism in a group by its variable": [running("--tp", "4", own=env(LWS_GROUP_SIZE="2"))],
     "a group's pod": [running("--tp", "4", labels={"leaderworkerset.sigs.k8s.io/name": "group"})],
     "several GPUs in one process": [running("python", "serve.py", shm=False)],
     "one process": [running("torchrun", "--nproc_per_node=1", shm=False)],
@@ -151,6 +154,7 @@ LOOK_ALIKES = {
     "the capability": [capable("video, utility", "h264_nvenc", "nvidia-smi")],
     "the image's capabilities": [running("h264_nvenc", gpus=1)],
     "capabilities from a variable": [capable("$(CAPABILITIES)", "h264_nvenc")],
+    "capabilities with another vendor": [m.gpu_pod({"amd.com/gpu": 1}, env(NVIDIA_DRIVER_CAPABILITIES="none"))],
     "capabilities under CDI": [m.policy(cdi={"enabled": True}), capable("compute", "h264_nvenc")],
     "the shared product": [SHARED_NODE, selecting(f"{m.A100}-SHARED")],
     "either product": [SHARED_NODE, m.gpu_pod(affinity=required(PRODUCT, m.A100, f"{m.A100}-SHARED"))],
@@ -158,6 +162,11 @@ LOOK_ALIKES = {
     "a product that may come": [TWO, selecting("NVIDIA-L4")],
     "a profile of that card": [selecting(m.A100, SMALL)],
     "a profile of an unknown card": [selecting("NVIDIA-Z900", SMALL)],
+    "a profile of a card whose profiles are deduced": [selecting("NVIDIA-H20-3e", SMALL)],
+    "a card that may yet be partitioned": [TWO, selecting(f"{m.A100}-MIG-1g.5gb")],
+    "a card that is about to be shared": [*SHARING, TWO, selecting(f"{m.A100}-SHARED")],
+    "a rollout on a card that is about to be shared": [*SHARING, ONE, deployment()],
+    "a rollout under HAMi": [ONE, deployment({m.GPU: 1, "nvidia.com/gpumem": 1000})],
     "a rollout with no nodes": [deployment()],
     "a rollout with room": [TWO, deployment()],
     "a rollout with room elsewhere": [ONE, m.node("n2", {m.GPU: "1"}, count=1), deployment()],
@@ -193,3 +202,14 @@ def test_a_mistake_gets_one_warning(rule, objects, words):
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_a_look_alike_is_left_alone(name):
     assert judging.verdict(*LOOK_ALIKES[name]) == []
+
+
+@pytest.mark.parametrize(
+    "pod",
+    [
+        running("--tp", "4", own=env(NVIDIA_VISIBLE_DEVICES="all")),
+        running("--tp", "4", resourceClaims=[{"name": "more", "resourceClaimName": "gpus"}]),
+    ],
+)
+def test_parallelism_is_not_judged_where_gpus_may_come_another_way(pod):
+    assert "gpu-parallelism" not in dict(judging.verdict(pod))
