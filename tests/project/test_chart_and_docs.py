@@ -121,5 +121,5 @@ def test_links_and_settings_named_in_the_docs_exist(page):
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
         assert (page.parent / link).exists(), link
     known = [row[0].strip("`") for row in generate.setting_rows()]
-    for name in re.findall(r"(?:`|settings\.)((?:gpu|cpu|recovery|server|certificates)\.[a-z_.]+)", text):
+    for name in re.findall(r"(?:`|settings\.)((?:gpu|cpu|recovery|server|certificates)\.[a-z_.]++)(?!/)", text):
         assert any(each.startswith(name) for each in known), name
