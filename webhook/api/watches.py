@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.kinds import Kind, Topic, View
+from webhook.fields import Json
 
 
 class Scope(NamedTuple):
@@ -27,6 +28,11 @@ class Watch:
     only: Callable[[Context], Iterable[Scope]] | None = None  # the objects that are trusted; it is asked at each change
     required: bool = False  # if not, the kind may be absent or forbidden, and a replica is ready without it
     must_be_fresh: bool = False  # a patch names its objects, so the table says when it is stale
+    trim: Callable[[Any], Any] | None = None  # cuts a cluster's view down to what other objects are judged by
+
+    def view(self, raw: Json) -> Any:
+        view = self.kind.view(raw)
+        return self.trim(view) if self.trim else view
 
     def scopes(self, context: Context) -> Iterable[Scope]:
         if not self.kind.in_api:

@@ -70,7 +70,7 @@ class Cache:
         watcher = self._watchers[scope.label] = Watcher(
             self._client,
             kind.path(scope.namespace),
-            kind.view,
+            watch.view,
             partial(self._publish, kind, scope),
             query,
             self._tolerated(watch),
