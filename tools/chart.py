@@ -94,6 +94,10 @@ def mutating_hooks():
     for kind in REGISTRY.judged_kinds:
         patchers = [(feature, each) for feature, each in on(WORKLOAD) if kind in each.kinds]
         yield from hook_for(kind.plural, rules([kind], "CREATE"), "tenants", patchers)
+    # Hardware pods reach the mutators already, by the hooks in webhooks.yaml.
+    mutators = [(feature, each) for feature in FEATURES for each in feature.mutators if each.when]
+    for hook in hook_for("other-pods", rules([POD], "CREATE"), "tenants", mutators):
+        yield hook._replace(when=conditions.unless_hardware(hook.when))
     yield from hook_for("pod-status", rules([POD], "UPDATE", "/status"), "all", on(POD_STATUS))
 
 

@@ -71,6 +71,10 @@ def suspect():
     )
 
 
+def unless_hardware(when):
+    return f'[object].exists(pod, {when}) &&\n!{{{{ include "hwadmit.cel.hardware" "object" }}}} &&\n{BY_USER}'
+
+
 def changed_annotation():
     names = [each.name for each in REGISTRY.annotations if each.use is Use.CONFIG]
     return any_of(f"object.metadata.?annotations[?'{n}'] != oldObject.metadata.?annotations[?'{n}']" for n in names)

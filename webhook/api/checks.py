@@ -41,6 +41,7 @@ class Mutator:
     run: Callable[[Mutation], None]
     rules: tuple[Rule, ...]
     has_policy: bool = False  # an admission policy can stand in for it, so its pods need not wait for us
+    when: str = ""  # more pods than its feature's resources and annotations bring; these never depend on us
 
 
 @dataclass(frozen=True, eq=False)
