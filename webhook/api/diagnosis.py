@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from webhook.api.context import Context
+from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.fields import Json
 from webhook.kube.metadata import name_of
@@ -62,6 +63,9 @@ class Evidence(Protocol):
 
     def context_of_nodes(self) -> Context:
         """The nodes alone, which takes fewer rights."""
+
+    def context_of(self, *kinds: Kind[Any]) -> Context:
+        """These kinds alone. One that may be forbidden and cannot be read is reported, and its table is not listed."""
 
 
 Diagnose = Callable[[Evidence], Iterable[Diagnosis]]

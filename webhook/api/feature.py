@@ -12,7 +12,7 @@ from webhook.api.context import Context
 from webhook.api.derived import Chart, Deriver
 from webhook.api.diagnosis import Diagnoser, TrialPod
 from webhook.api.findings import Rule
-from webhook.api.forecasts import Lookout, Supply
+from webhook.api.forecasts import Lookout, Supply, UnlistedOffers
 from webhook.api.formats import ConfigFormat
 from webhook.api.kinds import Kind
 from webhook.api.pod_names import PodAnnotation, Resources
@@ -58,6 +58,7 @@ class Feature:
     resources: Sequence[Resources] = ()
     resources_added_by: str = ""  # a setting that lists more names, each of which may end in `*`
     supplies: Sequence[Supply] = ()
+    unlisted_offers: Sequence[UnlistedOffers] = ()
     annotations: Sequence[PodAnnotation] = ()
     pod_words: Sequence[str] = ()  # besides those two: a pod with none of these in its text is not looked at
     plain_pods: PlainPods | None = None

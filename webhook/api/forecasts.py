@@ -19,6 +19,14 @@ class Supply:
     most: Callable[[Context], Mapping[str, int] | None]  # of each on one node; None if it cannot tell
 
 
+@dataclass(frozen=True)
+class UnlistedOffers:
+    """Resources that objects of this kind serve, though no Node lists them."""
+
+    kind: Kind[Any]
+    names: Callable[[Context], Collection[str]]
+
+
 class Update(NamedTuple):
     """Of an object that others are judged by."""
 

@@ -21,9 +21,10 @@ class Registry:
         self.charts = [each for feature in features for each in feature.charts]
         self.derivers = [each for feature in features for each in feature.derivers]
         self.supplies = [each for feature in features for each in feature.supplies]
+        self.unlisted_offers = [each for feature in features for each in feature.unlisted_offers]
         self.operators = [each for feature in features for each in feature.operators]
         self.summaries = [each for feature in features for each in feature.summaries]
-        self.summaries += [each.most for each in self.supplies]
+        self.summaries += [each.most for each in self.supplies] + [each.names for each in self.unlisted_offers]
         self.injected_env = [each for feature in features for each in feature.injected_env]
 
         self.kinds = {(kind.group, kind.name): kind for feature in features for kind in _kinds_of(feature)}

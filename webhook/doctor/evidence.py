@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from webhook.api.context import Context
+from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
+from webhook.api.store import EVERYWHERE
 from webhook.cluster import check_cluster
 from webhook.cluster.api import ApiError, Client, Query
 from webhook.engine import contexts
@@ -91,6 +94,20 @@ class LiveEvidence:
 
     def context_of_nodes(self) -> Context:
         return laid_over(contexts.for_cluster(self.settings), map(KubeObject, self.nodes))
+
+    def context_of(self, *kinds: Kind[Any]) -> Context:
+        context = contexts.for_cluster(self.settings)
+        for kind in kinds:
+            try:
+                found = self.if_served(kind.path())
+            except Unreadable:
+                if not kind.may_be_forbidden:
+                    raise
+                continue
+            if found is not None:
+                table = laid_over(context, map(KubeObject, found)).table(kind)
+                context = context.with_tables({kind.id: replace(table, listed=frozenset([EVERYWHERE]))})
+        return context
 
     def last_words(self, pod: Json, status: Json) -> str:
         for state in ("state", "lastState"):

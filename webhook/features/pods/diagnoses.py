@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from webhook.api.builtin import NODE
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.features.pods import resources
 from webhook.fields import text_at
@@ -21,10 +22,13 @@ def pending(evidence: Evidence) -> Iterator[Diagnosis]:
         return
     context = evidence.context_of_nodes()
     offers = context.derived(resources.most_offered) or {}
-    for raw in waiting:
-        for finding in resources.not_offered(Pod.of(raw, ""), context):
+    suspects = [pod for raw in waiting if any(resources.not_offered(pod := Pod.of(raw, ""), context))]
+    if suspects:
+        context = evidence.context_of(NODE, *(each.kind for each in evidence.registry.unlisted_offers))
+    for pod in suspects:
+        for finding in resources.not_offered(pod, context):
             # While other nodes serve that vendor's devices, the pod's own request is the likelier cause.
             domain = str(finding.path[-1]).partition("/")[0] + "/"
             is_outage = not any(amount and name.startswith(domain) for name, amount in offers.items())
             needs = Devices(domain, "") if is_outage else None
-            yield Diagnosis("pod-resource-not-offered", label_of(raw), finding.message, finding.help, needs=needs)
+            yield Diagnosis("pod-resource-not-offered", label_of(pod.raw), finding.message, finding.help, needs=needs)

@@ -99,6 +99,8 @@ def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
         offers = supply_of(name, context) if name in hardware and is_resource_name(name) else None
         if offers is None or amount <= offers.get(name, 0) or not hardware.family_of(name).is_on_nodes:
             continue
+        if any(name in context.derived(each.names) for each in context.registry.unlisted_offers):
+            continue
         if name in offers:
             message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {offers[name]}"
             finding = NOT_OFFERED.at(places[name][0], message, f"ask for at most {offers[name]} in one pod")
