@@ -40,8 +40,9 @@ class ObjectSet:
             is_unreadable = file.skipped == TEMPLATE or any(
                 each.findings and each.value is None for each in file.documents
             )
-            self.is_open |= (
-                is_unreadable and b"ConfigMap" in file.source.data and mentions_hardware(decoded(file.source))
+            data = file.source.data
+            self.is_open |= is_unreadable and (
+                b"resource.k8s.io/" in data or (b"ConfigMap" in data and mentions_hardware(decoded(file.source)))
             )
 
 
