@@ -51,7 +51,9 @@ def containers(name):
     variable = one_of({"name": "A", "value": "$(B)"}, {"name": VISIBLE, "value": "none"}, {"name": VISIBLE})
     limits = one_of({m.GPU: "1"}, {"nvidia.com/gpu.shared": "2"}) | some(**amounts)
     own = {"name": st.just(name), "image": st.just("image")}
-    return some(own, env=st.lists(variable, max_size=2), resources=some(limits=limits))
+    return some(
+        own, env=st.lists(variable, max_size=2), resources=some(limits=limits, claims=one_of([], [{"name": "gpu"}]))
+    )
 
 
 TOLERATIONS = one_of(
@@ -83,6 +85,7 @@ def pods(draw):
         some(initContainers=st.tuples(containers("init")).map(list), tolerations=st.lists(TOLERATIONS, max_size=2))
     )
     annotations = draw(some(**SWITCHES, **{"hwadmit.io/added-runtime-class": one_of("nvidia", "other")}))
+    spec["resourceClaims"] = [{"name": "gpu", "resourceClaimName": "unknown"}]
     namespace = draw(one_of(*["default"] * 4, *NAMESPACES))
     return m.pod(*regular, namespace=namespace, annotations=annotations, **spec, **draw(RARITIES))
 

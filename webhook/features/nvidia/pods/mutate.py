@@ -13,7 +13,7 @@ from webhook.features.nvidia.operator.policy import policy_of
 from webhook.features.nvidia.pods import annotations, classes, gpu_pods
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
 from webhook.features.nvidia.pods.settings import GpuSettings
-from webhook.fields import FieldPath, Json, dig
+from webhook.fields import FieldPath, Json, dig, value_at
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote
@@ -28,19 +28,14 @@ _GIVES_A_GPU = re.compile(r"^nvidia[.]com/|/.*(gpu|cuda)")
 
 def mutate(mutation: Mutation) -> None:
     pod, settings = mutation.pod, GpuSettings.of(mutation.context).gpu
-    if not settings.mutate:
-        return
-    asking = list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
-    choice = pod.annotations.get(annotations.OPT_IN)
-    if not (asking or choice == "true") or choice == "false" or not pod.spec.containers:
+    asking = _asking(pod)
+    if not (asking or _opts_in(pod)) or _is_left_alone(mutation):
         return
 
     def wanted(setting: bool, switch: str) -> bool:
         return setting and pod.annotations.get(switch) != "false"
 
-    if wanted(settings.toleration, annotations.TOLERATION_SWITCH) and not any(map(_tolerates, pod.spec.tolerations)):
-        toleration = {"key": names.GPU, "operator": "Exists", "effect": "NoSchedule"}
-        mutation.patch.append(("spec", "tolerations"), toleration)
+    _add_toleration(mutation)
     if _is_windows(pod):
         return
     confined = gpu_pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
@@ -53,9 +48,42 @@ def mutate(mutation: Mutation) -> None:
     if hidden_under:
         if pod.annotations.get(annotations.ADDED_CLASS) != hidden_under:
             mutation.patch.annotate(annotations.ADDED_CLASS, hidden_under)
-        hide_gpus(mutation.patch, pod.all_containers())
+        # A claim's driver decides what its container sees. But any claim would do to get round a denial, and NVIDIA's
+        # driver sets `void` too, so under a denial none is spared.
+        hidden = (each for each in pod.all_containers() if confined or not _lists_claims(pod, each[0]))
+        hide_gpus(mutation.patch, hidden)
     if wanted(settings.readiness.enabled, annotations.READINESS_SWITCH) and not _has_own_kernel(mutation):
         _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
+
+
+def only_tolerate(mutation: Mutation) -> None:
+    """For a pod that gets its GPU in another way. One that also requests a GPU has the toleration from `mutate`."""
+    if not (_asking(mutation.pod) or _opts_in(mutation.pod) or _is_left_alone(mutation)):
+        _add_toleration(mutation)
+
+
+def _asking(pod: Pod) -> list[Container]:
+    return list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
+
+
+def _opts_in(pod: Pod) -> bool:
+    return pod.annotations.get(annotations.OPT_IN) == "true"
+
+
+def _is_left_alone(mutation: Mutation) -> bool:
+    declines = mutation.pod.annotations.get(annotations.OPT_IN) == "false"
+    return declines or not (mutation.pod.spec.containers and GpuSettings.of(mutation.context).gpu.mutate)
+
+
+def _lists_claims(pod: Pod, container: FieldPath) -> bool:
+    return bool(value_at(pod.raw, (*container, "resources", "claims")))
+
+
+def _add_toleration(mutation: Mutation) -> None:
+    pod, settings = mutation.pod, GpuSettings.of(mutation.context).gpu
+    is_wanted = settings.toleration and pod.annotations.get(annotations.TOLERATION_SWITCH) != "false"
+    if is_wanted and not any(map(tolerates, pod.spec.tolerations)):
+        mutation.patch.append(("spec", "tolerations"), {"key": names.GPU, "operator": "Exists", "effect": "NoSchedule"})
 
 
 def hide_from_debuggers(debugging: Debugging, context: Context) -> list[Json]:
@@ -74,7 +102,7 @@ def our_class(pod: Pod) -> str | None:
     return name if any(note and note[1].value == name for note in notes) else None
 
 
-def _tolerates(toleration: Json) -> bool:
+def tolerates(toleration: Json) -> bool:
     """A narrower toleration of the same key is the author's choice."""
     everything = not toleration.get("key") and toleration.get("operator") == "Exists"
     return (everything or toleration.get("key") == names.GPU) and toleration.get("effect") in (None, "", "NoSchedule")

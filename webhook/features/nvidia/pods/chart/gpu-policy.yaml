@@ -39,6 +39,7 @@ spec:
 {{- if include "hwadmit.hasGpuPolicy" . }}
 {{- $asks := include "hwadmit.cel.limits" (list "object" (include "hwadmit.resources.nvidia.pods" .)) }}
 {{- $noDevice := "!c.?resources.?limits.orValue({}).exists(k, k.matches('^nvidia[.]com/|/.*(gpu|cuda)') && string(c.resources.limits[k]) != '0')" }}
+{{- $noDevice = printf "%s && (variables.confined || size(c.?resources.?claims.orValue([])) == 0)" $noDevice }}
 # A kind of our own, since the API server stops following a ConfigMap parameter once its policy has been reinstalled.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
