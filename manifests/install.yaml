@@ -96,6 +96,11 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.nvidia.com], resources: [computedomains], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [nvidiadrivers], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
@@ -303,6 +308,30 @@ webhooks:
         expression: |-
           (has(object.spec.runtimeClassName) &&
           object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName)
+  - name: other-pods.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /mutate}
+    rules:
+      - {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["hwadmit","kube-system","gpu-operator","nvidia-gpu-operator","gpu-operator-resources"]}
+    matchConditions:
+      - name: other-pods
+        expression: |-
+          [object].exists(pod, (has(pod.spec.resourceClaims))) &&
+          !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
+          object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
+              k.contains('/') && k.matches('^(nvidia[.]com/gpu$|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)') && string(c.resources.limits[k]) != '0'))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
 ---
 # Source: hwadmit/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -381,6 +410,7 @@ webhooks:
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
           pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          has(pod.spec.resourceClaims) ||
           pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
@@ -415,6 +445,7 @@ webhooks:
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
           pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+          has(pod.spec.resourceClaims) ||
           pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
@@ -447,7 +478,7 @@ webhooks:
       - name: other-workloads
         expression: |-
           has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu|kai-scheduler|kai[.]scheduler/queue')) &&
+          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu|claims:|claims"|kai-scheduler|kai[.]scheduler/queue')) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
@@ -524,6 +555,52 @@ webhooks:
       - {apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], operations: [CREATE, UPDATE]}
     matchConditions:
       - name: clusterpolicies
+        expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: resourceclaims.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: resourceclaims
+        expression: |-
+          ((oldObject == null && !request.userInfo.username.matches(
+            '^system:(kube-scheduler|kube-controller-manager|serviceaccount:kube-system:resource-claim-controller)$'))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: resourceclaimtemplates.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaimtemplates], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: resourceclaimtemplates
+        expression: |-
+          ((oldObject == null && !request.userInfo.username.matches(
+            '^system:(kube-scheduler|kube-controller-manager|serviceaccount:kube-system:resource-claim-controller)$'))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: deviceclasses.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [deviceclasses], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: deviceclasses
         expression: |-
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')

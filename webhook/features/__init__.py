@@ -11,6 +11,7 @@ NAMES = (
     "nvidia.sharing",
     "nvidia.forecast",
     "nvidia.pods",
+    "dra",
     "accelerators",
     "pitfalls",
     "recovery",

@@ -47,6 +47,7 @@ pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/
   e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
 pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
 pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
+has(pod.spec.resourceClaims) ||
 pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
 {{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }})
 {{- end }}
@@ -70,7 +71,7 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 
 {{- define "hwadmit.cel.suspectCarrier" -}}
 has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}|kai-scheduler|kai[.]scheduler/queue'))
+['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}|claims:|claims"|kai-scheduler|kai[.]scheduler/queue'))
 {{- end }}
 
 {{- define "hwadmit.rules.carriers" -}}
@@ -102,6 +103,16 @@ has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue
 (!has(object.spec.podFailurePolicy) && {{ include "hwadmit.cel.hardware" "object.spec.template" }})
 {{- end }}
 
+{{- define "hwadmit.mutatingHooks.other-pods.rules" -}}
+- {apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+{{- end }}
+
+{{- define "hwadmit.mutatingHooks.other-pods.when" -}}
+[object].exists(pod, (has(pod.spec.resourceClaims))) &&
+!{{ include "hwadmit.cel.hardware" "object" }} &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
 {{- define "hwadmit.mutatingHooks.pod-status.rules" -}}
 - {apiGroups: [''], apiVersions: [v1], resources: [pods/status], operations: [UPDATE]}
 {{- end }}
@@ -117,6 +128,8 @@ has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue
 {{- include "hwadmit.webhook" (dict "root" . "path" "/mutate" "name" "jobs" "namespaces" "tenants"
   "rules" "hwadmit.mutatingHooks.jobs.rules" "when" "hwadmit.mutatingHooks.jobs.when") }}
 {{- end }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/mutate" "name" "other-pods" "namespaces" "tenants"
+  "rules" "hwadmit.mutatingHooks.other-pods.rules" "when" "hwadmit.mutatingHooks.other-pods.when") }}
 {{- if or (dig "recovery" "enabled" false .Values.settings) }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/mutate" "name" "pod-status" "namespaces" "all"
   "rules" "hwadmit.mutatingHooks.pod-status.rules" "when" "hwadmit.mutatingHooks.pod-status.when") }}
@@ -174,6 +187,34 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
+{{- define "hwadmit.validatingHooks.resourceclaims.rules" -}}
+- {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.resourceclaims.when" -}}
+((oldObject == null && !request.userInfo.username.matches(
+  '^system:(kube-scheduler|kube-controller-manager|serviceaccount:kube-system:resource-claim-controller)$'))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.resourceclaimtemplates.rules" -}}
+- {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaimtemplates], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.resourceclaimtemplates.when" -}}
+((oldObject == null && !request.userInfo.username.matches(
+  '^system:(kube-scheduler|kube-controller-manager|serviceaccount:kube-system:resource-claim-controller)$'))) &&
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.deviceclasses.rules" -}}
+- {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [deviceclasses], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.deviceclasses.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
 {{- define "hwadmit.validatingHooks.nvidiadrivers.rules" -}}
 - {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
 {{- end }}
@@ -220,6 +261,12 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   "rules" "hwadmit.validatingHooks.nodes.rules" "when" "hwadmit.validatingHooks.nodes.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterpolicies" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.clusterpolicies.rules" "when" "hwadmit.validatingHooks.clusterpolicies.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourceclaims" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.resourceclaims.rules" "when" "hwadmit.validatingHooks.resourceclaims.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourceclaimtemplates" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.resourceclaimtemplates.rules" "when" "hwadmit.validatingHooks.resourceclaimtemplates.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "deviceclasses" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.deviceclasses.rules" "when" "hwadmit.validatingHooks.deviceclasses.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "nvidiadrivers" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.nvidiadrivers.rules" "when" "hwadmit.validatingHooks.nvidiadrivers.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourcequotas" "namespaces" "all"
@@ -241,6 +288,11 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   - {apiGroups: [hwadmit.io], resources: [gpufacts], resourceNames: [hwadmit], verbs: [get, update, delete]}
   - {apiGroups: [hwadmit.io], resources: [gpufacts], verbs: [create]}
 {{- end }}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.nvidia.com], resources: [computedomains], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [nvidiadrivers], verbs: [list, watch]}
 {{- if or (dig "recovery" "enabled" false .Values.settings) }}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}

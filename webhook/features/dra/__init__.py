@@ -1,0 +1,35 @@
+"""Devices through Dynamic Resource Allocation: claims, templates and classes, and the pods that use them."""
+
+from webhook.api.feature import Feature, SystemPods
+from webhook.api.forecasts import UnlistedOffers
+from webhook.api.watches import Watch
+from webhook.features.dra import checks, classes, diagnoses, nvidia, pods
+from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim
+from webhook.features.dra.devices import RESOURCE_SLICE
+
+FEATURE = Feature(
+    pod_words=["claims:", 'claims"'],  # a pod's `resourceClaims` and a container's `claims`, in YAML and in JSON
+    file_words=["resource.k8s.io/", "ComputeDomain"],
+    checks=[
+        checks.check_claim,
+        checks.check_template,
+        checks.check_class,
+        pods.check_entries,
+        pods.check_missing,
+        pods.check_unused,
+        pods.check_node_name,
+        pods.check_limits,
+        pods.check_replicas,
+    ],
+    mutators=[pods.MUTATOR],
+    system_pods=SystemPods.SPARED,
+    watches=[
+        Watch(CLAIM, trim=Claim.outline),
+        Watch(TEMPLATE, trim=Claim.outline),
+        Watch(DEVICE_CLASS),
+        Watch(RESOURCE_SLICE),
+        Watch(nvidia.COMPUTE_DOMAIN),
+    ],
+    unlisted_offers=[UnlistedOffers(DEVICE_CLASS, classes.extended_resources)],
+    diagnosers=[diagnoses.claims],
+)

@@ -1,0 +1,168 @@
+"""Whether the scheduler could allocate a claim, if no device were taken."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from webhook.api.context import Context
+from webhook.api.findings import Cause, Finding, error, error_if, warning
+from webhook.features.dra import classes, devices, hopeless, nvidia, selection
+from webhook.features.dra.cel.values import ATTRIBUTES, Field
+from webhook.features.dra.claims import Aim, Claim, Option, Request
+from webhook.features.dra.devices import Device
+from webhook.features.dra.matching import Matcher
+from webhook.fields import FieldPath, text_at
+from webhook.text import plural, quote, suggest
+
+MOST_DEVICES = 32  # AllocationResultsMaxSize
+
+TOO_MANY = error(
+    id="dra-count-limit",
+    summary=f"A claim asks for more than {MOST_DEVICES} devices",
+    why="The API server accepts it, and the scheduler fails on it whatever the hardware.",
+    fix="split it into several claims",
+)
+NOT_ON_ONE_NODE = warning(
+    id="dra-count-unavailable",
+    summary="No known node has as many devices as a claim asks for",
+    why="One node serves the whole claim, so the pod stays Pending until a larger one appears.",
+    fix="ask for fewer, or spread the work over several pods",
+)
+CONSTRAINT = warning(
+    id="dra-constraint-unmet",
+    summary="A claim's devices cannot agree on the attribute that it matches",
+    why="A device without the attribute is never chosen, and the scheduler says only that it cannot allocate.",
+    fix="name an attribute that the devices publish, with its domain",
+)
+
+
+class Prospect(NamedTuple):
+    """Of one option."""
+
+    candidates: set[Device] | None = None  # that may suit it; None if no device of its class is known
+    obstacle: Finding | None = None
+
+
+def check_limit(claim: Claim) -> Iterator[Finding]:
+    total = 0
+    for request in claim.requests:
+        least = min(request.options, key=lambda each: each.count or 1)
+        total += least.count or 1
+        if total > MOST_DEVICES:
+            message = f"this makes {total} devices, and a claim holds at most {MOST_DEVICES}"
+            yield TOO_MANY.at((*least.path, "count"), message)
+            return
+
+
+class Allocator:
+    def __init__(self, claim: Claim, context: Context, matcher: Matcher) -> None:
+        self._claim, self._context, self._matcher = claim, context, matcher
+        self._inventory = context.derived(devices.inventory)
+        self._candidates: dict[Option, set[Device]] = {}  # of the requests that have no alternatives
+
+    def findings(self) -> list[Finding]:
+        found = [finding for request in self._claim.requests for finding in self._request(request)]
+        return found or list(self._constraints()) or list(self._together())
+
+    def _request(self, request: Request) -> Iterator[Finding]:
+        """The scheduler tries alternatives in order, until one is met or fails."""
+        is_only, obstacles = len(request.options) == 1, []
+        for option in request.options:
+            candidates, obstacle = self._prospect(option, is_only)
+            if is_only and candidates:
+                self._candidates[option] = candidates
+            if obstacle is None and candidates:
+                return
+            if obstacle and obstacle.rule == selection.FAILS.id:
+                yield obstacle if is_only else obstacle.as_warning()
+                return
+            obstacles.append(obstacle)
+        if all(obstacles):
+            yield from (each if is_only else each.as_warning() for each in obstacles if each)
+
+    def _prospect(self, option: Option, is_only: bool) -> Prospect:
+        matcher, device_class = self._matcher, classes.find(option.class_name, self._context)
+        aim = device_class.aim if device_class else Aim()
+        stock = nvidia.CLASSES.get(option.class_name)
+        cause = Cause.OWN if stock and stock.aim == aim else Cause.DISAGREEMENT
+        anywhere = selection.on_any_hardware(option.selectors, aim, matcher, cause)
+        known = [each for each in self._inventory.devices if aim.driver in ("", each.driver)]
+        if not (device_class and known):
+            return Prospect(obstacle=anywhere)
+        admitted = matcher.sift(device_class.selectors, known, ())
+        if not admitted.possible:
+            # A class that fails is told so itself. One that names no driver may be for hardware that we do not see.
+            empty = self._empty_class(option, aim) if aim.driver and not admitted.failing else None
+            return Prospect(obstacle=(anywhere if is_only else None) or empty)
+        sifting = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
+        if anywhere and not sifting.passed and (anywhere.is_error or not (sifting.failing or sifting.emptied)):
+            return Prospect(obstacle=anywhere)
+        candidates = set(sifting.possible)
+        return Prospect(candidates, selection.on_known_devices(sifting, matcher) or self._too_few(option, candidates))
+
+    def _empty_class(self, option: Option, aim: Aim) -> Finding:
+        message = f"no known device of {quote(aim.driver)} is in the class {quote(option.class_name)}"
+        help = None
+        if aim in (Aim(nvidia.DRIVER, "gpu"), Aim(nvidia.DRIVER, "mig")):
+            help = "a GPU is offered either whole or, in MIG mode, as the instances that it has"
+        path = (*option.path, "deviceClassName")
+        return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)
+
+    def _most(self, candidates: set[Device], alike_in: Field | None = None) -> int | None:
+        """On one node. None if that is not known."""
+        if not self._matcher.affords(1000 * sum(map(len, self._inventory.nodes))):
+            return None
+        value_of = {each: dict(each.published).get(alike_in) if alike_in else "" for each in candidates}
+        if None in value_of.values() or any(each.is_shareable for each in candidates):
+            return None
+        counts: Counter[object] = Counter()
+        for number, node in enumerate(self._inventory.nodes):
+            for device in candidates.intersection(node):
+                counts[number, value_of[device]] += node[device]
+        return max(counts.values(), default=0)
+
+    def _too_few(self, option: Option, candidates: set[Device]) -> Finding | None:
+        most = self._most(candidates) if (option.count or 1) > 1 else None
+        if most is None or most >= (option.count or 1):
+            return None
+        message = f"`count` is {option.count}, but no known node has more than {plural(most, 'such device')}"
+        return NOT_ON_ONE_NODE.at((*option.path, "count"), message, cause=Cause.DISAGREEMENT)
+
+    def _together(self) -> Iterator[Finding]:
+        wanted = sum(option.count or 1 for option in self._candidates)
+        most = self._most(set().union(*self._candidates.values())) if len(self._candidates) > 1 else None
+        if most is not None and most < wanted and "adminAccess" not in str(self._claim.raw):
+            message = f"the requests need {wanted} devices together, but no known node has more than {most} for them"
+            yield NOT_ON_ONE_NODE.at((*self._claim.path, "requests"), message, cause=Cause.DISAGREEMENT)
+
+    def _constraints(self) -> Iterator[Finding]:
+        for path, constraint in self._claim.items("constraints"):
+            name = text_at(constraint, "matchAttribute")
+            options = [each for each in self._claim.named_by(constraint) if "/" not in each.name]
+            if "/" in name and (finding := self._constraint((*path, "matchAttribute"), name, options)):
+                yield finding
+
+    def _constraint(self, path: FieldPath, name: str, options: list[Option]) -> Finding | None:
+        field = devices.field_of(ATTRIBUTES, name, "")
+        having: set[Device] = set()
+        for option in options:
+            lack = f"request {quote(option.name)} has no device with the attribute {quote(name)}"
+            if option not in self._candidates:
+                if reason := hopeless.lacks_attribute(field, classes.aim_of(option, self._context)):
+                    return CONSTRAINT.at(path, f"{lack}: {reason.problem}", cause=Cause.DISAGREEMENT)
+                continue
+            candidates = self._candidates[option]
+            if not self._matcher.affords(1000 * len(candidates)):
+                return None
+            own = {each for each in candidates if field in dict(each.published)}
+            if not own:
+                fields = {each for device in candidates for each, _ in device.published if each.section == ATTRIBUTES}
+                names = sorted(f"{each.domain}/{each.name}" for each in fields)
+                return CONSTRAINT.at(path, lack, suggest(name, names, "they have"), cause=Cause.DISAGREEMENT)
+            having |= own
+        wanted = sum(option.count or 1 for option in options if option in self._candidates)
+        most = self._most(having, field) if wanted > 1 else None
+        if most is None or most >= wanted or "adminAccess" in str(self._claim.raw):
+            return None
+        message = f"no known node has more than {most} of the {wanted} devices with the same {quote(name)}"
+        return CONSTRAINT.at(path, message, "ask for fewer, or drop the constraint", cause=Cause.DISAGREEMENT)

@@ -1,0 +1,73 @@
+"""The checks of claims, templates and classes. At admission these run in a worker, never on the event loop."""
+
+from collections.abc import Iterator
+
+from webhook.api.checks import Check, check
+from webhook.api.context import Context
+from webhook.api.findings import Cause, Finding, error_if
+from webhook.features.dra import allocation, classes, configs, devices, layout, nvidia, selection
+from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, items_at
+from webhook.features.dra.configs import Config
+from webhook.features.dra.matching import Matcher
+from webhook.text import quote
+
+_OF_SELECTORS = (selection.INVALID, selection.FAILS, selection.NO_MATCH)
+_OF_CLAIMS = (
+    *(layout.INVALID, classes.UNKNOWN, allocation.TOO_MANY, allocation.NOT_ON_ONE_NODE, allocation.CONSTRAINT),
+    *_OF_SELECTORS,
+    *configs.RULES,
+)
+# A spec cannot change, and what Kubernetes makes of a template was judged in that template.
+_IS_NEW = """(oldObject == null && !request.userInfo.username.matches(
+  '^system:(kube-scheduler|kube-controller-manager|serviceaccount:kube-system:resource-claim-controller)$'))"""
+
+
+def findings_of(claim: Claim, context: Context) -> Iterator[Finding]:
+    if not claim.raw:
+        return
+    matcher = Matcher()
+    yield from layout.check(claim)
+    yield from classes.check_names(claim, context)
+    yield from selection.refused((each for option in claim.options for each in option.selectors), matcher)
+    yield from list(allocation.check_limit(claim)) or allocation.Allocator(claim, context, matcher).findings()
+    aims = {option.name: classes.aim_of(option, context) for option in claim.options}
+    written = [
+        Config(path, raw, {each.name: aims[each.name] for each in claim.named_by(raw)})
+        for path, raw in claim.items("config")
+    ]
+    is_stock = all(each.class_name in nvidia.CLASSES for each in claim.options)
+    yield from configs.check(written, Cause.OWN if is_stock else Cause.DISAGREEMENT)
+
+
+check_claim = Check(findings_of, on=CLAIM, rules=_OF_CLAIMS, when=_IS_NEW)
+check_template = Check(findings_of, on=TEMPLATE, rules=_OF_CLAIMS, when=_IS_NEW)
+
+
+@check(on=DEVICE_CLASS, rules=[*_OF_SELECTORS, *configs.RULES])
+def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding]:
+    matcher = Matcher()
+    yield from selection.refused(device_class.selectors, matcher)
+    if finding := fault_of_selectors(device_class, context, matcher):
+        yield finding
+    written = items_at({"spec": device_class.spec}, ("spec", "config"))
+    yield from configs.check([Config(*each, {device_class.name: device_class.aim}) for each in written], Cause.OWN)
+
+
+def fault_of_selectors(device_class: DeviceClass, context: Context, matcher: Matcher) -> Finding | None:
+    """That it admits no known device is none: a chart brings classes for hardware that a cluster may lack."""
+    selectors, aim, known = device_class.selectors, device_class.aim, context.derived(devices.inventory).devices
+    sifting = matcher.sift(selectors, known, ())
+    anywhere = None if sifting.passed else selection.on_any_hardware(selectors, aim, matcher, Cause.OWN)
+    if failing := None if anywhere and anywhere.is_error else sifting.failing:
+        selector = matcher.compiled(failing.expression.text)
+        domains = {field.domain for field in getattr(selector, "fields", ())}
+        own = aim.driver or min(domains & {each.driver for each in known}, default="")
+        is_foreign = own and all(each.driver != own for each in failing.devices)
+        help = f"a class sees every driver's devices, so begin with `device.driver == '{own}' &&`"
+        return selection.failure(failing, matcher, help if is_foreign else None)
+    drivers = {nvidia.DRIVER, nvidia.DOMAIN_DRIVER, *(each.driver for each in known)}
+    if aim.driver and aim.driver not in drivers and (meant := classes.near_miss(aim.driver, sorted(drivers))):
+        path = next((each.path for each in selectors if aim.driver in each.text), selectors[0].path)
+        message, help = f"no known driver is named {quote(aim.driver)}", f"did you mean {quote(meant)}?"
+        return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)
+    return anywhere

@@ -1,0 +1,57 @@
+"""The DeviceClass that a request names."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from webhook.api.context import Context
+from webhook.api.findings import Cause, Finding, warning
+from webhook.features.dra import nvidia
+from webhook.features.dra.claims import DEVICE_CLASS, Aim, Claim, DeviceClass, Option
+from webhook.text import quote, suggest
+
+UNKNOWN = warning(
+    id="dra-class-unknown",
+    summary="A claim names a DeviceClass that does not exist",
+    why="The API server accepts the claim, and its pods stay Pending. Classes come with drivers' charts, so in files "
+    "only a near miss of a known name is reported.",
+    fix="name a class that `kubectl get deviceclasses` lists",
+)
+
+
+def find(name: str, context: Context) -> DeviceClass | None:
+    return context.table(DEVICE_CLASS).get(name) or nvidia.CLASSES.get(name)
+
+
+def aim_of(option: Option, context: Context) -> Aim:
+    found = find(option.class_name, context)
+    return found.aim.narrowed_by(option.aim) if found else option.aim
+
+
+def extended_resources(context: Context) -> set[str]:
+    return {each.extended_resource for each in context.table(DEVICE_CLASS).values()} - {""}
+
+
+def near_miss(name: str, known: Iterable[str]) -> str | None:
+    """Stricter than `closest`: the names of sibling classes and drivers are much alike too."""
+    from rapidfuzz.distance import OSA  # slow to import, and a clean file never needs it
+
+    for each in known:
+        slips = 2 if name.partition(".")[0] == each.partition(".")[0] else 1
+        is_sibling = re.findall("[0-9]+", name) != re.findall("[0-9]+", each)
+        if name != each and not is_sibling and OSA.distance(name.lower(), each, score_cutoff=slips) <= slips:
+            return each
+    return None
+
+
+def check_names(claim: Claim, context: Context) -> Iterator[Finding]:
+    table = context.table(DEVICE_CLASS)
+    for option in claim.options:
+        name = option.class_name
+        if not name or "/" in name or find(name, context):  # the API server refuses the first two
+            continue
+        known = sorted(each for _, each in table.names())
+        path, message = (*option.path, "deviceClassName"), f"there is no DeviceClass {quote(name)}"
+        if meant := near_miss(name, [*known, *nvidia.CLASSES]):
+            yield UNKNOWN.at(path, message, f"did you mean {quote(meant)}?", cause=Cause.DISAGREEMENT)
+        elif table and table.is_listed():  # a cluster that serves only a beta lists nothing
+            yield UNKNOWN.at(path, message, suggest(name, known, "the cluster has"), cause=Cause.DISAGREEMENT)

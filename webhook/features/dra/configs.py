@@ -1,0 +1,79 @@
+"""Whether an opaque config reaches NVIDIA's driver, and suits the devices that it is for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from webhook.api.findings import Cause, Finding, error, error_if, warning
+from webhook.features.dra import nvidia, parameters
+from webhook.features.dra.claims import Aim
+from webhook.features.dra.parameters import KINDS
+from webhook.fields import FieldPath, Json, mapping_at, text_at
+from webhook.text import quote
+
+DRIVER = warning(
+    id="dra-config-driver",
+    summary="NVIDIA's DRA config is addressed to another driver",
+    why="A driver skips a config that is not for its exact name, so the pod runs without it and nothing says so.",
+    fix=f"write `driver: {nvidia.DRIVER}`",
+)
+KIND = error(
+    id="dra-config-kind",
+    summary="NVIDIA's DRA config is of a kind that does not suit the device",
+    why="The driver refuses to prepare the device if the config names its request. If it names none, the config is "
+    "skipped, and this is a warning.",
+    fix="use `GpuConfig` for whole GPUs, `MigDeviceConfig` for MIG instances and `VfioDeviceConfig` for passthrough",
+)
+RULES = (DRIVER, KIND, parameters.UNKNOWN_KEY, parameters.VALUE)
+
+
+class Config(NamedTuple):
+    path: FieldPath
+    raw: Json
+    aims: Mapping[str, Aim]  # of the requests that it applies to, by name
+
+    @property
+    def driver(self) -> str:
+        return text_at(self.raw, "opaque", "driver")
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.raw, "opaque", "parameters", "kind")
+
+
+def check(configs: Sequence[Config], cause: Cause) -> Iterator[Finding]:
+    """`cause` is that of a finding which rests on the aims."""
+    for index, config in enumerate(configs):
+        path, written = (*config.path, "opaque"), mapping_at(config.raw, "opaque", "parameters")
+        kind = KINDS.get(config.kind)
+        reached = {name: aim for name, aim in config.aims.items() if aim.driver in ("", config.driver)}
+        is_ours = config.driver in (nvidia.DRIVER, nvidia.DOMAIN_DRIVER)
+        if kind and config.driver != kind.driver and text_at(written, "apiVersion") == parameters.API_VERSION:
+            # A fork of the driver may take the same kinds under a name of its own.
+            if is_ours or not any(aim.driver for aim in reached.values()):
+                message = f"this {quote(config.kind)} is addressed to {quote(config.driver)}, so it is not applied"
+                yield DRIVER.at((*path, "driver"), message, f"write `driver: {kind.driver}`")
+        elif is_ours:
+            # The last config for a request wins, and the driver only validates those that it applies.
+            later = {name for each in configs[index + 1 :] if each.driver == config.driver for name in each.aims}
+            applied = {name: aim for name, aim in reached.items() if name not in later}
+            unsuited = list(_unsuited(config, applied, cause))
+            is_applied = bool(applied) and not unsuited
+            for finding in parameters.check((*path, "parameters"), written):
+                is_decoded = bool(reached) and finding.rule == parameters.UNKNOWN_KEY.id
+                yield finding if is_applied or is_decoded else finding.as_warning()
+            yield from unsuited
+
+
+def _unsuited(config: Config, aims: Mapping[str, Aim], cause: Cause) -> Iterator[Finding]:
+    kind, is_named = KINDS.get(config.kind), bool(config.raw.get("requests"))
+    if kind is None or kind.driver != nvidia.DRIVER:
+        return
+    others = {name: aim.type for name, aim in aims.items() if aim.type in nvidia.NOUNS and aim.type != kind.type}
+    if others and (is_named or len(others) == len(aims)):
+        name, type = next(iter(others.items()))
+        meant = next(each for each, its in KINDS.items() if its.type == type)
+        result = "the driver refuses it" if is_named else "it is skipped"
+        message = f"{quote(name)} gets {nvidia.NOUNS[type]}, which {quote(config.kind)} does not suit, so {result}"
+        severity = error_if(is_named and "/" not in name)  # an alternative may never be chosen
+        path = (*config.path, "opaque", "parameters", "kind")
+        yield KIND.at(path, message, f"write `kind: {meant}`", severity, cause=cause)

@@ -1,0 +1,174 @@
+"""Finds a selector that no device can satisfy, without any ResourceSlice: by its literals and by NVIDIA's schema."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from webhook.api.findings import Help
+from webhook.features.dra import nvidia
+from webhook.features.dra.cel import selectors, tree, values
+from webhook.features.dra.cel.tree import Node
+from webhook.features.dra.cel.values import Field
+from webhook.features.dra.claims import Aim
+from webhook.text import listing, quote, suggest
+
+_ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
+_COMPARISONS = ("compareTo", "isGreaterThan", "isLessThan")
+_OF_TEXT = ("contains", "startsWith", "endsWith", "matches", "lowerAscii", "upperAscii", "split")
+_LAZY = (tree.CHOICE, tree.LOOP, "orValue")  # only their first operand is sure to be evaluated
+
+
+class Reason(NamedTuple):
+    problem: str
+    help: Help
+    fails: bool  # rather than being false
+    is_certain: bool = True  # names and values change between the driver's releases
+    is_literal: bool = False  # it holds whatever the class
+
+
+def reason(root: Node, aim: Aim) -> Reason | None:
+    if literal := _Reading("", "").never_true(root):
+        return literal
+    if aim.driver not in ("", nvidia.DRIVER):
+        return None
+    types = [aim.type] if aim.type in nvidia.NOUNS else list(nvidia.NOUNS)
+    found = _all(_Reading(type, aim.driver).never_true(root) for type in types)
+    return found._replace(is_certain=False) if found and not aim.driver else found
+
+
+def _all(reasons: Iterable[Reason | None]) -> Reason | None:
+    """One that stands for them all, if each is one."""
+    every = list(reasons)
+    found = [each for each in every if each]
+    return min(found, key=lambda each: each.is_certain) if len(found) == len(every) else None
+
+
+def _any(reasons: Iterable[Reason | None]) -> Reason | None:
+    return max(filter(None, reasons), key=lambda each: each.is_certain, default=None)
+
+
+class _Reading(NamedTuple):
+    type: str  # of NVIDIA's device; empty for any device of any driver
+    driver: str  # empty if only a field's domain says that the device is NVIDIA's
+
+    def never_true(self, node: Node) -> Reason | None:
+        if node.op in (tree.AND, tree.OR):
+            return (_any if node.op == tree.AND else _all)(map(self.never_true, node.args))
+        if failure := self.failure(node):
+            return failure
+        if node.op == tree.EQUAL and self.type:
+            return self._unequal(*node.args) or self._unequal(*reversed(node.args))
+        if node.op == tree.READ and self._sort(node) not in ("", "bool"):
+            return Reason("its result is neither true nor false", "compare the value with something", fails=True)
+        return None
+
+    def failure(self, node: Node) -> Reason | None:
+        """Why evaluating it always ends in an error."""
+        if node.op in (tree.AND, tree.OR):  # either side's answer can outweigh the other's error
+            return _all(map(self.failure, node.args))
+        if inner := _any(map(self.failure, node.args[:1] if node.op in _LAZY else node.args)):
+            return inner
+        if node.op in ("quantity", "semver"):
+            return _unreadable(node)
+        if not self.type:
+            return None
+        return self._absent(node.value) if node.op == tree.READ else self._mismatch(node)
+
+    def _sort(self, node: Node) -> str:
+        if node.op == tree.READ:
+            published = nvidia.published(node.value) if self.type else None
+            return published.sort if published else ""
+        if node.op == tree.LITERAL:
+            return values.sort_of(node.value)
+        return {"quantity": "quantity", "semver": "version"}.get(node.op, "")
+
+    def _absent(self, field: Field) -> Reason | None:
+        name, published = quote(field.name), nvidia.published(field)
+        if published:
+            if self.type in published.types or field.domain != nvidia.DRIVER:
+                return None
+            other = published.types[0]
+            help = f"only {nvidia.NOUNS[other]} have it; their class is `{nvidia.CLASS_OF_TYPE[other]}`"
+            is_certain = self.type == "gpu"  # the other types are still gaining attributes
+            return Reason(f"{nvidia.NOUNS[self.type]} have no {name}", help, True, is_certain)
+        if not self.driver and field.domain != nvidia.DRIVER:
+            return None
+        if meant := next((each for each in nvidia.FIELDS if each.name == field.name), None):
+            help = f"write {quote(spelt(meant))}"
+            if meant.domain != field.domain:
+                return Reason(f"NVIDIA's devices have no {name} in the domain {quote(field.domain)}", help, True, False)
+            return Reason(f"{name} is among a device's `{meant.section}`, not its `{field.section}`", help, True)
+        if field.domain == nvidia.STANDARD_DOMAIN:  # Kubernetes keeps adding to it
+            return None
+        known = [each.name for each, its in nvidia.FIELDS.items() if self.type in its.types and each[0] == field[0]]
+        return Reason(f"NVIDIA's driver publishes no {name}", suggest(field.name, known, "it has"), True, False)
+
+    def _mismatch(self, node: Node) -> Reason | None:
+        read = next((each.value for each in node.args if each.op == tree.READ and self._sort(each)), None)
+        if read is None:
+            return None
+        left, right = self._sort(node.args[0]), self._sort(node.args[-1])
+        differ = bool(left and right) and left != right
+        if not (
+            (node.op in _ORDERINGS and (differ or "version" in (left, right)))
+            or (node.op in _COMPARISONS and (differ or left in ("text", "number", "bool")))
+            or (node.op in _OF_TEXT and left not in ("", "text"))
+            or (node.op == tree.EQUAL and differ and left == "version")  # the other way round it is merely false
+        ):
+            return None
+        sort = nvidia.FIELDS[read].sort
+        help = selectors.VERSION_HELP if sort == "version" else "compare values of one type"
+        problem = f"{quote(read.name)} is {_a(sort)}, which {quote(node.op.strip('_'))} cannot take like this"
+        return Reason(problem, help, fails=True)
+
+    def _unequal(self, subject: Node, other: Node) -> Reason | None:
+        if subject.op == tree.DRIVER and self.driver and other.text not in (None, self.driver):
+            return Reason(f"the class admits only devices of `{self.driver}`", "name another class", fails=False)
+        own, theirs = self._sort(subject), self._sort(other)
+        if subject.op != tree.READ or not (own and theirs):
+            return None
+        if own != theirs:
+            help = selectors.VERSION_HELP if own == "version" else "compare values of one type"
+            return Reason(f"{quote(subject.value.name)} is {_a(own)}, and never equals {_a(theirs)}", help, False)
+        return None if other.text is None else self._value(subject.value.name, other.text)
+
+    def _value(self, name: str, text: str) -> Reason | None:
+        problem = f"no device has the {quote(name)} {quote(text)}"
+        if name == "type" and text != self.type:
+            if text not in nvidia.NOUNS:
+                return Reason(problem, f"the types are {listing(nvidia.NOUNS)}", False, is_certain=False)
+            help = f"the class of {nvidia.NOUNS[text]} is `{nvidia.CLASS_OF_TYPE[text]}`"
+            return Reason(f"the class admits only {nvidia.NOUNS[self.type]}", help, False)
+        if name == "profile" and "mig-" in text:
+            return Reason(problem, f"leave the resource's prefix out: {quote(text.partition('mig-')[2])}", False)
+        if name == "productName" and re.match("(?:NVIDIA|Tesla)-", text):
+            return Reason(problem, "that is the node label's spelling; the attribute keeps its spaces", False, False)
+        spellings = nvidia.SPELLINGS.get(name, ())
+        if text not in spellings and text.lower().replace("-", " ") in map(str.lower, spellings):
+            return Reason(problem, suggest(text, spellings), False, is_certain=False)
+        return None
+
+
+def spelt(field: Field) -> str:
+    return f"device.{field.section}['{field.domain}'].{field.name}"
+
+
+def _a(sort: str) -> str:
+    return sort if sort == "text" else f"a {sort}"
+
+
+def _unreadable(call: Node) -> Reason | None:
+    text = call.args[0].text if len(call.args) == 1 else None
+    if text is None or (values.of_quantity if call.op == "quantity" else values.of_version)(text):
+        return None
+    if call.op == "quantity":
+        help = "write the unit as in `40Gi` or `40G`, with no space and no `B`"
+        return Reason(f"{quote(text)} is no quantity", help, fails=True, is_literal=True)
+    meant = values.of_version(text, normalise=True)
+    help = f"write {quote(values.shown(meant))}" if meant else "write three numbers, as in `8.0.0`"
+    return Reason(f"{quote(text)} is no semantic version", help, fails=True, is_literal=True)
+
+
+def lacks_attribute(field: Field, aim: Aim) -> Reason | None:
+    """For a constraint."""
+    return reason(Node(tree.HAS, (Node(tree.READ, (), field, 0, 0),), "", 0, 0), aim)

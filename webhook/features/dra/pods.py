@@ -1,0 +1,224 @@
+"""Pods and workloads against their claims. No selector is evaluated for a pod."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webhook.api.builtin import POD, WORKLOAD, Workload
+from webhook.api.checks import Check, Mutator, check
+from webhook.api.context import Context
+from webhook.api.findings import Cause, Finding, error, error_if, warning
+from webhook.api.mutation import Mutation
+from webhook.features.dra import classes, layout, nvidia, references
+from webhook.features.dra.claims import CLAIM, TEMPLATE, Claim, Request
+from webhook.features.dra.references import FIELD_OF, Entry, Use
+from webhook.features.nvidia.pods import gpu_pods, mutate
+from webhook.features.pods.resources import NOT_OFFERED
+from webhook.fields import dig, mappings_at, text_at, value_at
+from webhook.kube.pods import Pod
+from webhook.text import closest, quote, suggest
+
+UNDECLARED = error(
+    id="dra-claim-undeclared",
+    summary="A container lists a claim that its pod does not have",
+    why="The API server refuses the pod. A container uses the `name` of an entry in `spec.resourceClaims`, not the "
+    "name of the claim or template.",
+    fix="add an entry of that name to `spec.resourceClaims`",
+)
+MISSING = error(
+    id="dra-claim-missing",
+    summary="A pod names a ResourceClaim or template that does not exist",
+    why="The pod stays Pending, with no condition that says why. It is reported where the namespace has others of "
+    "that kind, or where the name belongs to the other kind or to another namespace.",
+    fix="create it in the pod's namespace",
+)
+UNUSED = warning(
+    id="dra-claim-unused",
+    summary="A pod claims a GPU that none of its containers lists",
+    why="The pod runs and holds the GPU, but a container gets a device only if its `resources.claims` lists it.",
+    fix="list it under `resources.claims` of the container that needs it",
+)
+REQUEST = error(
+    id="dra-request-unknown",
+    summary="A container picks a request that its claim does not have",
+    why="The pod runs and holds the claim's devices, and the container gets none of them.",
+    fix="name one of the claim's requests, or leave `request` out to get them all",
+)
+NODE_NAME = error(
+    id="dra-node-name",
+    summary="A pod with a claim bypasses the scheduler",
+    why="Only the scheduler allocates claims, and it never sees a pod with `nodeName`, which then stays in "
+    "`ContainerCreating`.",
+    fix="replace `nodeName` with a `nodeSelector` on `kubernetes.io/hostname`",
+)
+AND_LIMIT = warning(
+    id="dra-claim-and-limit",
+    summary="A pod asks for GPUs both by a claim and by a limit",
+    why="The limit asks for further GPUs from the device plugin, which must not share a node with the DRA driver. It "
+    "is usually left over from a migration.",
+    fix="remove the limit",
+    explains=(NOT_OFFERED,),
+)
+SHARED = warning(
+    id="dra-claim-shared",
+    summary="All pods of a workload share one GPU claim",
+    why="A ResourceClaim is allocated once, so they all run on one node and use the same GPU. A claim that "
+    "configures `sharing` is taken to mean it.",
+    fix="name a ResourceClaimTemplate in `resourceClaimTemplateName`, which gives each pod a claim of its own",
+)
+
+
+@check(on=POD, rules=[UNDECLARED, layout.INVALID])
+def check_entries(pod: Pod, _context: Context) -> Iterator[Finding]:
+    entries = pod.derived(references.entries)
+    for entry in entries:
+        if entry.kind is None:
+            message = f"claim {quote(entry.name)} needs exactly one of `{'` and `'.join(FIELD_OF.values())}`"
+            is_old = value_at(pod.raw, (*entry.path, "source"))
+            help = "move it out of `source`, which Kubernetes 1.31 removed" if is_old else "write one beside `name`"
+            yield layout.INVALID.at(entry.path, message, help)
+    names, name_for = {each.name: None for each in entries}, {each.target: each.name for each in entries}
+    for use in pod.derived(references.uses):
+        if use.entry not in names:
+            message = f"container {quote(use.container)} lists the claim {quote(use.entry)}, which the pod lacks"
+            meant = name_for.get(use.entry)
+            advice = f"write {quote(meant)}, its name in the pod" if meant else suggest(use.entry, names, "it has")
+            yield UNDECLARED.at((*use.path, "name"), message, advice)
+
+
+def missing(pod: Pod, context: Context) -> Iterator[Finding]:
+    for entry, claim in references.resolved(pod, context):
+        if not (claim or entry.is_made) and (finding := _missing(entry, pod, context)):
+            yield replace(finding, cause=Cause.DISAGREEMENT, missing=entry.target)
+
+
+def _missing(entry: Entry, pod: Pod, context: Context) -> Finding | None:
+    kind, name, path = entry.kind, entry.target, entry.target_path
+    if kind is None or ((table := context.table(kind)).watched and not table.is_listed(pod.namespace)):
+        return None
+    coming = references.made_by_compute_domains(pod, context)
+    if kind is TEMPLATE and name in coming:
+        return None
+    message, other = f"there is no {kind.name} {quote(name)}", CLAIM if kind is TEMPLATE else TEMPLATE
+    namespaces = (pod.namespace,) if pod.namespace or not table.watched else ()
+    beside = [each.name for namespace in namespaces for each in table.in_namespace(namespace)]
+    if any(mark in each for each in (*beside, *coming) for mark in "${"):  # it may be filled in to this name
+        return None
+    if references.find(other, name, pod, context) or name in coming:
+        message += f", but there is a {other.name} of that name"
+        return MISSING.at(path, message, f"write `{FIELD_OF[other]}`", error_if(bool(beside)))
+    # In a cluster, other namespaces are none of this tenant's business.
+    elsewhere = [] if table.watched else sorted(namespace for namespace, each in table.names() if each == name)
+    if elsewhere:
+        message += f" in the pod's namespace, only in {quote(elsewhere[0])}"
+        return MISSING.at(path, message, severity=error_if(bool(beside)))
+    known = beside + (coming if kind is TEMPLATE else [])
+    if beside or (known and closest(name, known, cutoff=0.85)):
+        return MISSING.at(path, message, suggest(name, known, "the namespace has"))
+    return None
+
+
+def unused(pod: Pod, context: Context) -> Iterator[Finding]:
+    by_entry: dict[str, list[Use]] = {entry.name: [] for entry in pod.derived(references.entries)}
+    for use in pod.derived(references.uses):
+        if use.entry not in by_entry:  # it was meant for one of them, and is reported
+            return
+        by_entry[use.entry].append(use)
+    for entry, claim in references.resolved(pod, context):
+        if uses := by_entry[entry.name]:
+            yield from _requests(entry, claim, uses, context) if claim else ()
+        elif _needs_container(entry, claim, pod, context):
+            message = f"no container lists the claim {quote(entry.name)}, so the pod holds a device that none gets"
+            help = f"add {quote(f'claims: [{{name: {entry.name}}}]')} to the `resources` of the container that needs it"
+            yield UNUSED.at((*entry.path, "name"), message, help)
+
+
+def _needs_container(entry: Entry, claim: Claim | None, pod: Pod, context: Context) -> bool:
+    """A network driver, by contrast, acts on the whole pod."""
+    if claim:
+        return any(_goes_to_container(request, context) for request in claim.requests)
+    is_channel = entry.kind is TEMPLATE and entry.target in references.made_by_compute_domains(pod, context)
+    return is_channel or references.is_named_as_gpu(entry)
+
+
+def _goes_to_container(request: Request, context: Context) -> bool:
+    is_channel = all(classes.aim_of(each, context).driver == nvidia.DOMAIN_DRIVER for each in request.options)
+    return is_channel or references.is_for_gpu(request, context)
+
+
+def _requests(entry: Entry, claim: Claim, uses: list[Use], context: Context) -> Iterator[Finding]:
+    names = [request.name for request in claim.requests]
+    wrong = [use for use in uses if use.request and use.request not in names and names]
+    for use in wrong:
+        message = f"{quote(claim.name)} has no request {quote(use.request)}"
+        message += f", so container {quote(use.container)} gets no device"
+        yield REQUEST.at(
+            (*use.path, "request"), message, suggest(use.request, names, "it has"), cause=Cause.DISAGREEMENT
+        )
+    picked = {use.request for use in uses}
+    if wrong or "" in picked or entry.kind is not TEMPLATE:  # other pods may use the rest of a shared claim
+        return
+    for request in claim.requests:
+        if request.name not in picked and _goes_to_container(request, context):
+            message = f"no container picks the request {quote(request.name)} of {quote(entry.name)}"
+            yield UNUSED.at((*entry.path, "name"), f"{message}, so the pod holds a device that none gets")
+
+
+@check(on=POD, rules=[NODE_NAME], when=references.WHEN)
+def check_node_name(pod: Pod, context: Context) -> Iterator[Finding]:
+    was_scheduled = bool(mappings_at(pod.raw, "status", "conditions"))
+    if not text_at(pod.raw, "spec", "nodeName") or was_scheduled:
+        return
+    for entry, claim in references.resolved(pod, context):
+        # In files a claim has no status, and another pod may well have it allocated.
+        is_unallocated = claim and not claim.is_allocated and (context.table(CLAIM).watched or pod.raw is pod.holder)
+        if (entry.kind is TEMPLATE and not entry.is_made) or (entry.kind is CLAIM and is_unallocated):
+            message = f"`nodeName` keeps the pod from the scheduler, so nothing allocates its claim {quote(entry.name)}"
+            # A controller may allocate its pods' claims itself, so a cluster only warns.
+            severity = error_if(entry.kind is TEMPLATE)
+            yield NODE_NAME.at(("spec", "nodeName"), message, severity=severity, cause=Cause.DISAGREEMENT)
+            return
+
+
+def claiming_nvidia_gpus(pod: Pod, context: Context) -> list[str]:
+    """The names of those entries."""
+    known = ((entry, claim.requests) for entry, claim in references.resolved(pod, context) if claim)
+    return [entry.name for entry, own in known if any(references.is_for_nvidia_gpu(each, context) for each in own)]
+
+
+@check(on=POD, rules=[AND_LIMIT], when=references.WHEN)
+def check_limits(pod: Pod, context: Context) -> Iterator[Finding]:
+    claimed = claiming_nvidia_gpus(pod, context)
+    if not claimed:
+        return
+    claiming = {use.container_path for use in pod.derived(references.uses) if use.entry in claimed}
+    for path, container in pod.all_containers():
+        for name in gpu_pods.asks(container):
+            if path in claiming or name not in context.derived(classes.extended_resources):
+                message = f"container {quote(container.name)} asks for {quote(name)} on top of the claim"
+                yield AND_LIMIT.at((*path, "resources", "limits", name), f"{message} {quote(claimed[0])}")
+
+
+@check(on=WORKLOAD, rules=[SHARED])
+def check_replicas(workload: Workload, context: Context) -> Iterator[Finding]:
+    spec = value_at(workload.raw, workload.path[:-1]) if workload.path else None
+    count = dig(spec, "parallelism" if workload.kind.group == "batch" else "replicas")
+    on_each_node = workload.kind.name == "DaemonSet"
+    if not on_each_node and not (type(count) is int and count > 1):
+        return
+    for entry, claim in references.resolved(workload.pod, context):
+        if entry.kind is not CLAIM or not claim or (claim.configures_sharing and not on_each_node):
+            continue
+        if any(references.is_for_gpu(request, context) for request in claim.requests):
+            result = "only one node's pod can run" if on_each_node else f"all {count} pods share its GPU on one node"
+            yield SHARED.at(workload.path + entry.target_path, f"{quote(claim.name)} is allocated once, so {result}")
+
+
+def _tolerate(mutation: Mutation) -> None:
+    """Devices arrive by CDI, so such a pod needs no runtime class, and the kubelet itself waits for the driver."""
+    if claiming_nvidia_gpus(mutation.pod, mutation.context):
+        mutate.only_tolerate(mutation)
+
+
+check_missing = Check(missing, on=POD, rules=(MISSING,), when=references.WHEN)
+check_unused = Check(unused, on=POD, rules=(UNUSED, REQUEST), when=references.WHEN)
+MUTATOR = Mutator(_tolerate, rules=(), when=references.WHEN)
