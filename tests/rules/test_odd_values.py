@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from tests.dra import objects as dra
 from tests.rules.test_accelerators import required, tpu_pod
 from tests.rules.test_pitfalls import PRODUCT, queue
 from tests.support import judging
@@ -30,11 +31,21 @@ FAILING = [
     *("gpu-share-kai", "gpu-parallelism", "gpu-driver-capabilities", "gpu-product-selector", "gpu-rollout-stuck"),
     *("quota-key-uncounted", "policy-driver-overlap"),
 ]
+MPS = {"defaultActiveThreadPercentage": 50, "defaultPerDevicePinnedMemoryLimit": {"0": "1Gi"}}
 SETS = [
     [RICH],
     [m.workload("Job", RICH, podFailurePolicy={"rules": [{"action": "Ignore"}]})],
     [m.workload("CronJob", m.gpu_pod())],
     [m.runtime_class(scheduling={"nodeSelector": {"a": "b"}}), m.namespace("a", "baseline"), m.gpu_pod(namespace="a")],
+    [dra.template(), m.workload("Deployment", dra.pod(dra.user(request="gpu"), nodeName="n1"), replicas=2)],
+    [dra.stock_class(config=[dra.config()]), dra.resource_slice(dra.gpu()), dra.claim(dra.request("true", count=2))],
+    [
+        dra.claim(
+            dra.first_available(dra.option()),
+            constraints=[{"requests": ["gpu"], "matchAttribute": "a/b"}],
+            config=[dra.config(requests=["gpu"], sharing={"strategy": "MPS", "mpsConfig": MPS})],
+        )
+    ],
     *(m.parse(examples.of(rule).passing) for rule in ("mig-strategy", "gpu-shared-request", "pool-nodes")),
     *(m.parse(examples.of(rule).failing) for rule in FAILING),
     [queue("nvidia.com/gpus")],

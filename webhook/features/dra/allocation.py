@@ -46,8 +46,8 @@ class Prospect(NamedTuple):
 def check_limit(claim: Claim) -> Iterator[Finding]:
     total = 0
     for request in claim.requests:
-        least = min(request.options, key=lambda each: each.count or 1)
-        total += least.count or 1
+        least = min(request.options, key=lambda each: each.amount or 1)
+        total += least.amount or 1
         if total > MOST_DEVICES:
             message = f"this makes {total} devices, and a claim holds at most {MOST_DEVICES}"
             yield TOO_MANY.at((*least.path, "count"), message)
@@ -122,14 +122,14 @@ class Allocator:
         return max(counts.values(), default=0)
 
     def _too_few(self, option: Option, candidates: set[Device]) -> Finding | None:
-        most = self._most(candidates) if (option.count or 1) > 1 else None
-        if most is None or most >= (option.count or 1):
+        most = self._most(candidates) if (option.amount or 1) > 1 else None
+        if most is None or most >= (option.amount or 1):
             return None
-        message = f"`count` is {option.count}, but no known node has more than {plural(most, 'such device')}"
+        message = f"`count` is {option.amount}, but no known node has more than {plural(most, 'such device')}"
         return NOT_ON_ONE_NODE.at((*option.path, "count"), message, cause=Cause.DISAGREEMENT)
 
     def _together(self) -> Iterator[Finding]:
-        wanted = sum(option.count or 1 for option in self._candidates)
+        wanted = sum(option.amount or 1 for option in self._candidates)
         most = self._most(set().union(*self._candidates.values())) if len(self._candidates) > 1 else None
         if most is not None and most < wanted and "adminAccess" not in str(self._claim.raw):
             message = f"the requests need {wanted} devices together, but no known node has more than {most} for them"
@@ -160,7 +160,7 @@ class Allocator:
                 names = sorted(f"{each.domain}/{each.name}" for each in fields)
                 return CONSTRAINT.at(path, lack, suggest(name, names, "they have"), cause=Cause.DISAGREEMENT)
             having |= own
-        wanted = sum(option.count or 1 for option in options if option in self._candidates)
+        wanted = sum(option.amount or 1 for option in options if option in self._candidates)
         most = self._most(having, field) if wanted > 1 else None
         if most is None or most >= wanted or "adminAccess" in str(self._claim.raw):
             return None

@@ -40,7 +40,7 @@ class Option(NamedTuple):
     name: str  # as configs and constraints name it
     class_name: str
     selectors: tuple[Expression, ...]
-    count: int | None  # None: all that match
+    amount: int | None  # None: all that match
     aim: Aim
 
 

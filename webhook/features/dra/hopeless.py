@@ -118,7 +118,8 @@ class _Reading(NamedTuple):
             return None
         sort = nvidia.FIELDS[read].sort
         help = selectors.VERSION_HELP if sort == "version" else "compare values of one type"
-        problem = f"{quote(read.name)} is {_a(sort)}, which {quote(node.op.strip('_'))} cannot take like this"
+        operands = " and ".join(_a(self._sort(each) or "value") for each in node.args)
+        problem = f"{quote(read.name)} is {_a(sort)}, and {quote(node.op.strip('_'))} does not apply to {operands}"
         return Reason(problem, help, fails=True)
 
     def _unequal(self, subject: Node, other: Node) -> Reason | None:

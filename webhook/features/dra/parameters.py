@@ -118,8 +118,8 @@ def _mapping(path: FieldPath, holder: Json, schema: Schema, what: str, root: Sch
         elif isinstance(expected, Leaf):
             if not expected.accepts(value):
                 meant = closest(str(value), expected.choices) if expected.choices else None
-                help = f"did you mean {quote(meant)}?" if meant else None
-                yield VALUE.at(own, f"{quote(key)} must be {expected.expected}, but is {quote(value)}", help)
+                message = f"{quote(key)} must be {expected.expected}, but is {quote(value)}"
+                yield VALUE.at(own, message, meant and f"did you mean {quote(meant)}?")
         elif isinstance(value, dict):
             yield from _mapping(own, value, expected, quote(key), root)
         else:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
@@ -59,7 +59,7 @@ def uses(pod: Pod) -> list[Use]:
     ]
 
 
-def namespaces_for(pod: Pod, kind: Kind[Claim] | Kind[str], context: Context) -> list[str]:
+def namespaces_for(pod: Pod, kind: Kind[Any], context: Context) -> list[str]:
     """In files, an object without a namespace may be applied to any."""
     table = context.table(kind)
     if pod.namespace:
@@ -74,7 +74,7 @@ def find(kind: Kind[Claim], name: str, pod: Pod, context: Context) -> Claim | No
 
 def resolved(pod: Pod, context: Context) -> Iterator[tuple[Entry, Claim | None]]:
     for entry in pod.derived(entries):
-        yield entry, entry.kind and find(entry.kind, entry.target, pod, context)
+        yield entry, find(entry.kind, entry.target, pod, context) if entry.kind else None
 
 
 def made_by_compute_domains(pod: Pod, context: Context) -> list[str]:

@@ -158,7 +158,8 @@ def _refusal(error: str, expression: str) -> Refusal | None:
     mismatch = re.match(r"found no matching overload for '(.*)' applied to '(.*)'", first[3])
     if not mismatch or (mismatch[1][0].isalpha() and mismatch[1] not in library.OF_KUBERNETES):
         return None
-    if set(re.findall(r"\w+", mismatch[2])) <= {"int", "uint", "double"}:  # Kubernetes orders mixed numbers
+    is_of_numbers = set(re.findall(r"\w+", mismatch[2])) <= {"int", "uint", "double"}
+    if is_of_numbers and mismatch[1] not in (tree.EQUAL, tree.UNEQUAL):  # Kubernetes orders mixed numbers
         return None
     helps = {"quantity": QUANTITY_HELP, "version": VERSION_HELP, "map": _FIELD_HELP}
     help = next((help for word, help in helps.items() if word in mismatch[2]), "compare values of one type")

@@ -119,7 +119,9 @@ def _literal(body: _Message) -> Node:
 
 def _member(holder: Node, name: str, is_probe: bool) -> Node:
     if holder.op == DOMAIN:
-        return _node(PROBE if is_probe else READ, value=Field(*holder.value, name), weight=LONGEST_VALUE)
+        return _node(
+            PROBE if is_probe else READ, value=Field(holder.value[0], holder.value[1], name), weight=LONGEST_VALUE
+        )
     if holder.op == SECTION:
         return _node(DOMAIN_PROBE if is_probe else DOMAIN, value=(holder.value, name), weight=LONGEST_VALUE)
     if (holder.op, holder.value) == (NAME, "device") and not is_probe:
@@ -150,7 +152,7 @@ def _own_weight(function: str, args: tuple[Node, ...]) -> int:
         raise Unknown
     repeats = math.prod(int(count) or 1 for count in re.findall(r"([0-9]{1,4}),?\}", pattern))
     backtracking = args[0].weight ** 3 // 100 if function == "find" else 0
-    return args[0].weight * len(pattern) * repeats + backtracking
+    return int(args[0].weight * len(pattern) * repeats + backtracking)
 
 
 def _comprehension(body: _Message, scope: Mapping[str, Node], depth: int) -> Node:
