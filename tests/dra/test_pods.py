@@ -31,7 +31,7 @@ def test_a_pod_that_has_its_claim_needs_the_template_no_longer():
 
 
 def test_a_compute_domains_channel_is_known_and_needs_a_container():
-    assert verdict(compute_domain("channel"), o.pod(template="chanel")) == [(MISSING, "warning")]
+    assert verdict(compute_domain("channel"), o.pod(template="chanel")) == [(MISSING, "error")]
     assert verdict(compute_domain("channel"), o.pod(template="applied-separately")) == []
     pod = m.pod(m.container(), resourceClaims=[{"name": "imex", "resourceClaimTemplateName": "channel"}])
     assert verdict(compute_domain("channel"), pod) == [(UNUSED, "warning")]

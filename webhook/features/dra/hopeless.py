@@ -44,7 +44,8 @@ def _all(reasons: Iterable[Reason | None]) -> Reason | None:
 
 
 def _any(reasons: Iterable[Reason | None]) -> Reason | None:
-    return max(filter(None, reasons), key=lambda each: each.is_certain, default=None)
+    """In `&&`, false outweighs an error."""
+    return max(filter(None, reasons), key=lambda each: (each.is_certain, not each.fails), default=None)
 
 
 class _Reading(NamedTuple):
@@ -58,6 +59,8 @@ class _Reading(NamedTuple):
             return failure
         if node.op == tree.EQUAL and self.type:
             return self._unequal(*node.args) or self._unequal(*reversed(node.args))
+        if node.op == tree.PROBE and self.type and (absent := self._absent(node.value)) and absent.is_certain:
+            return absent._replace(fails=False)
         if node.op == tree.READ and self._sort(node) not in ("", "bool"):
             return Reason("its result is neither true nor false", "compare the value with something", fails=True)
         return None

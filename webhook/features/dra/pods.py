@@ -73,9 +73,9 @@ def check_entries(pod: Pod, _context: Context) -> Iterator[Finding]:
     for entry in entries:
         if entry.kind is None:
             message = f"claim {quote(entry.name)} needs exactly one of `{'` and `'.join(FIELD_OF.values())}`"
-            is_old = value_at(pod.raw, (*entry.path, "source"))
+            is_old = value_at(pod.raw, (*entry.path, "source"))  # which still works on a cluster of that age
             help = "move it out of `source`, which Kubernetes 1.31 removed" if is_old else "write one beside `name`"
-            yield layout.INVALID.at(entry.path, message, help)
+            yield layout.INVALID.at(entry.path, message, help, error_if(not is_old))
     names, name_for = {each.name: None for each in entries}, {each.target: each.name for each in entries}
     for use in pod.derived(references.uses):
         if use.entry not in names:

@@ -46,7 +46,7 @@ def on_any_hardware(expressions: Iterable[Expression], aim: Aim, matcher: Matche
     for path, text in expressions:
         selector = matcher.compiled(text)
         if isinstance(selector, Selector) and (reason := hopeless.reason(selector.root, aim)):
-            rule, verb = (FAILS, "fails on every device") if reason.fails else (NO_MATCH, "is never true")
+            rule, verb = (FAILS, "fails, and can match no device") if reason.fails else (NO_MATCH, "is never true")
             message, severity = f"this selector {verb}: {reason.problem}", error_if(reason.is_certain)
             return rule.at(path, message, reason.help, severity, cause=Cause.OWN if reason.is_literal else cause)
     return None
