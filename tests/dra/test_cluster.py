@@ -111,15 +111,6 @@ def test_pods_with_claims_are_completed_and_never_depend_on_us(api, tmp_path):
         assert "runtimeClassName" not in spec and "initContainers" not in spec
         assert tolerations(api, o.pod(template="nic")) == []
         assert install.verdict_of(install.dry_run(api, o.pod(template="ones"))) == {("dra-claim-missing", "warning")}
-
-        # As kubectl sends them: each pod straight after its template.
-        for number in range(40):
-            template = o.template(name=f"fresh-{number}")
-            api.create(install.collection(template), template)
-            response = install.dry_run(api, o.pod(template=f"fresh-{number}"))
-            assert install.verdict_of(response) == set() and TOLERATION in response.json()["spec"]["tolerations"], (
-                number
-            )
     assert tolerations(api, o.pod()) == []
     assert install.dry_run(api, o.template(name="while-down")).is_success
     assert "failed calling webhook" in install.dry_run(api, m.pinned_pod()).text

@@ -74,3 +74,14 @@ def test_unnamed_configs_of_two_kinds_each_find_their_devices():
 def test_a_fork_of_the_driver_may_take_nvidias_kinds():
     fork = o.device_class("fork", "device.driver == 'fork.example.com'")
     assert verdict(fork, o.claim(o.request(of="fork"), config=[o.config(driver="fork.example.com")])) == []
+
+
+def test_a_later_release_of_the_compute_domain_controller_is_not_refused():
+    def judged(kind="ComputeDomainChannelConfig", **fields):
+        request = o.request(of="compute-domain-default-channel.nvidia.com")
+        return verdict(o.template(request, config=[o.config(kind, "compute-domain.nvidia.com", **fields)]))
+
+    assert judged(domainID="a", allocationMode="All") == []
+    assert judged(domainID="a", somethingNew=1) == [(KEY, "warning")]
+    assert judged("ComputeDomainNewConfig") == [(VALUE, "warning")]
+    assert judged() == [(VALUE, "error")]

@@ -117,3 +117,26 @@ def test_an_unrendered_template_may_hold_the_claim(tmp_path):
     assert MISSING in hwadmit("check", tmp_path).stdout
     (tmp_path / "b.yaml").write_text("{{ range . }}\n" + m.text(o.template()) + "  {{ .x }}: [\n{{ end }}\n")
     assert MISSING not in hwadmit("check", tmp_path).stdout
+
+
+def test_a_kind_that_keeps_its_container_apart_from_its_claims_is_left_alone():
+    model = {"modelFormat": {"name": "huggingface"}, "resources": {"claims": [{"name": "gpu"}]}}
+    for more in ({}, {"containers": [m.container(name="sidecar")]}):
+        predictor = {"resourceClaims": o.pod()["spec"]["resourceClaims"], "model": model} | more
+        service = m.thing("InferenceService", "chat", "serving.kserve.io/v1beta1", spec={"predictor": predictor})
+        assert verdict(o.template(), service) == []
+
+
+def test_what_an_api_server_has_taken_is_not_called_invalid():
+    """A later Kubernetes may allow it."""
+    new_source = m.pod(o.user(), resourceClaims=[{"name": "gpu", "somethingNew": "x"}])
+    new_field = "device.name == 'a'"
+    for raw in (
+        new_source,
+        o.claim(o.request(counts=1)),
+        o.claim(o.request(new_field)),
+        o.device_class("a", new_field),
+    ):
+        assert [severity for _, severity in verdict(raw)] == ["error"]
+        raw["metadata"]["uid"] = "a-uid"
+        assert verdict(raw) == []

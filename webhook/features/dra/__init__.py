@@ -4,7 +4,7 @@ from webhook.api.feature import Feature, SystemPods
 from webhook.api.forecasts import UnlistedOffers
 from webhook.api.watches import Watch
 from webhook.features.dra import checks, classes, diagnoses, nvidia, pods
-from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim
+from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass
 from webhook.features.dra.devices import RESOURCE_SLICE
 
 FEATURE = Feature(
@@ -26,7 +26,7 @@ FEATURE = Feature(
     watches=[
         Watch(CLAIM, trim=Claim.outline),
         Watch(TEMPLATE, trim=Claim.outline),
-        Watch(DEVICE_CLASS),
+        Watch(DEVICE_CLASS, trim=DeviceClass.outline),
         Watch(RESOURCE_SLICE),
         Watch(nvidia.COMPUTE_DOMAIN),
     ],

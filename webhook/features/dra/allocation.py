@@ -11,7 +11,7 @@ from webhook.features.dra.cel.values import ATTRIBUTES, Field
 from webhook.features.dra.claims import Aim, Claim, Option, Request
 from webhook.features.dra.devices import Device
 from webhook.features.dra.matching import Matcher
-from webhook.fields import FieldPath, text_at
+from webhook.fields import FieldPath, text_at, value_at
 from webhook.text import plural, quote, suggest
 
 MOST_DEVICES = 32  # AllocationResultsMaxSize
@@ -128,10 +128,14 @@ class Allocator:
         message = f"`count` is {option.amount}, but no known node has more than {plural(most, 'such device')}"
         return NOT_ON_ONE_NODE.at((*option.path, "count"), message, cause=Cause.DISAGREEMENT)
 
+    def _may_overlap(self) -> bool:
+        """With admin access, a request can have a device that another has too."""
+        return any(value_at(self._claim.raw, (*each.path, "adminAccess")) for each in self._claim.options)
+
     def _together(self) -> Iterator[Finding]:
         wanted = sum(option.amount or 1 for option in self._candidates)
         most = self._most(set().union(*self._candidates.values())) if len(self._candidates) > 1 else None
-        if most is not None and most < wanted and "adminAccess" not in str(self._claim.raw):
+        if most is not None and most < wanted and not self._may_overlap():
             message = f"the requests need {wanted} devices together, but no known node has more than {most} for them"
             yield NOT_ON_ONE_NODE.at((*self._claim.path, "requests"), message, cause=Cause.DISAGREEMENT)
 
@@ -162,7 +166,7 @@ class Allocator:
             having |= own
         wanted = sum(option.amount or 1 for option in options if option in self._candidates)
         most = self._most(having, field) if wanted > 1 else None
-        if most is None or most >= wanted or "adminAccess" in str(self._claim.raw):
+        if most is None or most >= wanted or self._may_overlap():
             return None
         message = f"no known node has more than {most} of the {wanted} devices with the same {quote(name)}"
         return CONSTRAINT.at(path, message, "ask for fewer, or drop the constraint", cause=Cause.DISAGREEMENT)

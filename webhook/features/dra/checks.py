@@ -6,7 +6,7 @@ from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error_if
 from webhook.features.dra import allocation, classes, configs, devices, layout, nvidia, selection
-from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, items_at
+from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, is_validated, items_at
 from webhook.features.dra.configs import Config
 from webhook.features.dra.matching import Matcher
 from webhook.text import quote
@@ -26,9 +26,10 @@ def findings_of(claim: Claim, context: Context) -> Iterator[Finding]:
     if not claim.raw:
         return
     matcher = Matcher()
-    yield from layout.check(claim)
+    if not is_validated(claim.raw):
+        yield from layout.check(claim)
+        yield from selection.refused((each for option in claim.options for each in option.selectors), matcher)
     yield from classes.check_names(claim, context)
-    yield from selection.refused((each for option in claim.options for each in option.selectors), matcher)
     yield from list(allocation.check_limit(claim)) or allocation.Allocator(claim, context, matcher).findings()
     aims = {option.name: classes.aim_of(option, context) for option in claim.options}
     written = [
@@ -46,10 +47,11 @@ check_template = Check(findings_of, on=TEMPLATE, rules=_OF_CLAIMS, when=_IS_NEW)
 @check(on=DEVICE_CLASS, rules=[*_OF_SELECTORS, *configs.RULES])
 def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding]:
     matcher = Matcher()
-    yield from selection.refused(device_class.selectors, matcher)
+    if not is_validated(device_class.raw):
+        yield from selection.refused(device_class.selectors, matcher)
     if finding := fault_of_selectors(device_class, context, matcher):
         yield finding
-    written = items_at({"spec": device_class.spec}, ("spec", "config"))
+    written = items_at(device_class.raw, ("spec", "config"))
     yield from configs.check([Config(*each, {device_class.name: device_class.aim}) for each in written], Cause.OWN)
 
 

@@ -100,12 +100,16 @@ class DeviceClass(NamedTuple):
     selectors: tuple[Expression, ...]
     aim: Aim
     extended_resource: str
-    spec: Json
+    raw: Json
 
     @classmethod
     def of(cls, raw: Json) -> "DeviceClass":
-        selectors, spec = _selectors(raw, ("spec",)), mapping_at(raw, "spec")
-        return cls(name_of(raw), selectors, Aim.of(selectors), text_at(spec, "extendedResourceName"), spec)
+        selectors = _selectors(raw, ("spec",))
+        return cls(name_of(raw), selectors, Aim.of(selectors), text_at(raw, "spec", "extendedResourceName"), raw)
+
+    def outline(self) -> "DeviceClass":
+        """All that claims are judged by."""
+        return self._replace(raw={})
 
 
 def _kind(name: str, plural: str, view: Any, namespaced: bool = True) -> Kind[Any]:
@@ -115,6 +119,11 @@ def _kind(name: str, plural: str, view: Any, namespaced: bool = True) -> Kind[An
 CLAIM: Kind[Claim] = _kind("ResourceClaim", "resourceclaims", Claim.of)
 TEMPLATE: Kind[Claim] = _kind("ResourceClaimTemplate", "resourceclaimtemplates", Claim.of_template)
 DEVICE_CLASS: Kind[DeviceClass] = _kind("DeviceClass", "deviceclasses", DeviceClass.of, namespaced=False)
+
+
+def is_validated(raw: Json) -> bool:
+    """Whether an API server has taken it, which may be a later one than we know. It sets the UID before it asks us."""
+    return bool(text_at(raw, "metadata", "uid"))
 
 
 def version_of(raw: Json) -> str:

@@ -60,7 +60,9 @@ def check(configs: Sequence[Config], cause: Cause) -> Iterator[Finding]:
             is_applied = bool(applied) and not unsuited
             for finding in parameters.check((*path, "parameters"), written):
                 is_decoded = bool(reached) and finding.rule == parameters.UNKNOWN_KEY.id
-                yield finding if is_applied or is_decoded else finding.as_warning()
+                # The driver's own controller writes a compute domain's, and a later release may write more.
+                is_news = config.driver == nvidia.DOMAIN_DRIVER and (is_decoded or kind is None)
+                yield finding if (is_applied or is_decoded) and not is_news else finding.as_warning()
             yield from unsuited
 
 

@@ -9,7 +9,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.api.mutation import Mutation
 from webhook.features.dra import classes, layout, nvidia, references
-from webhook.features.dra.claims import CLAIM, TEMPLATE, Claim, Request
+from webhook.features.dra.claims import CLAIM, TEMPLATE, Claim, Request, is_validated
 from webhook.features.dra.references import FIELD_OF, Entry, Use
 from webhook.features.nvidia.pods import gpu_pods, mutate
 from webhook.features.pods.resources import NOT_OFFERED
@@ -69,7 +69,9 @@ SHARED = warning(
 
 @check(on=POD, rules=[UNDECLARED, layout.INVALID])
 def check_entries(pod: Pod, _context: Context) -> Iterator[Finding]:
-    entries = pod.derived(references.entries)
+    entries, is_builtin = pod.derived(references.entries), _is_builtin(pod)
+    if is_validated(pod.holder) if is_builtin else not entries:  # another kind may keep them outside its containers
+        return
     for entry in entries:
         if entry.kind is None:
             message = f"claim {quote(entry.name)} needs exactly one of `{'` and `'.join(FIELD_OF.values())}`"
@@ -83,6 +85,10 @@ def check_entries(pod: Pod, _context: Context) -> Iterator[Finding]:
             meant = name_for.get(use.entry)
             advice = f"write {quote(meant)}, its name in the pod" if meant else suggest(use.entry, names, "it has")
             yield UNDECLARED.at((*use.path, "name"), message, advice)
+
+
+def _is_builtin(pod: Pod) -> bool:
+    return text_at(pod.holder, "apiVersion") in ("v1", "apps/v1", "batch/v1")
 
 
 def missing(pod: Pod, context: Context) -> Iterator[Finding]:
@@ -119,6 +125,8 @@ def _missing(entry: Entry, pod: Pod, context: Context) -> Finding | None:
 
 def unused(pod: Pod, context: Context) -> Iterator[Finding]:
     by_entry: dict[str, list[Use]] = {entry.name: [] for entry in pod.derived(references.entries)}
+    if not _is_builtin(pod) and by_entry and _has_more_containers(pod):
+        return
     for use in pod.derived(references.uses):
         if use.entry not in by_entry:  # it was meant for one of them, and is reported
             return
@@ -130,6 +138,12 @@ def unused(pod: Pod, context: Context) -> Iterator[Finding]:
             message = f"no container lists the claim {quote(entry.name)}, so the pod holds a device that none gets"
             help = f"add {quote(f'claims: [{{name: {entry.name}}}]')} to the `resources` of the container that needs it"
             yield UNUSED.at((*entry.path, "name"), message, help)
+
+
+def _has_more_containers(pod: Pod) -> bool:
+    """As a KServe predictor has, in its `model`."""
+    rest = (value for key, value in pod.raw["spec"].items() if key not in ("containers", "initContainers"))
+    return not pod.spec.containers or any(dig(each, "resources", "claims") for each in rest)
 
 
 def _needs_container(entry: Entry, claim: Claim | None, pod: Pod, context: Context) -> bool:
