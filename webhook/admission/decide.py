@@ -32,6 +32,7 @@ class Answer(NamedTuple):
     subject: str = ""
     hangs_on_others: bool = False  # it is a refusal that a write to another object could lift
     nodes_to_see: tuple[str, ...] = ()  # with a Sighting of their pods, there may be more to say
+    is_premature: bool = False  # an object that a watch is about to bring could change the patch
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
@@ -80,6 +81,8 @@ def answer(route: Route, review: Review, context: Context, sighting: Sighting | 
     if update and sighting is not None:
         verdict.findings += updates.findings(update, subject, sighting)
     result = _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
+    if verdict.is_premature:
+        return result._replace(is_premature=True)
     return result._replace(nodes_to_see=updates.nodes_to_see(update)) if update and sighting is None else result
 
 

@@ -21,6 +21,7 @@ class Verdict:
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
     pods: int = 0
+    is_premature: bool = False  # an object that a watch is about to bring could change the patch
 
 
 def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
@@ -87,7 +88,7 @@ def _examine(subject: KubeObject, context: Context, checking: bool) -> Examinati
 
 def _verdict(result: Examination, subject: KubeObject, context: Context, batch: Batch) -> Verdict:
     findings = _enforced(list(attribute(result.stated, subject.kind, batch)), subject, context) if result.stated else []
-    return Verdict(findings, result.patch, result.preview)
+    return Verdict(findings, result.patch, result.preview, is_premature=result.is_premature)
 
 
 def _identity(finding: Finding) -> tuple[str, Severity, str]:

@@ -26,6 +26,7 @@ class Examination:
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
     pods: int = 0  # pods, templates and containers that ask for hardware
+    is_premature: bool = False
 
 
 def examine(subject: KubeObject, part: Part, context: Context, checking: bool, result: Examination) -> None:
@@ -44,7 +45,7 @@ def examine(subject: KubeObject, part: Part, context: Context, checking: bool, r
         return
     stated = attribution.without_explained(steps.check(POD, pod, context), REGISTRY.rules) if checking else []
     if part.takes_mutation and (checking or subject.kind is POD):
-        patch, findings = _mutate(pod, steps, context)
+        patch, findings = _mutate(pod, steps, context, result)
         stated += findings
         if subject.kind is POD:
             result.patch += patch
@@ -123,12 +124,13 @@ def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Exami
     return Examination(steps.check(DEBUGGING, debugging, context), steps.patch(DEBUGGING, debugging, context))
 
 
-def _mutate(pod: Pod, steps: Steps, context: Context) -> tuple[list[Json], list[Finding]]:
+def _mutate(pod: Pod, steps: Steps, context: Context, result: Examination) -> tuple[list[Json], list[Finding]]:
     if exemptions.is_immutable(pod):
         return [], []
     mutation = Mutation(pod, context)
     for mutator in steps.mutators:
         mutator.run(mutation)
+    result.is_premature |= mutation.is_premature
     return mutation.finish(), mutation.findings
 
 

@@ -40,6 +40,7 @@ _MOST_INLINE_BYTES, _MOST_INLINE_VALUES = 512 * 1024, 3000
 _PATIENCE = 0.8  # of the API server's timeout; the rest is for the way there and back
 _DRY_RUN_SECONDS = 25
 _WATCH_LAG_SECONDS, _POLL_SECONDS = 1, 0.02
+_POD_LAG_SECONDS = 0.25  # shorter, as each pod of a workload whose object is really missing waits this long
 
 
 class Reply(NamedTuple):
@@ -119,13 +120,23 @@ class Service:
         cache = self._source.cache
         if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
             await asyncio.to_thread(cache.settle, patience / 2)
-        answer = None
-        if small and not decide.is_config(review, self._context()):
-            with suppress(OverLimit):
-                answer = budget.within(_SLICE_SECONDS, thread_time, decide.answer, route, review, self._context())
-        answer = answer or await self._in_lane(route, review, body, Claim(review.namespace, len(body), patience, began))
+        claim, judged_by = Claim(review.namespace, len(body), patience, began), self._context()
+        answer = await self._answer(route, review, body, claim, small)
+        # kubectl sends a pod right after the object that it refers to, which our watch may not have brought yet.
+        end = began + min(_POD_LAG_SECONDS, patience / 4)
+        while answer.is_premature and cache and asyncio.get_running_loop().time() < end:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._context() is not judged_by:
+                judged_by = self._context()
+                answer = await self._answer(route, review, body, claim, small)
         self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
+
+    async def _answer(self, route: Route, review: Review, body: bytes, claim: Claim, small: bool) -> Answer:
+        if small and not decide.is_config(review, self._context()):
+            with suppress(OverLimit):
+                return budget.within(_SLICE_SECONDS, thread_time, decide.answer, route, review, self._context())
+        return await self._in_lane(route, review, body, claim)
 
     async def _in_lane(self, route: Route, review: Review, body: bytes, claim: Claim) -> Answer:
         context = self._context()
