@@ -1,6 +1,7 @@
 """Admission, `check --cluster` and the doctor, on a real API server."""
 
 import json
+import threading
 from contextlib import closing
 
 import pytest
@@ -105,12 +106,21 @@ def tolerations(api, pod):
 
 def test_pods_with_claims_are_completed_and_never_depend_on_us(api, tmp_path):
     with install.installed(api, tmp_path):
-        api.apply([m.runtime_class(), o.template(), o.template(o.request(of="net.example.com"), name="nic")])
+        api.apply(
+            [o.stock_class(), m.runtime_class(), o.template(), o.template(o.request(of="net.example.com"), name="nic")]
+        )
         eventually(lambda: tolerations(api, o.pod()) == [TOLERATION])
         spec = install.dry_run(api, o.pod()).json()["spec"]
         assert "runtimeClassName" not in spec and "initContainers" not in spec
         assert tolerations(api, o.pod(template="nic")) == []
         assert install.verdict_of(install.dry_run(api, o.pod(template="ones"))) == {("dra-claim-missing", "warning")}
+
+        # A watch that lags is stood in for by a template that comes late.
+        late = o.template(name="late")
+        writer = threading.Timer(0.05, api.create, (install.collection(late), late))
+        writer.start()
+        assert tolerations(api, o.pod(template="late")) == [TOLERATION]
+        writer.join()
     assert tolerations(api, o.pod()) == []
     assert install.dry_run(api, o.template(name="while-down")).is_success
     assert "failed calling webhook" in install.dry_run(api, m.pinned_pod()).text

@@ -9,7 +9,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.api.mutation import Mutation
 from webhook.features.dra import classes, layout, nvidia, references
-from webhook.features.dra.claims import CLAIM, TEMPLATE, Claim, Request, is_validated
+from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, Request, is_validated
 from webhook.features.dra.references import FIELD_OF, Entry, Use
 from webhook.features.nvidia.pods import gpu_pods, mutate
 from webhook.features.pods.resources import NOT_OFFERED
@@ -229,8 +229,11 @@ def check_replicas(workload: Workload, context: Context) -> Iterator[Finding]:
 
 def _tolerate(mutation: Mutation) -> None:
     """Devices arrive by CDI, so such a pod needs no runtime class, and the kubelet itself waits for the driver."""
-    if claiming_nvidia_gpus(mutation.pod, mutation.context):
+    pod, context = mutation.pod, mutation.context
+    if claiming_nvidia_gpus(pod, context):
         mutate.only_tolerate(mutation)
+    elif any(entry.kind and not claim for entry, claim in references.resolved(pod, context)):
+        mutation.is_premature = bool(context.table(DEVICE_CLASS))  # with no class, we cannot see this API
 
 
 check_missing = Check(missing, on=POD, rules=(MISSING,), when=references.WHEN)

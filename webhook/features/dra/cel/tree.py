@@ -144,7 +144,7 @@ def _call(function: str, args: tuple[Node, ...]) -> Node:
 
 def _own_weight(function: str, args: tuple[Node, ...]) -> int:
     if function in ("replace", "join", "sets.contains", "sets.intersects"):
-        return math.prod(each.weight for each in args) // _STEP ** (len(args) - 2 if len(args) > 2 else 0)
+        return int(math.prod(each.weight for each in args) // _STEP ** max(len(args) - 2, 0))
     if function not in TAKING_PATTERNS or len(args) != 2:
         return 0
     pattern = args[1].text
