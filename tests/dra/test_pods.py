@@ -114,6 +114,7 @@ def test_beside_a_limit_a_claims_container_gets_no_void_unless_that_would_lift_a
 
 def test_an_unrendered_template_may_hold_the_claim(tmp_path):
     (tmp_path / "a.yaml").write_text(m.text(o.template(name="else"), o.pod()))
+    (tmp_path / "class.yaml").write_text("{{ range . }}\n" + m.text(o.stock_class()) + "  {{ .x }}: [\n{{ end }}\n")
     assert MISSING in hwadmit("check", tmp_path).stdout
     (tmp_path / "b.yaml").write_text("{{ range . }}\n" + m.text(o.template()) + "  {{ .x }}: [\n{{ end }}\n")
     assert MISSING not in hwadmit("check", tmp_path).stdout

@@ -28,6 +28,7 @@ class Watch:
     only: Callable[[Context], Iterable[Scope]] | None = None  # the objects that are trusted; it is asked at each change
     required: bool = False  # if not, the kind may be absent or forbidden, and a replica is ready without it
     must_be_fresh: bool = False  # a patch names its objects, so the table says when it is stale
+    is_referred_to: bool = False  # a name can be missing for want of one, and an unreadable template may hold it
     trim: Callable[[Any], Any] | None = None  # cuts a cluster's view down to what other objects are judged by
 
     def view(self, raw: Json) -> Any:

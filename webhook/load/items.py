@@ -5,10 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from webhook.api.findings import Finding
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath
 from webhook.load.documents import Document, Origin
 from webhook.load.reading import TEMPLATE, File, decoded
 from webhook.load.relevance import mentions_hardware
+
+_REFERRED_TO = [
+    f"kind: {watch.kind.name}".encode() for each in REGISTRY.features for watch in each.watches if watch.is_referred_to
+]
 
 
 @dataclass(eq=False, slots=True)
@@ -42,7 +47,8 @@ class ObjectSet:
             )
             data = file.source.data
             self.is_open |= is_unreadable and (
-                b"resource.k8s.io/" in data or (b"ConfigMap" in data and mentions_hardware(decoded(file.source)))
+                any(each in data for each in _REFERRED_TO)
+                or (b"ConfigMap" in data and mentions_hardware(decoded(file.source)))
             )
 
 
