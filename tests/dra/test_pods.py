@@ -1,9 +1,14 @@
 import pytest
 
 from tests.dra import objects as o
+from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import mutated, verdict
 from tests.support.server import hwadmit
+from webhook.engine import judge
+from webhook.engine.attribution import Batch
+from webhook.engine.objects import KubeObject
+from webhook.features.dra.claims import TEMPLATE
 
 TOLERATION = {"key": m.GPU, "operator": "Exists", "effect": "NoSchedule"}
 MISSING, UNUSED = "dra-claim-missing", "dra-claim-unused"
@@ -141,3 +146,19 @@ def test_what_an_api_server_has_taken_is_not_called_invalid():
         assert [severity for _, severity in verdict(raw)] == ["error"]
         raw["metadata"]["uid"] = "a-uid"
         assert verdict(raw) == []
+
+
+def in_cluster(context, raw):
+    return [each.rule for each in judge.judge(KubeObject(raw), context, Batch()).findings]
+
+
+def test_in_a_cluster_only_what_we_have_listed_in_the_own_namespace_shows_that_something_is_missing():
+    context = judging.cluster_of([o.template(namespace="other"), o.claim(namespace="ml")])
+    assert in_cluster(context, o.pod(namespace="third")) == []
+    assert in_cluster(context, o.pod(namespace="ml")) == [MISSING]
+    forbidden = context.with_tables({TEMPLATE.id: context.blank})
+    assert in_cluster(forbidden, o.pod(namespace="ml")) == []
+
+    claim = o.claim(o.request(of="fpga"))
+    assert in_cluster(context, claim) == []
+    assert in_cluster(judging.cluster_of([o.stock_class()]), claim) == ["dra-class-unknown"]

@@ -66,7 +66,7 @@ def expression(chance, depth=0):
     return shape.format(*(expression(chance, depth + 1) for _ in range(3)))
 
 
-def devices(chance, is_mixed):
+def devices(chance):
     def one(type):
         memory, more = ("4864Mi", {"profile": "1g.5gb"}) if type == "mig" else (chance.choice(["40Gi", "80Gi"]), {})
         product, architecture = chance.choice(PRODUCTS), chance.choice(["Ampere", "Hopper"])
@@ -76,16 +76,15 @@ def devices(chance, is_mixed):
         return raw
 
     types = ["gpu", "gpu", "mig"]
-    return [one(chance.choice(types)) for _ in range(4)] if is_mixed else [one("gpu"), one("mig")] * 2
+    return [one(chance.choice(types)) for _ in range(4)]
 
 
 def case(chance, name):
-    """The scheduler stops at the first devices that suit, so with a mixed slice a request is for `All`."""
-    of = chance.choice([o.NVIDIA, o.NVIDIA, o.MIG])
+    of = chance.choice([o.NVIDIA, o.NVIDIA, o.MIG, "any"])
     shape = chance.choice(["all"] * 3 + ["count"] * 4 + ["alternatives", "constraint"])
     some = [expression(chance) for _ in range(chance.choice([1, 1, 1, 2]))]
     if shape == "all":
-        claim = o.claim(o.request(*some, of=chance.choice([of, "any"]), allocationMode="All"), name=name)
+        claim = o.claim(o.request(*some, of=of, allocationMode="All"), name=name)
     elif shape == "count":
         claim = o.claim(o.request(*some, of=of, count=chance.choice([1, 1, 1, 2, 3])), name=name)
     elif shape == "alternatives":
@@ -94,7 +93,7 @@ def case(chance, name):
         attribute = chance.choice(["architecture", "productName", "index", "profile", "nothing"])
         requests = o.request(of=of, count=chance.choice([1, 2])), o.request(name="other", of="any")
         claim = o.claim(*requests, name=name, constraints=[{"matchAttribute": f"{o.NVIDIA}/{attribute}"}])
-    return claim, o.resource_slice(*devices(chance, shape in ("all", "constraint")), node=name)
+    return claim, o.resource_slice(*devices(chance), node=name)
 
 
 def submit(api, claim, resource_slice):

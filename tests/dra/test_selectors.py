@@ -181,3 +181,13 @@ def test_the_slices_of_5000_nodes_take_little_memory():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held / len(views) * 5000 < 10 * 2**20 and len({id(view.stock) for view in views}) == 1
+
+
+def test_a_request_that_fails_on_some_devices_is_reported_if_the_scheduler_comes_to_one():
+    def judged(*devices, **fields):
+        return verdict(o.resource_slice(*devices), o.claim(o.request(f"{ATTRIBUTE}.addressingMode == 'HMM'", **fields)))
+
+    having, lacking = o.gpu(addressingMode="HMM"), o.gpu()
+    assert judged(having, lacking) == []
+    assert judged(lacking, having) == judged(having, lacking, having, count=2) == [(FAILS, "warning")]
+    assert judged(having, lacking, allocationMode="All") == [(FAILS, "warning")]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from webhook.api.context import Context
@@ -9,7 +10,7 @@ from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.features.dra import classes, devices, hopeless, nvidia, selection
 from webhook.features.dra.cel.values import ATTRIBUTES, Field
 from webhook.features.dra.claims import Aim, Claim, Option, Request
-from webhook.features.dra.devices import Device
+from webhook.features.dra.devices import Device, Stock
 from webhook.features.dra.matching import Matcher
 from webhook.fields import FieldPath, text_at, value_at
 from webhook.text import plural, quote, suggest
@@ -52,6 +53,12 @@ def check_limit(claim: Claim) -> Iterator[Finding]:
             message = f"this makes {total} devices, and a claim holds at most {MOST_DEVICES}"
             yield TOO_MANY.at((*least.path, "count"), message)
             return
+
+
+def _meets_first(stock: Stock, failing: set[Device], suiting: set[Device], amount: int) -> bool:
+    """Whether the scheduler comes to a failing device before it has enough, at which point it stops."""
+    telling = (device for device in stock if device in failing or device in suiting)
+    return not failing.isdisjoint(islice(telling, amount))
 
 
 class Allocator:
@@ -98,6 +105,10 @@ class Allocator:
         if anywhere and not sifting.passed and (anywhere.is_error or not (sifting.failing or sifting.emptied)):
             return Prospect(obstacle=anywhere)
         candidates = set(sifting.possible)
+        if sifting.failing and option.amount and candidates:
+            failing, stocks = set(sifting.failing.devices), self._inventory.stocks if self._affords_a_walk() else []
+            if not any(_meets_first(stock, failing, candidates, option.amount) for stock in stocks):
+                sifting = sifting._replace(failing=None)
         return Prospect(candidates, selection.on_known_devices(sifting, matcher) or self._too_few(option, candidates))
 
     def _empty_class(self, option: Option, aim: Aim) -> Finding:
@@ -108,9 +119,12 @@ class Allocator:
         path = (*option.path, "deviceClassName")
         return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)
 
+    def _affords_a_walk(self) -> bool:
+        return self._matcher.affords(1000 * sum(map(len, self._inventory.nodes)))
+
     def _most(self, candidates: set[Device], alike_in: Field | None = None) -> int | None:
         """On one node. None if that is not known."""
-        if not self._matcher.affords(1000 * sum(map(len, self._inventory.nodes))):
+        if not self._affords_a_walk():
             return None
         value_of = {each: dict(each.published).get(alike_in) if alike_in else "" for each in candidates}
         if None in value_of.values() or any(each.is_shareable for each in candidates):

@@ -26,7 +26,7 @@ class Device(NamedTuple):
     is_shareable: bool  # it can be allocated to several requests
 
 
-Stock = frozenset[tuple[Device, int]]  # how many of each
+Stock = tuple[Device, ...]  # in the order in which the scheduler tries them
 
 
 class Slice(NamedTuple):
@@ -39,12 +39,12 @@ class Slice(NamedTuple):
     def of(cls, raw: Json) -> "Slice":
         spec = mapping_at(raw, "spec")
         driver, generation = sys.intern(text_at(spec, "driver")), dig(spec, "pool", "generation")
-        devices = Counter(_device(driver, mapping_at(each, "basic") or each) for each in mappings_at(spec, "devices"))
+        devices = tuple(_device(driver, mapping_at(each, "basic") or each) for each in mappings_at(spec, "devices"))
         return cls(
             sys.intern(text_at(spec, "nodeName")),
             (driver, sys.intern(text_at(spec, "pool", "name"))),
             generation if isinstance(generation, int) else 0,
-            _shared(frozenset(devices.items())),
+            _shared(devices),
         )
 
 
@@ -93,6 +93,7 @@ def _attribute(raw: object) -> Value:
 class Inventory(NamedTuple):
     devices: list[Device]  # distinct
     nodes: list[Counter[Device]]  # what each sort of node can reach
+    stocks: list[Stock]  # distinct
 
 
 def inventory(context: Context) -> Inventory:
@@ -104,14 +105,15 @@ def inventory(context: Context) -> Inventory:
     for each in slices:
         if each.generation == newest[each.pool]:  # the scheduler ignores a pool's older slices
             by_node[each.node][each.stock] += 1
+    stocks = list({stock: None for each in by_node.values() for stock in each})
     everywhere = _total(frozenset(by_node.pop("", Counter()).items()))
-    own = [_total(stocks) for stocks in dict.fromkeys(frozenset(each.items()) for each in by_node.values())]
+    own = [_total(alike) for alike in dict.fromkeys(frozenset(each.items()) for each in by_node.values())]
     nodes = [each + everywhere for each in own] or [everywhere]
-    return Inventory(list({device: None for node in nodes for device in node}), nodes)
+    return Inventory(list({device: None for node in nodes for device in node}), nodes, stocks)
 
 
 def _total(stocks: frozenset[tuple[Stock, int]]) -> Counter[Device]:
     total: Counter[Device] = Counter()
     for stock, slices in stocks:
-        total.update({device: count * slices for device, count in stock})
+        total.update(stock * slices)
     return total
