@@ -155,7 +155,7 @@ def test_we_report_nothing_where_the_scheduler_succeeds_and_nearly_all_where_it_
         if told == "refused" != real[name]:
             wrong.append((told, claim["spec"]))
     print(sorted(figures.items()))
-    assert wrong == []
+    assert not wrong, str(wrong)
     totals = Counter(real.values())
     assert min(totals[each] for each in ("allocated", "refused", "fails", "unmet")) > len(cases) / 20
     failures = len(cases) - totals.pop("allocated")

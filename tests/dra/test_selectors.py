@@ -112,6 +112,8 @@ def test_alternatives_are_tried_in_order_and_only_warn():
     assert verdict(ONE_GPU, o.claim(o.first_available(o.option(), broken))) == []
     assert verdict(ONE_GPU, o.claim(o.first_available(o.option(of=o.MIG), o.option(count=2), o.option()))) == []
     assert verdict(ONE_GPU, o.claim(o.first_available(absent, o.option(of="unseen")))) == []
+    unreached = o.option(HOPPER, f"{ATTRIBUTE}.profile == 'x'")
+    assert verdict(ONE_GPU, o.claim(o.first_available(unreached, o.option()))) == []
     assert verdict(ONE_GPU, o.claim(o.first_available(broken, o.option()))) == [(FAILS, "warning")]
     assert verdict(ONE_GPU, o.claim(o.first_available(absent, o.option(count=2)))) == [
         (NO_MATCH, "warning"),

@@ -96,11 +96,13 @@ class Allocator:
         known = [each for each in self._inventory.devices if aim.driver in ("", each.driver)]
         if not (device_class and known):
             return Prospect(obstacle=anywhere)
+        if not is_only:  # if another clause is false first, there is no error and the next alternative is tried
+            anywhere = None
         admitted = matcher.sift(device_class.selectors, known, ())
         if not admitted.possible:
             # A class that fails is told so itself. One that names no driver may be for hardware that we do not see.
             empty = self._empty_class(option, aim) if aim.driver and not admitted.failing else None
-            return Prospect(obstacle=(anywhere if is_only else None) or empty)
+            return Prospect(obstacle=anywhere or empty)
         sifting = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
         if anywhere and not sifting.passed and (anywhere.is_error or not (sifting.failing or sifting.emptied)):
             return Prospect(obstacle=anywhere)
