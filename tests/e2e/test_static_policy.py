@@ -12,7 +12,7 @@ from tests.e2e.lab import CPU_STATE, sh
 from tests.e2e.test_on_a_node import QUICK
 from tests.support import manifests as m
 from tests.support.processes import eventually
-from webhook.features.cpu_pooler import cpulist
+from webhook.kube import cpulist
 
 STATIC = {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0,1", "cpuManagerReconcilePeriod": "1s"}
 NODES = {

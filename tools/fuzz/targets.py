@@ -9,8 +9,8 @@ import atheris
 with atheris.instrument_imports(include=["webhook"]):
     from tests.support import judging
     from tests.support import manifests as m
-    from webhook.features.cpu_pooler import cpulist
     from webhook.features.nvidia.mig import profiles
+    from webhook.kube import cpulist
     from webhook.kube import quantity as quantities
     from webhook.load import rewrite
     from webhook.report import render

@@ -10,7 +10,7 @@ from webhook.api.configs import ConfigMap
 from webhook.api.findings import Severity, error, error_if, warning
 from webhook.api.formats import ConfigFormat, Signs
 from webhook.api.grammar import Field, Grammar, Reader
-from webhook.features.cpu_pooler import cpulist
+from webhook.kube import cpulist
 from webhook.text import closest, quote, suggest
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage
