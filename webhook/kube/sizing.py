@@ -51,7 +51,7 @@ def _amounts(
     name: str, written_request: Quantity | None, written_limit: Quantity | None, bounds: Bounds | None
 ) -> tuple[str | None, str | None, bool]:
     """Request, limit, and whether they are harmless. With unknown `bounds`, only the served amounts are safe."""
-    served_request, served_limit = _defaulted(written_request, written_limit, bounds or UNBOUNDED)
+    served_request, served_limit = defaulted(written_request, written_limit, bounds or UNBOUNDED)
     request, limit, harmless = served_request, served_limit, True
     if bounds:
         enough = max(_ENOUGH.get(name, Fraction(0)), bounds.least or Fraction(0))
@@ -70,7 +70,7 @@ def _amounts(
     return _text(request), _text(limit), harmless
 
 
-def _defaulted(
+def defaulted(
     request: Quantity | None, limit: Quantity | None, bounds: Bounds
 ) -> tuple[Fraction | None, Fraction | None]:
     """A pod arrives with its defaults filled in, but a file or a template does not."""
