@@ -17,7 +17,7 @@ def any_of(clauses):
 
 
 def escaped(name):
-    return name.replace(".", "[.]")
+    return name.replace(".", "[.]").replace("'", "\\'")
 
 
 def resource_pattern(features):
