@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support import install, judging
+from tests.support import cpu_manager, install, judging
 from tests.support import manifests as m
 from tests.support.processes import eventually
 from webhook.engine import examples
@@ -22,12 +22,15 @@ NEVER_SENT = {
     "dra-claim-undeclared": "the API server's own validation comes first",
     "dra-invalid": "the API server's own validation comes first",
     "dra-selector-invalid": "the API server's own validation comes first",
+    "hugepages-amount": "the API server's own validation comes first",
+    "hugepages-name": "the API server's own validation comes first",
     "resource-amount": "the API server's own validation comes first",
     "resource-name": "the API server's own validation comes first",
     "resource-request-limit": "the API server's own validation comes first",
 }
 APPLY = {"Content-Type": "application/apply-patch+yaml"}
 OF_HELM_VALUES = {"values-config-not-created", "values-plugin-refused"}  # a cluster sees only what a chart makes
+OF_CONFIG_FILES = {"kubelet-reserves-nothing"}  # no kind of the API holds the file
 UNJUDGED = {"Impersonate-User": "system:node:setup", "Impersonate-Group": "system:masters"}
 
 
@@ -36,6 +39,7 @@ def serving(api, tmp_path_factory):
     """A function that gives a server with these settings, and stops the one before."""
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     api.define("nvidia.com", "NVIDIADriver", "nvidiadrivers", "Cluster", "v1alpha1")
+    cpu_manager.define_kinds(api)
     running = {}
     with ExitStack() as stack:
 
@@ -78,7 +82,8 @@ def by_settings(rule):
 @pytest.mark.parametrize(
     "rule",
     sorted(
-        set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES - judging.OF_UPDATES, key=lambda rule: (by_settings(rule), rule)
+        set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES - OF_CONFIG_FILES - judging.OF_UPDATES,
+        key=lambda rule: (by_settings(rule), rule),
     ),
 )
 def test_each_rules_examples_get_the_same_verdict_at_admission(api, serving, rule):
@@ -138,7 +143,7 @@ def single_objects():
         outcome = judging.outcome(text)
         documents = outcome.files[0].documents
         found = [subject for document in documents for _, subject in document.objects]
-        if len(found) == 1 and found[0].kind and not any(each.findings for each in documents):
+        if len(found) == 1 and found[0].kind and found[0].kind.in_api and not any(each.findings for each in documents):
             yield text, found[0].raw, {(each.rule, each.severity.value) for each in outcome.findings}
 
 

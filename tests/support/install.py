@@ -58,6 +58,8 @@ def installed(api, folder, values=None):
 
 def collection(raw):
     group = "/api/v1" if raw["apiVersion"] == "v1" else f"/apis/{raw['apiVersion']}"
+    if (kind := KubeObject(raw).kind) and not kind.namespaced:
+        return f"{group}/{kind.plural}"
     plural = raw["kind"].lower().replace("policy", "policie").replace("class", "classe") + "s"
     scoped = kind.namespaced if (kind := KubeObject(raw).kind) else raw["kind"] != "Namespace"
     return (

@@ -6,6 +6,7 @@ NAMES = (
     "basics",
     "pods",
     "cpu_pooler",
+    "cpu_manager",
     "nvidia.operator",
     "nvidia.mig",
     "nvidia.sharing",

@@ -1,0 +1,43 @@
+"""CPU-Pooler and the static policy on the same nodes."""
+
+from collections.abc import Iterator
+
+from webhook.api.builtin import NODE
+from webhook.api.context import Context
+from webhook.api.findings import Cause, Finding, warning
+from webhook.features.cpu_manager import machines
+from webhook.features.cpu_manager.policies import STATIC
+from webhook.features.cpu_pooler import pools, sources
+from webhook.features.cpu_pooler.names import POOL_PREFIXES
+from webhook.fields import FieldPath, Json
+from webhook.kube.nodes import Node
+from webhook.text import quote
+
+RULE = warning(
+    id="pool-beside-static-policy",
+    summary="CPU-Pooler and the kubelet's static policy manage the same nodes",
+    why="Both write containers' cpusets, and neither knows which CPUs the other has given out. CPU-Pooler's "
+    "maintainers call the two mutually exclusive.",
+    fix="set `cpuManagerPolicy: none` on CPU-Pooler's nodes, or keep its pools off these",
+)
+
+
+def offers_pools(node: Node) -> bool:
+    return any(amount and name.startswith(POOL_PREFIXES) for name, amount in node.offers or ())
+
+
+def check(path: FieldPath, selector: Json, context: Context) -> Iterator[Finding]:
+    """For a static policy on the nodes of `selector`, which is empty if they are not known."""
+    files = [each.model for config_map in context.derived(sources.in_use) for each in pools.files(config_map).values()]
+    pool_labels = {label for file in files if file for label in file.selector}  # any one of them selects a node
+    if selector:
+        nodes = (each for each in context.table(NODE).values() if machines.has_labels(each, selector))
+        both = next((each for each in nodes if offers_pools(each) or not pool_labels.isdisjoint(each.labels)), None)
+        is_shared = any(f"{key}={value}" in pool_labels for key, value in selector.items())
+        where = f"node {quote(both.name)}" if both else "the same nodes" if is_shared else ""
+    else:
+        has_others = any(each.get("cpuManagerPolicy") != STATIC for each in machines.kubelet_files(context))
+        is_for_all = not has_others and not context.table(NODE).watched
+        where = "the same nodes" if files and is_for_all else ""
+    if where:
+        yield RULE.at(path, f"the static CPU policy and CPU-Pooler's pools are on {where}", cause=Cause.DISAGREEMENT)

@@ -1,0 +1,7 @@
+apiVersion: performance.openshift.io/v2
+kind: PerformanceProfile
+metadata:
+  name: radio
+spec:
+  nodeSelector: {node-role.kubernetes.io/worker: ""}
+  cpu: {reserved: "0-1", isolated: "1-15"}

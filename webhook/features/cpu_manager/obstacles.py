@@ -1,0 +1,78 @@
+"""Why a pod's containers stay on the shared CPUs."""
+
+import re
+from collections.abc import Iterator
+
+from webhook.api.findings import Finding, warning
+from webhook.features.cpu_manager import amounts, signs
+from webhook.features.cpu_manager.amounts import Amount, Sized
+from webhook.fields import FieldPath
+from webhook.kube import quantity
+from webhook.kube.pods import Pod
+from webhook.text import quote
+
+NOT_EXCLUSIVE = warning(
+    id="cpu-not-exclusive",
+    summary="A pod that wants exclusive CPUs will not get them",
+    why="The static CPU manager pins a container only if its cpu is a whole number, the pod has no `spec.resources`, "
+    "and the pod is Guaranteed: every container, init containers too, has cpu and memory limits and equal requests. "
+    "Any other pod runs on the shared CPUs, with no event or condition.",
+    fix="give every container cpu and memory limits, and leave the requests out or make them equal",
+)
+
+_LIMIT_RANGER = "kubernetes.io/limit-ranger"
+
+
+def of(pod: Pod, containers: list[Sized], pins_pod_level: bool = False) -> Iterator[Finding]:
+    if users := amounts.pool_users(pod):
+        path, container = users[0]
+        message = f"container {quote(container.name)} takes a CPU-Pooler pool and so requests no cpu: "
+        message += "the pod is not Guaranteed, and the kubelet pins nothing"
+        yield NOT_EXCLUSIVE.at(path, message, "use either the pools or the static policy")
+    elif not amounts.pod_level(pod):
+        for each in containers:
+            yield from _not_guaranteed(pod, each)
+        yield from _fractions(pod, containers)
+    elif not pins_pod_level:
+        message = "the pod has pod-level `spec.resources`, so none of its containers gets exclusive CPUs"
+        yield NOT_EXCLUSIVE.at(("spec", "resources"), message, "remove it, and give each container its own limits")
+
+
+def _not_guaranteed(pod: Pod, sized: Sized) -> Iterator[Finding]:
+    both = {"cpu": sized.cpu, "memory": sized.memory}
+    unlimited = [name for name, amount in both.items() if not amount.limit]
+    unequal = [name for name, amount in both.items() if amount.limit and not amount.is_fixed]
+    faults = [f"has no {' or '.join(unlimited)} limit"] if unlimited else []
+    faults += [_inequality(pod, sized, name, both[name]) for name in unequal]
+    if faults:
+        written = [name for name in unequal if name in sized.container.resources.requests]
+        path: FieldPath = (*sized.path, "resources", "requests", written[0]) if written else sized.path
+        noun = "container" if sized.path[1] == "containers" else "sidecar" if sized.lasts else "init container"
+        message = f"{noun} {quote(sized.container.name)} {' and '.join(faults)}"
+        yield NOT_EXCLUSIVE.at(path, f"{message}, so the pod is not Guaranteed and gets no exclusive CPUs")
+
+
+def _inequality(pod: Pod, sized: Sized, name: str, amount: Amount) -> str:
+    limits, requests = sized.container.resources.limits, sized.container.resources.requests
+    request, limit = requests.get(name, quantity.text(amount.request)), limits.get(name, quantity.text(amount.limit))
+    is_default = name not in limits or _was_defaulted(pod, sized.container.name, name)
+    note = " (by a LimitRange's defaults)" if is_default else ""
+    return f"requests {quote(request)} of {name} with a limit of {quote(limit)}{note}"
+
+
+def _was_defaulted(pod: Pod, container: str, name: str) -> bool:
+    """The API server notes what it filled in, as in `cpu, memory request for container app; cpu limit for ...`."""
+    notes = re.split("[:;]", pod.annotations.get(_LIMIT_RANGER, ""))
+    return any(name in note.partition(" for ")[0] and note.endswith(f"container {container}") for note in notes)
+
+
+def _fractions(pod: Pod, containers: list[Sized]) -> Iterator[Finding]:
+    """Others may be fractional beside a whole one, unless an annotation names them."""
+    named = {key.partition("/")[2] for key in signs.crio_requests(pod)}
+    has_whole = any(each.lasts and each.cpu.limit > 0 and each.cpu.limit.denominator == 1 for each in containers)
+    main = None if has_whole else signs.largest(containers)
+    for each in containers:
+        if each.cpu.limit.denominator > 1 and (each is main or each.container.name in named):
+            written = each.container.resources.limits.get("cpu", quantity.text(each.cpu.limit))
+            message = f"container {quote(each.container.name)} has {quote(written)} of cpu, which is no whole number, "
+            yield NOT_EXCLUSIVE.at(each.cpu_path, f"{message}so it gets no exclusive CPU", "ask for whole CPUs")

@@ -1,0 +1,92 @@
+"""Why a kubelet refuses a pod that the scheduler gave it."""
+
+from collections.abc import Iterator
+
+from webhook.api.findings import Finding, warning
+from webhook.features.cpu_manager.amounts import Sized
+from webhook.features.cpu_manager.machines import Machine
+from webhook.text import plural, quote
+
+SMT = warning(
+    id="cpu-smt-alignment",
+    summary="A container's exclusive CPUs cannot be whole cores",
+    why="With `full-pcpus-only`, which a PerformanceProfile with `single-numa-node` turns on too, the kubelet gives "
+    "out whole cores only. The scheduler does not know that, so the pod is bound and then fails with "
+    "`SMTAlignmentError`.",
+    fix="ask for an even number of CPUs",
+)
+NUMA = warning(
+    id="cpu-numa-alignment",
+    summary="A pod's exclusive CPUs fit no NUMA node",
+    why="With the topology policy `single-numa-node`, each container's CPUs must come from one NUMA node, or with the "
+    "scope `pod` all of them. The scheduler counts the whole node, so the pod is bound and then fails with "
+    "`TopologyAffinityError`, as does each replacement.",
+    fix="ask for no more CPUs than one NUMA node has, or use the topology policy `restricted`",
+)
+
+_THREADS = 2  # a core with more has a multiple of it
+
+
+def on(machine: Machine, pinned: list[Sized]) -> list[Finding]:
+    if machine.policy and not machine.policy.is_static:
+        return []
+    return [*_of_numa(machine, pinned), *_of_cores(machine, pinned)]
+
+
+def _most_at_once(pinned: list[Sized]) -> int:
+    lasting = most = 0
+    for each in pinned:
+        most = max(most, lasting + each.whole_cpus)
+        lasting += each.whole_cpus if each.lasts else 0
+    return most
+
+
+def _asks(sized: Sized) -> str:
+    return f"container {quote(sized.container.name)} asks for {plural(sized.whole_cpus, 'CPU')}"
+
+
+def _of_cores(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
+    policy = machine.policy
+    if not (policy and policy.full_cores and (policy.expects_smt if machine.has_smt is None else machine.has_smt)):
+        return
+    because = f"under {policy.source} the kubelet gives out whole cores only (`full-pcpus-only`)"
+    fails = f"so {'' if machine.has_smt else 'on a machine with SMT '}the pod fails with SMTAlignmentError"
+    if odd := [each for each in pinned if each.whole_cpus % _THREADS]:
+        for each in odd:
+            yield SMT.at(each.cpu_path, f"{_asks(each)}, but {because}, {fails}")
+        return
+    free = (machine.cpus or 0) - policy.reserved
+    if _most_at_once(pinned) > free:  # the scheduler keeps it away, or the size is unknown
+        return
+    taken = lasting = 0
+    for each in pinned:
+        # It would reuse an init container's CPUs, but the kubelet counts the free cores without them.
+        if each.whole_cpus > free - taken:
+            message = f"{_asks(each)}, but {because}, and earlier containers leave at most {free - taken} of {free} "
+            help = "give the init containers a fraction of a CPU, such as `900m`"
+            yield SMT.at(each.cpu_path, f"{message}free, {fails}", help)
+            return
+        taken = max(taken, lasting + each.whole_cpus)
+        lasting += each.whole_cpus if each.lasts else 0
+
+
+def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
+    setting = machine.topology if machine.topology and machine.topology.one_numa_node else machine.policy
+    if not (setting and setting.one_numa_node):
+        return
+    if machine.topology and machine.topology.cpus:
+        zones = machine.topology.cpus
+    elif machine.has_numa and machine.cpus:
+        zones = (machine.cpus - machine.cpus // 2,) * 2  # the largest that they can be, if they are alike
+    else:
+        return
+    total, most = _most_at_once(pinned), max(zones)
+    if total > sum(zones):  # the scheduler keeps it away
+        return
+    but = f"but no NUMA node has more than {most}, so under `single-numa-node` the pod fails with TopologyAffinityError"
+    too_large = [each for each in pinned if each.whole_cpus > most]
+    for each in too_large:
+        yield NUMA.at(each.cpu_path, f"{_asks(each)}, {but}")
+    if setting.pod_scope and total > most and not too_large:
+        main = max(pinned, key=lambda each: each.whole_cpus)
+        yield NUMA.at(main.cpu_path, f"the containers ask for {total} CPUs together, and the scope is `pod`, {but}")
