@@ -92,6 +92,8 @@ def check(
         if fix and not diff and _write_fixes(outcome):
             outcome = judged()
         report = Report.of(outcome)
+    if cluster:
+        report.skipped += [each for each in check_cluster.gaps(client, base) if each not in report.skipped]
     report.strict = strict
     if diff:
         console.write("".join(_differences(outcome)))

@@ -40,6 +40,25 @@ def judge_running(client: api.Client, live: Context, background: list[KubeObject
     return Report(findings, texts, scope="the cluster", skipped=skipped)
 
 
+def gaps(client: api.Client, live: Context) -> list[Skip]:
+    """The kinds that a Context is without, as this account may not list them."""
+    kinds = dict.fromkeys(watch.kind for watch in live.registry.watches(live.settings))
+    unlisted = (kind for kind in kinds if kind.may_be_forbidden and not live.table(kind).is_listed())
+    return [skip for kind in unlisted for skip in _forbidden(client, kind)]
+
+
+def _forbidden(client: api.Client, kind: Kind[Any]) -> list[Skip]:
+    """The API server forbids a kind that it does not have too, and then nothing is missed."""
+    for version in kind.versions:
+        try:
+            client.call("GET", kind.path(version=version).rpartition("/")[0])
+        except api.ApiError as failure:
+            if failure.status == 404:
+                continue
+        return [Skip(kind.plural, "not allowed to list them")]
+    return []
+
+
 def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObject]:
     """Whole, and with every pod."""
     for kind in live.registry.judged_kinds:
@@ -57,7 +76,7 @@ def _running(client: api.Client, kind: Kind[Any], skipped: list[Skip]) -> Iterat
                 continue
             if failure.status != 403 or not kind.may_be_forbidden:
                 raise
-            skipped.append(Skip(kind.plural, "not allowed to list them"))
+            skipped += _forbidden(client, kind)
         return
 
 
