@@ -22,6 +22,7 @@ from webhook.text import shorten
 
 Found = TypeVar("Found")
 _KUBELETS = "the kubelets' settings"
+_MOST_SILENT_KUBELETS = 3  # each may take a whole time-out, and in some networks none can be reached
 
 
 class Unreadable(Exception):
@@ -33,6 +34,7 @@ class LiveEvidence:
         self.client, self.settings, self.registry = client, settings, REGISTRY
         self.unread: dict[str, str] = {}
         self._lists: dict[str, list[Json] | None] = {}
+        self._silent_kubelets = 0
 
     def attempt(self, what: str, read: Callable[[], Found]) -> Found:
         if what not in self.unread:
@@ -85,7 +87,9 @@ class LiveEvidence:
         try:
             return mapping_at(self.client.call("GET", f"/api/v1/nodes/{node}/proxy/configz"), "kubeletconfig")
         except ApiError as failure:
-            what = _KUBELETS if failure.status == 403 else f"the kubelet settings of Node/{node}"
+            self._silent_kubelets += 1
+            gives_up = failure.status == 403 or self._silent_kubelets == _MOST_SILENT_KUBELETS
+            what = _KUBELETS if gives_up else f"the kubelet settings of Node/{node}"
             self.unread[what] = shorten(str(failure), 400)
             return {}
 
