@@ -9,6 +9,7 @@ import pytest
 from tests.dra import objects as dra
 from tests.rules.test_accelerators import required, tpu_pod
 from tests.rules.test_pitfalls import PRODUCT, queue
+from tests.support import cpu_manager as c
 from tests.support import judging
 from tests.support import manifests as m
 from webhook.admission import decide, review
@@ -50,6 +51,19 @@ SETS = [
     *(m.parse(examples.of(rule).failing) for rule in FAILING),
     [queue("nvidia.com/gpus")],
     [tpu_pod(affinity=required(PRODUCT, m.A100))],
+    *(m.parse(examples.of(rule).failing) for rule in ("cpu-smt-alignment", "cpu-numa-alignment", "crio-power-setting")),
+    [c.kubelet_file(**c.STATIC, **c.FULL_CORES, kubeReserved={"cpu": "1"}), c.node(), c.wanting(c.sized(3))],
+    [
+        c.profile(
+            {"kubeletconfig.experimental": "{}", "performance.openshift.io/dra-resource-management": "false"},
+            numa={"topologyPolicy": "single-numa-node"},
+            hugepages={"pages": [{"size": "1G", "node": 0}]},
+            additionalKernelArgs=["quiet"],
+        ),
+        m.runtime_class("performance-radio", "high-performance", scheduling={"nodeSelector": c.RADIO}),
+        m.pod(c.sized(), runtimeClassName="performance-radio"),
+    ],
+    m.parse(examples.of("hugepages-volume").passing),
 ]
 
 

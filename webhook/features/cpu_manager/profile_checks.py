@@ -6,7 +6,7 @@ from itertools import combinations
 from webhook.api.builtin import NODE
 from webhook.api.checks import check
 from webhook.api.context import Context
-from webhook.api.findings import Finding, error
+from webhook.api.findings import Finding, error, error_if
 from webhook.features.cpu_manager import beside_pooler, cpu_lists, kubelet_checks, machines
 from webhook.features.cpu_manager.kinds import PROFILE, SNIPPET, Profile
 from webhook.features.cpu_manager.kubelet_checks import TOPOLOGY_POLICIES
@@ -56,7 +56,9 @@ def _cpus(cpu: Json) -> Iterator[Finding]:
         if (value := cpu.get(name)) is None:
             continue
         if fault := cpu_lists.fault_of(value):
-            yield CPUS.at((*_CPU, name), f"the operator cannot read `{name}`: {fault}", cpu_lists.HELP)
+            # The API server refuses a bare number, but Go's tools read one from a file.
+            message, severity = f"the operator cannot read `{name}`: {fault}", error_if(type(value) is not int)
+            yield CPUS.at((*_CPU, name), message, cpu_lists.HELP, severity)
         elif not value and name in _REQUIRED:
             yield CPUS.at((*_CPU, name), f"`{name}` has no CPUs", "list at least one")
         else:

@@ -83,10 +83,18 @@ def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
     total, most = _most_at_once(pinned), max(zones)
     if total > sum(zones):  # the scheduler keeps it away
         return
-    but = f"but no NUMA node has more than {most}, so under `single-numa-node` the pod fails with TopologyAffinityError"
-    too_large = [each for each in pinned if each.whole_cpus > most]
-    for each in too_large:
-        yield NUMA.at(each.cpu_path, f"{_asks(each)}, {but}")
-    if setting.pod_scope and total > most and not too_large:
-        main = max(pinned, key=lambda each: each.whole_cpus)
-        yield NUMA.at(main.cpu_path, f"the containers ask for {total} CPUs together, and the scope is `pod`, {but}")
+    fails = "so under `single-numa-node` the pod fails with TopologyAffinityError"
+    but = f"but no NUMA node has more than {most}, {fails}"
+    if too_large := [each for each in pinned if each.whole_cpus > most]:
+        yield from (NUMA.at(each.cpu_path, f"{_asks(each)}, {but}") for each in too_large)
+        return
+    by_size = sorted(pinned, key=lambda each: -each.whole_cpus)
+    if setting.pod_scope and total > most:
+        message = f"the containers ask for {total} CPUs together, and the scope is `pod`, {but}"
+        yield NUMA.at(by_size[0].cpu_path, message)
+        return
+    for count, each in enumerate((each for each in by_size if each.lasts), 1):
+        if count > (room := sum(zone // each.whole_cpus for zone in zones)):
+            message = f"{count} containers ask for {each.whole_cpus} CPUs or more, but the NUMA nodes hold only {room} "
+            yield NUMA.at(each.cpu_path, f"{message}of that size, {fails}")
+            return
