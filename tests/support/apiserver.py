@@ -145,7 +145,8 @@ class ApiServer:
         ]
         spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions}
         path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-        self.http.post(path, json={"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+        approval = {"api-approved.kubernetes.io": "unapproved, for a test"}  # a group under k8s.io needs one
+        self.http.post(path, json={"metadata": {"name": f"{plural}.{group}", "annotations": approval}, "spec": spec})
         eventually(lambda: self.http.get(f"/apis/{group}/{version}/{plural}").is_success)
 
 
