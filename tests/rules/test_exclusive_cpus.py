@@ -229,6 +229,8 @@ def test_annotations_need_a_class_that_allows_them():
     assert "`performance-radio`" in said(c.profile(), m.pod(c.sized(), annotations=asks))
     assert "crio-runtime-class" in said(m.runtime_class("a", "crun"), tuned(asks, name="a"))
     assert "did you mean `performance-radio`?" in said(c.profile(), tuned(asks, name="performance-raido"))
+    assert "did you mean `performance-radio`?" in said(c.profile(), tuned(asks, name="radio"))
+    assert rules(c.profile(), tuned(asks, name="performance-elsewhere")) == []
     assert rules(c.profile(), tuned(asks)) == rules(m.runtime_class("a", "low-latency"), tuned(asks, name="a")) == []
 
 

@@ -104,16 +104,24 @@ def check_class(pod: Pod, context: Context) -> Iterator[Finding]:
     if not (requests or name.startswith(CLASS_PREFIX)):
         return
     handler, classes = signs.handler_of(pod, context), context.table(RUNTIME_CLASS)
-    of_profiles = [CLASS_PREFIX + each for _, each in context.table(PROFILE).names()]
+    profiles = sorted(each for _, each in context.table(PROFILE).names())
+    of_profiles = (CLASS_PREFIX + each for each in profiles)
     known = sorted({*of_profiles, *(each for _, each in classes.names() if _is_performance_class(each, context))})
     # The GPU class counts as none, in the same words, since we may be the ones who added it.
     if requests and (not name or (handler or name).startswith(_PLAIN_HANDLERS)):
         message = f"CRI-O drops {quote(requests[0])}, as the pod has no `runtimeClassName` that allows it"
         help = f"set `runtimeClassName` to {' or '.join(map(quote, known[:3]))}" if known else None
         yield CLASS.at(_path(requests[0]), message, help)
-    elif handler is None and of_profiles and (name.startswith(CLASS_PREFIX) or CLASS_PREFIX + name in of_profiles):
+    elif handler is None and (meant := _profile_meant(name, profiles)):
         message = f"no known PerformanceProfile makes the runtime class {quote(name)}"
-        yield CLASS.at(("spec", "runtimeClassName"), message, suggest(name, known))
+        yield CLASS.at(("spec", "runtimeClassName"), message, f"did you mean {quote(CLASS_PREFIX + meant)}?")
+
+
+def _profile_meant(class_name: str, profiles: list[str]) -> str | None:
+    """Only for a near miss, since another name may be that of a profile which is kept elsewhere."""
+    if class_name in profiles:
+        return class_name
+    return closest(class_name.removeprefix(CLASS_PREFIX), profiles, cutoff=0.8) if profiles else None
 
 
 def _is_performance_class(name: str, context: Context) -> bool:
