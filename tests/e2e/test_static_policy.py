@@ -1,14 +1,11 @@
-"""The kubelet's static CPU policy, shown a made-up machine: 16 CPUs, 2 NUMA nodes, 2 threads a core.
-
-That proves admission and assignment only, since a container whose CPUs do not exist cannot start. It comes last, as
-the node is of no other use afterwards.
-"""
+"""Mutated GPU pods under the kubelet's static CPU policy, on a made-up machine."""
 
 import json
 
 import pytest
 
-from tests.e2e.lab import CPU_STATE, sh
+from tests.e2e.lab import CPU_STATE
+from tests.e2e.machine import made_up_machine
 from tests.e2e.test_on_a_node import QUICK
 from tests.support import manifests as m
 from tests.support.processes import eventually
@@ -24,18 +21,8 @@ NODES = {
 @pytest.fixture(scope="module", autouse=True)
 def machine(lab):
     lab.helm("upgrade --install --reset-values", {})
-    nodes = lab.folder / "numa"
-    for cpu in range(16):
-        node = nodes / f"node{cpu // 8}"
-        (topology := node / f"cpu{cpu}/topology").mkdir(parents=True)
-        (topology / "core_id").write_text(f"{cpu % 8 // 2}\n")
-        (topology / "physical_package_id").write_text(f"{cpu // 8}\n")
-        (node / "hugepages").mkdir(exist_ok=True)
-        (node / "meminfo").write_text(f"Node {cpu // 8} MemTotal: 8000000 kB\n")
-        (node / "distance").write_text("10 20\n" if cpu < 8 else "20 10\n")
-    (online := lab.folder / "online").write_text("0-15\n")
-    # Only this mount namespace sees them.
-    sh(f"mount --bind {nodes} /sys/devices/system/node && mount --bind {online} /sys/devices/system/cpu/online")
+    with made_up_machine(lab):
+        yield
 
 
 def fate(lab, pod):
