@@ -102,6 +102,21 @@ def test_huge_pages_are_an_error_just_where_the_api_server_refuses_them(api):
     assert 100 < refused < 160
 
 
+@pytest.mark.parametrize(
+    ("defaults", "resources"),
+    [
+        ({"memory": "64Mi"}, {"limits": {"hugepages-2Mi": "2Mi"}}),
+        ({"hugepages-2Mi": "2Mi"}, {"requests": {"hugepages-2Mi": "2Mi", "memory": "64Mi"}}),
+    ],
+)
+def test_a_limit_range_may_complete_a_pods_huge_pages(api, stage, defaults, resources):
+    limit_range = m.limit_range(api.namespace("paged"), default=defaults)
+    pod = m.pod(m.container(resources=resources), namespace="paged")
+    assert judging.verdict(pod) == [("hugepages-amount", "error")] and judging.verdict(limit_range, pod) == []
+    store(stage, limit_range)
+    eventually(lambda: install.dry_run(api, pod).is_success)
+
+
 def refusal(name, cpus, reason):
     return m.pod(c.sized(cpus), name=name, nodeName="n1") | {"status": {"phase": "Failed", "reason": reason}}
 

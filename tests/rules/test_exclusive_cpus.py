@@ -102,6 +102,7 @@ def test_a_pod_that_will_be_pinned_hears_nothing(documents):
         ),
         ({}, [c.profile(), c.node()], True),
         ({}, [c.profile(), c.node(), c.node("n2", c.WORKER)], False),
+        ({}, [c.profile(), c.kubelet_config(cpuManagerPolicy="none"), c.node(), c.node("n2", c.WORKER)], False),
         ({"nodeName": "n1"}, [c.profile(), c.node(), c.node("n2", c.WORKER)], True),
         ({"nodeSelector": c.RADIO}, [c.profile(), c.node(), c.node("n2", c.WORKER)], True),
     ],
@@ -138,6 +139,37 @@ def test_the_policy_is_blamed_only_if_no_node_that_suits_may_be_static():
     assert rules(none, m.pod(c.sized())) == []
     nodes = [c.node(labels=c.WORKER | c.RADIO), c.node("n2", c.WORKER)]
     assert rules(none, c.profile(), *nodes, c.wanting(c.sized())) == []
+
+
+def test_files_that_disagree_show_no_policy():
+    files = [STATIC_FILE, c.kubelet_file(cpuManagerPolicy="none")]
+    assert rules(*files, m.pod(NO_MEMORY), c.wanting(c.sized(), name="other")) == []
+
+
+def in_cluster(raw, *others):
+    return [each.rule for each in judge.judge(KubeObject(raw), judging.cluster_of(others), Batch()).findings]
+
+
+def test_a_config_for_an_unknown_pool_is_for_all_nodes_only_in_files():
+    config = c.kubelet_config(**c.STATIC)
+    config["spec"]["machineConfigPoolSelector"] = {"matchLabels": {"custom-kubelet": "pinning"}}
+    assert rules(config, m.pod(NO_MEMORY), m.pool_config_map()) == ["pool-beside-static-policy", NOT_EXCLUSIVE]
+    assert in_cluster(m.pod(NO_MEMORY), config) == in_cluster(config, m.pool_config_map()) == []
+
+
+def test_a_later_limit_range_does_not_reach_a_stored_pod():
+    pod, limit_range = c.wanting(NO_MEMORY, namespace="a"), m.limit_range("a", **DEFAULTS)
+    assert in_cluster(pod, limit_range) == []
+    assert in_cluster(pod | {"status": {"qosClass": "Burstable"}}, limit_range) == [NOT_EXCLUSIVE]
+
+
+def test_neither_a_limit_ranges_cpus_nor_a_pools_show_the_wish():
+    assert rules(STATIC_FILE, m.limit_range(default={"cpu": "2"}), m.pod(BARE)) == []
+    assert NOT_EXCLUSIVE not in rules(STATIC_FILE, m.pinned_pod({m.EXCLUSIVE: 2, "cpu": 2}))
+
+
+def test_what_is_not_pinned_is_not_refused():
+    assert rules(STATIC_FILE | c.FULL_CORES, c.wanting(c.sized(3), resources={"limits": {"cpu": 4}})) == [NOT_EXCLUSIVE]
 
 
 def test_unseen_limit_ranges_may_fill_in_what_a_template_lacks():
@@ -246,12 +278,13 @@ def test_such_a_pod_is_never_changed():
     assert judging.mutated(STATIC_FILE, CLASS, pod) == pod
 
 
-def test_a_mutated_gpu_pod_gets_the_findings_of_the_plain_one():
-    pod = m.pod(c.sized(3, more={m.GPU: 1}), annotations={QUOTA: "disable"})
+@pytest.mark.parametrize(("memory", "rule"), [("64Mi", SMT), (None, NOT_EXCLUSIVE)])
+def test_a_mutated_gpu_pod_gets_the_findings_of_the_plain_one(memory, rule):
+    pod = m.pod(c.sized(3, memory, more={m.GPU: 1}), annotations={QUOTA: "disable"})
     known = [WHOLE_CORES, m.runtime_class()]
     mutated = judging.mutated(*known, pod)
     assert mutated["spec"]["initContainers"]
-    assert sorted(rules(*known, pod)) == sorted(rules(*known, mutated)) == [SMT, "crio-runtime-class"]
+    assert sorted(rules(*known, pod)) == sorted(rules(*known, mutated)) == [rule, "crio-runtime-class"]
 
 
 def with_volume(medium, *sizes, is_mounted=True):
