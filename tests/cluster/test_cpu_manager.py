@@ -9,7 +9,7 @@ from tests.cluster.test_admission import calls
 from tests.support import cpu_manager as c
 from tests.support import install, judging
 from tests.support import manifests as m
-from tests.support.doctor import NODES, PODS, READY, Stage, doctor, expect
+from tests.support.doctor import NODES, PODS, READY, doctor, expect
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
 
@@ -25,13 +25,6 @@ def server(api, tmp_path_factory):
     api.apply([m.runtime_class("performance-radio", "high-performance"), m.runtime_class("tuned", "high-performance")])
     with install.installed(api, tmp_path_factory.mktemp("hwadmit")) as running:
         yield running
-
-
-@pytest.fixture
-def stage(api):
-    staged = Stage(api)
-    yield staged
-    staged.remove()
 
 
 def store(stage, *objects):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
-from tests.support.doctor import PODS, Stage, crashing, doctor, faults
+from tests.support.doctor import PODS, crashing, doctor, faults
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
 from webhook.doctor.ids import MEANINGS
@@ -21,13 +21,6 @@ def server(api, tmp_path_factory):
         api.define("monitoring.coreos.com", kind, plural)
     with install.installed(api, tmp_path_factory.mktemp("hwadmit")) as running:
         yield running
-
-
-@pytest.fixture
-def stage(api):
-    staged = Stage(api)
-    yield staged
-    staged.remove()
 
 
 def test_it_is_quiet_on_a_healthy_cluster_and_changes_nothing(api, stage):

@@ -7,20 +7,13 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
-from tests.support.doctor import PODS, Stage, ago, crashing, doctor, expect, faults, state
+from tests.support.doctor import PODS, ago, crashing, doctor, expect, faults, state
 from tests.support.processes import eventually, free_port
 from tests.support.server import Server, hwadmit
 
 CPUSET = "hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7."
 HEALTHY = {"healthy": True, "faults": [], "unread": []}
 SETTINGS = "/api/v1/namespaces/hwadmit/configmaps/hwadmit"
-
-
-@pytest.fixture
-def stage(api):
-    staged = Stage(api)
-    yield staged
-    staged.remove()
 
 
 @contextmanager

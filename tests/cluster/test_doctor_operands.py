@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import install
 from tests.support import manifests as m
-from tests.support.doctor import CONFIG_MAPS, NODES, OPERANDS, PODS, POLICIES, Stage, ago, crashing, expect
+from tests.support.doctor import CONFIG_MAPS, NODES, OPERANDS, PODS, POLICIES, ago, crashing, expect
 
 PLUGIN, MPS = "nvidia-device-plugin-daemonset", "nvidia-device-plugin-mps-control-daemon"
 MANAGER, DRA = "nvidia-mig-manager", "dra-driver-nvidia-gpu-kubelet-plugin-x7k2p"
@@ -18,13 +18,6 @@ def server(api, tmp_path_factory):
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     with install.installed(api, tmp_path_factory.mktemp("hwadmit")) as running:
         yield running
-
-
-@pytest.fixture
-def stage(api):
-    staged = Stage(api)
-    yield staged
-    staged.remove()
 
 
 def policy(stage, state="ready", conditions=(), **spec):
