@@ -95,6 +95,9 @@ rules:
   - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+  - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], verbs: [list, watch]}
+  - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], verbs: [list, watch]}
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch]}
@@ -405,7 +408,11 @@ webhooks:
           object.metadata.?annotations[?'gpu-fraction-num-devices'] != oldObject.metadata.?annotations[?'gpu-fraction-num-devices'] ||
           object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metadata.?annotations[?'gpu-fraction-container-name'])
           : [object].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
-          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+          pod.spec.?runtimeClassName.orValue('').startsWith('performance-') ||
+          pod.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+          pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && v.emptyDir.medium.matches('(?i)^hugepages')) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('hugepages-') && !(k in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
@@ -440,7 +447,11 @@ webhooks:
         expression: |-
           ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
           [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
-          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+          pod.spec.?runtimeClassName.orValue('').startsWith('performance-') ||
+          pod.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+          pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && v.emptyDir.medium.matches('(?i)^hugepages')) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('hugepages-') && !(k in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
             e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
           pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
@@ -449,7 +460,8 @@ webhooks:
           pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0'))))) &&
+              k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0')))) ||
+          object.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io'))) &&
           !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
@@ -478,7 +490,7 @@ webhooks:
       - name: other-workloads
         expression: |-
           has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu|claims:|claims"|kai-scheduler|kai[.]scheduler/queue')) &&
+          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu|crio[.]io|cri-o[.]io|hugepage|ClassName: performance-|ClassName: "performance-|ClassName: \'performance-|ClassName":"performance-|ClassName": "performance-|claims:|claims"|kai-scheduler|kai[.]scheduler/queue')) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
@@ -542,6 +554,34 @@ webhooks:
           (oldObject == null ? '' : oldObject.metadata.?labels[?'nvidia.com/mig.config'].orValue('')) ||
           object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
           (oldObject == null ? '' : oldObject.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue(''))) &&
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: kubeletconfigs.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [machineconfiguration.openshift.io], apiVersions: [v1], resources: [kubeletconfigs], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: kubeletconfigs
+        expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: performanceprofiles.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [performance.openshift.io], apiVersions: [v2], resources: [performanceprofiles], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: performanceprofiles
+        expression: |-
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: clusterpolicies.hwadmit.io

@@ -42,7 +42,11 @@ gpu-operator|nvidia-|node-feature-discovery
 
 {{- define "hwadmit.cel.suspect" -}}
 (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
-pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
+pod.spec.?runtimeClassName.orValue('').startsWith('performance-') ||
+pod.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && v.emptyDir.medium.matches('(?i)^hugepages')) ||
+(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('hugepages-') && !(k in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
 (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
   e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
 pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
@@ -61,7 +65,8 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 
 {{- define "hwadmit.cel.suspectWorkload" -}}
 ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
-[?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}))
+[?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}) ||
+object.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))
 {{- end }}
 
 {{- define "hwadmit.rules.workloads" -}}
@@ -71,7 +76,7 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 
 {{- define "hwadmit.cel.suspectCarrier" -}}
 has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}|claims:|claims"|kai-scheduler|kai[.]scheduler/queue'))
+['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}|crio[.]io|cri-o[.]io|hugepage|ClassName: performance-|ClassName: "performance-|ClassName: \'performance-|ClassName":"performance-|ClassName": "performance-|claims:|claims"|kai-scheduler|kai[.]scheduler/queue'))
 {{- end }}
 
 {{- define "hwadmit.rules.carriers" -}}
@@ -179,6 +184,22 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
+{{- define "hwadmit.validatingHooks.kubeletconfigs.rules" -}}
+- {apiGroups: [machineconfiguration.openshift.io], apiVersions: [v1], resources: [kubeletconfigs], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.kubeletconfigs.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.performanceprofiles.rules" -}}
+- {apiGroups: [performance.openshift.io], apiVersions: [v2], resources: [performanceprofiles], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.performanceprofiles.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
 {{- define "hwadmit.validatingHooks.clusterpolicies.rules" -}}
 - {apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], operations: [CREATE, UPDATE]}
 {{- end }}
@@ -259,6 +280,10 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   "rules" "hwadmit.validatingHooks.configmaps.rules" "when" "hwadmit.validatingHooks.configmaps.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "nodes" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.nodes.rules" "when" "hwadmit.validatingHooks.nodes.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "kubeletconfigs" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.kubeletconfigs.rules" "when" "hwadmit.validatingHooks.kubeletconfigs.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "performanceprofiles" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.performanceprofiles.rules" "when" "hwadmit.validatingHooks.performanceprofiles.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterpolicies" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.clusterpolicies.rules" "when" "hwadmit.validatingHooks.clusterpolicies.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourceclaims" "namespaces" "all"
@@ -282,6 +307,9 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+  - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], verbs: [list, watch]}
+  - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], verbs: [list, watch]}
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
 {{- if include "hwadmit.hasGpuPolicy" . }}
   # Changing an object's owners takes the right to delete it.
