@@ -123,7 +123,8 @@ def look_alikes():
         yield m.pod(m.container(), labels={switch: "false"})
         yield m.pod(m.container(), annotations={switch: "no"})
     for name in REGISTRY.authors_annotations:
-        yield m.pod(m.container(), annotations={name[:-1]: "true"})
+        if "/" in name:  # with no domain, a similar name may be anybody's
+            yield m.pod(m.container(), annotations={name[:-1]: "true"})
     for domain in ("nvida.com", "nivida.com", "nvdia.com", "nvidia.org"):
         yield m.pod(m.container({f"{domain}/gpu": 1}))
     yield m.pod(m.container({"nokia.k8s.io/exclusiv-pool": 1}))
