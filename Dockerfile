@@ -4,7 +4,13 @@ ARG BASE_IMAGE=python:3.11-slim-bookworm
 FROM ${BASE_IMAGE} AS starter
 RUN command -v cc || (apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev)
 COPY webhook/inpod/starter /src
-RUN sh /src/build /hwadmit-starter -static -s
+RUN mkdir /programs && sh /src/build /programs/hwadmit-starter -static -s && ln -s hwadmit-starter /programs/hwadmit-probe
+
+# All that the containers which we add to pods need: docker build --target injected
+FROM scratch AS injected
+COPY --from=starter /programs /usr/local/bin
+ENV PATH=/usr/local/bin
+USER 65532:65532
 
 FROM ${BASE_IMAGE} AS packages
 COPY requirements/runtime.txt /src/
@@ -13,12 +19,13 @@ COPY pyproject.toml README.md /src/
 COPY webhook /src/webhook
 RUN /opt/hwadmit/bin/pip install --no-cache-dir --no-deps /src \
     && /opt/hwadmit/bin/pip uninstall -y pip setuptools \
+    && ln -sf /usr/local/bin/hwadmit-probe /opt/hwadmit/bin/ \
     && mkdir /links && ln -s /opt/hwadmit/bin/cpu-device-webhook /links/
 
-FROM ${BASE_IMAGE}
+FROM ${BASE_IMAGE} AS server
 COPY --from=packages /opt/hwadmit /opt/hwadmit
 COPY --from=packages /links /
-COPY --from=starter /hwadmit-starter /usr/local/bin/
+COPY --from=starter /programs /usr/local/bin
 ENV PATH=/opt/hwadmit/bin:/usr/local/bin:/usr/bin:/bin
 USER 65532:65532
 EXPOSE 8443

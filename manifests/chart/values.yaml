@@ -1,10 +1,15 @@
 image:
-  # The image that you built. Every namespace with hardware pods must be able to pull it.
+  # The image that you built. Without `injectedImage`, every namespace with hardware pods must be able to pull it.
   repository: hwadmit
   # Empty: the chart's version.
   tag: ""
   # For the server and for the injected containers. One of: IfNotPresent, Always, Never
   pullPolicy: IfNotPresent
+injectedImage:
+  # The image of the init containers that hwadmit adds, built with `--target injected`. Empty: the server's image.
+  repository: ""
+  # Empty: the same tag as the server's image.
+  tag: ""
 # For the server's pods only.
 imagePullSecrets: []
 # With one, hardware pods are refused while it restarts.

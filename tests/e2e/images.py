@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.support.programs import ROOT
 
 HWADMIT, BUSYBOX = "hwadmit:0.1.0", "test.local/busybox:1"
+INJECTED = "test.local/hwadmit-injected:0.1.0"
 STOCK_WEBHOOK = "test.local/cpu-device-webhook:1"  # stands in for CPU-Pooler's image, which runs as root
 BASE = ROOT / ".local/base"
 
@@ -50,11 +51,12 @@ def build(scratch):
     from_folder(BASE / "root", "localhost/base", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin")
     options = ["--isolation", "chroot", "--pull-never", "--build-arg", "BASE_IMAGE=localhost/base"]
     run(*buildah, "bud", *options, "--tag", HWADMIT, ROOT)
+    run(*buildah, "bud", *options, "--target", "injected", "--tag", INJECTED, ROOT)
     container = run(*buildah, "from", "--pull-never", HWADMIT)
     run(*buildah, "config", "--user", "0", container)
     run(*buildah, "commit", "--quiet", "--rm", container, STOCK_WEBHOOK)
-    for name, file in ((HWADMIT, "hwadmit.tar"), (BUSYBOX, "busybox.tar"), (STOCK_WEBHOOK, "stock.tar")):
-        run(*buildah, "push", "--quiet", name, f"docker-archive:{scratch / file}:{name}")
+    for name, file in {HWADMIT: "hwadmit", INJECTED: "injected", BUSYBOX: "busybox", STOCK_WEBHOOK: "stock"}.items():
+        run(*buildah, "push", "--quiet", name, f"docker-archive:{scratch / file}.tar:{name}")
     subprocess.run(["umount", scratch / "storage/overlay"], stderr=subprocess.DEVNULL)
 
 

@@ -54,7 +54,7 @@ class Lab(ApiServer):
         self.start("controllers", program("kube-controller-manager"), *f"{control} {keys}".split())
         self.start("scheduler", program("kube-scheduler"), *control.split())
         eventually((folder / "containerd.sock").exists)
-        for image in ("busybox", "hwadmit"):
+        for image in ("busybox", "hwadmit", "injected"):
             self.ctr(f"images import {folder}/{image}.tar")
         node = f"--config kubelet.json --kubeconfig {self.kubeconfig} --hostname-override n1 --node-ip {NODE_IP}"
         self.start("kubelet", program("kubelet"), *node.split())

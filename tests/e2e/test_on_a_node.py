@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.e2e.images import HWADMIT, INJECTED
 from tests.e2e.lab import MARKERS
 from tests.e2e.stream import stream
 from tests.support import install
@@ -21,6 +22,7 @@ SETTINGS = {
 }
 # Failing closed, so that a call that fails shows.
 VALUES = {"dryRun": {"enabled": True}, "webhook": {"podFailurePolicy": "Fail"}, "settings": SETTINGS}
+VALUES["injectedImage"] = {"repository": INJECTED.partition(":")[0]}
 QUICK = {"terminationGracePeriodSeconds": 1}
 NO_WAIT = {"hwadmit.io/readiness": "false"}
 SHOW = "echo $0 on $(grep Cpus_allowed_list /proc/self/status | cut -f2)"
@@ -48,7 +50,21 @@ def test_the_plain_manifests_install_with_no_certificate_step(lab):
     lab.kubectl("apply", "-f", ROOT / "manifests/install.yaml")
     lab.await_rollout()
     assert hwadmit("doctor", kubeconfig=lab.kubeconfig).stdout == "no faults\n"
+
+
+def test_the_servers_image_alone_serves_the_injected_containers(lab):
+    pod = m.pinned_pod({m.GPU: 1, m.EXCLUSIVE: 1}, name="both", restartPolicy="Never", **QUICK)
+    lab.apply([pod])
+    eventually(lambda: "waiting for the NVIDIA kernel driver" in lab.log("default", "both", "hwadmit-gpu-ready"), 90)
+    assert {each["image"] for each in lab.pod("default", "both")["spec"]["initContainers"]} == {HWADMIT}
+    lab.kubectl("delete", "pod", "both")
     lab.kubectl("delete", "-f", ROOT / "manifests/install.yaml")
+
+
+def test_the_injected_image_is_under_two_megabytes(lab):
+    size = (lab.folder / "injected.tar").stat().st_size  # not compressed
+    print(f"{size:,} bytes")
+    assert size < 2_000_000
 
 
 def test_helm_installs(lab):
@@ -63,6 +79,7 @@ def test_two_processes_each_run_on_their_own_cpu_and_stop_cleanly(lab):
     lab.set_cpuset(await_state(lab, "pinned", "two", "running"), "0-1")
     eventually(lambda: {"first on 0", "second on 1"} <= set(lab.log("pinned", "two").splitlines()))
     time.sleep(1)
+    assert [each["image"] for each in lab.pod("pinned", "two")["spec"]["initContainers"]] == [INJECTED]
     table = lab.kubectl("-n", "pinned", "exec", "two", "--", "ps", "-o", "pid,stat,comm").stdout
     assert table.splitlines()[1].split()[::2] == ["1", "starter"]
     assert lab.kubectl("-n", "pinned", "exec", "two", "--", "sh", "-c", "ls /lib /lib64 /usr", check=False).stdout == ""

@@ -1,35 +1,23 @@
 """The starter, under AddressSanitizer and UndefinedBehaviorSanitizer. tests/e2e runs it as PID 1."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.programs import ROOT, unavailable
+from tests.inpod.building import SANITIZED, build
+from tests.support.programs import unavailable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the starter is for Linux")
 SHOW_CPUS = "echo $0 $(grep Cpus_allowed_list /proc/self/status | cut -f2) $PROCESS_CPUS"
 LINGER = "echo up; while :; do sleep 0.05; done"
 
 
-def build(output, *flags):
-    if not shutil.which(os.environ.get("CC", "cc")):
-        unavailable("there is no C compiler")
-    subprocess.run([ROOT / "webhook/inpod/starter/build", output, *flags], check=True)
-    return output
-
-
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return build(
-        tmp_path_factory.mktemp("starter") / "starter",
-        "-g",
-        "-fsanitize=address,undefined",
-        "-fno-sanitize-recover=all",
-    )
+    return build(tmp_path_factory.mktemp("starter") / "starter", *SANITIZED)
 
 
 @pytest.fixture(scope="module")

@@ -53,6 +53,22 @@ def test_the_charts_defaults_are_the_codes(api):
     assert "caBundle" not in str(documents)
 
 
+@pytest.mark.parametrize(
+    ("injected", "expected"),
+    [
+        ({}, "big:7"),
+        (None, "big:7"),  # as `--reuse-values` of an older release leaves it
+        ({"repository": "small"}, "small:7"),
+        ({"repository": "small", "tag": "8"}, "small:8"),
+    ],
+)
+def test_the_injected_image_is_the_servers_unless_it_is_set(api, injected, expected):
+    documents = install.rendered(api, {"image": {"repository": "big", "tag": "7"}, "injectedImage": injected})
+    [deployment] = (each for each in documents if each["kind"] == "Deployment")
+    assert deployment["spec"]["template"]["spec"]["containers"][0]["image"] == "big:7"
+    assert settings_of(documents).image == expected
+
+
 @pytest.mark.parametrize("values", [EVERYTHING, EVERYTHING | CERT_MANAGER])
 def test_every_option_renders_to_what_the_api_server_and_hwadmit_accept(api, values):
     for kind in ("ServiceMonitor", "PrometheusRule"):

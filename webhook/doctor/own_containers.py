@@ -18,7 +18,7 @@ def injected(evidence: LiveEvidence) -> Iterator[Diagnosis]:
         for status in (each for each in statuses(pod) if each["name"] in ours):
             if trouble_of(status) in _NO_IMAGE:
                 cause = f"the image that hwadmit injects, {quote(ours[status['name']]['image'])}, cannot be pulled"
-                step = "set `image.repository` to one that every namespace can pull from, then delete these pods"
+                step = "set `injectedImage.repository` to one that every namespace can pull, then delete these pods"
                 yield Diagnosis("injected-image-unavailable", label_of(pod), cause, step)
             elif words := _failure(evidence, pod, status):
                 cause = f"the injected container `{status['name']}` holds the pod up: {words}"

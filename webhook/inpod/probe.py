@@ -1,4 +1,7 @@
-"""`hwadmit-probe`: holds a GPU pod until the node's driver is there. It uses no GPU and no network."""
+"""Holds a GPU pod until the node's driver is there. It uses no GPU and no network."""
+
+# This is the `hwadmit-probe` of a pip install, which has no compiler. Our images have starter/probe.c in its place,
+# and one set of tests holds both to the same behaviour.
 
 import argparse
 import os

@@ -19,6 +19,12 @@ labels:
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* `helm upgrade --reuse-values` of an older release has no injectedImage. */}}
+{{- define "hwadmit.injectedImage" -}}
+{{- $injected := .Values.injectedImage | default dict -}}
+{{ $injected.repository | default .Values.image.repository }}:{{ $injected.tag | default .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
 {{- define "hwadmit.policyVersion" -}}
 {{- $group := "admissionregistration.k8s.io" -}}
 {{ $group }}/{{ ternary "v1" "v1beta1" (.Capabilities.APIVersions.Has (printf "%s/v1/MutatingAdmissionPolicy" $group)) }}
@@ -52,7 +58,7 @@ labels:
 {{- if .Values.dryRun.enabled }}
 {{- $_ := set $certificates "extra_names" (append .Values.settings.certificates.extra_names (printf "hwadmit-dry-run.%s.svc" .Release.Namespace)) }}
 {{- end }}
-{{- $own := dict "image" (include "hwadmit.image" .) "image_pull_policy" .Values.image.pullPolicy "namespace" .Release.Namespace "server" $server "certificates" $certificates }}
+{{- $own := dict "image" (include "hwadmit.injectedImage" .) "image_pull_policy" .Values.image.pullPolicy "namespace" .Release.Namespace "server" $server "certificates" $certificates }}
 {{- if include "hwadmit.hasGpuPolicy" . }}
 {{- $_ := set $own "gpu" (dict "publish_facts" true) }}
 {{- end }}

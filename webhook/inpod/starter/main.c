@@ -4,13 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { POLL_NANOSECONDS = 50 * 1000 * 1000 };
@@ -25,12 +23,6 @@ static int install(const char *target) {
     if (copied == 0 && fchmod(to, 0755) == 0 && close(to) == 0 && rename(draft, target) == 0) return EXIT_SUCCESS;
     say("cannot install %s: %s", target, strerror(errno));
     return EXIT_FAILURE;
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 static int give_up(const struct plan *plan, const struct cpus *actual) {
@@ -59,12 +51,7 @@ static int give_up(const struct plan *plan, const struct cpus *actual) {
 
 static int await_cpuset(const struct plan *plan) {
     static char wanted[CPUS_TEXT];
-    sigset_t stop; /* PID 1 gets no default signal handling */
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTERM);
-    sigaddset(&stop, SIGINT);
-    sigaddset(&stop, SIGQUIT);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
+    hold_stop_signals();
     double deadline = now() + (double)plan->timeout;
     for (bool first = true;; first = false) {
         struct cpus actual;
@@ -75,8 +62,8 @@ static int await_cpuset(const struct plan *plan) {
         if (memcmp(&actual, &plan->expected, sizeof actual) == 0) return EXIT_SUCCESS;
         if (now() >= deadline) return give_up(plan, &actual);
         if (first) say("waiting up to %ld s for the cpuset %s", plan->timeout, cpus_text(&plan->expected, wanted));
-        int number = sigtimedwait(&stop, NULL, &(struct timespec){.tv_nsec = POLL_NANOSECONDS});
-        if (number > 0) return EXIT_SIGNAL + number;
+        int number = doze(POLL_NANOSECONDS);
+        if (number) return EXIT_SIGNAL + number;
     }
 }
 
@@ -96,6 +83,7 @@ static int carry_out(struct plan *plan, int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 0 && strcmp(basename(argv[0]), "hwadmit-probe") == 0) return probe(argc, argv);
     if (argc == 3 && strcmp(argv[1], "--install") == 0) return install(argv[2]);
     struct plan plan;
     int status = carry_out(&plan, argc, argv);

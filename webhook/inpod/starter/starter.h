@@ -5,6 +5,7 @@
  *   starter --install FILE
  *
  * COMMAND runs when there is no --process. The CPUs come from CPU_POOLS, EXCLUSIVE_CPUS and SHARED_CPUS.
+ * Under the name hwadmit-probe it is the readiness probe of GPU pods, so that one small file serves both.
  */
 #ifndef STARTER_H
 #define STARTER_H
@@ -52,11 +53,19 @@ const char *plan_parse(int argc, char **argv, struct plan *plan);
 const char *plan_assign(struct plan *plan, const char *pools, const char *exclusive, const char *shared);
 void plan_free(struct plan *plan);
 
+/* probe.c */
+int probe(int argc, char **argv);
+
 /* report.c */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void explain_exit(const struct plan *plan, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* run.c */
 int run(const struct plan *plan);
+
+/* waiting.c */
+double now(void);
+void hold_stop_signals(void);
+int doze(long nanoseconds); /* the stop signal that ended it, or 0 */
 
 #endif
