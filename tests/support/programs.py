@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PREFIX = ROOT / ".local/kube"
 HWADMIT = Path(sys.executable).with_name("hwadmit")
 PACKAGES = [*(f"kubernetes-{part}=1.34.3" for part in ("server", "node", "client")), "etcd=3.4.16"]
-PACKAGES += ["kubernetes-helm=4.2.0", "kustomize=5.8.1", "prometheus=2.34.0"]
+PACKAGES += ["kubernetes-helm=4.2.0", "kustomize=5.8.1", "prometheus=2.34.0", "actionlint=1.7.12", "nvim=0.12.2"]
 _STAMP = PREFIX / "packages"
 
 
@@ -32,7 +32,7 @@ def program(name):
 async def _fetch():
     import rattler
 
-    print("Fetching Kubernetes from conda-forge ...", file=sys.stderr)
+    print("Fetching Kubernetes and other programs from conda-forge ...", file=sys.stderr)
     records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, PREFIX, show_progress=False)
     _STAMP.write_text(str(PACKAGES))
