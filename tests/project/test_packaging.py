@@ -73,7 +73,8 @@ def test_every_package_that_is_imported_is_declared():
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     foreign = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names - {"webhook"}
-    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    requirements = [*project["dependencies"], *project["optional-dependencies"]["lsp"]]
     declared = {canonicalize_name(Requirement(each).name) for each in requirements}
     distributions = packages_distributions()
     assert {canonicalize_name(distributions[name][0]) for name in foreign} - declared == set()

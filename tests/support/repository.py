@@ -13,12 +13,12 @@ class Repository:
     def __init__(self, root):
         self.root = root / "repository"
         (self.root / ".git").mkdir(parents=True)
-        self._programs = root / "programs"
-        self._programs.mkdir()
+        self.programs = root / "programs"
+        self.programs.mkdir()
 
     def install(self, *names):
         for name in names:
-            (self._programs / name).symlink_to(program(name))
+            (self.programs / name).symlink_to(program(name))
         return self
 
     def write(self, files):
@@ -29,7 +29,7 @@ class Repository:
         return self
 
     def run(self, *arguments, **options):
-        return hwadmit("check", *arguments, cwd=self.root, PATH=str(self._programs), **options)
+        return hwadmit("check", *arguments, cwd=self.root, PATH=str(self.programs), **options)
 
     def report(self, *arguments, **options):
         result = self.run("--format=json", *arguments or ["."], **options)

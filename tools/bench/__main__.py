@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import cluster, command, serving, slips
+from tools.bench import cluster, command, editor, serving, slips
 
 PARTS = {
     "throughput": serving.throughput,
@@ -12,6 +12,7 @@ PARTS = {
     "added": cluster.added_time,
     "memory": cluster.memory,
     "start": command.start_up,
+    "editor": editor.changes,
     "many": command.many_manifests,
     "repository": command.unrelated_repository,
     "scaling": command.scaling,

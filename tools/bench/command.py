@@ -40,8 +40,12 @@ def compare(ours, other, rounds):
     return f"{statistics.median(a / b for a, b in pairs):.2f} ({statistics.median(a for a, _ in pairs):.2f} s)"
 
 
-def start_up(_folder):
+def compile_package():
     compileall.compile_dir(ROOT / "webhook", quiet=1)  # as pip leaves it, and the libraries
+
+
+def start_up(_folder):
+    compile_package()
     check = [HWADMIT, "check", ROOT / "manifests/examples/bad/mig-indent.yaml"]
     yield (
         "`check` of one file with a slip, against importing the libraries",

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from operator import attrgetter
 from typing import Any
 
+from webhook.api.assistance import Assistant
 from webhook.api.carriers import Carrier
 from webhook.api.checks import Check, Mutator, Patcher
 from webhook.api.context import Context
@@ -64,6 +65,7 @@ class Feature:
     plain_pods: PlainPods | None = None
     file_words: Sequence[str] = ()  # of its kinds: a kustomization or chart with one of these is rendered
     formats: Sequence[ConfigFormat] = ()
+    assistants: Sequence[Assistant] = ()
 
     checks: Sequence[Check[Any]] = ()
     lookouts: Sequence[Lookout] = ()

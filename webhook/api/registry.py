@@ -18,6 +18,7 @@ class Registry:
         self.rules = _by_id([rule for feature in features for rule in rules_of(feature)])
         self.formats = Formats(each for feature in features for each in feature.formats)
         self.carriers = [each for feature in features for each in feature.carriers]
+        self.assistants = [each for feature in features for each in feature.assistants]
         self.charts = [each for feature in features for each in feature.charts]
         self.derivers = [each for feature in features for each in feature.derivers]
         self.supplies = [each for feature in features for each in feature.supplies]

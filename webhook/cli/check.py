@@ -31,9 +31,7 @@ def check(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="Leave out, as in .gitignore. Repeatable.")
     ] = None,
-    render_sets: Annotated[
-        bool, typer.Option("--render/--no-render", help="Run kustomize and helm, if they are on the PATH.")
-    ] = True,
+    render_sets: options.Render = True,
     changed: Annotated[
         bool, typer.Option("--changed", help="Judge the whole repository, and report only on the PATHs.")
     ] = False,

@@ -13,6 +13,10 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _SET_FILES = (*NAMES, CHART)
 
 
+class NoManifests(UserError):
+    """A check of nothing must not pass."""
+
+
 class Patterns:
     """`.gitignore` patterns, for the paths under one folder."""
 
@@ -44,7 +48,7 @@ def manifests(folder: str, excluded: Iterable[Patterns]) -> Iterator[tuple[str, 
             if not any(each.match(path) for each in excluded):
                 yield os.path.normpath(entry.path), path, entry.is_file()
     if not found:
-        raise UserError(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
+        raise NoManifests(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
 
 
 def all_files(folder: str) -> list[str]:

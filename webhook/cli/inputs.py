@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 
 from webhook import limits
@@ -16,31 +17,44 @@ from webhook.load.documents import Source
 from webhook.load.tree import STDIN, Skip, Tree
 
 
-def tree(paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False) -> Tree:
-    """With `changed`, it is the whole repository around the paths, and only they are reported on."""
-    is_relative = not any(map(os.path.isabs, paths))
-
-    def name_of(path: str) -> str:
-        return os.path.relpath(path) if is_relative else path
+def on_disk(excluded: Iterable[Patterns], is_relative: bool) -> Tree:
+    """With no file given, and a way to read any."""
 
     @cache
     def fetch(path: str) -> Source | None:
         try:
-            return Source(name_of(path), _read(path)[0]) if os.path.isfile(path) else None
+            return Source(_name(path, is_relative), _read(path)[0]) if os.path.isfile(path) else None
         except OSError:
             return None
 
     def is_excluded(path: str) -> bool:
         return any(each.match(path) for each in excluded)
 
-    result = Tree({}, folders=[], is_on_disk=True, fetch=fetch, list_folder=folders.all_files, is_excluded=is_excluded)
+    return Tree({}, folders=[], is_on_disk=True, fetch=fetch, list_folder=folders.all_files, is_excluded=is_excluded)
+
+
+def _name(path: str, is_relative: bool) -> str:
+    return os.path.relpath(path) if is_relative else path
+
+
+def repository(root: str | None, path: str, excluded: Iterable[Patterns]) -> Tree:
+    """The files under `root`, which may be none yet. Without it, the kustomizations and charts around `path`."""
+    with suppress(folders.NoManifests):
+        return tree([root] if root else folders.sets_around([path]), excluded)
+    return on_disk(excluded, is_relative=False)
+
+
+def tree(paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False) -> Tree:
+    """With `changed`, it is the whole repository around the paths, and only they are reported on."""
+    is_relative = not any(map(os.path.isabs, paths))
+    result = on_disk(excluded, is_relative)
     named = [os.path.abspath(path) for path in paths if path != "-"]
     try:
         if changed:
             for path in named:
                 os.stat(path)
-            _add(result, [name_of(folders.repository_of(named) or os.getcwd())], excluded)
-            result.focus = {path for path in named if not is_excluded(path)}
+            _add(result, [_name(folders.repository_of(named) or os.getcwd(), is_relative)], excluded)
+            result.focus = {path for path in named if not result.is_excluded(path)}
         else:
             _add(result, paths, excluded)
             result.around = folders.sets_around(named)

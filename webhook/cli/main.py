@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, cpu_pooler, mig, mig_design, mutate, operate, plan, reference
+from webhook.cli import check, console, cpu_pooler, lsp, mig, mig_design, mutate, operate, plan, reference
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,6 +24,7 @@ app.command()(plan.plan)
 app.command()(operate.serve)
 app.command()(reference.explain)
 app.command()(operate.doctor)
+app.command()(lsp.lsp)
 app.add_typer(certs, name="certs")
 app.add_typer(mig_configs, name="mig")
 certs.command()(operate.bootstrap)

@@ -20,3 +20,4 @@ Kubeconfig = Annotated[
     str | None, typer.Option(metavar="FILE", help="The cluster's kubeconfig, in place of KUBECONFIG.")
 ]
 KubeContext = Annotated[str | None, typer.Option(metavar="NAME", help="One of its contexts, in place of the current.")]
+Render = Annotated[bool, typer.Option("--render/--no-render", help="Run kustomize and helm, if they are on the PATH.")]

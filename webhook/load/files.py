@@ -20,7 +20,7 @@ from webhook.load.judging import Judge
 from webhook.load.kustomize import sets as kustomize
 from webhook.load.located import Located
 from webhook.load.placing import Placer
-from webhook.load.reading import File, Reader
+from webhook.load.reading import File, Parses, Reader
 from webhook.load.rendering import Plan, run_all
 from webhook.load.tree import Skip, Tree, is_under
 
@@ -36,6 +36,7 @@ class Outcome:
     files: list[File]
     skipped: list[Skip] = field(default_factory=list)
     recognised: Counter[str] = field(default_factory=Counter)
+    context: Context | None = None  # of the last set that holds an object of the files in focus
 
     @property
     def findings(self) -> list[Located]:
@@ -66,9 +67,10 @@ def check(
     render: bool = False,
     settings_for: Callable[[str], CoreSettings] | None = None,
     progress: Progress = _quietly,
+    parses: Parses | None = None,
 ) -> Outcome:
     """`background` adds to every set's Context without being judged."""
-    reader = Reader(tree)
+    reader = Reader(tree, parses)
     run = _Run(reader, base, list(background), settings_for or (lambda _: base.settings), progress)
     run.templates = piped.split(tree)
     plans, owned = kustomize.plans(reader, render, run.wants_every_pod)
@@ -97,6 +99,7 @@ class _Run:
         self._skipped = list(self._tree.skipped)
         self._rendered: Counter[str] = Counter()
         self.templates: dict[str, tuple[str, str]] = {}  # that piped output came from
+        self._context_in_focus: Context | None = None
         self._drawn_in: set[str] = set()  # files outside the named folders that their kustomizations use
 
     def judge_plain(self, paths: list[str]) -> None:
@@ -149,8 +152,15 @@ class _Run:
             self._judge_set(objects)
 
     def _judge_set(self, objects: ObjectSet) -> None:
+        wanted, focus = objects.items, self._tree.focus
+        if focus is not None:
+            wanted = [item for item in wanted if item.may_be_told_in(focus)]
+            if not wanted:
+                return
         context, batch = self._judge.prepare(objects)
-        for item in self._progress(objects.items, "judging"):
+        if focus and any(item.file in focus for item in wanted):
+            self._context_in_focus = context
+        for item in self._progress(wanted, "judging"):
             self._judge.item(item, objects, context, batch)
 
     def _name(self, path: str) -> str:
@@ -174,4 +184,5 @@ class _Run:
         }
         skipped = [Skip(file.source.name, file.skipped) for file in reported.values() if file.skipped]
         skipped += [*self._skipped, *self._placer.skipped]
-        return Outcome(list(reported.values()), sorted(set(skipped)), self._judge.recognised(reported) + self._rendered)
+        recognised = self._judge.recognised(reported) + self._rendered
+        return Outcome(list(reported.values()), sorted(set(skipped)), recognised, self._context_in_focus)

@@ -27,6 +27,10 @@ class Item:
     depth: int = 0
     written: tuple[Document, FieldPath] | None = None  # if it stands in a file just as it is
 
+    def may_be_told_in(self, files: set[str]) -> bool:
+        """What is built or implied may come of several files."""
+        return self.written is None or self.file in files or bool(self.written[0].outer)
+
 
 @dataclass(eq=False)
 class ObjectSet:

@@ -10,8 +10,8 @@ from webhook.engine.registry import REGISTRY
 from webhook.load.items import Item, ObjectSet
 
 _NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
-_STORED = {watch.kind for feature in REGISTRY.features for watch in feature.watches}
-_IN_A_CLUSTER = {kind for kind in _STORED if kind.in_api}  # one cluster may have many versions of a config file
+STORED = {watch.kind for feature in REGISTRY.features for watch in feature.watches}
+_IN_A_CLUSTER = {kind for kind in STORED if kind.in_api}  # one cluster may have many versions of a config file
 
 
 def is_apart(path: str, root: str) -> bool:
@@ -39,7 +39,7 @@ def _split(all_items: list[Item], background: list[Item]) -> Iterator[ObjectSet]
     for item in all_items:
         variants.get(branch(item.file), shared).append(item)
     yield ObjectSet(shared, background)
-    common = [*background, *(item for item in shared if item.subject.kind in _STORED and not item.is_fragment)]
+    common = [*background, *(item for item in shared if item.subject.kind in STORED and not item.is_fragment)]
     for own in variants.values():
         yield from _split(own, common)
 

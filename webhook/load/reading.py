@@ -1,6 +1,6 @@
 """Reads each file once, and sorts out what is no manifest yet: templates, encrypted files, other programs' data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from webhook import limits
 from webhook.api.input_rules import SYNTAX
@@ -42,9 +42,12 @@ def _file(source: Source, path: str, found: list[Document], skipped: str | None 
     return File(source, found, skipped)
 
 
+Parses = dict[tuple[str, bool, bool], File]  # kept from run to run, by path and way of reading
+
+
 class Reader:
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    def __init__(self, tree: Tree, parses: Parses | None = None) -> None:
+        self.tree, self._parses = tree, parses
         self.files: dict[str, File] = {}
 
     def file(self, path: str, yaml_1_2: bool = False, whole: bool = False) -> File | None:
@@ -54,13 +57,21 @@ class Reader:
             if (source := self.tree.source(path)) is None:
                 return None
             may_skim = not whole and (path in self.tree.walked or path not in self.tree.given)
-            file = as_given(source, path) if path in self.tree.piped else _sorted_out(source, path, yaml_1_2, may_skim)
+            file = as_given(source, path) if path in self.tree.piped else self._parsed(source, path, yaml_1_2, may_skim)
             self.files[path] = file
         elif whole and any(each.is_unread for each in file.documents):
-            read = _sorted_out(file.source, path, yaml_1_2, may_skim=False).documents
+            read = self._parsed(file.source, path, yaml_1_2, may_skim=False).documents
             known = {each.first_line: each for each in file.documents if not each.is_unread}
             file.documents = [known.get(each.first_line, each) for each in read]
         return file
+
+    def _parsed(self, source: Source, path: str, yaml_1_2: bool, may_skim: bool) -> File:
+        if self._parses is None:
+            return _sorted_out(source, path, yaml_1_2, may_skim)
+        key = path, yaml_1_2, may_skim
+        if key not in self._parses or self._parses[key].source != source:
+            self._parses[key] = _sorted_out(source, path, yaml_1_2, may_skim)
+        return replace(self._parses[key])  # a run sets its fields
 
     def with_pods(self, path: str) -> None:
         """Reads a file again, if a pod in it was passed over."""

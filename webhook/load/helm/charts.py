@@ -24,7 +24,7 @@ def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], s
     """The plans for those that mention hardware, and the given files that are any chart's templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
-    templates = {path for path in tree.given if _is_template(path, folders)} if folders else set()
+    templates = {path for path in tree.given if is_template(path, folders)} if folders else set()
     for path in templates:
         reader.template(path)
     result = []
@@ -38,7 +38,7 @@ def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], s
         ):
             continue
         files = {path: source for path in tree.files_under(folder) if (source := tree.source(path))}
-        own_templates = [path for path in files if _is_template(path, folders)]
+        own_templates = [path for path in files if is_template(path, folders)]
         inputs = [*own_templates, *(path for path in files if os.path.basename(path) == "values.yaml")]
         texts = (decoded(files[path]) for path in inputs)
         if any(relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts):
@@ -46,7 +46,7 @@ def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], s
     return result, templates
 
 
-def _is_template(path: str, charts: set[str]) -> bool:
+def is_template(path: str, charts: set[str]) -> bool:
     parts = path.split(os.sep)
     return any(part == "templates" and os.sep.join(parts[:index]) in charts for index, part in enumerate(parts))
 

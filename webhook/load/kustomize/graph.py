@@ -42,6 +42,10 @@ class Kustomization:
     def is_component(self) -> bool:
         return self.raw.get("kind") == "Component"
 
+    @property
+    def own_files(self) -> list[str]:
+        return [self.path, *(ref.path for ref in self.references if ref.path and not is_kustomization(ref.path))]
+
     def entries(self, name: str) -> list[Any]:
         return listed if isinstance(listed := self.raw.get(name), list) else []
 

@@ -30,18 +30,14 @@ def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], s
     included = {child for each in found for child in each.children}
     roots = [each for each in found if each not in included]
     reached = {each for root in roots for each in root.closure()}
-    hardware = {each: any(_is_of_interest(path, reader, plain_pods) for path in _own_files(each)) for each in found}
+    hardware = {each: any(_is_of_interest(path, reader, plain_pods) for path in each.own_files) for each in found}
     result = []
     for root in (*roots, *(each for each in found if each not in reached)):  # the latter include each other
         closure = root.closure()
-        files = {path for each in closure for path in _own_files(each)}
+        files = {path for each in closure for path in each.own_files}
         if any(hardware[each] for each in closure) and any(map(tree.is_asked_for, files)):
             result.append(_plan(root, files, reader, render))
-    return result, {path for each in found for path in _own_files(each)}
-
-
-def _own_files(each: Kustomization) -> list[str]:
-    return [each.path, *(ref.path for ref in each.references if ref.path and not graph.is_kustomization(ref.path))]
+    return result, {path for each in found for path in each.own_files}
 
 
 def _read(reference: graph.Reference, reader: Reader) -> None:
@@ -89,7 +85,7 @@ def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: Read
     for each in with_charts:
         raw: Json = {name: each.raw[name] for name in ("namespace", "helmCharts") if name in each.raw}
         found.append(Item(KubeObject(raw), items.in_document(each.document), each.path))
-    files = (reader.files.get(path) for each in root.closure() for path in _own_files(each))
+    files = (reader.files.get(path) for each in root.closure() for path in each.own_files)
     objects = ObjectSet(found, is_open=is_open)
     objects.allow_for(filter(None, files))
     return objects

@@ -1,12 +1,13 @@
 """MIG configs as mig-parted reads them, and the GPUs that they must fit."""
 
 from webhook.api.feature import Feature
-from webhook.features.nvidia.mig import checks, diagnoses, grammar, stuck_changes
+from webhook.features.nvidia.mig import assistant, checks, diagnoses, grammar, stuck_changes
 from webhook.features.nvidia.mig.settings import MigSettings
 
 FEATURE = Feature(
     settings=MigSettings,
     formats=[grammar.FORMAT],
+    assistants=[assistant.ASSISTANT],
     checks=[checks.check_config_map, checks.check_default, checks.check_node, checks.check_policy],
     diagnosers=[diagnoses.failed_nodes, stuck_changes.stuck_nodes, diagnoses.edited_defaults],
 )

@@ -1,6 +1,6 @@
-"""`hwadmit mig show`: each entry's slices, drawn to scale."""
+"""Each entry's slices, drawn to scale, for `hwadmit mig show` and the editor."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -74,9 +74,15 @@ def _totals(cards: tuple[Card, ...]) -> Iterator[str]:
         yield f"    strategy {strategy}: " + ("refused" if state.stops_plugin else offers or "nothing")
 
 
-def _entries(entries: list[Entry], catalog: Catalog, only: list[Gpu] | None, count: int | None) -> Iterator[str]:
+def one_entry(entry: Entry, among: list[Entry], catalog: Catalog, only: list[Gpu] | None) -> Iterator[str]:
+    return (line.removeprefix("  ") for line in _entries(among, catalog, only, None, [entry]))
+
+
+def _entries(
+    entries: list[Entry], catalog: Catalog, only: list[Gpu] | None, count: int | None, shown: Sequence[Entry] = ()
+) -> Iterator[str]:
     refusal = cache(lambda gpu: _refusal_under_single(_reaching(entries, gpu), count))
-    for entry in entries:
+    for entry in shown or entries:
         which = "all GPUs" if entry.devices is None else "GPU " + ", ".join(map(str, sorted(entry.devices)))
         models = _gpus_of(entry, catalog, only)
         if only and not models:

@@ -1,0 +1,3 @@
+from tests.repositories.conftest import repository
+
+__all__ = ["repository"]

@@ -1,0 +1,29 @@
+"""What a feature offers in an editor, besides findings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from webhook.api.context import Context
+
+
+class Cursor(NamedTuple):
+    """In a file that is being typed, and so may not parse. Both numbers start at 0."""
+
+    lines: Sequence[str]
+    line: int
+    column: int
+
+
+class Completion(NamedTuple):
+    label: str
+    detail: str
+    explanation: str  # Markdown
+    text: str
+    columns: tuple[int, int]  # of the cursor's line, that the text replaces
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assistant:
+    complete: Callable[[Cursor, Context], Iterable[Completion]]  # the best first
+    explain: Callable[[Cursor, Context], str | None]  # Markdown

@@ -1,0 +1,69 @@
+"""Which named config, entry and profile name an editor's cursor is at."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from webhook.api.assistance import Cursor
+from webhook.api.configs import ConfigMap
+from webhook.features.nvidia.mig.entries import Entry
+from webhook.features.nvidia.mig.grammar import GRAMMAR, NamedConfig
+from webhook.yamlkit import outline
+
+_CONFIGS = re.compile(r""" *["']?mig-configs["']? *: *(?:#.*)?""")
+_OPENS_LAYOUT = re.compile(r"""["']?mig-devices["']? *: *(\{)? *(?:#.*)?""")
+_IN_BRACES = re.compile(r"""([^#]*\bmig-devices["']? *: *\{)(?:[^}#]*,)? *""")
+_WORD = re.compile(r"""["']?[\w.+-]*["']?""")
+_PAIR = re.compile(r"""["']?[\w.+-]+["']? *: *\d+""")
+_LONGEST_LINE = 2000
+STAND_IN = "1g.999gb"  # for the name being typed, so that its entry can be read
+
+
+class Place(NamedTuple):
+    text: str  # the whole MIG config
+    name: str
+    named: NamedConfig
+    entry: Entry | None  # None on the config's name, or if the entry cannot be read
+
+
+def word_at(cursor: Cursor) -> tuple[int, int]:
+    """Its first column and the one after its last, quotes included. Between words, both are the cursor's."""
+    words = _WORD.finditer(cursor.lines[cursor.line], 0, _LONGEST_LINE)
+    return next((each.span() for each in words if each.start() <= cursor.column <= each.end()), (cursor.column,) * 2)
+
+
+def with_stand_in(cursor: Cursor) -> Sequence[str] | None:
+    """The lines with a whole profile in place of the name being typed. None where no profile belongs."""
+    lines, (start, end) = list(cursor.lines), word_at(cursor)
+    line, pair = lines[cursor.line], f'"{STAND_IN}": 1'
+    if len(line) >= _LONGEST_LINE:
+        return None
+    if opening := _IN_BRACES.fullmatch(line[:start]):
+        others = (each[0] for each in _PAIR.finditer(line, opening.end(1)) if each.start() != start)
+        lines[cursor.line] = opening[1] + ", ".join([*others, pair]) + "}"
+        return lines
+    lines[cursor.line] = " " * start + pair
+    opening = _OPENS_LAYOUT.fullmatch(outline.key_above(lines, cursor.line) or "")
+    if not opening or line[:start].strip() or line[end:].strip()[:1] not in ("", ":", ",", "#"):
+        return None
+    lines[cursor.line] += "," if opening[1] else ""
+    return lines
+
+
+def place(lines: Sequence[str], number: int) -> Place | None:
+    chain = [number, *outline.parents(lines, number)]
+    depth = next((index for index, each in enumerate(chain) if _CONFIGS.fullmatch(lines[each])), 0)
+    if not depth:
+        return None
+    text = "".join(f"{line}\n" for line in ("version: v1", *outline.block(lines, chain[depth])))
+    config = ConfigMap.bare(text).read("", GRAMMAR)
+
+    def line_of(start: int) -> int:
+        return chain[depth] + config.spot_at(start).line - 1
+
+    for name, named in (config.model or {}).items():
+        if line_of(named.start) == chain[depth - 1]:
+            own = (each for each in named.entries if depth > 1 and 0 <= line_of(each.start) - chain[depth - 2] <= 1)
+            entry = next(own, None)
+            return Place(text, name, named, entry)
+    return None

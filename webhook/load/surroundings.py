@@ -1,0 +1,53 @@
+"""Which few files of a repository bear on one of them, so that an editor can judge it at every keystroke."""
+
+import os
+from typing import NamedTuple
+
+from webhook.engine.objects import KubeObject
+from webhook.fields import dig
+from webhook.load import implied, items
+from webhook.load.embedded import Texts
+from webhook.load.helm.charts import CHART, is_template
+from webhook.load.items import ObjectSet
+from webhook.load.kustomize import graph
+from webhook.load.plain_sets import STORED
+from webhook.load.reading import File, Parses, Reader
+from webhook.load.tree import Tree, is_under
+
+
+class Surroundings(NamedTuple):
+    sets: list[str]  # the kustomizations and Chart.yaml files that it belongs to
+    plain: list[str]  # if it is in no such set: the other files in none, that it may be judged by
+
+
+def of(path: str, repository: Tree, parses: Parses) -> Surroundings:
+    reader = Reader(repository, parses)
+    kustomizations = graph.read_all(list(filter(graph.is_kustomization, repository.given)), reader)
+    charts = {os.path.dirname(each) for each in repository.given if os.path.basename(each) == CHART}
+    owners = {each for each in kustomizations if path in each.own_files}
+    sets = [each.path for each in kustomizations if owners and not owners.isdisjoint(each.closure())]
+    sets += [os.path.join(folder, CHART) for folder in sorted(charts) if is_under(path, folder)]
+    if owners or is_template(path, charts):
+        return Surroundings(sets, [])
+    owned = {each for kustomization in kustomizations for each in kustomization.own_files}
+    plain = (each for each in repository.given if each not in owned and not is_template(each, charts))
+    return Surroundings(sets, _bearing_on_others(list(plain), reader))
+
+
+def _bearing_on_others(paths: list[str], reader: Reader) -> list[str]:
+    files = {path: file for path in paths if (file := reader.file(path))}
+    written = [item for file in files.values() for document in file.documents for item in items.of(document)]
+    bearing = {item.file for item in implied.expanded(written, Texts(), reader) if _is_context(item.subject)}
+    return [path for path, file in files.items() if path in bearing or _may_hide_an_object(file)]
+
+
+def _is_context(subject: KubeObject) -> bool:
+    """Or else it judges another file's text, as Flux's values."""
+    is_stored = subject.kind in STORED and subject.template_path is None
+    return is_stored or bool(subject.config_maps or dig(subject.raw, "spec", "valuesFrom"))
+
+
+def _may_hide_an_object(file: File) -> bool:
+    doubt = ObjectSet([])
+    doubt.allow_for([file])
+    return doubt.is_open or bool(doubt.unseen)

@@ -1,0 +1,71 @@
+"""Judges unsaved texts by the files around them. One thread at a time."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from webhook.api.context import Context
+from webhook.api.settings import CoreSettings
+from webhook.engine.objects import KubeObject
+from webhook.load import files, surroundings
+from webhook.load.documents import Source
+from webhook.load.files import Outcome
+from webhook.load.reading import Parses
+from webhook.load.surroundings import Surroundings
+from webhook.load.tree import Tree
+
+
+@dataclass(frozen=True)
+class Project:
+    """What the command line would use for a file."""
+
+    base: Context
+    background: Sequence[KubeObject]
+    settings_for: Callable[[str], CoreSettings]
+    read_repository: Callable[[], Tree]
+    disk: Callable[[], Tree]  # with nothing read yet
+
+
+class _Survey(NamedTuple):
+    project: Project
+    folders: Sequence[str]
+    around: Surroundings
+
+
+class Workspace:
+    def __init__(self, project_of: Callable[[str], Project]) -> None:
+        self._project_of = project_of
+        self._surveys: dict[str, _Survey] = {}
+        self._parses: Parses = {}
+
+    def forget(self) -> None:
+        """Files have changed, and may now belong to other sets."""
+        self._surveys.clear()
+
+    def judge(self, path: str, unsaved: Mapping[str, bytes], render: bool) -> Outcome:
+        """`unsaved` has the texts of all open files, this one included."""
+        if path not in self._surveys:
+            project = self._project_of(path)
+            repository = _with_texts(project.read_repository(), unsaved, [path])
+            self._surveys[path] = _Survey(project, repository.folders, surroundings.of(path, repository, self._parses))
+        project, folders, around = self._surveys[path]
+        disk = project.disk()
+        if disk.is_excluded(path):
+            return Outcome([], context=project.base)
+        tree = _with_texts(disk, unsaved, [*around.plain, path])
+        tree = replace(tree, folders=folders, around=around.sets, focus={path})
+        tree.walked = set(tree.given) if folders else set()
+        return files.check(tree, project.base, project.background, render, project.settings_for, parses=self._parses)
+
+
+def _with_texts(tree: Tree, unsaved: Mapping[str, bytes], added: Sequence[str]) -> Tree:
+    def fetch(path: str) -> Source | None:
+        return Source(path, unsaved[path]) if path in unsaved else tree.source(path)
+
+    def list_folder(folder: str) -> list[str]:
+        new = (path for path in unsaved if path.startswith(os.path.join(folder, "")))
+        return list(dict.fromkeys((*tree.files_under(folder), *new)))
+
+    given = {path: source for path in (*tree.given, *added) if (source := fetch(path))}
+    return replace(tree, given=given, fetch=fetch, list_folder=list_folder)
