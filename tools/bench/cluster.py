@@ -17,7 +17,7 @@ from tests.support import manifests as m
 from tests.support.apiserver import ApiServer
 from tests.support.processes import free_port
 from tests.support.server import Server
-from tools.bench import load
+from tools.bench import command, load
 
 GROUP = "admissionregistration.k8s.io/v1beta1"
 NEW_PODS = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}
@@ -129,6 +129,7 @@ def resident_mb(pid):
 
 
 def memory(folder):
+    command.compile_package()
     with closing(ApiServer(folder)) as api:
         with ThreadPoolExecutor(4) as pool:
             assert all(

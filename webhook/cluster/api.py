@@ -21,7 +21,8 @@ from webhook.text import shorten
 WEBHOOK_CONFIGURATIONS = tuple(
     f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations" for kind in ("mutating", "validating")
 )
-_PAGE = 100  # a page of Nodes is about 1.5 MB
+PAGE_BYTES = 2**21
+_LARGE_OBJECT_BYTES, _MOST_IN_PAGE = 2**14, 500  # a Node; as many as kubectl asks for
 _CONNECT_SECONDS, _READ_SECONDS = 5, 30
 WATCH_SECONDS = 30  # also about how long a connection that died in silence goes unnoticed
 _ATTEMPTS, _LONGEST_RETRY_AFTER = 10, 30  # as many as client-go makes
@@ -55,12 +56,7 @@ class Client:
         self._client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = tls
 
     def call(self, method: str, path: str, body: Json | None = None, query: Query | None = None) -> Json:
-        data = self.read(method, path, body, query)
-        try:
-            result: Json = orjson.loads(data)
-        except orjson.JSONDecodeError:
-            raise ApiError(0, f"the answer to {path} is not JSON; is this a Kubernetes API server?") from None
-        return result
+        return _parsed(self.read(method, path, body, query), path)
 
     def read(self, method: str, path: str, body: Json | None = None, query: Query | None = None) -> bytes:
         for _ in range(_ATTEMPTS - 1):
@@ -80,14 +76,17 @@ class Client:
                 return None
             raise
 
-    def pages(self, path: str, query: Query | None = None) -> Iterator[Json]:
-        token: dict[str, str] = {}
+    def pages(self, path: str, query: Query | None = None, page_bytes: int = PAGE_BYTES) -> Iterator[Json]:
+        fewest = page_bytes // _LARGE_OBJECT_BYTES
+        position: Query = {"limit": fewest}
         while True:
-            page = self.call("GET", path, query={**(query or {}), "limit": _PAGE, **token})
+            data = self.read("GET", path, query={**(query or {}), **position})
+            page = _parsed(data, path)
             yield page
-            token = {"continue": text_at(page, "metadata", "continue")}
-            if not token["continue"]:
+            if not (token := text_at(page, "metadata", "continue")):
                 return
+            fitting = len(page["items"] or ()) * page_bytes // len(data)
+            position = {"limit": min(max(fitting, fewest), _MOST_IN_PAGE), "continue": token}
 
     def items(self, path: str, query: Query | None = None) -> Iterator[Json]:
         for page in self.pages(path, query):
@@ -125,6 +124,14 @@ class Client:
                 response.close()
         except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as failure:
             raise ApiError(0, f"cannot reach the API server: {shorten(str(failure), 300)}") from None
+
+
+def _parsed(data: bytes, path: str) -> Json:
+    try:
+        result: Json = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        raise ApiError(0, f"the answer to {path} is not JSON; is this a Kubernetes API server?") from None
+    return result
 
 
 def _explanation(status: int, body: bytes) -> str:

@@ -8,13 +8,14 @@ from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
 from webhook.api.store import Key
-from webhook.cluster.api import ApiError, Client, Query
+from webhook.cluster.api import PAGE_BYTES, ApiError, Client, Query
 from webhook.fields import Json
 
 View = TypeVar("View")
 
 log = logging.getLogger(__name__)
 _FIRST_PAUSE = 0.1
+_LASTING_PAGE_BYTES = 160 * 1024  # parsing a page takes over ten times its size, which a server would then keep
 _GONE = 410
 
 
@@ -47,12 +48,12 @@ class Watcher(Generic[View]):
     def start(self) -> None:
         threading.Thread(target=self._run, name=f"watch {self.path}", daemon=True).start()
 
-    def load(self) -> str | None:
+    def load(self, page_bytes: int = PAGE_BYTES) -> str | None:
         """List once. Returns the version to watch from, or None for a tolerated refusal."""
         views: dict[Key, View] = {}
         version = None
         try:
-            for page in self._client.pages(self.path, self._query):
+            for page in self._client.pages(self.path, self._query, page_bytes):
                 views |= {_key(item): self._view(item) for item in page["items"] or ()}
                 version = page["metadata"]["resourceVersion"]
         except ApiError as failure:
@@ -93,7 +94,7 @@ class Watcher(Generic[View]):
         while True:
             asked = 0.0
             try:
-                version = self.load()
+                version = self.load(_LASTING_PAGE_BYTES)
                 while version:
                     version = self._follow(version)
                     pause = _FIRST_PAUSE  # only a watch that ends well shows that the trouble is over

@@ -3,17 +3,18 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain, groupby
 
 from webhook.fields import Json, dig, mapping_at, text_at
 from webhook.kube import quantity
-from webhook.kube.memo import Memo
+from webhook.kube.memo import Memo, shared
 from webhook.kube.metadata import labels_of, name_of
 
 
 @dataclass(slots=True)
 class Node(Memo):
     name: str
-    labels: tuple[str, ...]  # as interned key=value, which thousands of alike nodes share
+    label_groups: tuple[tuple[str, ...], ...]  # by domain, since most of those are the same on thousands of nodes
     offers: tuple[tuple[str, int], ...] | None  # allocatable extended resources; None without a status
     cpus: int | None
     runtime: str  # such as containerd or cri-o
@@ -26,23 +27,29 @@ class Node(Memo):
         )
         return cls(
             name_of(raw),
-            _interned(labels_of(raw)),
-            tuple(offers) if allocatable else None,
+            _grouped(labels_of(raw)),
+            shared(tuple(offers)) if allocatable else None,
             quantity.whole(dig(raw, "status", "capacity", "cpu")),
             sys.intern(text_at(raw, "status", "nodeInfo", "containerRuntimeVersion").partition(":")[0]),
         )
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """As key=value."""
+        return tuple(chain.from_iterable(self.label_groups))
 
     def labels_under(self, prefix: str) -> dict[str, str]:
         return dict(label.split("=", 1) for label in self.labels if label.startswith(prefix))
 
     def laid_over(self, earlier: "Node") -> "Node":
         """A Node in a file usually holds only the labels that it is there to set."""
-        labels = _interned(earlier.labels_under("") | self.labels_under(""))
+        labels = _grouped(earlier.labels_under("") | self.labels_under(""))
         status = earlier if self.offers is None else self
         return replace(
-            self, labels=labels, offers=status.offers, cpus=status.cpus, runtime=self.runtime or earlier.runtime
+            self, label_groups=labels, offers=status.offers, cpus=status.cpus, runtime=self.runtime or earlier.runtime
         )
 
 
-def _interned(labels: Mapping[str, str]) -> tuple[str, ...]:
-    return tuple(sys.intern(f"{key}={value}") for key, value in labels.items())
+def _grouped(labels: Mapping[str, str]) -> tuple[tuple[str, ...], ...]:
+    pairs = (sys.intern(f"{key}={value}") for key, value in labels.items())
+    return tuple(shared(tuple(group)) for _, group in groupby(pairs, lambda pair: pair.partition("/")[0]))

@@ -80,6 +80,7 @@ def serve(settings: CoreSettings) -> None:
     if server.health_port is not None:
         listeners["health_port"] = listener(server.health_port, None, reviews=False, dry_run=False, metrics=True)
     client = connect(settings)
+    gc.collect()  # the watches' first lists then fill what the imports left over
     certificates.start(client)
     source.start(client)
     log.info("listening", extra={name: each.socket.getsockname()[1] for name, each in listeners.items()})

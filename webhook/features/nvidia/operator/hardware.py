@@ -8,6 +8,7 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.features.nvidia.operator.names import DOMAIN
 from webhook.kube import quantity
+from webhook.kube.memo import shared
 from webhook.kube.nodes import Node
 
 MIG_LABEL = f"{DOMAIN}mig.config"
@@ -34,7 +35,7 @@ class Hardware(NamedTuple):
             return sys.intern(labels.get(DOMAIN + name, ""))
 
         major, minor = quantity.whole(label("gpu.compute.major")), quantity.whole(label("gpu.compute.minor"))
-        return cls(
+        hardware = cls(
             label("mig.config"),
             label("device-plugin.config"),
             label("gpu.product"),
@@ -44,6 +45,7 @@ class Hardware(NamedTuple):
             label("gpu.sharing-strategy"),
             None if major is None or minor is None else (major, minor),
         )
+        return shared(hardware)
 
 
 def label_changes(label: str) -> str:
