@@ -92,3 +92,7 @@ def test_an_odd_value_anywhere_gets_a_verdict(documents):
                 answer = decide.answer(decide.Route.BOTH, parsed, contexts.for_files(Settings.model_validate(settings)))
                 assert json.loads(answer.body)["response"]["uid"] == "a-uid"
         holder[key] = kept
+
+
+def test_a_boolean_is_no_quantity():
+    assert judging.verdict(m.gpu_pod({m.GPU: True})) == [("pod-field-type", "error")]

@@ -14,6 +14,7 @@ from webhook.server import protocol, service
 
 protocol.ARRIVAL_SECONDS = 3
 service._DRY_RUN_SECONDS = 6
+service._SLICE_SECONDS = 0.05  # so that no test depends on the machine's speed
 examine = judge._examine
 
 
@@ -24,6 +25,10 @@ def misbehave(subject, *others, **options):
     if verb in ("spin", "hang"):
         end = time.monotonic() + 100
         while time.monotonic() < end:
+            pass
+    elif verb == "dawdle":  # for longer than the short slice
+        end = time.thread_time() + 0.01
+        while time.thread_time() < end:
             pass
     elif verb == "hold":  # until the test lets go
         Path(f"{argument}.{os.getpid()}.held").touch()

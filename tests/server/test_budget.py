@@ -118,7 +118,14 @@ def test_the_budget_never_blocks_a_deletion_or_the_operator(post):
 
 def test_a_slow_pod_holds_up_no_ordinary_pod_and_no_config(server, post):
     with holding(server, post, m.gpu_pod()):
-        assert denial(post(m.gpu_pod())) == denial(post(config())) == ""
+        assert denial(post(m.gpu_pod(namespace="other"))) == denial(post(config())) == ""
+
+
+def test_a_namespace_with_a_slow_pod_gets_less_of_the_event_loop(server, post):
+    with holding(server, post, m.gpu_pod(namespace="slow")):
+        assert denial(post(doing("dawdle", m.gpu_pod(namespace="other")), 1)) == ""
+        assert "wait for its turn" in denial(post(doing("dawdle", m.gpu_pod(namespace="slow")), 1))
+    assert denial(post(doing("dawdle", m.gpu_pod(namespace="slow")))) == ""
 
 
 def test_a_tenants_config_holds_up_no_pod_and_no_trusted_config(server, post):

@@ -20,7 +20,18 @@ async def allow(request: Request):
     return Response(orjson.dumps(review), media_type="application/json")
 
 
+async def bare(scope, receive, send):
+    """The same answer with no framework: more than this, nothing on uvicorn that reads a review can do."""
+    review = orjson.loads((await receive())["body"])
+    review["response"] = {"uid": review.pop("request")["uid"], "allowed": True}
+    body = orjson.dumps(review)
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
 if __name__ == "__main__":
     tls = {"ssl_certfile": "tls.crt", "ssl_keyfile": "tls.key"}
     quiet = {"access_log": False, "log_level": "error", "proxy_headers": False, "server_header": False}
-    uvicorn.run(app, port=int(sys.argv[1]), timeout_keep_alive=120, **tls, **quiet)
+    served = bare if sys.argv[3] == "bare" else app
+    uvicorn.run(served, port=int(sys.argv[1]), timeout_keep_alive=120, lifespan="off", **tls, **quiet)

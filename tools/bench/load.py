@@ -84,10 +84,10 @@ def on_core(core):
 
 
 @contextmanager
-def baseline(folder, port, core=None, patch=""):
+def baseline(folder, port, core=None, patch="", framework="fastapi"):
     """Serves the certificate in `folder`. With `patch`, it returns that for every pod."""
-    command = [*on_core(core), sys.executable, ROOT / "tools/bench/baseline.py", port, patch]
-    daemon = Daemon(command, folder / "baseline.log", cwd=folder)
+    command = [*on_core(core), sys.executable, ROOT / "tools/bench/baseline.py", port, patch, framework]
+    daemon = Daemon(command, folder / f"baseline-{port}.log", cwd=folder)
     try:
         eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() is None, errors=(OSError,))
         yield

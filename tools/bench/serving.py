@@ -16,7 +16,7 @@ from tools.bench import load
 
 
 def throughput(folder):
-    other = free_port()
+    other, bare = free_port(), free_port()
     with Server(folder, command=[*load.on_core(0), HWADMIT, "serve"]) as server, load.baseline(folder, other, 0):
         ours = server.await_ready().port()
         for name, pod in (("pod-three-pools.yaml", load.THREE_POOLS), ("a GPU pod", load.GPU_POD)):
@@ -24,6 +24,12 @@ def throughput(folder):
             rounds = [[load.wrk(folder, port, review, 2, core=1)[0] for port in (ours, other)] for _ in range(5)]
             ratio, rate = statistics.median(a / b for a, b in rounds), statistics.median(a for a, _ in rounds)
             yield f"`/mutate` of {name}, against the FastAPI route", f"{ratio:.2f} ({rate:,.0f} a second)"
+        with load.baseline(folder, bare, 0, framework="bare"):
+            rounds = [[load.wrk(folder, port, review, 2, core=1)[0] for port in (bare, other)] for _ in range(5)]
+        yield (
+            "The route's work with no framework, against the route",
+            f"{statistics.median(a / b for a, b in rounds):.2f}",
+        )
 
 
 def post_until(server, route, review, seconds, pause=0.0):

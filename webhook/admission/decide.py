@@ -10,11 +10,13 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
 from webhook.api.forecasts import Sighting
 from webhook.api.grammar import LIMIT
-from webhook.engine import contexts, exemptions, judge, modes, updates
+from webhook.engine import exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mapping_at
+
+_RUNS_TO_SPECIALISE = 8  # after which the interpreter has made a function's bytecode faster
 
 
 class Route(StrEnum):
@@ -106,15 +108,13 @@ def out_of_budget(route: Route, review: Review, context: Context, limit: str) ->
 
 
 def warm_up(context: Context) -> None:
-    """Import and build what the first pod with a finding needs, which would not fit in its budget."""
-    limits = {name + ending: "1" for name in context.resources.starts for ending in ("", "s")}
-    pod = {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "spec": {"containers": [{"name": "app", "resources": {"limits": limits}}]},
-    }
-    for finding in judge.judge(KubeObject(pod), contexts.for_files(context.settings), Batch()).findings:
-        _ = finding.help
+    """Import, build and run once what the first pods need, which would not fit in their budget."""
+    for endings in [("",)] * _RUNS_TO_SPECIALISE + [("", "s")]:  # the last has misspelt names
+        limits = {name + ending: "1" for name in context.resources.starts for ending in endings}
+        containers = [{"name": "app", "command": ["app"], "resources": {"limits": limits}}]
+        pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": containers}}
+        for finding in judge.judge(KubeObject(pod), context, Batch()).findings:
+            _ = finding.help
 
 
 def _answer(route: Route, review: Review, verdict: Verdict, subject: str) -> Answer:

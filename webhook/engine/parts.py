@@ -29,7 +29,8 @@ class Part:
 
 def of(subject: KubeObject) -> Iterator[Part]:
     if subject.kind:
-        yield from (Part(path, template) for path, template in subject.templates())
+        for path, template in subject.templates():
+            yield Part(path, template)
         return
     carriers = subject.carriers
     found = [*_templates(subject, carriers), *(part for each in carriers for part in _places(subject, each))]

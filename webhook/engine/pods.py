@@ -51,7 +51,8 @@ def examine(subject: KubeObject, part: Part, context: Context, checking: bool, r
             result.patch += patch
         else:
             result.preview += _moved(patch, part.path)
-    result.stated += _in_object(stated, part)
+    if stated:
+        result.stated += _in_object(stated, part)
     result.pods += checking and any(name in context.resources for name in _resources_of(pod))
     if subject.kind and (checking or steps.has_patchers(WORKLOAD)):
         workload = Workload(subject.kind, subject.raw, part.path, pod)
@@ -144,8 +145,12 @@ def _mentions_hardware(value: Json, context: Context) -> bool:
         text = orjson.dumps(value).lower()
     except orjson.JSONEncodeError:  # nested deeper than it will write
         return True
-    return any(word in text for word in context.derived(_hardware_words))
+    return any(map(text.__contains__, context.derived(_hardware_words)))
 
 
 def _hardware_words(context: Context) -> list[bytes]:
-    return [word.encode() for word in dict.fromkeys((*context.resources.words, *context.registry.pod_words))]
+    """The likeliest first, as the search ends with one that is found."""
+    mutating = (feature for feature in context.registry.features if feature.mutators)
+    likely = {word for feature in mutating for family in feature.resources for word in family.words}
+    words = dict.fromkeys((*context.resources.words, *context.registry.pod_words))
+    return [word.encode() for word in sorted(words, key=lambda word: word not in likely)]

@@ -1,53 +1,46 @@
 """Small views of a pod or pod template. Patches go against the raw object, so unknown fields survive."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from msgspec import Struct, field
 
 from webhook.fields import FieldPath, Json, mappings_at
-from webhook.kube import quantity
+from webhook.kube import decoding, quantity
 from webhook.kube.memo import Memo
 from webhook.kube.quantity import Quantity
 
 _Raw = dict[Any, Any]  # passed on as it is
 
-# These are dataclasses that pydantic fills: reading a BaseModel's attribute takes several times as long.
 
-
-@dataclass(slots=True)
-class Variable:
+class Variable(Struct):
     name: str = ""
     value: str | None = None
-    source: Annotated[_Raw | None, Field(alias="valueFrom")] = None
+    source: _Raw | None = field(default=None, name="valueFrom")
 
 
-@dataclass(slots=True)
-class Mount:
+class Mount(Struct):
     name: str = ""
-    path: Annotated[str, Field(alias="mountPath")] = ""
+    path: str = field(default="", name="mountPath")
 
 
-@dataclass(slots=True)
-class Resources:
+class Resources(Struct):
     limits: dict[str, Quantity] = field(default_factory=dict)
     requests: dict[str, Quantity] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
-class Container:
+class Container(Struct):
     name: str = ""
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: tuple[Variable, ...] = ()
     resources: Resources = field(default_factory=Resources)
-    mounts: Annotated[tuple[Mount, ...], Field(alias="volumeMounts")] = ()
-    restart_policy: Annotated[str, Field(alias="restartPolicy")] = ""
-    security_context: Annotated[Json | None, Field(alias="securityContext")] = None
-    termination_log: Annotated[str, Field(alias="terminationMessagePath")] = ""
+    mounts: tuple[Mount, ...] = field(default=(), name="volumeMounts")
+    restart_policy: str = field(default="", name="restartPolicy")
+    security_context: Json | None = field(default=None, name="securityContext")
+    termination_log: str = field(default="", name="terminationMessagePath")
     lifecycle: Any = None
 
     def variable(self, name: str) -> tuple[int, Variable] | None:
@@ -70,34 +63,25 @@ class Container:
         return found
 
 
-@dataclass(slots=True)
-class Spec:
+class Spec(Struct):
     containers: tuple[Container, ...] = ()
-    init_containers: Annotated[tuple[Container, ...], Field(alias="initContainers")] = ()
-    ephemeral_containers: Annotated[tuple[Container, ...], Field(alias="ephemeralContainers")] = ()
+    init_containers: tuple[Container, ...] = field(default=(), name="initContainers")
+    ephemeral_containers: tuple[Container, ...] = field(default=(), name="ephemeralContainers")
     volumes: tuple[_Raw, ...] = ()
     tolerations: tuple[_Raw, ...] = ()
-    node_selector: Annotated[dict[str, str], Field(alias="nodeSelector")] = field(default_factory=dict)
-    runtime_class: Annotated[str | None, Field(alias="runtimeClassName")] = None
-    restart_policy: Annotated[str, Field(alias="restartPolicy")] = ""
+    node_selector: dict[str, str] = field(default_factory=dict, name="nodeSelector")
+    runtime_class: str | None = field(default=None, name="runtimeClassName")
+    restart_policy: str = field(default="", name="restartPolicy")
 
 
-@dataclass(slots=True)
-class _Metadata:
+class _Metadata(Struct):
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
-class _Template:
+class _Template(Struct):
     spec: Spec
     metadata: _Metadata = field(default_factory=_Metadata)
-
-
-@cache
-def _reader() -> Callable[[Json], _Template]:
-    """Built on first use: a check of configs alone never needs it."""
-    return TypeAdapter(_Template).validator.validate_python
 
 
 @dataclass(slots=True)
@@ -112,17 +96,11 @@ class Pod(Memo):
     @classmethod
     def of(cls, raw: Json, namespace: str, holder: Json | None = None) -> "Pod":
         """Raises ValidationError for a field that the API server could not decode either."""
-        try:
-            view = _reader()(raw)
-        except ValidationError:
-            view = _reader()(_without_nulls(raw))
+        view = decoding.decode(raw, _Template)
         return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec, holder or raw)
 
-    def all_containers(self) -> Iterator[tuple[FieldPath, Container]]:
-        for index, container in enumerate(self.spec.containers):
-            yield ("spec", "containers", index), container
-        for index, container in enumerate(self.spec.init_containers):
-            yield ("spec", "initContainers", index), container
+    def all_containers(self) -> Sequence[tuple[FieldPath, Container]]:
+        return self.derived(_all_containers)
 
     def new_ephemeral_containers(self, old: Json) -> Iterator[tuple[FieldPath, Container]]:
         """Those that the `old` pod has are immutable."""
@@ -146,8 +124,6 @@ class Pod(Memo):
         return running | Counter(init_peak)
 
 
-def _without_nulls(value: Any) -> Any:
-    """Go reads a null field as absent, and a null list item as empty."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return ["" if item is None else _without_nulls(item) for item in value] if isinstance(value, list) else value
+def _all_containers(pod: Pod) -> Sequence[tuple[FieldPath, Container]]:
+    lists = ("containers", pod.spec.containers), ("initContainers", pod.spec.init_containers)
+    return [(("spec", name, index), each) for name, listed in lists for index, each in enumerate(listed)]

@@ -7,7 +7,8 @@ container cannot be resized, and would hold a shrunk pod's quota at the old amou
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.fields import Json
 from webhook.kube import quantity
@@ -16,25 +17,29 @@ from webhook.kube.pods import Resources
 from webhook.kube.quantity import Quantity
 
 _ENOUGH = {"cpu": Fraction(1, 10), "memory": Fraction(32 * 2**20), "ephemeral-storage": Fraction(16 * 2**20)}
+_ALWAYS = ("cpu", "memory")
 _MILLICPU = Fraction(1, 1000)
 
 
-class Size(NamedTuple):
+class Size(Struct, frozen=True):
     resources: Json
     harmless: bool  # if not, a LimitRange forces whole CPUs or a device on it
 
 
 def beside(served: Resources, limit_range: LimitRange | None) -> Size:
     bounded = limit_range.container if limit_range else {}
-    resources: Json = {}
-    harmless = True
-    for name in dict.fromkeys(("cpu", "memory", *bounded)):
+    limits, requests, harmless = {}, {}, True
+    for name in dict.fromkeys((*_ALWAYS, *bounded)) if bounded else _ALWAYS:
         bounds = bounded.get(name, UNBOUNDED) if limit_range else None
         request, limit, fine = _amounts(name, served.requests.get(name), served.limits.get(name), bounds)
         harmless = harmless and fine
-        for side, amount in (("limits", limit), ("requests", request)):
-            if amount is not None:
-                resources.setdefault(side, {})[name] = amount
+        if limit is not None:
+            limits[name] = limit
+        if request is not None:
+            requests[name] = request
+    resources: Json = {"limits": limits} if limits else {}
+    if requests:
+        resources["requests"] = requests
     return Size(resources, harmless)
 
 

@@ -45,12 +45,16 @@ class Lane:
         self._waiting: list[_Ticket] = []
         self._used: dict[str, float] = {}
         self._taken = False
+        self._running_for: str | None = None
+
+    def has_work_of(self, tenant: str) -> bool:
+        return self._taken and (tenant == self._running_for or any(e.claim.tenant == tenant for e in self._waiting))
 
     async def run(self, claim: Claim, task: Callable[..., Result], *arguments: Any) -> Result:
         loop = asyncio.get_running_loop()
         due = claim.began + claim.patience
         await self._await_turn(claim, due)
-        began = loop.time()
+        began, self._running_for = loop.time(), claim.tenant
         seconds = min(self._share * claim.patience, due - began)
         running = asyncio.ensure_future(self.worker.run(task, self._context(), seconds, *arguments))
         # The worker stays taken until it is really done, even if the answer cannot wait for that.

@@ -1,6 +1,6 @@
 """The server's state, and its answers to reviews and dry runs.
 
-A small pod or workload is judged on the event loop, for a millisecond at most. Whatever needs more, and every config,
+A small pod or workload is judged on the event loop, within a short slice. Whatever needs more, and every config,
 goes to one of four lanes, so that neither kind of work nor tenant holds up another.
 """
 
@@ -34,7 +34,9 @@ DRY_RUN = "/v1/dry-run"
 LONGEST_TIMEOUT = 30  # that an API server can have
 
 log = logging.getLogger(__name__)
-_SLICE_SECONDS = 0.001  # of the event loop's own CPU time; an ordinary pod takes a few tenths of it
+# Of the event loop's own CPU time. An ordinary pod takes a tenth of it, and up to half with the CPU's caches cold.
+_SLICE_SECONDS = 0.003
+_SHORT_SLICE_SECONDS = 0.001  # for a namespace that has a slow pod with the worker already
 # Parsing is C code that no timer stops, so these keep it within about a slice too.
 _MOST_INLINE_BYTES, _MOST_INLINE_VALUES = 512 * 1024, 3000
 _PATIENCE = 0.8  # of the API server's timeout; the rest is for the way there and back
@@ -55,6 +57,10 @@ def refusal(status: int, message: str) -> Reply:
     return Reply(status, orjson.dumps({"error": message}), outcome)
 
 
+def _is_within(claim: Claim, seconds: float) -> bool:
+    return asyncio.get_running_loop().time() < claim.began + min(seconds, claim.patience / 4)
+
+
 class Service:
     def __init__(self, source: ContextSource, certificate: LiveCertificate, metrics: Metrics) -> None:
         self.metrics, self._source, self._certificate = metrics, source, certificate
@@ -68,7 +74,7 @@ class Service:
         self._dry_runs = Lane(lambda: nothing_known, share=1, niceness=10)
         self.lanes = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
         budget.install()
-        decide.warm_up(nothing_known)
+        decide.warm_up(self._context())
 
     def _context(self) -> Context:
         return self._source.snapshots.current
@@ -123,19 +129,21 @@ class Service:
         claim, judged_by = Claim(review.namespace, len(body), patience, began), self._context()
         answer = await self._answer(route, review, body, claim, small)
         # kubectl sends a pod right after the object that it refers to, which our watch may not have brought yet.
-        end = began + min(_POD_LAG_SECONDS, patience / 4)
-        while answer.is_premature and cache and asyncio.get_running_loop().time() < end:
+        while answer.is_premature and cache and _is_within(claim, _POD_LAG_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
             if self._context() is not judged_by:
                 judged_by = self._context()
                 answer = await self._answer(route, review, body, claim, small)
-        self._note(route, answer)
+        if answer.findings:
+            self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
 
     async def _answer(self, route: Route, review: Review, body: bytes, claim: Claim, small: bool) -> Answer:
-        if small and not decide.is_config(review, self._context()):
+        context = self._context()
+        if small and not decide.is_config(review, context):
+            seconds = _SHORT_SLICE_SECONDS if self._pods.has_work_of(claim.tenant) else _SLICE_SECONDS
             with suppress(OverLimit):
-                return budget.within(_SLICE_SECONDS, thread_time, decide.answer, route, review, self._context())
+                return budget.within(seconds, thread_time, decide.answer, route, review, context)
         return await self._in_lane(route, review, body, claim)
 
     async def _in_lane(self, route: Route, review: Review, body: bytes, claim: Claim) -> Answer:
@@ -177,16 +185,10 @@ class Service:
         return answer
 
     def _note(self, route: Route, answer: Answer) -> None:
-        if answer.findings:
-            for rule, severity in answer.findings:
-                self.metrics.findings.labels(rule, severity.value).inc()
-            fields = {
-                "route": route,
-                "outcome": answer.outcome,
-                "object": answer.subject[:400],
-                "rules": dict(answer.findings),
-            }
-            log.info("findings", extra=fields)
+        for rule, severity in answer.findings:
+            self.metrics.findings.labels(rule, severity.value).inc()
+        fields = {"route": route, "outcome": answer.outcome, "object": answer.subject[:400]}
+        log.info("findings", extra=fields | {"rules": dict(answer.findings)})
 
     async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool, repository: bool) -> Reply:
         claim = Claim("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())

@@ -11,6 +11,7 @@ from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
 from webhook.api.context import Context
 from webhook.api.forecasts import Sighting
+from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.load import files, rewrite
 from webhook.load.documents import Source
@@ -22,7 +23,7 @@ from webhook.server.budget import OverLimit
 
 
 def warm_up(context: Context, _seconds: float) -> None:
-    decide.warm_up(context)
+    decide.warm_up(contexts.for_files(context.settings))  # so that nothing in a cluster can keep a replica unready
 
 
 def review(context: Context, seconds: float, route: Route, body: bytes, sighting: Sighting | None = None) -> Answer:

@@ -4,7 +4,9 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
+
+from msgspec import Struct
 
 from webhook import limits
 from webhook.api import grammar
@@ -48,7 +50,7 @@ _CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|-?Infinity)')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Process(NamedTuple):
+class Process(Struct, frozen=True):
     argv: tuple[str, ...]
     pool: str
     cpus: int

@@ -1,7 +1,8 @@
 """What a container asks of the pools."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.features.cpu_pooler import names
 from webhook.features.cpu_pooler.annotation import Annotation, Entry
@@ -14,7 +15,7 @@ STARTER_VOLUME = "hwadmit-starter"
 _NODE_STARTER_VOLUME = re.compile(r"hostbin|hwadmit-hostbin(?:-x)*")
 
 
-class Demand(NamedTuple):
+class Demand(Struct, frozen=True):
     exclusive: dict[str, int]  # CPUs, by pool name
     shared: dict[str, int]  # thousandths of a CPU
 
@@ -35,7 +36,7 @@ class Demand(NamedTuple):
         return "exclusive&shared" if self.exclusive and self.shared else "exclusive" if self.exclusive else "shared"
 
 
-class Asking(NamedTuple):
+class Asking(Struct, frozen=True):
     """A regular container that requests a pool."""
 
     position: int
@@ -59,7 +60,9 @@ def asking(pod: Pod) -> list[Asking]:
 
 def _asking(pod: Pod) -> list[Asking]:
     demands = [(index, each, asked) for index, each in enumerate(pod.spec.containers) if (asked := Demand.of(each))]
-    annotation = annotation_of(pod) if demands else None
+    if not demands:
+        return []
+    annotation = annotation_of(pod)
     entries = annotation.first_entries() if annotation else {}
     return [Asking(index, each, asked, entries.get(each.name), is_wrapped(each)) for index, each, asked in demands]
 

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from webhook.api import builtin
 from webhook.api.findings import error, warning
@@ -42,7 +43,7 @@ RULES = (OVERWRITTEN, POD_LIMIT, LIMIT_RANGE)
 _HEADROOM = 100  # so that the quota never throttles a fully busy exclusive CPU
 
 
-class _Cpu(NamedTuple):
+class _Cpu(Struct, frozen=True):
     """In thousandths of a CPU, as is every whole number here."""
 
     request: int

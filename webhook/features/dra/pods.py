@@ -230,6 +230,8 @@ def check_replicas(workload: Workload, context: Context) -> Iterator[Finding]:
 def _tolerate(mutation: Mutation) -> None:
     """Devices arrive by CDI, so such a pod needs no runtime class, and the kubelet itself waits for the driver."""
     pod, context = mutation.pod, mutation.context
+    if "resourceClaims" not in pod.raw["spec"]:
+        return
     if claiming_nvidia_gpus(pod, context):
         mutate.only_tolerate(mutation)
     elif any(entry.kind and not claim for entry, claim in references.resolved(pod, context)):

@@ -50,7 +50,9 @@ def mutate(mutation: Mutation) -> None:
             mutation.patch.annotate(annotations.ADDED_CLASS, hidden_under)
         # A claim's driver decides what its container sees. But any claim would do to get round a denial, and NVIDIA's
         # driver sets `void` too, so under a denial none is spared.
-        hidden = (each for each in pod.all_containers() if confined or not _lists_claims(pod, each[0]))
+        hidden = pod.all_containers()
+        if not confined and "resourceClaims" in pod.raw["spec"]:
+            hidden = [each for each in hidden if not _lists_claims(pod, each[0])]
         hide_gpus(mutation.patch, hidden)
     if wanted(settings.readiness.enabled, annotations.READINESS_SWITCH) and not _has_own_kernel(mutation):
         _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
