@@ -49,7 +49,8 @@ def test_check_and_serve_work_when_installed_outside_the_checkout(tmp_path, sour
     assert str(packages) in run(python, "-c", "import webhook; print(webhook.__file__)", cwd=tmp_path).stdout
 
     assert "mig-capacity" in run(installed, "check", BAD, cwd=tmp_path).stdout
-    assert "kind: ConfigMap" in run(installed, "explain", "mig-capacity", cwd=tmp_path).stdout
+    explained = run(installed, "explain", "mig-capacity", cwd=tmp_path).stdout
+    assert "kind: ConfigMap" in explained and "Source: " in explained
     with Server(tmp_path / "server", command=[installed, "serve"]) as server:
         assert "mig-capacity" in server.await_ready().client().post("/v1/dry-run", content=BAD.read_bytes()).text
 

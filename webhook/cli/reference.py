@@ -22,7 +22,7 @@ def explain(
         console.write("".join(f"{r.id:{width}}  {r.severity:7}  {r.summary}\n" for r in registry.RULES.values()))
         return
     from webhook.doctor.ids import MEANINGS
-    from webhook.engine import examples
+    from webhook.engine import examples, sources
 
     if rule in MEANINGS:
         console.write(textwrap.fill(f"{rule} (doctor): {MEANINGS[rule]}", 100, break_on_hyphens=False) + "\n\n")
@@ -33,5 +33,7 @@ def explain(
     found = registry.rule(rule)
     paragraphs = (f"{found.id} ({found.severity}): {found.summary}", found.why, f"Fix: {found.fix}")
     console.write("".join(textwrap.fill(each, 100, break_on_hyphens=False) + "\n\n" for each in paragraphs))
+    if source := sources.by_rule().get(rule):
+        console.write(f"Source: {source.url or source.name}\n\n")
     console.write("An example. It fails with the lines marked -, and passes with those marked +.\n\n")
     console.write(examples.of(rule).difference())
