@@ -3,15 +3,13 @@
 import json
 import re
 import subprocess
-from itertools import groupby
 
 import yaml
 from pydantic import BaseModel
 
 from tests.support.programs import ROOT, program
-from tools import chart
+from tools import chart, picture, rule_reference
 from tools.chart import NOTICE
-from webhook.engine import examples
 from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
 from webhook.server.metrics import Metrics
@@ -31,16 +29,6 @@ JSON_TYPES = {str: "string", bool: "boolean", int: "integer", list: "array", dic
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
-
-
-def rules():
-    text = ""
-    for family, group in groupby(RULES.values(), lambda rule: rule.id.split("-")[0]):
-        text += f"\n## {family}\n"
-        for rule in group:
-            text += f"\n### {rule.id}\n{rule.severity.title()}. {rule.summary}. {rule.why}\n\nFix: {rule.fix}\n"
-            text += f"\n```diff\n{examples.of(rule.id).difference(context=2)}```\n"
-    return text
 
 
 def setting_rows(model=Settings, prefix=""):
@@ -120,7 +108,8 @@ def values_table():
 
 
 FILES = {
-    "docs/rules.md": lambda page: with_section(page, rules()),
+    "docs/rules.md": lambda page: with_section(page, rule_reference.page()),
+    "docs/check.svg": lambda _: picture.svg(),
     "docs/settings.md": lambda page: with_section(page, table(["Setting", "Default", "Meaning"], setting_rows())),
     "docs/chart.md": lambda page: with_section(page, values_table()),
     "docs/monitoring.md": lambda page: with_section(

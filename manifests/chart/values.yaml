@@ -1,18 +1,18 @@
 image:
-  # The image that you built. Without `injectedImage`, every namespace with hardware pods must be able to pull it.
+  # The server runs this image, which you build. Without `injectedImage`, every namespace with hardware pods must be able to pull it.
   repository: hwadmit
-  # Empty: the chart's version.
+  # If it is empty, the chart's version is the tag.
   tag: ""
-  # For the server and for the injected containers. One of: IfNotPresent, Always, Never
+  # The server and the injected containers have this pull policy. One of: IfNotPresent, Always, Never
   pullPolicy: IfNotPresent
 injectedImage:
-  # The image of the init containers that hwadmit adds, built with `--target injected`. Empty: the server's image.
+  # The init containers that hwadmit adds run this image, built with `--target injected`. If it is empty, they run the server's.
   repository: ""
-  # Empty: the same tag as the server's image.
+  # If it is empty, the tag is that of the server's image.
   tag: ""
-# For the server's pods only.
+# Only the server's pods get these pull secrets.
 imagePullSecrets: []
-# With one, hardware pods are refused while it restarts.
+# Run this many servers. With only one, hardware pods are refused while it restarts.
 replicas: 2
 # The memory limit covers the server and its four workers.
 resources:
@@ -21,50 +21,50 @@ resources:
     memory: 320Mi
   limits:
     memory: 3Gi
-# For the server's pods.
+# The server's pods run on the nodes with these labels.
 nodeSelector: {}
-# For the server's pods.
+# The server's pods have these tolerations.
 tolerations: []
-# For the server's pods, which otherwise prefer different nodes.
+# The server's pods have this affinity. Without one, they prefer different nodes.
 affinity: {}
-# For the server's pods, which no GPU pod may preempt. A `system-` class comes with the quota that GKE demands for it.
+# The server's pods have this priority, so that no GPU pod preempts them. A `system-` class comes with the quota that GKE demands for it.
 priorityClassName: system-cluster-critical
-# For the server's pods.
+# The server's pods have these annotations.
 podAnnotations: {}
-# On OpenShift, set `runAsUser` to null.
+# The server's pods have this security context. On OpenShift, set `runAsUser` to null.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532
   seccompProfile:
     type: RuntimeDefault
 webhook:
-  # For creating hardware pods. `auto` is `Fail`, but for GPU pods `Ignore` where `gpuPolicy` completes them. One of: auto, Fail, Ignore
+  # This decides on a new hardware pod while hwadmit is down. `auto` is `Fail`, but for GPU pods `Ignore` where `gpuPolicy` completes them. One of: auto, Fail, Ignore
   podFailurePolicy: auto
-  # For pinned pods in kube-system and the operator's namespaces. One of: Fail, Ignore
+  # This decides on pinned pods in kube-system and the operator's namespaces while hwadmit is down. One of: Fail, Ignore
   systemPodFailurePolicy: Ignore
-  # For ConfigMaps, workloads, Nodes, ClusterPolicies and pod updates. One of: Fail, Ignore
+  # This decides on ConfigMaps, workloads, Nodes, ClusterPolicies and pod updates while hwadmit is down. One of: Fail, Ignore
   failurePolicy: Ignore
-  # How long the API server waits.
+  # The API server waits this long for an answer.
   timeoutSeconds: 10
-  # Label selector expressions that every namespace must also match, to begin with only a few.
+  # Only namespaces that match these label selector expressions are checked, so that you can begin with a few.
   namespaceExpressions: []
 rbac:
-  # Read ConfigMaps only in these namespaces, which must exist, and the pool ConfigMap. Empty: in all.
+  # Read ConfigMaps only in these namespaces, which must exist, and the pool ConfigMap. If the list is empty, read them in all.
   operatorNamespaces: []
   # List pods, to name those that a change to a node's GPUs puts at risk. Without it, the warning says that it could not look.
   listPods: true
 clientCertificate:
-  # A ConfigMap whose `ca.crt` signs the API server's client certificate. Empty: callers are not checked.
+  # Demand a client certificate signed by the `ca.crt` of this ConfigMap. If it is empty, callers are not checked.
   caConfigMap: ""
 certManager:
   # Have cert-manager issue the certificate and inject the `caBundle`.
   enabled: false
 dryRun:
-  # A listener and the Service `hwadmit-dry-run`, with no admission routes and no client certificate.
+  # Add a listener and the Service `hwadmit-dry-run`, with no admission routes and no client certificate.
   enabled: false
-  # One of: ClusterIP, NodePort, LoadBalancer
+  # The dry run's Service has this type. One of: ClusterIP, NodePort, LoadBalancer
   serviceType: ClusterIP
-  # For that Service.
+  # The dry run's Service has these annotations.
   annotations: {}
 # Have a MutatingAdmissionPolicy complete GPU pods too; `auto` if the cluster has them. One of: auto, always, never
 gpuPolicy: auto
@@ -73,20 +73,20 @@ recoveryPolicy: auto
 networkPolicy:
   # Admit traffic to our ports only, from the peers below.
   enabled: false
-  # NetworkPolicy peers for the webhook, normally the control plane's `ipBlock`. Empty: any.
+  # These peers may call the webhook, normally the control plane's `ipBlock`. If the list is empty, any may.
   webhookFrom: []
-  # Likewise for metrics.
+  # These peers may read the metrics. If the list is empty, any may.
   metricsFrom: []
-  # Likewise for the dry run.
+  # These peers may call the dry run. If the list is empty, any may.
   dryRunFrom: []
 monitoring:
   # Create a ServiceMonitor.
   serviceMonitor: false
   # Create a PrometheusRule with the sample alerts.
   alerts: false
-  # For both, so that your Prometheus selects them.
+  # The ServiceMonitor and the PrometheusRule get these labels, so that your Prometheus selects them.
   labels: {}
-# Any of settings.md. The chart sets `image`, `namespace`, the listeners and the certificate's source itself.
+# Put any of settings.md here. The chart sets `image`, `namespace`, the listeners and the certificate's source itself.
 settings:
   mode: deny
   exempt_namespaces: []

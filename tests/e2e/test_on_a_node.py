@@ -8,7 +8,7 @@ import pytest
 from tests.e2e.images import HWADMIT, INJECTED
 from tests.e2e.lab import MARKERS
 from tests.e2e.stream import stream
-from tests.support import install
+from tests.support import install, quickstart
 from tests.support import manifests as m
 from tests.support.processes import eventually
 from tests.support.programs import ROOT, program
@@ -65,6 +65,12 @@ def test_the_injected_image_is_under_two_megabytes(lab):
     size = (lab.folder / "injected.tar").stat().st_size  # not compressed
     print(f"{size:,} bytes")
     assert size < 2_000_000
+
+
+def test_the_quick_start_ends_as_it_says(lab):
+    assert len(quickstart.WITH_A_CLUSTER) == 4
+    for command, shown in quickstart.WITH_A_CLUSTER:
+        quickstart.follow(command, shown, lab.kubeconfig)
 
 
 def test_helm_installs(lab):

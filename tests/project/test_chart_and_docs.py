@@ -5,13 +5,16 @@ from contextlib import closing
 import pytest
 import yaml
 
-from tests.support import install
+from tests.support import install, quickstart
 from tests.support import manifests as m
 from tests.support.apiserver import LOOPBACK, ApiServer
 from tests.support.processes import Daemon, eventually
 from tests.support.programs import ROOT, program
-from tools import generate
+from tests.support.server import hwadmit
+from tools import generate, rule_reference
 from webhook import __version__
+from webhook.engine import sources
+from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
 
 EVERYTHING = {
@@ -139,3 +142,24 @@ def test_links_and_settings_named_in_the_docs_exist(page):
     known = [row[0].strip("`") for row in generate.setting_rows()]
     for name in re.findall(r"(?:`|settings\.)((?:gpu|cpu|recovery|server|certificates)\.[a-z_.]++)(?!/)", text):
         assert any(each.startswith(name) for each in known), name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_headings_that_links_name_exist(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text())
+        assert anchor in map(rule_reference.anchor, headings), f"{target}#{anchor}"
+
+
+def test_the_quick_start_prints_what_it_shows():
+    """tests/e2e follows its last step."""
+    assert len(quickstart.WITHOUT_A_CLUSTER) == 5
+    for command, shown in quickstart.WITHOUT_A_CLUSTER:
+        quickstart.follow(command, shown)
+    with pytest.raises(AssertionError):
+        quickstart.follow("hwadmit check mig.yaml", "...\nno findings\n")
+
+
+def test_every_rule_has_one_source_and_explain_shows_it():
+    assert set(sources.by_rule()) == set(RULES)
+    assert "\nSource: https://github.com/NVIDIA/mig-parted/blob/" in hwadmit("explain", "mig-version").stdout

@@ -46,7 +46,7 @@ def test_it_fires_in_check_and_is_explained(project):
     assert check(project, PASSING) == []
     assert check(project, "-", text=m.text(m.gpu_pod({RESOURCE: 0.5}))) == [("resource-amount", "Pod/app", 11)]
     assert "+  slot: right" in hwadmit("explain", "widget-slot-taken", PYTHONPATH=str(project)).stdout
-    assert "### widget-slot-taken" in (project / "docs/rules.md").read_text()
+    assert "`widget-slot-taken`, error." in (project / "docs/rules.md").read_text()
 
 
 def test_it_fires_through_the_api_server_with_the_generated_chart(api, project, tmp_path):

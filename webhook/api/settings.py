@@ -29,31 +29,50 @@ class Section(BaseModel):
 
 
 class Server(Section):
-    host: str = Field("127.0.0.1", description="The address of every listener.")
-    port: Port = Field(8443, description="HTTPS, all routes.")
-    dry_run_port: Port | None = Field(None, description="HTTPS, the dry run alone, never with a client certificate.")
-    health_port: Port | None = Field(None, description="Plain HTTP, probes and metrics alone.")
-    tls_cert_file: str | None = Field(None, description="The serving certificate; read again when it changes.")
-    tls_private_key_file: str | None = Field(None, description="Its key.")
+    host: str = Field("127.0.0.1", description="Every listener binds to this address.")
+    port: Port = Field(8443, description="This HTTPS port serves every route.")
+    dry_run_port: Port | None = Field(
+        None, description="This HTTPS port serves only the dry run, and never asks for a client certificate."
+    )
+    health_port: Port | None = Field(None, description="This plain HTTP port serves only the probes and metrics.")
+    tls_cert_file: str | None = Field(
+        None, description="Serve the certificate in this file, and read it again when it changes."
+    )
+    tls_private_key_file: str | None = Field(None, description="This file holds the private key of that certificate.")
     client_ca_file: str | None = Field(None, description="Demand a client certificate from this CA on `port`.")
     cluster: Literal["auto", "always", "never"] = Field(
-        "auto", description="Watch a cluster. `auto`: inside a pod, or when `KUBECONFIG` is set."
+        "auto", description="Watch a cluster. `auto` does so inside a pod, or when `KUBECONFIG` is set."
     )
-    drain_seconds: int = Field(5, ge=0, description="How long to go on answering after SIGTERM, while not ready.")
-    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least that is logged.")
+    drain_seconds: int = Field(
+        5, ge=0, description="After SIGTERM the server goes on answering for this long, while it is not ready."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="Messages below this level are not logged."
+    )
 
 
 class Certificates(Section):
     managed: bool = Field(False, description="`serve` keeps the Secret and the `caBundle` up to date by itself.")
-    secret: str = Field("hwadmit-tls", description="The Secret, in `namespace`.")
-    service: str = Field("hwadmit", description="The Service whose names the certificate carries.")
-    webhook_configuration: str = Field("hwadmit", description="The name of both webhook configurations.")
+    secret: str = Field("hwadmit-tls", description="The certificates are kept in this Secret, in `namespace`.")
+    service: str = Field("hwadmit", description="The certificate carries the DNS names of this Service.")
+    webhook_configuration: str = Field("hwadmit", description="Both webhook configurations have this name.")
     extra_names: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9*.:-]{1,253}$")], ...] = Field(
-        (), description="More DNS names and IP addresses for the certificate."
+        (), description="The certificate carries these DNS names and IP addresses too."
     )
-    ca_lifetime_seconds: int = Field(3650 * DAY, gt=0, le=36_500 * DAY, description="Renewed with a third left.")
-    lifetime_seconds: int = Field(365 * DAY, gt=0, description="Of the serving certificate; renewed likewise.")
-    overlap_seconds: int = Field(DAY, ge=0, description="How long two CAs are trusted before and after the switch.")
+    ca_lifetime_seconds: int = Field(
+        3650 * DAY,
+        gt=0,
+        le=36_500 * DAY,
+        description="The CA is valid for this long, and is renewed when a third is left.",
+    )
+    lifetime_seconds: int = Field(
+        365 * DAY,
+        gt=0,
+        description="The serving certificate is valid for this long, and is renewed when a third is left.",
+    )
+    overlap_seconds: int = Field(
+        DAY, ge=0, description="When the CA is renewed, both are trusted for this long before and after the switch."
+    )
 
     @model_validator(mode="after")
     def _leave_time_to_rotate(self) -> Self:
@@ -63,15 +82,31 @@ class Certificates(Section):
 
 
 class CoreSettings(Section):
-    image: str = Field(f"hwadmit:{__version__}", min_length=1, description="The image of the containers we inject.")
-    image_pull_policy: Literal["IfNotPresent", "Always", "Never"] = Field("IfNotPresent", description="For those.")
-    namespace: str = Field("hwadmit", description="Where hwadmit runs. Pods there are left alone.")
-    mode: Mode = Field("deny", description="What findings do. `deny`: errors refuse and warnings warn.")
-    rules: dict[str, Mode] = Field({}, description="A mode by rule id. Here `deny` also makes a warning refuse.")
-    namespaces: dict[str, Mode] = Field({}, description="A mode by namespace. No rule is stricter than it there.")
-    exclude: tuple[str, ...] = Field((), description="Files that `check` leaves out, as `.gitignore` patterns.")
-    paths: dict[str, dict[str, Mode]] = Field({}, description="For `check`, modes by rule id under each such pattern.")
-    exempt_namespaces: tuple[str, ...] = Field((), description="Nothing there is judged or mutated.")
+    image: str = Field(
+        f"hwadmit:{__version__}",
+        min_length=1,
+        description="The init containers that hwadmit adds to pods run this image.",
+    )
+    image_pull_policy: Literal["IfNotPresent", "Always", "Never"] = Field(
+        "IfNotPresent", description="The init containers that hwadmit adds have this pull policy."
+    )
+    namespace: str = Field("hwadmit", description="hwadmit runs in this namespace, and leaves its pods alone.")
+    mode: Mode = Field(
+        "deny", description="This decides what findings do. With `deny`, errors refuse a write and warnings warn."
+    )
+    rules: dict[str, Mode] = Field(
+        {}, description="Give single rules a mode of their own, by id. Here `deny` also makes a warning refuse."
+    )
+    namespaces: dict[str, Mode] = Field(
+        {}, description="Give namespaces a mode of their own. No rule is stricter than that mode there."
+    )
+    exclude: tuple[str, ...] = Field(
+        (), description="`check` leaves out the files that match these `.gitignore` patterns."
+    )
+    paths: dict[str, dict[str, Mode]] = Field(
+        {}, description="For `check`, give rules other modes in the files that match a `.gitignore` pattern."
+    )
+    exempt_namespaces: tuple[str, ...] = Field((), description="Nothing in these namespaces is checked or mutated.")
     server: Server = Server.model_construct()
     certificates: Certificates = Certificates.model_construct()
 

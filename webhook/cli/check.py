@@ -26,7 +26,7 @@ def check(
         list[str] | None, typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")
     ] = None,
     format: Annotated[Format, typer.Option(help="How to report.")] = Format.TEXT,
-    fix: Annotated[bool, typer.Option("--fix", help="Move shifted lines back, in place.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Fix indentation errors, in place.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="With --fix, print the change and write nothing.")] = False,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="Leave out, as in .gitignore. Repeatable.")

@@ -12,7 +12,7 @@ _Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]*/(?:[A-Za-z0-9][A-Za-
 
 class Accelerators(Section):
     resources: tuple[_Name, ...] = Field(
-        (), description="More resource names for the amount, name and offer rules. A final `*` stands for any ending."
+        (), description="Check the amounts, names and offers of these resources too. A final `*` stands for any ending."
     )
 
 

@@ -23,4 +23,6 @@ class GpuModel(Section):
 
 
 class MigSettings(FeatureSettings):
-    gpu_models: tuple[GpuModel, ...] = Field((), description="More GPU models, or corrections; see mig.md.")
+    gpu_models: tuple[GpuModel, ...] = Field(
+        (), description="Add GPU models or correct known ones, as mig.md describes."
+    )

@@ -8,5 +8,5 @@ from webhook.api.settings import FeatureSettings
 class OperatorSettings(FeatureSettings):
     operator_namespaces: tuple[str, ...] = Field(
         ("gpu-operator", "nvidia-gpu-operator", "gpu-operator-resources"),
-        description="Where the GPU Operator may run, besides the namespace in the ClusterPolicy's status.",
+        description="The GPU Operator may run in these namespaces, besides the one in the ClusterPolicy's status.",
     )

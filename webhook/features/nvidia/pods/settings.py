@@ -9,8 +9,11 @@ from webhook.api.settings import AbsolutePath, FeatureSettings, Section
 
 class Readiness(Section):
     enabled: bool = Field(True, description="Add the readiness init container.")
-    timeout_seconds: int = Field(120, ge=0, description="How long it waits.")
-    on_timeout: Literal["continue", "fail"] = Field("continue", description="Whether the pod then starts anyway.")
+    timeout_seconds: int = Field(120, ge=0, description="The readiness container waits this long for the driver.")
+    on_timeout: Literal["continue", "fail"] = Field(
+        "continue",
+        description="After that time the pod starts anyway with `continue`, and its init container fails with `fail`.",
+    )
     driver_paths: tuple[AbsolutePath, ...] = Field(
         ("/sys/module/nvidia", "/proc/driver/nvidia/version"),
         min_length=1,
@@ -21,13 +24,19 @@ class Readiness(Section):
         description="Also wait for the operator's marker file, through a hostPath. `auto`: where a ClusterPolicy "
         "exists and the namespace enforces Pod Security `privileged`.",
     )
-    marker_path: AbsolutePath = Field("/run/nvidia/validations/toolkit-ready", description="That file, on the node.")
+    marker_path: AbsolutePath = Field(
+        "/run/nvidia/validations/toolkit-ready", description="The operator's marker file is at this path on the node."
+    )
 
 
 class Gpu(Section):
-    mutate: bool = Field(True, description="Complete GPU pods at all.")
+    mutate: bool = Field(True, description="Mutate GPU pods. If this is false, they are only checked.")
     runtime_class: bool = Field(True, description="Add the runtime class.")
-    runtime_class_name: str | None = Field(None, description="Its name. Unset: the ClusterPolicy's, or `nvidia`.")
+    runtime_class_name: str | None = Field(
+        None,
+        description="Add the runtime class of this name. If it is unset, the ClusterPolicy's is used, or else "
+        "`nvidia`.",
+    )
     hide_unrequested: bool = Field(
         True, description="With the class, set `NVIDIA_VISIBLE_DEVICES=void` on containers that request no GPU."
     )

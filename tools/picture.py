@@ -1,0 +1,40 @@
+"""docs/check.svg: what `hwadmit check` prints in a terminal, as a picture for the README."""
+
+import re
+from html import escape
+
+from tests.support.programs import ROOT
+from webhook.engine import contexts
+from webhook.engine.settings import Settings
+from webhook.load import files
+from webhook.load.documents import Source
+from webhook.report import terminal
+from webhook.report.model import Report
+
+FILE = "manifests/examples/quickstart/mig.yaml"
+_COLOURS = {"1;31": "#ff7b72", "1;33": "#e3b341", "1;34": "#79c0ff", "1": "#ffffff"}
+_PAINTED = re.compile(r"\x1b\[([\d;]+)m(.*?)\x1b\[0m")
+_COLUMN, _ROW, _MARGIN = 8.5, 20, 16
+
+
+def svg():
+    outcome = files.check_as_given([Source(FILE, (ROOT / FILE).read_bytes())], contexts.for_files(Settings()))
+    lines = [f"$ \x1b[1mhwadmit check {FILE}\x1b[0m", *terminal.render(Report.of(outcome), colour=True).splitlines()]
+    width = round(max(len(_PAINTED.sub(r"\2", line)) for line in lines) * _COLUMN) + 2 * _MARGIN
+    height = len(lines) * _ROW + 2 * _MARGIN
+    rows = (
+        f'<text x="{_MARGIN}" y="{_MARGIN + _ROW * number + 14}" xml:space="preserve">{_spans(line)}</text>\n'
+        for number, line in enumerate(lines)
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+        'font-family="ui-monospace, Menlo, Consolas, \'DejaVu Sans Mono\', monospace" font-size="14" fill="#c9d1d9">\n'
+        f'<rect width="100%" height="100%" rx="8" fill="#0d1117"/>\n{"".join(rows)}</svg>\n'
+    )
+
+
+def _spans(line):
+    return _PAINTED.sub(
+        lambda match: f'<tspan fill="{_COLOURS[match[1]]}" font-weight="bold">{match[2]}</tspan>',
+        escape(line, quote=False),
+    )
