@@ -14,7 +14,7 @@ class Source(NamedTuple):
 
 
 def by_rule() -> dict[str, Source]:
-    found = {}
+    found: dict[str, Source] = {}
     for file in (file for folder in registry.folders() for file in folder.glob("sources.toml")):
         tables = tomllib.loads(file.read_text(encoding="utf-8"))
         found |= {rule: Source(text) for rule, text in tables.pop(_NO_FILE, {}).items()}
