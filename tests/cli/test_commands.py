@@ -134,3 +134,18 @@ def test_commands_that_need_a_cluster_say_so(tmp_path):
     for command in (["doctor"], ["check", "--cluster"], ["certs", "bootstrap"]):
         result = hwadmit(*command, kubeconfig=tmp_path / "none")
         assert result.returncode == 2 and "KUBECONFIG" in result.stderr
+
+
+@pytest.mark.parametrize("group", [[], ["certs"], ["mig"]])
+def test_no_commands_summary_is_cut_off(group):
+    commands = hwadmit(*group, "-h").stdout.partition("Commands:")[2]
+    assert commands and "..." not in commands
+
+
+def test_the_summary_spells_plurals():
+    classes = [m.thing("DeviceClass", name, "resource.k8s.io/v1", spec={}) for name in "ab"]
+    policies = [m.policy() | {"metadata": {"name": name}} for name in "ab"]
+    assert (
+        "recognised: 2 ClusterPolicies, 2 DeviceClasses\n"
+        in hwadmit("check", "-", text=m.text(*classes, *policies)).stdout
+    )

@@ -88,6 +88,7 @@ def test_a_node_that_selects_the_config_weighs_more_than_its_other_entries_and_t
         config(f'{HEAD}  mig-devices: {{"1g.5gb": @}}\n'),
         config(f'{HEAD}  mig-devices: {{"1g.5gb": 1}} @\n'),
         config(f"{HEAD}  mig-devices:\n    # @\n"),
+        config(f"{HEAD}  mig-devices:\n    @some words\n"),
         config("- mig-devices:\n  @\n"),
         "mig-devices:\n  @\n",
         "@",

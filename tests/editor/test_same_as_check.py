@@ -72,6 +72,23 @@ def test_sets_and_what_cannot_be_read_count_as_in_check(repository):
     assert in_editor(repository, workspace(), repository.names()) == expected
 
 
+def test_a_broken_file_may_hold_what_seems_missing_and_a_release_makes_a_text_its_values(repository):
+    source = {"kind": "ConfigMap", "name": "values", "valuesKey": "site"}
+    release = {"chart": {"spec": {"chart": "gpu-operator"}}, "valuesFrom": [source]}
+    repository.write(
+        {
+            "policy.yaml": m.policy(mig="broken"),
+            "other.yaml": m.mig_config_map(name="other"),
+            "broken.yaml": m.text(m.mig_config_map(name="broken")).replace("kind:", "kind: ["),
+            "release.yaml": m.thing("HelmRelease", "op", "helm.toolkit.fluxcd.io/v2", "gpu-operator", spec=release),
+            "values.yaml": m.config_map("values", "gpu-operator", {"site": "migManager:\n  enabled: [\n"}),
+        }
+    )
+    expected = repository.found()
+    assert {name for name, *_ in expected} == {"broken.yaml", "values.yaml"}
+    assert in_editor(repository, workspace(), repository.names()) == expected
+
+
 def test_a_parse_is_not_reused_once_the_file_has_changed(repository):
     repository.write(
         {"p.yaml": m.policy(mig="layouts"), "m.yaml": m.mig_config_map(), "n.yaml": m.node(mig_config="a")}

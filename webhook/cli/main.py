@@ -15,22 +15,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-certs = typer.Typer(no_args_is_help=True, help="The webhook's certificates.")
-mig_configs = typer.Typer(no_args_is_help=True, help="MIG configs.")
+certs = typer.Typer(no_args_is_help=True, help="Make and export the webhook's certificates.")
+mig_configs = typer.Typer(no_args_is_help=True, help="Draw and design Multi-Instance GPU (MIG) configs.")
 
-app.command()(check.check)
-app.command()(mutate.mutate)
-app.command()(plan.plan)
+app.command(short_help="Check manifests, kustomizations and charts, and fix indentation.")(check.check)
+app.command(short_help="Print manifests with their pods as admission would change them.")(mutate.mutate)
+app.command(short_help="Say what a change would do to GPU nodes and their pods.")(plan.plan)
 app.command()(operate.serve)
-app.command()(reference.explain)
+app.command(short_help="Explain a rule, with an example, or list them all.")(reference.explain)
 app.command()(operate.doctor)
-app.command()(lsp.lsp)
+app.command(short_help="Serve an editor as a language server.")(lsp.lsp)
 app.add_typer(certs, name="certs")
 app.add_typer(mig_configs, name="mig")
-certs.command()(operate.bootstrap)
-certs.command()(operate.export_ca)
-mig_configs.command()(mig.show)
-mig_configs.command()(mig_design.design)
+certs.command(short_help="Make or renew the CA and the serving certificate.")(operate.bootstrap)
+certs.command(short_help="Print the CA that a client of the dry run must trust.")(operate.export_ca)
+mig_configs.command(short_help="Draw each config's slices, and what pods would request.")(mig.show)
+mig_configs.command(short_help="Print a config that serves a demand on the fewest GPUs.")(mig_design.design)
 
 
 def _print_version(asked: bool) -> None:

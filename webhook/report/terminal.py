@@ -1,5 +1,6 @@
 """Findings as a compiler would print them: the source lines, a caret, the help."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -80,7 +81,8 @@ def summary(report: Report) -> Iterator[str]:
 
 def _counted(count: int, noun: str) -> str:
     head, of, rest = noun.partition(" of ")
-    return (f"{count} {head[:-1]}ies" if count != 1 and head.endswith("y") else plural(count, head)) + of + rest
+    stem = re.sub("y$", "ie", head) + "e" * head.endswith("s")  # ClusterPolicies, DeviceClasses
+    return plural(count, head if count == 1 else stem) + of + rest
 
 
 def _totals(report: Report) -> str:
