@@ -27,6 +27,8 @@ COPY --from=packages /opt/hwadmit /opt/hwadmit
 COPY --from=packages /links /
 COPY --from=starter /programs /usr/local/bin
 ENV PATH=/opt/hwadmit/bin:/usr/local/bin:/usr/bin:/bin
+# Otherwise glibc keeps each thread's largest buffers for good, which is about 12 MB with 5,000 Nodes.
+ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=131072
 USER 65532:65532
 EXPOSE 8443
 ENTRYPOINT ["hwadmit"]

@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from tests.support import install
+from tests.support import install, judging
 from tests.support import manifests as m
 from tests.support.apiserver import ApiServer
 from tests.support.processes import free_port
+from tests.support.programs import HWADMIT, ROOT
 from tests.support.server import Server
 from tools.bench import command, load
 
@@ -135,12 +136,17 @@ def memory(folder):
             assert all(
                 pool.map(lambda n: api.http.post("/api/v1/nodes", json=realistic_node(n)).is_success, range(5000))
             )
-        with Server(folder / "ours", kubeconfig=api.kubeconfig) as server:
+        as_in_the_image = ["env", *re.findall(r"MALLOC_\w+=\d+", (ROOT / "Dockerfile").read_text()), HWADMIT, "serve"]
+        with Server(folder / "ours", kubeconfig=api.kubeconfig, command=as_in_the_image) as server:
             client, pid = server.await_ready().client(), server.daemon.process.pid
             assert (
                 "no known node has more than 8"
                 in client.post("/validate", json=load.as_the_api_server_sends(m.gpu_pod({m.GPU: 9}))).text
             )
+            # One write for each worker, which is then sent the Nodes.
+            slow_pod = m.gpu_pod(annotations={"padding": "x" * 600_000})
+            for raw in (slow_pod, m.node(), m.mig_config_map(namespace="tenant")):
+                client.post("/validate", json=judging.review(raw)).raise_for_status()
             review, sizes, sent = load.as_the_api_server_sends(load.GPU_POD), [resident_mb(pid)], 0
             while sent < 200_000 and len(sizes) < 60:
                 sent += load.wrk(folder, server.port(), review, 3)[1]

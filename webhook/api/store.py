@@ -59,14 +59,15 @@ class Table(Generic[View]):
 
     def changes_since(self, older: "Table[View]") -> tuple[dict[Key, View], list[Key]]:
         """What `changed` needs to make this table's objects from the older one's."""
-        put: list[tuple[int, tuple[Key, View]]] = []
+        put: list[tuple[int, str, str, View]] = []
         for namespace, group in self._groups.items():
             before = older._groups.get(namespace, _NOTHING)
             if before is not group:
                 fresh = ((name, entry) for name, entry in group.items() if before.get(name) is not entry)
-                put += ((number, ((namespace, name), view)) for name, (number, view) in fresh)
-        kept = set(self.names())
-        return dict(_in_order(put)), [key for key in older.names() if key not in kept]
+                put += ((number, namespace, name, view) for name, (number, view) in fresh)
+        put.sort(key=itemgetter(0))
+        removed = [key for key in older.names() if key[1] not in self._groups.get(key[0], _NOTHING)]
+        return {(namespace, name): view for _, namespace, name, view in put}, removed
 
 
 def _in_order(entries: Iterable[tuple[int, View]]) -> list[View]:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
+from typing import Any
 
 from webhook.fields import Json, dig, mapping_at, text_at
 from webhook.kube import quantity
@@ -37,6 +38,10 @@ class Node(Memo):
     def labels(self) -> tuple[str, ...]:
         """As key=value."""
         return tuple(chain.from_iterable(self.label_groups))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For the workers. The default would build a dictionary for each node, all held until the last is sent."""
+        return Node, (self.name, self.label_groups, self.offers, self.cpus, self.runtime)
 
     def labels_under(self, prefix: str) -> dict[str, str]:
         return dict(label.split("=", 1) for label in self.labels if label.startswith(prefix))
