@@ -42,6 +42,8 @@ class Entry(NamedTuple):
 
 
 def entries(pod: Pod) -> list[Entry]:
+    if "resourceClaims" not in pod.raw["spec"]:  # as with most pods
+        return []
     made = {text_at(each, "name") for each in mappings_at(pod.raw, "status", "resourceClaimStatuses")}
     found = []
     for path, raw in items_at(pod.raw, ("spec", "resourceClaims"), _MOST_ENTRIES):
