@@ -36,7 +36,10 @@ def test_cases_get_their_verdict_wording_and_line(path, case):
     assert not case.get("line") or case["line"] in [each.line for each in decisive]
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("manifests/examples/*/*.yaml")), ids=lambda path: path.name)
+SHIPPED = [path for folder in ("good", "bad") for path in sorted(ROOT.glob(f"manifests/examples/{folder}/*.yaml"))]
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
 def test_shipped_examples_are_as_good_or_bad_as_their_folder(path):
     severities = [severity for _, severity in judging.verdict(path.read_bytes())]
     assert severities == {"good": [], "bad": ["error"]}[path.parent.name]
