@@ -189,8 +189,8 @@ def test_an_expired_watch_lists_again(api, monkeypatch):
     seen, versions = {}, []
 
     class Stale(Watcher):
-        def load(self):
-            versions.append(super().load())
+        def load(self, *options):
+            versions.append(super().load(*options))
             if len(versions) > 2:
                 raise SystemExit
             return "2" if len(versions) == 1 else None
