@@ -1,6 +1,6 @@
 """What a feature offers in an editor, besides findings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from webhook.api.context import Context
 class Cursor(NamedTuple):
     """In a file that is being typed, and so may not parse. Both numbers start at 0."""
 
-    lines: Sequence[str]
+    lines: list[str]
     line: int
     column: int
 

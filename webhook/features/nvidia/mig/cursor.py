@@ -1,14 +1,14 @@
 """Which named config, entry and profile name an editor's cursor is at."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from webhook.api.assistance import Cursor
 from webhook.api.configs import ConfigMap
 from webhook.features.nvidia.mig.entries import Entry
 from webhook.features.nvidia.mig.grammar import GRAMMAR, NamedConfig
-from webhook.yamlkit import outline
+from webhook.yamlkit.indent import outline
+from webhook.yamlkit.indent.outline import Row
 
 _CONFIGS = re.compile(r""" *["']?mig-configs["']? *: *(?:#.*)?""")
 _OPENS_LAYOUT = re.compile(r"""["']?mig-devices["']? *: *(\{)? *(?:#.*)?""")
@@ -32,7 +32,7 @@ def word_at(cursor: Cursor) -> tuple[int, int]:
     return next((each.span() for each in words if each.start() <= cursor.column <= each.end()), (cursor.column,) * 2)
 
 
-def with_stand_in(cursor: Cursor) -> Sequence[str] | None:
+def with_stand_in(cursor: Cursor) -> list[str] | None:
     """The lines with a whole profile in place of the name being typed. None where no profile belongs."""
     lines, (start, end) = list(cursor.lines), word_at(cursor)
     line, pair = lines[cursor.line], f'"{STAND_IN}": 1'
@@ -43,19 +43,39 @@ def with_stand_in(cursor: Cursor) -> Sequence[str] | None:
         lines[cursor.line] = opening[1] + ", ".join([*others, pair]) + "}"
         return lines
     lines[cursor.line] = " " * start + pair
-    opening = _OPENS_LAYOUT.fullmatch(outline.key_above(lines, cursor.line) or "")
+    opening = _OPENS_LAYOUT.fullmatch(_key_above(lines, cursor.line))
     if not opening or line[:start].strip() or line[end:].strip()[:1] not in ("", ":", ",", "#"):
         return None
     lines[cursor.line] += "," if opening[1] else ""
     return lines
 
 
-def place(lines: Sequence[str], number: int) -> Place | None:
-    chain = [number, *outline.parents(lines, number)]
+def _parents(lines: list[str], number: int) -> list[int]:
+    """The lines that hold this one, the nearest first."""
+    level = Row.of(lines[number]).level
+    return [each for each in outline.lineage(lines, number) if Row.of(lines[each]).level < level]
+
+
+def _key_above(lines: list[str], number: int) -> str:
+    """The line of the key whose value holds this one, from that key on. Empty for the fields of a list's item."""
+    for parent in _parents(lines, number)[:1]:
+        if (start := Row.of(lines[parent]).inner) < outline.indent_of(lines[number]):
+            return lines[parent][start:]
+    return ""
+
+
+def _block(lines: list[str], first: int) -> list[str]:
+    """A line and all that it holds, moved to the left margin."""
+    margin = outline.indent_of(lines[first])
+    return [line[min(outline.indent_of(line), margin) :] for line in lines[first : outline.block_end(lines, first)]]
+
+
+def place(lines: list[str], number: int) -> Place | None:
+    chain = [number, *_parents(lines, number)]
     depth = next((index for index, each in enumerate(chain) if _CONFIGS.fullmatch(lines[each])), 0)
     if not depth:
         return None
-    text = "".join(f"{line}\n" for line in ("version: v1", *outline.block(lines, chain[depth])))
+    text = "".join(f"{line}\n" for line in ("version: v1", *_block(lines, chain[depth])))
     config = ConfigMap.bare(text).read("", GRAMMAR)
 
     def line_of(start: int) -> int:
