@@ -108,7 +108,7 @@ def _write_fixes(outcome: Outcome) -> bool:
     fixable = [file for file in outcome.files if file.edits]
     for file in fixable:
         overwrite(file.source, rewrite.fixed(file))
-        console.note(f"moved {plural(len({edit.line for edit in file.edits}), 'line')} in {file.source.name}")
+        console.note(f"moved {plural(len(file.edits), 'line')} in {file.source.name}")
     return bool(fixable)
 
 

@@ -1,6 +1,7 @@
 """A finding's place in a user's file. Lines and columns start at 1, and an end is the column after the last."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from webhook.api.findings import Severity
@@ -43,3 +44,8 @@ class Located:
         if self.column:
             token = _TOKEN.match(source_line, self.column - 1, self.column + _LONGEST_TOKEN)
             self.end_line, self.end_column = self.line, token.end() + 1 if token else self.column
+
+
+def edits_of(findings: Iterable[Located]) -> list[Edit]:
+    """One for each line, though two views of a file may both mend it."""
+    return list({edit.line: edit for finding in findings for edit in finding.edits}.values())

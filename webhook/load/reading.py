@@ -7,7 +7,7 @@ from webhook.api.input_rules import SYNTAX
 from webhook.fields import mapping_at
 from webhook.load import block_scalar_repair, documents, markers, relevance
 from webhook.load.documents import Document, Source
-from webhook.load.located import Edit, Located
+from webhook.load.located import Edit, Located, edits_of
 from webhook.load.tree import Tree
 from webhook.text import with_newlines
 
@@ -24,7 +24,7 @@ class File:
 
     @property
     def edits(self) -> list[Edit]:
-        return [edit for finding in self.findings for edit in finding.edits]
+        return edits_of(self.findings)
 
     @property
     def is_sound(self) -> bool:

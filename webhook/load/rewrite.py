@@ -19,7 +19,7 @@ def fixed(file: File) -> bytes:
     """With its findings' edits made. Line ends and a byte order mark stay."""
     body = file.source.data.removeprefix(codecs.BOM_UTF8)
     lines = body.splitlines(keepends=True)
-    for edit in {each.line: each for each in file.edits}.values():  # two views of a file may both mend a line
+    for edit in file.edits:
         line = lines[edit.line - 1].decode()
         lines[edit.line - 1] = (line[: edit.column - 1] + edit.text + line[edit.end_column - 1 :]).encode()
     return file.source.data[: len(file.source.data) - len(body)] + b"".join(lines)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from lsprotocol import types
 
 from webhook.api.findings import Severity
-from webhook.load.located import Edit, Located
+from webhook.load.located import Edit, Located, edits_of
 from webhook.lsp.buffers import Buffer
 from webhook.text import closest, plural, printable
 
@@ -44,8 +44,7 @@ def actions(buffer: Buffer, selection: types.Range) -> Iterator[types.CodeAction
             yield _action(printable(finding.help), types.CodeActionKind.QuickFix, finding.edits, buffer, own, True)
         elif edit := _respelling(finding, buffer):
             yield _action(f"write `{edit.text}`", types.CodeActionKind.QuickFix, [edit], buffer, own)
-    # Two views of a file may both mend a line.
-    if edits := list({edit.line: edit for finding in buffer.findings for edit in finding.edits}.values()):
+    if edits := edits_of(buffer.findings):
         yield _action(f"mend the indentation of {plural(len(edits), 'line')}", FIX_ALL, edits, buffer)
 
 

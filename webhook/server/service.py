@@ -57,8 +57,9 @@ def refusal(status: int, message: str) -> Reply:
     return Reply(status, orjson.dumps({"error": message}), outcome)
 
 
-def _is_within(claim: Claim, seconds: float) -> bool:
-    return asyncio.get_running_loop().time() < claim.began + min(seconds, claim.patience / 4)
+def _end_of_waiting(claim: Claim, lag_seconds: float) -> float:
+    """For a watch to catch up."""
+    return claim.began + min(lag_seconds, claim.patience / 4)
 
 
 class Service:
@@ -129,7 +130,8 @@ class Service:
         claim, judged_by = Claim(review.namespace, len(body), patience, began), self._context()
         answer = await self._answer(route, review, body, claim, small)
         # kubectl sends a pod right after the object that it refers to, which our watch may not have brought yet.
-        while answer.is_premature and cache and _is_within(claim, _POD_LAG_SECONDS):
+        now = asyncio.get_running_loop().time
+        while answer.is_premature and cache and now() < _end_of_waiting(claim, _POD_LAG_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
             if self._context() is not judged_by:
                 judged_by = self._context()
@@ -163,7 +165,7 @@ class Service:
     async def _once_caught_up(self, route: Route, body: bytes, claim: Claim) -> Answer:
         """kubectl sends a node's label right after its config, which our watch may not have brought yet."""
         loop = asyncio.get_running_loop()
-        end = claim.began + min(_WATCH_LAG_SECONDS, claim.patience / 4)
+        end = _end_of_waiting(claim, _WATCH_LAG_SECONDS)
         while True:
             judged_by = self._context()
             answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body)

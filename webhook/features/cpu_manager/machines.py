@@ -55,8 +55,9 @@ def fleet(context: Context) -> Fleet | None:
     nodes: dict[Machine, list[str]] = defaultdict(list)
     for node in context.table(NODE).values():
         policy = next((policy for selector, policy in selected if has_labels(node, selector)), elsewhere)
-        has_smt = next((value == "true" for value in ("true", "false") if f"{_SMT}={value}" in node.labels), None)
-        machine = Machine(policy, topologies.get(node.name), node.cpus, has_smt, f"{_NUMA}=true" in node.labels)
+        labels = node.labels
+        has_smt = next((value == "true" for value in ("true", "false") if f"{_SMT}={value}" in labels), None)
+        machine = Machine(policy, topologies.get(node.name), node.cpus, has_smt, f"{_NUMA}=true" in labels)
         nodes[machine].append(node.name)
     for _, name in topologies.names():
         if context.table(NODE).get(name) is None:
@@ -65,7 +66,8 @@ def fleet(context: Context) -> Fleet | None:
 
 
 def has_labels(node: Node, selector: Mapping[str, object]) -> bool:
-    return all(f"{key}={value}" in node.labels for key, value in selector.items())
+    labels = node.labels
+    return all(f"{key}={value}" in labels for key, value in selector.items())
 
 
 def for_pod(pod: Pod, context: Context) -> list[Machine]:
