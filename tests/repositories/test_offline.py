@@ -1,5 +1,6 @@
 """Checking a repository fetches nothing and runs nothing of it. The bait is a listener on loopback, and scripts."""
 
+import json
 import socketserver
 import subprocess
 import threading
@@ -8,8 +9,13 @@ import pytest
 
 from tests.support import manifests as m
 from tests.support.programs import program
-from tests.support.repository import planted
+from tests.support.repository import Repository, planted
 from tests.support.server import environment
+from webhook.cli import inputs
+from webhook.load import sandbox
+from webhook.load.kustomize import sets
+from webhook.load.reading import Reader
+from webhook.load.rendering import Job
 
 HALF = planted(m.text(m.gpu_pod()), "gpu: 1", "gpu: 0.5", "resource-amount")
 FUNCTION = """\
@@ -28,6 +34,9 @@ KUSTOMIZATIONS = {
     "remote old patch": "patchesStrategicMerge: [URL/patch.yaml]",
     "key in another case": "patches: [{Path: URL/patch.yaml}]",
     "remote file": "configMapGenerator: [{name: a, files: [a=URL/a.txt]}]",
+    "line break in a key": 'configMapGenerator: [{name: a, files: ["k\\n=URL/f"]}]',
+    "inline transformer": f"transformers: [{json.dumps(PATCHER)}]",
+    "second kind in a transformer": "transformers: [listed.yaml]",
     "remote secret": "secretGenerator: [{name: a, envs: [URL/a.env]}]",
     "remote schema": "openapi: {path: URL/schema.json}",
     "remote in a base": "bases: [../inner]",
@@ -57,20 +66,27 @@ def run_directly(*command, cwd):
     subprocess.run(command, cwd=cwd, env=env, capture_output=True, timeout=60)
 
 
-@pytest.mark.parametrize("name", KUSTOMIZATIONS)
-def test_a_kustomization_fetches_and_runs_nothing(repository, bait, name):
-    url, calls = bait
+def write_bait(repository, name, url):
     ran = repository.root / "ran"
     files = {
         "a/kustomization.yaml": f"resources: [pod.yaml]\n{KUSTOMIZATIONS[name]}\n",
         "a/pod.yaml": HALF,
         "a/function.yaml": FUNCTION,
         "a/patcher.yaml": PATCHER,
+        # We let a later merge win, as kubectl does, and kustomize does not.
+        "a/listed.yaml": f"{PATCHER}<<: {{kind: LabelTransformer}}\n",
         "a/bait.sh": f"#!/bin/sh\n: > {ran}\n",
         "inner/kustomization.yaml": "resources: [URL/base.yaml]\n",
     }
-    repository.install("kustomize", "helm").write({name: text.replace("URL", url) for name, text in files.items()})
+    repository.write({name: text.replace("URL", url) for name, text in files.items()})
     (repository.root / "a/bait.sh").chmod(0o755)
+    return ran
+
+
+@pytest.mark.parametrize("name", KUSTOMIZATIONS)
+def test_a_kustomization_fetches_and_runs_nothing(repository, bait, name):
+    url, calls = bait
+    ran = write_bait(repository.install("kustomize", "helm"), name, url)
     assert repository.found(no_proxy="127.0.0.1") == repository.planted()
     assert calls == [] and not ran.exists()
 
@@ -92,3 +108,28 @@ def test_a_chart_fetches_nothing_and_is_still_rendered(repository, bait, name):
 
     run_directly(program("helm"), "template", "--dependency-update", ".", cwd=repository.root)
     assert calls, "the bait does not work"
+
+
+def test_a_renderer_opens_no_socket_even_if_a_remote_name_reaches_it(bait):
+    url, calls = bait
+    files = {"kustomization.yaml": fetching(url).encode()}
+    result = sandbox.run([program("kustomize"), "build", "."], files)
+    assert calls == [] and b"socket: permission denied" in result.stderr
+
+
+@pytest.mark.parametrize("name", KUSTOMIZATIONS)
+def test_the_copy_names_nothing_remote_even_where_sockets_cannot_be_forbidden(repository, bait, monkeypatch, name):
+    url, calls = bait
+    monkeypatch.setenv("PATH", str(repository.install("kustomize").programs))
+    write_bait(repository, name, url)
+    [plan], _ = sets.plans(Reader(inputs.tree([str(repository.root / "a")])), render=True, plain_pods=False)
+    if isinstance(plan.job, Job):
+        copy = Repository(repository.root / "copy").write(
+            {name: data.decode() for name, data in plan.job.files.items()}
+        )
+        run_directly(*plan.job.command, cwd=copy.root)
+    assert calls == []
+
+
+def fetching(url):
+    return KUSTOMIZATIONS["line break in a key"].replace("URL", url)

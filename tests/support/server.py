@@ -23,7 +23,7 @@ def hwadmit(*arguments, text=None, kubeconfig=None, cwd=None, **variables):
     command = [HWADMIT, *map(str, arguments)]
     env = environment(kubeconfig, **variables)
     result = subprocess.run(command, input=text, capture_output=True, text=True, env=env, cwd=cwd, timeout=120)
-    assert "Traceback" not in result.stderr, result.stderr
+    assert "Traceback" not in result.stderr and "internal error" not in result.stderr, result.stderr
     return result
 
 

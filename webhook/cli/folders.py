@@ -1,16 +1,17 @@
-"""Walks folders as git would, and finds the repository around a file."""
+"""Walks folders as git would."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from webhook.cli.boundary import OUTSIDE, SET_FILES, Boundary, repository_of
 from webhook.errors import UserError
-from webhook.load.helm.charts import CHART
 from webhook.load.kustomize.graph import NAMES
 from webhook.load.tree import is_under
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_SET_FILES = (*NAMES, CHART)
 
 
 class NoManifests(UserError):
@@ -26,7 +27,7 @@ class Patterns:
         self._folder = os.path.abspath(folder)
         try:
             self._spec = GitIgnoreSpec.from_lines(lines, backend="simple")
-        except ValueError as failure:
+        except (ValueError, re.error) as failure:
             raise UserError(f"bad pattern for {folder}: {failure}") from None
 
     def decide(self, path: str) -> bool | None:
@@ -39,20 +40,30 @@ class Patterns:
         return bool(self.decide(path))
 
 
-def manifests(folder: str, excluded: Iterable[Patterns]) -> Iterator[tuple[str, str, bool]]:
-    """The name and absolute path of each YAML or JSON file, and whether it is a regular file."""
+def manifests(folder: str, excluded: Iterable[Patterns], boundary: Boundary) -> Iterator[tuple[str, str, str | None]]:
+    """Yields the name and absolute path of each YAML or JSON file, and what keeps us from reading it, if anything."""
     found = False
     for entry, path in _walk(folder):
-        if entry.name.lower().endswith(_SUFFIXES) or entry.name in NAMES:
-            found = True
-            if not any(each.match(path) for each in excluded):
-                yield os.path.normpath(entry.path), path, entry.is_file()
+        leaves = entry.is_symlink() and not boundary.holds(path)
+        if _is_manifest(entry.name) or (leaves and os.path.isdir(path)):
+            found = found or _is_manifest(entry.name)
+            if not any(patterns.match(path) for patterns in excluded):
+                obstacle = OUTSIDE if leaves else None if _is_file(entry) else "no regular file"
+                yield os.path.normpath(entry.path), path, obstacle
     if not found:
         raise NoManifests(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
 
 
 def all_files(folder: str) -> list[str]:
-    return [path for entry, path in _walk(folder, by_gitignore=False) if entry.is_file()]
+    return [path for entry, path in _walk(folder, by_gitignore=False) if _is_file(entry)]
+
+
+def _is_manifest(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) or name in NAMES
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()  # the latter fails on a looping link
 
 
 def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[str], str]]:
@@ -70,8 +81,11 @@ def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[
                 continue
             if entry.is_dir(follow_symlinks=False):
                 yield from () if _is_ignored(path + os.sep, ignores) else walk(entry.path, path, ignores)
-            elif not (ignores and entry.name.lower().endswith(_SUFFIXES) and _is_ignored(path, ignores)):
+            elif not (ignores and may_be_reported(entry) and _is_ignored(path, ignores)):
                 yield entry, path
+
+    def may_be_reported(entry: os.DirEntry[str]) -> bool:
+        return entry.name.lower().endswith(_SUFFIXES) or entry.is_symlink()
 
     absolute = os.path.abspath(folder)
     root = repository_of([absolute]) if by_gitignore else None
@@ -87,7 +101,7 @@ def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[
 
 def _gitignore(folder: str) -> list[Patterns]:
     path = Path(folder, ".gitignore")
-    if not path.is_file():
+    if path.is_symlink() or not path.is_file():  # git follows no link here either
         return []
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     return [Patterns(folder, (line for line in lines if _is_pattern(line)))]
@@ -95,18 +109,14 @@ def _gitignore(folder: str) -> list[Patterns]:
 
 def _is_pattern(line: str) -> bool:
     """git passes over a line that is none, and pathspec would refuse the file."""
-    return line.strip() != "!" and not line.rstrip().endswith("\\")
+    with suppress(UserError):
+        Patterns(os.sep, [line])
+        return True
+    return False
 
 
 def _is_ignored(path: str, nearest_first: list[Patterns]) -> bool:
     return next((verdict for each in nearest_first if (verdict := each.decide(path)) is not None), False)
-
-
-def repository_of(paths: Sequence[str]) -> str | None:
-    if not paths:
-        return None
-    common = Path(os.path.commonpath(paths))
-    return next((str(each) for each in (common, *common.parents) if (each / ".git").exists()), None)
 
 
 def sets_around(paths: Sequence[str]) -> list[str]:
@@ -114,10 +124,10 @@ def sets_around(paths: Sequence[str]) -> list[str]:
     root = repository_of(paths)
     parents = {str(parent) for path in paths for parent in Path(path).parents}
     parents = {each for each in parents if root is None or is_under(f"{each}/", root)}
-    holding = [each for each in parents if any(os.path.isfile(os.path.join(each, name)) for name in _SET_FILES)]
+    holding = [each for each in parents if any(os.path.isfile(os.path.join(each, name)) for name in SET_FILES)]
     if not holding:
         return []
     outermost = os.path.commonpath(holding)
     root = root or (os.getcwd() if is_under(f"{outermost}/", os.getcwd()) and os.getcwd() != os.sep else None)
     tops = [root] if root else holding
-    return list({path: None for top in tops for entry, path in _walk(top) if entry.name in _SET_FILES})
+    return list({path: None for top in tops for entry, path in _walk(top) if entry.name in SET_FILES})

@@ -3,12 +3,13 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from webhook import limits
-from webhook.cli import folders
+from webhook.cli import console, folders
+from webhook.cli.boundary import OUTSIDE, Boundary, repository_of
 from webhook.cli.folders import Patterns
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
@@ -17,53 +18,70 @@ from webhook.load.documents import Source
 from webhook.load.tree import STDIN, Skip, Tree
 
 
-def on_disk(excluded: Iterable[Patterns], is_relative: bool) -> Tree:
-    """With no file given, and a way to read any."""
+def on_disk(boundary: Boundary, excluded: Iterable[Patterns], is_relative: bool) -> Tree:
+    """Makes a tree with no file given, and a way to read any within the boundary."""
+    skipped: list[Skip] = []
 
     @cache
     def fetch(path: str) -> Source | None:
+        if not os.path.isfile(path):
+            return None
+        if not boundary.holds(path):
+            skipped.extend([] if is_excluded(path) else [Skip(_name(path, is_relative), OUTSIDE)])
+            return None
         try:
-            return Source(_name(path, is_relative), _read(path)[0]) if os.path.isfile(path) else None
+            return Source(_name(path, is_relative), _read(path)[0])
         except OSError:
             return None
 
     def is_excluded(path: str) -> bool:
-        return any(each.match(path) for each in excluded)
+        return any(patterns.match(path) for patterns in excluded)
 
-    return Tree({}, folders=[], is_on_disk=True, fetch=fetch, list_folder=folders.all_files, is_excluded=is_excluded)
+    return Tree(
+        {}, skipped=skipped, is_on_disk=True, fetch=fetch, list_folder=folders.all_files, is_excluded=is_excluded
+    )
 
 
 def _name(path: str, is_relative: bool) -> str:
     return os.path.relpath(path) if is_relative else path
 
 
-def repository(root: str | None, path: str, excluded: Iterable[Patterns]) -> Tree:
-    """The files under `root`, which may be none yet. Without it, the kustomizations and charts around `path`."""
-    with suppress(folders.NoManifests):
-        return tree([root] if root else folders.sets_around([path]), excluded)
-    return on_disk(excluded, is_relative=False)
+def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterable[Patterns]) -> Tree:
+    """Reads the files under `root`, which may be none yet. Without it, the kustomizations and charts around `path`."""
+    result = on_disk(boundary, excluded, is_relative=False)
+    with suppress(folders.NoManifests), _naming_the_file():
+        _add(result, [root] if root else list(filter(boundary.holds, folders.sets_around([path]))), boundary, excluded)
+    return result
 
 
 def tree(paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False) -> Tree:
     """With `changed`, it is the whole repository around the paths, and only they are reported on."""
     is_relative = not any(map(os.path.isabs, paths))
-    result = on_disk(excluded, is_relative)
-    named = [os.path.abspath(path) for path in paths if path != "-"]
-    try:
-        if changed:
+    named = [os.path.abspath(os.curdir if path == "-" else path) for path in paths]
+    whole = (repository_of(named) or os.getcwd()) if changed else None
+    boundary = Boundary.around([whole] if whole else named)
+    result = on_disk(boundary, excluded, is_relative)
+    with _naming_the_file():
+        if whole:
             for path in named:
-                os.stat(path)
-            _add(result, [_name(folders.repository_of(named) or os.getcwd(), is_relative)], excluded)
+                os.lstat(path)
+            _add(result, [_name(whole, is_relative)], boundary, excluded)
             result.focus = {path for path in named if not result.is_excluded(path)}
         else:
-            _add(result, paths, excluded)
-            result.around = folders.sets_around(named)
-    except OSError as failure:
-        raise UserError(f"cannot read {failure.filename}: {failure.strerror}") from None
+            _add(result, paths, boundary, excluded)
+            result.around = folders.sets_around([os.path.abspath(path) for path in paths if path != "-"])
     return result
 
 
-def _add(result: Tree, paths: list[str], excluded: Iterable[Patterns]) -> None:
+@contextmanager
+def _naming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        raise UserError(f"cannot read {failure.filename}: {failure.strerror}") from None
+
+
+def _add(result: Tree, paths: list[str], boundary: Boundary, excluded: Iterable[Patterns]) -> None:
     """A file that is named twice, or by two names, is read once."""
     seen: set[tuple[int, int]] = set()
 
@@ -79,13 +97,15 @@ def _add(result: Tree, paths: list[str], excluded: Iterable[Patterns]) -> None:
             result.given[f"/{STDIN}"] = _standard_input()
             result.piped.add(f"/{STDIN}")
         elif os.path.isdir(path):
+            boundary.demand(path)
             result.folders = [*result.folders, os.path.abspath(path)]
-            for name, absolute, is_regular in folders.manifests(path, excluded):
-                if is_regular:
-                    add(name, absolute, is_walked=True)
+            for name, absolute, obstacle in folders.manifests(path, excluded, boundary):
+                if obstacle:
+                    result.skipped.append(Skip(name, obstacle))
                 else:
-                    result.skipped.append(Skip(name, "no regular file"))
+                    add(name, absolute, is_walked=True)
         elif not result.is_excluded(os.path.abspath(path)):
+            boundary.demand(path)
             add(path, os.path.abspath(path), is_walked=False)
 
 
@@ -104,13 +124,20 @@ def _standard_input() -> Source:
 
 
 def read(paths: list[str]) -> list[Source]:
-    return list(tree(paths).given.values())
+    """Reads files for a command whose output has no place for skips."""
+    return list(_with_skips_told(tree(paths)).given.values())
+
+
+def _with_skips_told(found: Tree) -> Tree:
+    for skip in found.skipped:
+        console.note(f"skipped {skip.file}: {skip.why}")
+    return found
 
 
 def background(paths: list[str] | None) -> list[KubeObject]:
     if not paths:
         return []
-    reader = reading.Reader(tree(paths))
+    reader = reading.Reader(_with_skips_told(tree(paths)))
     loaded = list(filter(None, map(reader.file, reader.tree.given)))
     for path, file in reader.files.items():
         broken = next((each for each in file.documents if each.findings and each.value is None), None)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from webhook.cli import config, folders, inputs, options, project
+from webhook.cli import config, inputs, options, project
+from webhook.cli.boundary import Boundary, repository_of
 from webhook.engine import contexts
 from webhook.errors import UserError
 
@@ -37,11 +38,12 @@ def _project(context: list[str] | None, config_file: Path | None, path: str, ope
     config_file = project.settings_file(config_file, [path])
     settings = config.load(config_file)
     excluded = project.excluded(settings, config_file, None)
-    root = folders.repository_of([path]) or opened
+    root = repository_of([path]) or opened
+    boundary = Boundary.around([root or path])
     return Project(
         contexts.for_files(settings),
         inputs.background(context),
         project.settings_by_path(settings, config_file),
-        partial(inputs.repository, root, path, excluded),
-        partial(inputs.on_disk, excluded, is_relative=False),
+        partial(inputs.repository, root, path, boundary, excluded),
+        partial(inputs.on_disk, boundary, excluded, is_relative=False),
     )

@@ -48,7 +48,10 @@ def plan(
         raise UserError("--kubeconfig and --kube-context choose the cluster for --cluster, so pass that too")
     gc.disable()  # the run is short and its objects live to the end
     settings = config.load(project.settings_file(config_file, paths))
-    sources = inputs.read(paths)
+    given = inputs.tree(paths)
+    for skip in given.skipped:  # a plan without a part of the change could be called safe
+        raise UserError(f"cannot plan without {skip.file}: {skip.why}")
+    sources = list(given.given.values())
     _refuse_unbuilt(each.name for each in sources)
     if cluster:
         from webhook.cluster import api, check_cluster

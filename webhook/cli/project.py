@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from webhook.api.settings import CoreSettings
+from webhook.cli.boundary import Boundary
 from webhook.cli.folders import Patterns
 
 FILE = ".hwadmit.yaml"
@@ -16,7 +17,8 @@ def settings_file(given: Path | None, paths: list[str]) -> Path | None:
         return given
     start = Path(os.path.commonpath([os.path.abspath(os.curdir if path == "-" else path) for path in paths or ["-"]]))
     for folder in (start, *start.parents):
-        if (folder / FILE).is_file():
+        if os.path.isfile(folder / FILE):
+            Boundary.around([str(folder)]).demand(str(folder / FILE))
             return folder / FILE
         if (folder / ".git").exists():
             break

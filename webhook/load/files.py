@@ -96,7 +96,7 @@ class _Run:
         self._placer, self._texts = Placer(settings_for), Texts()
         self._judge = Judge(base, background, self._placer)
         self.wants_every_pod = self._judge.wants_plain_pods()  # by what is known besides the files
-        self._skipped = list(self._tree.skipped)
+        self._skipped: list[Skip] = []
         self._rendered: Counter[str] = Counter()
         self.templates: dict[str, tuple[str, str]] = {}  # that piped output came from
         self._context_in_focus: Context | None = None
@@ -183,6 +183,6 @@ class _Run:
             if path in files and self._is_reported(path)
         }
         skipped = [Skip(file.source.name, file.skipped) for file in reported.values() if file.skipped]
-        skipped += [*self._skipped, *self._placer.skipped]
+        skipped += [*self._tree.skipped, *self._skipped, *self._placer.skipped]
         recognised = self._judge.recognised(reported) + self._rendered
         return Outcome(list(reported.values()), sorted(set(skipped)), recognised, self._context_in_focus)

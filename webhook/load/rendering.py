@@ -3,18 +3,17 @@
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from webhook import limits
+from webhook.load import sandbox
 from webhook.load.items import ObjectSet
 from webhook.text import shorten
 
-_LONGEST_SECONDS = 120
+_MOST_AT_ONCE = 4  # each may take its whole share of memory
+_OUT_OF_MEMORY = re.compile(r"fatal error: .{0,40}(?:out of memory|cannot allocate memory)|pthread_create failed")
 
 
 class NotRendered(Exception):
@@ -28,6 +27,7 @@ OFF = NotRendered("rendering is off")
 class Job:
     command: list[str]  # it runs in the folder that holds the files
     files: Mapping[str, bytes]  # by relative path
+    in_users_terms: Callable[[str], str] = str  # for a message that names those files
 
 
 @dataclass
@@ -58,7 +58,7 @@ def run_all(
         except NotRendered as obstacle:
             return obstacle
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
         for plan, output in zip(progress(plans, "rendering"), pool.map(attempt, plans), strict=True):
             if isinstance(output, str):
                 yield plan, partial(plan.rendered, output), plan.left_out
@@ -68,33 +68,18 @@ def run_all(
 
 def _output(job: Job) -> str:
     program = os.path.basename(job.command[0])
-    # No cluster to ask, and no plugin to find.
-    environment = os.environ | {
-        "KUBECONFIG": os.devnull,
-        "HELM_PLUGINS": os.devnull,
-        "KUSTOMIZE_PLUGIN_HOME": os.devnull,
-    }
     try:
-        with tempfile.TemporaryDirectory(prefix="hwadmit-") as folder:
-            for name, data in job.files.items():
-                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_bytes(data)
-            result = subprocess.run(
-                job.command,
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_LONGEST_SECONDS,
-            )
+        result = sandbox.run(job.command, job.files)
     except subprocess.TimeoutExpired:
-        raise NotRendered(f"{program} took over {_LONGEST_SECONDS} s") from None
+        raise NotRendered(f"{program} took over {sandbox.LONGEST_SECONDS} s") from None
     except OSError as failure:
         raise NotRendered(f"{program} could not run: {failure.strerror}") from None
+    if len(result.stdout) >= sandbox.MOST_OUTPUT:
+        raise NotRendered(f"what {program} makes of it is past the limit of {sandbox.MOST_OUTPUT >> 20} MiB")
     if result.returncode:
-        said = " ".join(result.stderr.decode(errors="replace").replace(folder, "").split())
+        said = " ".join(result.stderr.decode(errors="replace").split())
         cause = re.split(r"(?i)\berror: ", said, maxsplit=1)[-1].partition(" Use --debug")[0]
-        raise NotRendered(f"{program} failed: {shorten(cause, 300)}")
-    if len(result.stdout) > 8 * limits.MAX_BYTES:
-        raise NotRendered(f"what {program} makes of it is too large")
+        if _OUT_OF_MEMORY.search(said):
+            raise NotRendered(f"{program} needs more than {sandbox.MOST_MEMORY >> 30} GiB of memory for it")
+        raise NotRendered(f"{program} failed: {shorten(job.in_users_terms(cause), 300)}")
     return result.stdout.decode(errors="replace")

@@ -1,20 +1,23 @@
 """A copy of a kustomization's files for the real program to build.
 
-kustomize fetches a remote name unasked, in any field that takes a file. So the copy's kustomizations are written anew,
-with only the fields that we know, and each file as a path into the copy.
+kustomize fetches a remote name and reads any local one unasked, in every field that takes a file. So the copy's
+kustomizations are written anew, with only the fields that we know, and every file in it has a name of our choosing.
 """
 
 import copy
 import os
+import re
 import shutil
 from typing import Any
 
-from webhook.fields import FieldPath, Json, text_at, value_at
+from webhook.fields import FieldPath, Json, path_text, text_at, value_at
 from webhook.load import rewrite
+from webhook.load.kustomize import graph
 from webhook.load.kustomize.graph import INCLUDES, PATCHES, PLUGINS, Kustomization, Reference, is_kustomization
 from webhook.load.reading import Reader
 from webhook.load.rendering import Job, NotRendered
 
+_OUR_NAME = re.compile(r"(?:\.\./)?(hwadmit-\d+)(?:/kustomization\.yaml)?")
 _KEPT = (
     *("apiVersion", "kind", "namespace", "namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"),
     *("images", "replicas", "generatorOptions", "vars", "replacements", "configurations", "crds", "openapi"),
@@ -52,60 +55,79 @@ def _can_do_without(each: Kustomization, reference: Reference) -> bool:
     return reference.path is None and (creates or reference.field in ("resources", "bases"))
 
 
-def job(root: Kustomization, reader: Reader) -> Job:
-    program = shutil.which("kustomize") or shutil.which("kubectl")
-    if program is None:
-        raise NotRendered("neither kustomize nor kubectl is on the PATH")
-    closure = root.closure()
-    used = {each: [ref for ref in each.references if _is_used(ref)] for each in closure}
-    paths = {ref.path for references in used.values() for ref in references if ref.path} | {
-        each.path for each in closure
-    }
-    top = os.path.commonpath([os.path.dirname(path) for path in paths])
-    files = {os.path.relpath(path, top): source.data for path in paths if (source := reader.tree.source(path))}
-    written = {each.path: _rewritten(each, used[each], reader) for each in closure}
-    if unread := [path for path in paths if is_kustomization(path) and path not in written]:
-        raise NotRendered(f"{os.path.relpath(unread[0], top)} cannot be read")
-    written[root.path]["buildMetadata"] = ["originAnnotations"]
-    files |= {os.path.relpath(path, top): rewrite.dump(raw).encode() for path, raw in written.items()}
-    verb = "build" if os.path.basename(program).startswith("kustomize") else "kustomize"
-    folder = os.path.join(os.curdir, os.path.relpath(os.path.dirname(root.path), top))
-    return Job([program, verb, "--load-restrictor=LoadRestrictionsNone", folder], files)
+class Copy:
+    """Holds the files side by side, as `hwadmit-0`, `hwadmit-1` and so on. A kustomization is a folder of that name."""
 
+    def __init__(self, root: Kustomization, reader: Reader) -> None:
+        self._root, self._reader = root, reader
+        self._files: dict[str, bytes] = {}
+        self._originals: dict[str, str] = {}  # by our name
+        self._plain: dict[str, str] = {}  # our names for the files that are copied as they are, once each
+        self._folders = {each.path: self._new_name(each.path) for each in root.closure()}
 
-def _is_used(reference: Reference) -> bool:
-    return reference.field in _KEPT and reference.field != "secretGenerator"
+    def job(self) -> Job:
+        program = shutil.which("kustomize") or shutil.which("kubectl")
+        if program is None:
+            raise NotRendered("neither kustomize nor kubectl is on the PATH")
+        for each in self._root.closure():
+            raw = self._rewritten(each) | ({"buildMetadata": ["originAnnotations"]} if each is self._root else {})
+            self._files[f"{self._folders[each.path]}/kustomization.yaml"] = rewrite.dump(raw).encode()
+        verb = "build" if os.path.basename(program).startswith("kustomize") else "kustomize"
+        command = [program, verb, "--load-restrictor=LoadRestrictionsNone", f"./{self._folders[self._root.path]}"]
+        return Job(command, self._files, self._in_users_terms)
 
+    def original(self, origin: str) -> str:
+        """Finds the file that kustomize's origin annotation means."""
+        match = _OUR_NAME.fullmatch(origin)
+        return self._originals.get(match[1] if match else "", self._root.path)
 
-def _rewritten(each: Kustomization, references: list[Reference], reader: Reader) -> Json:
-    raw = {name: _known_part(name, value) for name, value in copy.deepcopy(each.raw).items() if name in _KEPT}
-    known = {reference.where for reference in references}
-    for name in ("resources", "bases", "components", "configurations", "crds", "transformers"):
-        if any((name, index) not in known for index in range(len(each.entries(name)))) or not isinstance(
-            raw.get(name), list | None
-        ):
-            raise NotRendered(f"`{name}` holds something other than a file")
-    dropped: set[FieldPath] = set()
-    for reference in references:
-        if _can_do_without(each, reference):
-            dropped.add(reference.where[:2])
-        elif reference.path is None:
-            raise NotRendered(f"{reference.name} is remote or missing")
-        elif reference.field in PLUGINS and not _is_built_in(reference.path, reader):
-            raise NotRendered(f"{reference.name} is a plugin, or names more files")
-        else:
-            target = (
-                os.path.dirname(reference.path)
-                if reference.field in INCLUDES and is_kustomization(reference.path)
-                else reference.path
-            )
-            local = os.path.join(os.curdir, os.path.relpath(target, os.path.dirname(each.path)))
-            value_at(raw, reference.where[:-1])[reference.where[-1]] = (
-                f"{reference.key}={local}" if reference.key else local
-            )
-    for name in {str(where[0]) for where in dropped}:
-        raw[name] = [entry for index, entry in enumerate(raw[name]) if (name, index) not in dropped]
-    return raw | {"resources": raw.get("resources") or []}
+    def _in_users_terms(self, message: str) -> str:
+        folder = os.path.dirname(self._root.path)
+        return _OUR_NAME.sub(lambda match: os.path.relpath(self.original(match[0]), folder), message)
+
+    def _new_name(self, original: str) -> str:
+        name = f"hwadmit-{len(self._originals)}"
+        self._originals[name] = original
+        return name
+
+    def _new_file(self, original: str, data: bytes) -> str:
+        name = self._new_name(original)
+        self._files[name] = data
+        return name
+
+    def _rewritten(self, each: Kustomization) -> Json:
+        """Each field that may name a file gets one of our names or is dropped, or else nothing is built."""
+        raw = {name: _known_part(name, value) for name, value in copy.deepcopy(each.raw).items() if name in _KEPT}
+        references = {reference.where: reference for reference in each.references}
+        dropped: set[FieldPath] = set()
+        for where in graph.file_fields(raw):
+            reference = references.get(where)
+            if graph.is_inline_patch(raw, where):  # kustomize would try one that does not parse as a path
+                name = "../" + self._new_file(each.path, value_at(raw, where).encode())
+            elif reference is None:
+                raise NotRendered(f"`{path_text(where)}` holds something other than a file")
+            elif _can_do_without(each, reference):
+                dropped.add(where[:2])
+                continue
+            else:
+                name = (f"{reference.key}=" if "files" in where else "") + "../" + self._copied(reference)
+            value_at(raw, where[:-1])[where[-1]] = name
+        for field in {str(where[0]) for where in dropped}:
+            raw[field] = [entry for index, entry in enumerate(raw[field]) if (field, index) not in dropped]
+        return raw | {"resources": raw.get("resources") or []}
+
+    def _copied(self, reference: Reference) -> str:
+        path = reference.path
+        if path is None or (source := self._reader.tree.source(path)) is None:
+            raise NotRendered(f"{reference.name} is remote, missing or outside the repository")
+        if reference.field in PLUGINS:
+            return self._new_file(path, _built_in_transformers(reference.name, path, self._reader))
+        if reference.field not in INCLUDES or not is_kustomization(path):
+            self._plain[path] = self._plain.get(path) or self._new_file(path, source.data)
+            return self._plain[path]
+        if path not in self._folders:
+            raise NotRendered(f"{source.name} cannot be read")
+        return self._folders[path]
 
 
 def _known_part(name: str, value: Any) -> Any:
@@ -120,10 +142,12 @@ def _known_part(name: str, value: Any) -> Any:
     return value
 
 
-def _is_built_in(path: str, reader: Reader) -> bool:
-    """One of kustomize's own transformers that takes no file."""
+def _built_in_transformers(name: str, path: str, reader: Reader) -> bytes:
+    """Writes anew those of kustomize's own transformers that take no file, so that it sees only what we saw."""
     file = None if is_kustomization(path) else reader.file(path, whole=True)
     objects = [subject for document in file.documents for _, subject in document.objects] if file else []
-    return bool(objects) and all(
-        each.raw.get("apiVersion") == "builtin" and each.written_kind in _SELF_CONTAINED for each in objects
-    )
+    if not objects or any(
+        subject.raw.get("apiVersion") != "builtin" or subject.written_kind not in _SELF_CONTAINED for subject in objects
+    ):
+        raise NotRendered(f"{name} is a plugin, or names more files")
+    return "---\n".join(rewrite.dump(subject.raw) for subject in objects).encode()

@@ -71,7 +71,9 @@ def read_all(paths: list[str], reader: Reader) -> list[Kustomization]:
         file = None if path in found else reader.file(path, whole=True)
         if file and (document := next((each for each in file.documents if isinstance(each.value, dict)), None)):
             found[path] = each = Kustomization(path, document)
-            each.references = [_resolved(each, where, reader) for where in _places(each)]
+            each.references = [
+                _resolved(each, where, reader) for where in file_fields(each.raw) if _is_name(each, where)
+            ]
             pending += [ref.path for ref in each.references if ref.path and is_kustomization(ref.path)]
     for each in found.values():
         each.children = [found[ref.path] for ref in each.references if ref.path in found and ref.field in INCLUDES]
@@ -82,23 +84,33 @@ def is_kustomization(path: str) -> bool:
     return path.rpartition(os.sep)[2] in NAMES
 
 
-def _places(each: Kustomization) -> Iterator[FieldPath]:
-    """Every field that names a file."""
+def file_fields(raw: Json) -> list[FieldPath]:
+    """Lists every field that is set, and that kustomize may take for the name of a file."""
 
     def listed(*path: str | int) -> list[FieldPath]:
-        entries = path[0] in each.raw and value_at(each.raw, path)
+        entries = path[0] in raw and value_at(raw, path)
         return [(*path, index) for index in range(len(entries))] if isinstance(entries, list) else []
 
     places: list[FieldPath] = [("openapi", "path")]
     for name in (*INCLUDES, *PLUGINS, "patchesStrategicMerge", "configurations", "crds"):
         places += listed(name)
     places += [(*entry, "path") for name in ("patches", "patchesJson6902", "replacements") for entry in listed(name)]
-    places += listed("patches")  # once a list of files
+    places += [entry for entry in listed("patches") if not isinstance(value_at(raw, entry), dict)]  # once files
     for entry in (*listed("configMapGenerator"), *listed("secretGenerator")):
         places += [*listed(*entry, "files"), *listed(*entry, "envs"), (*entry, "env")]
     for entry in listed("helmCharts"):
         places += [(*entry, "valuesFile"), *listed(*entry, "additionalValuesFiles")]
-    return (place for place in places if isinstance(name := value_at(each.raw, place), str) and "\n" not in name)
+    return [place for place in places if value_at(raw, place) not in (None, "")]
+
+
+def is_inline_patch(raw: Json, where: FieldPath) -> bool:
+    text = value_at(raw, where)
+    return where[0] in PATCHES and len(where) == 2 and isinstance(text, str) and "\n" in text
+
+
+def _is_name(each: Kustomization, where: FieldPath) -> bool:
+    text = value_at(each.raw, where)
+    return isinstance(text, str) and not is_inline_patch(each.raw, where) and not (where[0] in PLUGINS and "\n" in text)
 
 
 def _resolved(each: Kustomization, where: FieldPath, reader: Reader) -> Reference:

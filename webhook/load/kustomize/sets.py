@@ -1,7 +1,6 @@
 """Each kustomization that nothing includes is one set: as built, or as far as its pieces show."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -62,21 +61,20 @@ def _plan(root: Kustomization, files: set[str], reader: Reader, render: bool) ->
     from webhook.load.kustomize import copy
 
     own = pieces.of(root, reader)
-    left_out = copy.left_out(root)
+    left_out, copied = copy.left_out(root), copy.Copy(root, reader)
     job: Job | NotRendered
     try:  # here, since the reader is not to be used from several threads
         if root.is_component:
             raise NotRendered("it is a component that nothing includes")
         if broken := next((file for file in map(reader.files.get, sorted(files)) if file and not file.is_sound), None):
             raise NotRendered(f"{broken.source.name} is {broken.skipped or 'faulty'}")
-        job = copy.job(root, reader) if render else OFF
+        job = copied.job() if render else OFF
     except NotRendered as obstacle:
         job = obstacle
     note = f"built without {listing(left_out, 3)}, since nothing is fetched or run" if left_out else ""
     unrendered = partial(_unrendered, root, own, bool(left_out), reader)
-    return Plan(
-        "kustomization", root.path, files, job, partial(_rendered, root, own, bool(left_out), reader), unrendered, note
-    )
+    rendered = partial(_rendered, root, own, bool(left_out), reader, copied.original)
+    return Plan("kustomization", root.path, files, job, rendered, unrendered, note)
 
 
 def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: Reader) -> ObjectSet:
@@ -140,7 +138,13 @@ def _unless_overridden(item: Item, later: list[Piece], replaced_fields: list[str
 
 
 def _rendered(
-    root: Kustomization, own: list[Piece], is_open: bool, reader: Reader, output: str, plain_pods: bool
+    root: Kustomization,
+    own: list[Piece],
+    is_open: bool,
+    reader: Reader,
+    original: Callable[[str], str],
+    output: str,
+    plain_pods: bool,
 ) -> ObjectSet:
     found = []
     for document in documents.of_text(output, concerns_us=relevance.sieve(plain_pods)):
@@ -148,8 +152,7 @@ def _rendered(
             if "mac" in mapping_at(subject.raw, "sops"):
                 continue
             note = mapping_at(documents.parse(text_at(subject.raw, "metadata", "annotations", _ORIGIN)).value)
-            written_in = text_at(note, "path") or text_at(note, "configuredIn") or os.path.basename(root.path)
-            file = os.path.normpath(os.path.join(os.path.dirname(root.path), written_in))
+            file = original(text_at(note, "path") or text_at(note, "configuredIn"))
             found.append(Item(subject, partial(_source_of, subject, file, root, own, reader), file))
     return replace(_new_set(root, found, is_open, reader), is_rendered=True)
 
