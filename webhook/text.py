@@ -10,12 +10,18 @@ _LONGEST_QUOTE = 80
 _MOST_CANDIDATES = 300
 # Controls, line separators, direction overrides, surrogates, and GitHub's old mid-line command syntax.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|(?<=##)\\[")
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
 _LINE_END = re.compile(r"\r\n?")
 
 
 def printable(text: str) -> str:
     """One line that cannot forge a log line, a terminal escape, a workflow command or invalid XML."""
-    return _UNSAFE.sub(lambda match: "\\x5b" if match[0] == "[" else ascii(match[0])[1:-1], text)
+    return _UNSAFE.sub(lambda match: "\\x5b" if match[0] == "[" else ascii(match[0])[1:-1], with_bytes_escaped(text))
+
+
+def with_bytes_escaped(text: str) -> str:
+    """Shows each byte of a file name that is not UTF-8 as `\\xe9`. Python keeps those as surrogates."""
+    return text if text.isascii() else _RAW_BYTE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:x}", text)
 
 
 def shorten(text: str, longest: int = _LONGEST_QUOTE) -> str:

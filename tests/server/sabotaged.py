@@ -47,6 +47,6 @@ def misbehave(subject, *others, **options):
 judge._examine = misbehave
 
 if __name__ == "__main__":
-    from webhook.cli.main import main
+    from webhook.__main__ import main
 
     main()

@@ -95,7 +95,7 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
 
 def test_an_internal_error_is_http_500_and_logs_no_contents(tmp_path):
     sabotage = (
-        "from webhook.cli.main import main; from webhook.engine import pods\n"
+        "from webhook.__main__ import main; from webhook.engine import pods\n"
         "mutate = pods._mutate\n"
         "pods._mutate = lambda pod, *rest: int(str(pod)) if pod.namespace else mutate(pod, *rest); main()"
     )

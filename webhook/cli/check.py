@@ -120,6 +120,14 @@ def _differences(outcome: Outcome) -> Iterator[str]:
 
     for file in (each for each in outcome.files if each.edits):
         before, after = (re.findall(r".*\n|.+", data.decode()) for data in (file.source.data, rewrite.fixed(file)))
-        name = printable(os.path.normpath(file.source.name).lstrip(os.sep))
-        for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}"):
+        name = os.path.normpath(file.source.name).lstrip(os.sep)
+        for line in difflib.unified_diff(before, after, _for_git(f"a/{name}"), _for_git(f"b/{name}")):
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _for_git(name: str) -> str:
+    """Quotes a name that is not safe to print, with the octal escapes that git and patch read."""
+    if printable(name) == name:
+        return name
+    escaped = re.sub(rb"[^\w./-]", lambda match: b"\\%03o" % ord(match[0]), os.fsencode(name))
+    return f'"{escaped.decode()}"'

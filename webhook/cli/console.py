@@ -6,14 +6,19 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from webhook.errors import UserError
-from webhook.text import printable
+from webhook.text import printable, shorten
 
 _LONG_RUN = 500
+_FRAMES_SHOWN = 6
 
 
 def write(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(errors="replace"))
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.buffer.flush()
+    except OSError as failure:  # for a closed pipe, typer would exit 1
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        raise UserError(f"cannot write the output: {failure.strerror}") from None
 
 
 def note(text: str) -> None:
@@ -21,10 +26,18 @@ def note(text: str) -> None:
 
 
 def run(command: Callable[[], object]) -> None:
+    """Exits 2 on any failure, since 1 means that there are findings."""
     try:
         command()
     except UserError as failure:
         note(f"hwadmit: {failure}")
+        sys.exit(2)
+    except Exception as failure:
+        import traceback
+
+        note(f"hwadmit: internal error, please report it: {type(failure).__name__}: {shorten(str(failure), 300)}")
+        for frame in traceback.extract_tb(failure.__traceback__)[-_FRAMES_SHOWN:]:
+            note(f"  in {frame.name}, {frame.filename}:{frame.lineno}")
         sys.exit(2)
 
 

@@ -1,11 +1,12 @@
 """Reads the files that a command names."""
 
+import io
 import os
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import BinaryIO
 
 from webhook import limits
 from webhook.cli import console, folders
@@ -13,9 +14,11 @@ from webhook.cli.boundary import OUTSIDE, Boundary, repository_of
 from webhook.cli.folders import Patterns
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
-from webhook.load import files, reading
+from webhook.load import dumps, files, reading
 from webhook.load.documents import Source
 from webhook.load.tree import STDIN, Skip, Tree
+
+_PIECE_BYTES = 2**16
 
 
 def on_disk(boundary: Boundary, excluded: Iterable[Patterns], is_relative: bool) -> Tree:
@@ -54,8 +57,13 @@ def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterab
     return result
 
 
-def tree(paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False) -> Tree:
-    """With `changed`, it is the whole repository around the paths, and only they are reported on."""
+def tree(
+    paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False, most: int = limits.MAX_BYTES
+) -> Tree:
+    """With `changed`, it is the whole repository around the paths, and only they are reported on.
+
+    Of a file with more than `most` bytes, only enough is read to show that.
+    """
     is_relative = not any(map(os.path.isabs, paths))
     named = [os.path.abspath(os.curdir if path == "-" else path) for path in paths]
     whole = (repository_of(named) or os.getcwd()) if changed else None
@@ -68,7 +76,7 @@ def tree(paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = Fa
             _add(result, [_name(whole, is_relative)], boundary, excluded)
             result.focus = {path for path in named if not result.is_excluded(path)}
         else:
-            _add(result, paths, boundary, excluded)
+            _add(result, paths, boundary, excluded, most)
             result.around = folders.sets_around([os.path.abspath(path) for path in paths if path != "-"])
     return result
 
@@ -81,12 +89,14 @@ def _naming_the_file() -> Iterator[None]:
         raise UserError(f"cannot read {failure.filename}: {failure.strerror}") from None
 
 
-def _add(result: Tree, paths: list[str], boundary: Boundary, excluded: Iterable[Patterns]) -> None:
+def _add(
+    result: Tree, paths: list[str], boundary: Boundary, excluded: Iterable[Patterns], most: int = limits.MAX_BYTES
+) -> None:
     """A file that is named twice, or by two names, is read once."""
     seen: set[tuple[int, int]] = set()
 
     def add(name: str, path: str, is_walked: bool) -> None:
-        data, status = _read(name)
+        data, status = _read(name, most)
         if (status.st_dev, status.st_ino) not in seen:
             seen.add((status.st_dev, status.st_ino))
             result.given[path] = Source(name, data)
@@ -94,7 +104,7 @@ def _add(result: Tree, paths: list[str], boundary: Boundary, excluded: Iterable[
 
     for path in dict.fromkeys(paths):
         if path == "-":
-            result.given[f"/{STDIN}"] = _standard_input()
+            result.given[f"/{STDIN}"] = _standard_input(most)
             result.piped.add(f"/{STDIN}")
         elif os.path.isdir(path):
             boundary.demand(path)
@@ -109,16 +119,22 @@ def _add(result: Tree, paths: list[str], boundary: Boundary, excluded: Iterable[
             add(path, os.path.abspath(path), is_walked=False)
 
 
-def _read(name: str) -> tuple[bytes, os.stat_result]:
+def _read(name: str, most: int = limits.MAX_BYTES) -> tuple[bytes, os.stat_result]:
     with open(name, "rb") as stream:
-        status = os.fstat(stream.fileno())
-        size = status.st_size if stat.S_ISREG(status.st_mode) and status.st_size else limits.MAX_BYTES
-        return stream.read(min(size, limits.MAX_BYTES) + 1), status
+        return _up_to(most + 1, stream), os.fstat(stream.fileno())
 
 
-def _standard_input() -> Source:
-    data = sys.stdin.buffer.read(limits.MAX_BYTES + 1)
-    if not data.strip():
+def _up_to(size: int, stream: BinaryIO) -> bytes:
+    """Reads in pieces, since `read(size)` would first reserve that much memory."""
+    data = io.BytesIO()
+    while piece := stream.read(min(size - data.tell(), _PIECE_BYTES)):
+        data.write(piece)
+    return data.getvalue()
+
+
+def _standard_input(most: int) -> Source:
+    data = _up_to(most + 1, sys.stdin.buffer)
+    if not data or data.isspace():
         raise UserError("standard input is empty; did the command before the pipe fail?")
     return Source(STDIN, data)
 
@@ -137,11 +153,18 @@ def _with_skips_told(found: Tree) -> Tree:
 def background(paths: list[str] | None) -> list[KubeObject]:
     if not paths:
         return []
-    reader = reading.Reader(_with_skips_told(tree(paths)))
-    loaded = list(filter(None, map(reader.file, reader.tree.given)))
-    for path, file in reader.files.items():
-        broken = next((each for each in file.documents if each.findings and each.value is None), None)
-        if broken or (file.skipped and path not in reader.tree.walked):
-            why = broken.findings[0].message if broken else f"it is {file.skipped}"
-            raise UserError(f"cannot use {file.source.name} as context: {why}")
-    return files.objects_of(file for file in loaded if file.skipped != reading.TEMPLATE)
+    reader = reading.Reader(_with_skips_told(tree(paths, most=limits.MAX_CONTEXT_BYTES)))
+    return [subject for path in reader.tree.given for subject in _as_context(path, reader)]
+
+
+def _as_context(path: str, reader: reading.Reader) -> Iterable[KubeObject]:
+    source = reader.tree.given[path]
+    if dumps.is_dump(source):
+        return dumps.objects_in(source)
+    file = reader.file(path)
+    assert file is not None
+    broken = next((document for document in file.documents if document.findings and document.value is None), None)
+    if broken or (file.skipped and path not in reader.tree.walked):
+        why = broken.findings[0].message if broken else f"it is {file.skipped}"
+        raise UserError(f"cannot use {source.name} as context: {why}")
+    return [] if file.skipped == reading.TEMPLATE else files.objects_of([file])

@@ -48,4 +48,5 @@ def _root(
 
 def main() -> None:
     # CPU-Pooler's Deployment gives flags and no command, so our image needs nothing else to replace its own.
-    console.run(cpu_pooler.serve if cpu_pooler.takes(sys.argv[1:]) else app)
+    command = cpu_pooler.serve if cpu_pooler.takes(sys.argv[1:]) else app
+    command()

@@ -1,5 +1,6 @@
 """`check --server`: posts the files to a server's dry run."""
 
+import os
 import ssl
 from pathlib import Path
 from urllib.parse import quote
@@ -19,7 +20,10 @@ _ROUTE = "/v1/dry-run"
 def check(url: str, ca_file: Path | None, tree: Tree) -> Report:
     endpoint = url.rstrip("/").removesuffix(_ROUTE) + _ROUTE
     # Encoded, since multipart does not carry every file name unchanged.
-    sources = {source.name if source.name == STDIN else quote(source.name): source for source in tree.given.values()}
+    sources = {
+        source.name if source.name == STDIN else quote(os.fsencode(source.name)): source
+        for source in tree.given.values()
+    }
     if not sources:
         return Report([], skipped=tree.skipped)
     uploads = [("file", (name, source.data)) for name, source in sources.items()]

@@ -96,7 +96,7 @@ def of_text(text: str, yaml_1_2: bool = False, concerns_us: Callable[[str], bool
         yield Document(text, is_bare=True)
         return
     growth = 0
-    for first_line, part in _split(text):
+    for first_line, part in split(text):
         if concerns_us and not concerns_us(part) and _is_sound(part):
             yield Document(part, first_line, is_unread=True)
             continue
@@ -126,7 +126,7 @@ def _is_bare(text: str) -> bool:
     return not is_object and REGISTRY.formats.is_bare_config(text)
 
 
-def _split(text: str) -> Iterator[tuple[int, str]]:
+def split(text: str) -> Iterator[tuple[int, str]]:
     start = line = 0
     for boundary in _BOUNDARY.finditer(text):
         part = text[start : boundary.end()]
@@ -136,11 +136,16 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
     yield line, text[start:]
 
 
+def whole(tree: yamltree.Tree) -> yamltree.Tree:
+    """Refuses a document that text follows, which no parser would read."""
+    if (rest := tree.dropped if tree.dropped is not None else tree.later_document) is not None:
+        raise YamlError("this line is outside the document that the first line began", rest)
+    return tree
+
+
 def parse(text: str, first_line: int = 0, excerpt: bool = False, yaml_1_2: bool = False) -> Document:
     try:
-        tree = yamltree.compose(text, excerpt)
-        if (rest := tree.dropped if tree.dropped is not None else tree.later_document) is not None:
-            raise YamlError("this line is outside the document that the first line began", rest)
+        tree = whole(yamltree.compose(text, excerpt))
         return Document(text, first_line, yamltree.plain(tree.root, yaml_1_2), growth=tree.growth, excerpt=excerpt)
     except YamlError as failure:
         lines = Lines(text)

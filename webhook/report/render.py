@@ -1,5 +1,7 @@
 """The formats that programs read."""
 
+import dataclasses
+import os
 from collections import defaultdict
 from typing import Any
 from urllib.parse import quote as percent_encode
@@ -13,7 +15,7 @@ from webhook.fields import Json
 from webhook.load.located import Edit, Located
 from webhook.report import terminal
 from webhook.report.model import DryRunReport, Format, JsonReport, Report
-from webhook.text import printable
+from webhook.text import printable, with_bytes_escaped
 
 MEDIA_TYPES = {
     Format.TEXT: "text/plain; charset=utf-8",
@@ -36,8 +38,15 @@ def render(report: Report, format: Format, colour: bool = False, objects: list[A
 
 
 def as_json(value: object) -> str:
-    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS
+    text = orjson.dumps(value, _fields, options).decode()
     return text.replace("##[", "##\\u005b")  # the same JSON, but no command in a GitHub log
+
+
+def _fields(record: Any) -> Json:
+    """JSON cannot hold the bytes of a file name that is not UTF-8, so they are written as `\\xe9`."""
+    values = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return {name: with_bytes_escaped(value) if isinstance(value, str) else value for name, value in values.items()}
 
 
 def _sarif(report: Report) -> str:
@@ -60,7 +69,7 @@ def _sarif(report: Report) -> str:
 
 
 def _sarif_result(finding: Located) -> Json:
-    uri = percent_encode(finding.file.replace("\\", "/"))
+    uri = percent_encode(os.fsencode(finding.file.replace("\\", "/")))
     artifact = {"artifactLocation": {"uri": f"file://{uri}" if uri.startswith("/") else uri}}
     location: Json = {"physicalLocation": artifact | ({"region": _sarif_region(finding)} if finding.line else {})}
     if finding.object:

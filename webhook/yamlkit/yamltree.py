@@ -5,7 +5,7 @@ PyYAML's own composer would not do: it has no limits, and differs from go-yaml o
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -21,6 +21,7 @@ _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "bool", 
 _SURROGATE_PAIR = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
 _DOCUMENT_END = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
 _CONTENT = re.compile(r"^(?!---[ \t]*(?:#|$)|\.\.\.)[ \t]*[^\s#]", re.MULTILINE)
+_MOST_EXPANSION = 4  # of a List by its aliases
 # For these, where the construct began is the mistake; the parser only trips later.
 _UNFINISHED = ("while scanning a simple key", "while scanning a quoted scalar", "while parsing a flow")
 
@@ -87,14 +88,20 @@ class Tree:
     later_document: int | None = None
 
 
-def compose(text: str, excerpt: bool = False) -> Tree:
-    """The first document of `text`. In an excerpt anchors may be missing, and the limits are tight."""
+ItemTaker = Callable[[YamlNode], None]
+
+
+def compose(text: str, excerpt: bool = False, take_item: ItemTaker | None = None) -> Tree:
+    """The first document of `text`. In an excerpt anchors may be missing, and the limits are tight.
+
+    `take_item` gets each object of a `List`'s `items` in the tree's place, and the limits then grow with the text.
+    """
     parser = CParser(_join_surrogates(text))
     try:
-        if len(text) > limits.MAX_NODES and sum(map(text.count, ",:-[")) > limits.MAX_NODES // 2:
+        if not take_item and len(text) > limits.MAX_NODES and sum(map(text.count, ",:-[")) > limits.MAX_NODES // 2:
             with suppress(yaml.YAMLError):  # it may lie in a later document
                 _count_nodes(CParser(_join_surrogates(text)))
-        tree, end = _first_document(parser, excerpt)
+        tree, end = _first_document(parser, excerpt, take_item, _MOST_EXPANSION * len(text) if take_item else 0)
     except yaml.YAMLError as failure:
         raise _translate(failure, text) from None
     if end is None or end >= len(text):
@@ -129,8 +136,8 @@ def _count_nodes(parser: Any) -> None:
             raise LimitError(limits.NODE_LIMIT, 0)
 
 
-def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
-    most_nodes = limits.MAX_NODES // 200 if excerpt else limits.MAX_NODES
+def _first_document(parser: Any, excerpt: bool, take_item: ItemTaker | None, slack: int) -> tuple[Tree, int | None]:
+    most_nodes = limits.MAX_NODES // 200 if excerpt else limits.MAX_NODES + slack
     top: list[YamlNode] = []
     items = top
     open_nodes: list[tuple[list[YamlNode], str | None, int, int, int]] = []
@@ -164,6 +171,8 @@ def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
                 anchors[anchor] = items[-1], count - count_before, deepest - len(open_nodes), length
             if deepest_before > deepest:
                 deepest = deepest_before
+            if take_item and len(open_nodes) == 2 and _is_in_items(top[0]):
+                take_item(items.pop())
         elif kind is yaml.AliasEvent:
             start = event.start_mark.index
             if event.anchor not in anchors and not excerpt:
@@ -175,7 +184,7 @@ def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
             deepest = max(deepest, len(open_nodes) + height)
             if deepest > limits.MAX_DEPTH:
                 raise LimitError(limits.DEPTH_LIMIT, start)
-            if count <= most_nodes and growth > limits.MAX_BYTES:
+            if count <= most_nodes and growth > limits.MAX_BYTES + slack:
                 raise LimitError(f"{limits.SIZE_LIMIT} once its aliases are expanded", start)
         elif kind is yaml.DocumentStartEvent and event.version not in (None, (1, 1)):
             raise YamlError("only `%YAML 1.1` is understood", event.start_mark.index)
@@ -185,6 +194,13 @@ def _first_document(parser: Any, excerpt: bool) -> tuple[Tree, int | None]:
             return Tree(None), None
         if count > most_nodes:
             raise LimitError(limits.NODE_LIMIT, event.start_mark.index)
+
+
+def _is_in_items(root: YamlNode) -> bool:
+    """Says whether the root's last key, whose value is being read, is `items`."""
+    if not isinstance(root, YamlMapping) or len(root.items) % 2:
+        return False
+    return scalar(root.items[-2]) == "items" and isinstance(root.items[-1], YamlSequence)
 
 
 def _join_surrogates(text: str) -> str:

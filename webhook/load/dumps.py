@@ -1,0 +1,59 @@
+"""Reads a whole cluster's `kubectl get -o yaml` or `-o json`, which is past the limits of any other file."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from webhook import limits
+from webhook.engine import objects
+from webhook.engine.objects import KubeObject
+from webhook.errors import UserError
+from webhook.load import documents
+from webhook.load.documents import Source
+from webhook.text import with_newlines
+from webhook.yamlkit import yamltree
+from webhook.yamlkit.yamltree import LimitError, YamlError
+
+_HEAD_BYTES = 4096  # kubectl and the API server write `items` within a few lines
+
+
+def is_dump(source: Source) -> bool:
+    data = source.data
+    is_long_list = len(data) > limits.MAX_NODES and b"items" in data[:_HEAD_BYTES]
+    return (is_long_list or len(data) > limits.MAX_BYTES) and b"apiVersion" in data
+
+
+def objects_in(source: Source) -> Iterator[KubeObject]:
+    def refusal(why: str) -> UserError:
+        return UserError(f"cannot use {source.name} as context: {why}")
+
+    if len(source.data) > limits.MAX_CONTEXT_BYTES:
+        raise refusal(f"it is past {limits.CONTEXT_LIMIT}")
+    try:
+        text = with_newlines(source.data.decode("utf-8-sig"))
+    except UnicodeDecodeError as failure:
+        raise refusal(f"the file is not UTF-8: {failure.reason}") from None
+    for first_line, part in documents.split(text):
+        try:
+            value = _value(part)
+        except YamlError as failure:
+            line = first_line + part.count("\n", 0, failure.offset) + 1
+            problem = "the document is past" if isinstance(failure, LimitError) else "invalid YAML:"
+            raise refusal(f"{problem} {failure.problem}, on line {line}") from None
+        yield from (KubeObject(raw) for _, raw in objects.objects_in(value))
+
+
+def _value(text: str) -> Any:
+    items: list[Any] = []
+    texts: dict[str, str] = {}
+    tree = yamltree.compose(text, take_item=lambda node: items.append(_sharing(yamltree.plain(node), texts)))
+    value = yamltree.plain(documents.whole(tree).root)
+    return value | {"items": items} if items else value
+
+
+def _sharing(value: Any, texts: dict[str, str]) -> Any:
+    """Keeps one copy of each text, since a cluster's objects repeat nearly all of theirs."""
+    if isinstance(value, dict):
+        return {texts.setdefault(key, key): _sharing(inner, texts) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_sharing(inner, texts) for inner in value]
+    return texts.setdefault(value, value) if isinstance(value, str) else value
