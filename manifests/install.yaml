@@ -226,7 +226,7 @@ spec:
             limits:
               memory: 3Gi
             requests:
-              cpu: 100m
+              cpu: 500m
               memory: 320Mi
           securityContext:
             allowPrivilegeEscalation: false

@@ -14,10 +14,10 @@ injectedImage:
 imagePullSecrets: []
 # Run this many servers. With only one, hardware pods are refused while it restarts.
 replicas: 2
-# The memory limit covers the server and its four workers.
+# A replica needs this CPU for a burst of pods, so give it no lower limit. The memory limit covers its four workers too.
 resources:
   requests:
-    cpu: 100m
+    cpu: 500m
     memory: 320Mi
   limits:
     memory: 3Gi

@@ -50,6 +50,15 @@ def test_a_table_behaves_as_a_dictionary_that_is_copied_for_each_change(changes)
         assert {key: caught_up.get(*key[::-1]) for key in caught_up.names()} == model
 
 
+def test_a_recent_table_is_compared_without_a_walk_and_an_old_one_still_rightly(monkeypatch):
+    tables = [Table().changed({("", "first"): 0})]
+    for number in range(450):
+        tables.append(tables[-1].changed({("", str(number)): number}, [("", str(number - 2))]))
+    assert tables[-1].changes_since(tables[1]) == ({("", "448"): 448, ("", "449"): 449}, [("", "0")])
+    monkeypatch.delattr(Table, "names")
+    assert tables[-1].changes_since(tables[-2]) == ({("", "449"): 449}, [("", "447")])
+
+
 def test_a_change_copies_no_whole_table():
     table = Table().changed({("", str(number)): number for number in range(20_000)})
     tracemalloc.start()
@@ -93,7 +102,8 @@ def test_the_context_is_compared_and_pickled_off_the_event_loop(monkeypatch):
     )
     worker = Worker(0)
     try:
-        asyncio.run(worker.run(worker_tasks.warm_up, with_node(contexts.for_cluster(Settings()), m.node()), 60))
+        context = with_node(contexts.for_cluster(Settings()), m.node())
+        asyncio.run(worker.run(worker_tasks.warm_up, context, cpu_seconds=60, due=float("inf")))
     finally:
         worker.close()
     assert threads and threading.current_thread() not in threads

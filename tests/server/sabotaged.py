@@ -10,10 +10,11 @@ from pathlib import Path
 
 from webhook.engine import judge
 from webhook.fields import text_at
-from webhook.server import protocol, service
+from webhook.server import lanes, protocol, service
 
 protocol.ARRIVAL_SECONDS = 3
-service._DRY_RUN_SECONDS = 6
+lanes._MOST_WAITING = 300
+service._DRY_RUN_SECONDS = 12
 service._SLICE_SECONDS = 0.05  # so that no test depends on the machine's speed
 examine = judge._examine
 
@@ -30,10 +31,14 @@ def misbehave(subject, *others, **options):
         end = time.thread_time() + 0.01
         while time.thread_time() < end:
             pass
+    elif verb == "starve":  # as when other processes have the CPU
+        for _ in range(int(float(argument) * 10)):
+            time.sleep(0.1)
     elif verb == "hold":  # until the test lets go
         Path(f"{argument}.{os.getpid()}.held").touch()
         while not os.path.exists(argument):
-            sum(range(100_000))
+            sum(range(100_000))  # which ends its slice on the event loop
+            time.sleep(0.01)
     elif verb == "note":
         with open("order", "a") as order:
             print(argument, file=order)

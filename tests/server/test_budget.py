@@ -1,11 +1,9 @@
 """Each bound on a review's time, memory and waiting. Nothing is timed: the work that is sent would never end."""
 
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
-from pathlib import Path
 
 import pytest
 
@@ -14,17 +12,19 @@ from tests.support import manifests as m
 from tests.support.heavy import HEAVY
 from tests.support.judging import review
 from tests.support.processes import eventually
-from tests.support.server import Server
+from tests.support.server import SABOTAGED, Server
 from webhook.admission import review as reviews
+from webhook.server.lanes import Debts
 
-SABOTAGED = [sys.executable, Path(__file__).with_name("sabotaged.py"), "serve"]
 BROKEN = m.MIG.replace("v1", "v2")
+MOST_WAITING = 300  # as sabotaged.py sets it
 BIG_POD = m.gpu_pod(annotations={"padding": "x" * 600_000})
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server"), {"namespaces": {"soft": "warn"}}, command=SABOTAGED) as running:
+    settings = {"namespaces": {"soft": "warn", "nvidia-gpu-operator": "warn"}}
+    with Server(tmp_path_factory.mktemp("server"), settings, command=SABOTAGED) as running:
         yield running.await_ready()
 
 
@@ -39,7 +39,8 @@ def post(server):
 
 
 def doing(what, raw):
-    return raw | {"metadata": raw["metadata"] | {"annotations": {"test/do": what}}}
+    annotations = raw["metadata"].get("annotations", {}) | {"test/do": what}
+    return raw | {"metadata": raw["metadata"] | {"annotations": annotations}}
 
 
 def config(namespace="tenant", text=m.MIG):
@@ -49,6 +50,28 @@ def config(namespace="tenant", text=m.MIG):
 def denial(response):
     verdict = response.raise_for_status().json()["response"]
     return "" if verdict["allowed"] else verdict["status"]["message"]
+
+
+def verdict_on_endless(post, raw, *arguments, **fields):
+    """On a busy machine the time may end before the CPU time is spent, and then a caller tries again."""
+
+    def attempt():
+        response = post(raw, *arguments, **fields)
+        return [] if is_put_off(response) else [response]
+
+    return eventually(attempt, 120)[0]
+
+
+def is_put_off(response):
+    if response.status_code == 503:
+        return response.headers["retry-after"] == "1"
+    return response.is_success and response.json()["response"].get("status", {}).get("code") == 429
+
+
+def busy(response):
+    """Why the API server is to try again, and then let the failure policy decide."""
+    assert response.status_code == 503 and is_put_off(response), response.text
+    return response.json()["error"]
 
 
 @contextmanager
@@ -71,21 +94,29 @@ def holding(server, post, raw, threads=4):
 
 @pytest.mark.parametrize(
     ("raw", "seconds"),
-    [(m.gpu_pod(), "0.4"), (config(), "0.8"), (config("gpu-operator"), "1.")],
+    [(m.gpu_pod(), "0.4"), (config(), "0.8"), (config("gpu-operator"), "1.2")],
     ids=["pod", "tenant", "trusted"],
 )
 def test_endless_work_is_refused_after_its_share_of_the_timeout_and_its_worker_lives_on(server, post, raw, seconds):
     workers = server.workers()
-    message = denial(post(doing("spin", raw), 2))
+    message = denial(verdict_on_endless(post, doing("spin", raw), 2))
     assert f"time limit of {seconds}" in message and "[input-limit]" in message
     assert denial(post(raw)) == "" and server.workers() == workers
 
 
 def test_a_worker_that_no_signal_stops_is_answered_for_and_replaced(server, post):
     workers = server.workers()
-    assert "time limit" in denial(post(doing("hang", config("gpu-operator")), 2))
+    assert is_put_off(post(doing("hang", config("gpu-operator")), 2))
     assert server.workers() == workers  # the answer did not wait for its end
     assert denial(post(config("gpu-operator"))) == "" and server.workers() != workers
+    assert "time limit of 1.2 s" in denial(verdict_on_endless(post, doing("hang", BIG_POD), 6))
+
+
+@pytest.mark.parametrize("raw", [BIG_POD, config()], ids=["pod", "config"])
+def test_time_without_a_cpu_is_not_held_against_a_write(post, raw):
+    assert denial(post(doing("starve 2.2", raw), 5)) == ""
+    assert "time ran out" in busy(post(doing("starve 100", raw), 1))
+    assert denial(post(raw)) == ""  # its worker gave up too
 
 
 @pytest.mark.parametrize(("verb", "named"), [("hoard", "memory limit of 512 MiB"), ("die", "worker process")])
@@ -97,23 +128,24 @@ def test_work_that_wants_too_much_memory_or_kills_its_worker_is_a_named_refusal(
 def test_a_dry_run_past_a_limit_gets_no_verdict(server):
     response = server.client().post("/v1/dry-run", json=doing("hoard", config()))
     assert response.status_code == 413 and "memory limit" in response.text
-    workers, response = server.workers(), server.client().post("/v1/dry-run", json=doing("spin", config()))
+    workers, client = server.workers(), server.client()
+    response = verdict_on_endless(lambda raw: client.post("/v1/dry-run", json=raw), doing("spin", config()))
     assert response.status_code == 413 and "time limit" in response.text
     assert server.client().post("/v1/dry-run", json=config()).is_success and server.workers() == workers
 
 
 def test_where_refusals_are_off_it_warns_but_never_admits_a_pod_unmutated(post):
-    [warning] = post(doing("spin", config("soft")), 1).json()["response"]["warnings"]
+    [warning] = verdict_on_endless(post, doing("spin", config("soft")), 1).json()["response"]["warnings"]
     assert warning.endswith("[input-limit]")
-    assert post(doing("spin", m.gpu_pod(namespace="soft")), 1, "/mutating-pods").status_code == 413
+    assert verdict_on_endless(post, doing("spin", m.gpu_pod(namespace="soft")), 1, "/mutating-pods").status_code == 413
 
 
 def test_the_budget_never_blocks_a_deletion_or_the_operator(post):
     endless = doing("spin", config("gpu-operator"))
     finalized = endless | {"metadata": endless["metadata"] | {"finalizers": ["example.com/keep"]}}
-    assert denial(post(endless, 2, old=finalized)) == ""
+    assert denial(verdict_on_endless(post, endless, 2, old=finalized)) == ""
     assert denial(post(endless, 2, user="system:serviceaccount:gpu-operator:gpu-operator")) == ""
-    assert "time limit" in denial(post(endless | {"data": {}}, 2, old=finalized))
+    assert "time limit" in denial(verdict_on_endless(post, endless | {"data": {}}, 2, old=finalized))
 
 
 def test_a_slow_pod_holds_up_no_ordinary_pod_and_no_config(server, post):
@@ -124,7 +156,7 @@ def test_a_slow_pod_holds_up_no_ordinary_pod_and_no_config(server, post):
 def test_a_namespace_with_a_slow_pod_gets_less_of_the_event_loop(server, post):
     with holding(server, post, m.gpu_pod(namespace="slow")):
         assert denial(post(doing("dawdle", m.gpu_pod(namespace="other")), 1)) == ""
-        assert "wait for its turn" in denial(post(doing("dawdle", m.gpu_pod(namespace="slow")), 1))
+        assert "its turn" in busy(post(doing("dawdle", m.gpu_pod(namespace="slow")), 1))
     assert denial(post(doing("dawdle", m.gpu_pod(namespace="slow")))) == ""
 
 
@@ -140,30 +172,68 @@ def test_a_trusted_config_holds_up_no_pod(server, post):
         assert denial(post(BIG_POD)) == ""
 
 
-def test_a_write_whose_turn_comes_too_late_is_refused_not_passed(server, post):
+def test_a_write_whose_turn_comes_too_late_is_left_to_the_api_server(server, post):
     with holding(server, post, config()):
-        assert "0.8 s that it may wait for its turn" in denial(post(config(), 1))
+        assert "its turn did not come in time" in busy(post(config(), 1))
+
+
+def test_the_operators_config_is_never_passed_unjudged_unless_refusals_are_off(server, post):
+    with holding(server, post, config("gpu-operator")):
+        verdict = post(config("gpu-operator", BROKEN), 1).json()["response"]
+        assert not verdict["allowed"] and verdict["status"]["code"] == 429
+        assert "its turn" in busy(post(config("nvidia-gpu-operator", BROKEN), 1))
 
 
 def test_a_full_queue_turns_the_greediest_tenant_away_and_serves_the_others_first(server, post):
     (order := server.folder / "order").write_text("")
-    large = doing("note greedy", config()) | {"binaryData": {"padding": "x" * 5_000_000}}
+    large = doing("note greedy", config()) | {"binaryData": {"padding": "x" * 10_000_000}}
     with holding(server, post, config(), threads=12) as pool:
         greedy = [pool.submit(post, large) for _ in range(7)]  # six fit
-        assert "room for writes" in denial(next(as_completed(greedy)).result())
+        assert "no room" in busy(next(as_completed(greedy)).result())
         modest = pool.submit(post, doing("note modest", config("other")) | {"binaryData": large["binaryData"]})
-        assert all("room for writes" in denial(each.result()) for each in islice(as_completed(greedy), 2))
+        assert all("no room" in busy(each.result()) for each in islice(as_completed(greedy), 2))
     assert denial(modest.result()) == ""
     assert order.read_text().split() == ["modest", *["greedy"] * 5]
 
 
-def test_small_bodies_fill_the_queue_too(server, post):
-    body = json.dumps(review(config())).encode()
-    request = b"POST /validate HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+def queued(server, raw):
+    """A connection on which a review has been sent, and the server has read it."""
+    body, connection = json.dumps(review(raw)).encode(), connect(server)
+    connection.sendall(b"POST /validate HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+    connect(server).close()  # a handshake takes the event loop round more than once
+    return connection
+
+
+def test_small_bodies_fill_the_queue_too_but_only_while_their_callers_wait(server, post):
+    (order := server.folder / "order").write_text("")
     with holding(server, post, config()), ExitStack() as stack:
-        for _ in range(256):
-            stack.enter_context(connect(server)).sendall(request)
-        assert "room for writes" in denial(post(config()))
+        for _ in range(MOST_WAITING):
+            stack.enter_context(queued(server, doing("note abandoned", config())))
+        assert "no room" in busy(post(config()))
+        stack.close()
+        eventually(lambda: "its turn" in busy(post(config(), 1)))
+    assert denial(post(config())) == "" and order.read_text() == ""
+
+
+def test_a_namespace_that_was_busy_while_nobody_waited_keeps_its_place(server, post):
+    (order := server.folder / "order").write_text("")
+    assert denial(post(doing("starve 1", config("early")))) == ""
+    with ExitStack() as stack:
+        with holding(server, post, config()):
+            last = [
+                stack.enter_context(queued(server, doing(f"note {name}", config(name)))) for name in ("early", "new")
+            ]
+        assert all(connection.recv(1000) for connection in last)
+    assert order.read_text().split() == ["early", "new"]
+
+
+def test_a_debt_fades_while_the_queue_is_idle():
+    debts = Debts()
+    debts.add("busy earlier", 20, now=0)
+    debts.add("slow", 2, now=1)
+    assert debts.of("busy earlier") > debts.of("slow")
+    debts.add("slow", 2, now=61)
+    assert debts.of("busy earlier") < debts.of("slow") / 5
 
 
 def test_a_request_that_never_arrives_whole_is_dropped(server):
@@ -189,12 +259,18 @@ def test_large_bodies_that_are_still_arriving_share_one_budget(lone_server):
             start_a_body()
         eventually(is_refused, 10)
         assert client.post("/mutate", json=review(m.gpu_pod())).is_success
+        large = config("gpu-operator", BROKEN) | {"binaryData": {"padding": "x" * 900_000}}
+        sent = review(large)
+        sent["request"] = {"kind": {"kind": "ConfigMap"}} | sent[
+            "request"
+        ]  # before the object, as the API server has it
+        assert "mig-version" in denial(client.post("/validate", json=sent))
     eventually(lambda: client.post("/mutate", json=padded).is_success)
 
 
 @pytest.mark.parametrize("name", HEAVY)
 def test_every_heavy_object_gets_a_finding_within_the_api_servers_timeout(post, name):
-    verdict = post(HEAVY[name], 10).json()["response"]
+    verdict = verdict_on_endless(post, HEAVY[name], 10).json()["response"]
     assert verdict.get("warnings") or not verdict["allowed"]
 
 
@@ -205,4 +281,4 @@ def test_a_large_pod_is_not_parsed_on_the_event_loop(server, post, padding):
     body = json.dumps({"apiVersion": reviews.VERSIONS[0], "request": head}, separators=(",", ":"))
     with holding(server, post, m.gpu_pod()):
         response = server.client().post("/mutate?timeout=1s", content=body.replace('"HERE"', padding))
-        assert "may wait for its turn" in denial(response)
+        assert "its turn" in busy(response)

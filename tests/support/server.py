@@ -10,7 +10,9 @@ from pathlib import Path
 import httpx
 
 from tests.support.processes import Daemon, eventually
-from tests.support.programs import HWADMIT
+from tests.support.programs import HWADMIT, ROOT
+
+SABOTAGED = [sys.executable, ROOT / "tests/server/sabotaged.py", "serve"]
 
 
 def environment(kubeconfig=None, **variables):

@@ -94,17 +94,27 @@ def _is_for_lookouts(route: Route, review: Review, context: Context) -> bool:
 
 
 def out_of_budget(route: Route, review: Review, context: Context, limit: str) -> Answer | None:
-    """A refusal, since an HTTP error would pass wherever we fail open.
+    """Refuses an object that is itself too costly, since an HTTP error would pass wherever we fail open.
 
     None where the admin has turned refusals off, but a pod would go unmutated: then the failure policy is to decide.
     """
     if review.subresource == "status":  # the kubelet's write
         return None
-    finding = LIMIT.at((), f"judging it is past {limit}", "split or simplify it; if many were sent at once, try again")
+    finding = LIMIT.at((), f"judging it is past {limit}", "split or simplify it")
     findings = modes.apply([finding], context.settings, review.namespace, ())
     if route is not Route.VALIDATE and not has_error(findings):
         return None
     return _answer(route, review, Verdict(findings), f"{review.kind}/{review.namespace}/{review.name}")
+
+
+def postponed(review: Review, context: Context, why: str) -> Answer | None:
+    """Has the writer try again. Under an HTTP error, a tenant who slowed us down would get this write passed unjudged.
+
+    None where the admin has turned refusals off.
+    """
+    if not has_error(modes.apply([LIMIT.at((), why)], context.settings, review.namespace, ())):
+        return None
+    return Answer(reviews.try_again(review, f"hwadmit is too busy for this: {why}; try again"), "unavailable")
 
 
 def warm_up(context: Context) -> None:

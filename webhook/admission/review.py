@@ -15,7 +15,7 @@ from webhook.text import plural, printable, shorten
 Version = Literal["admission.k8s.io/v1", "admission.k8s.io/v1beta1"]
 VERSIONS: tuple[str, ...] = get_args(Version)
 _MOST_IN_DENIAL = 50
-_LONGEST_HEAD = 256 * 1024  # a user may be in thousands of groups
+LONGEST_HEAD = 256 * 1024  # a user may be in thousands of groups
 _LONGEST_WARNING = 600
 
 
@@ -52,12 +52,16 @@ class Review:
 
 
 def peek(body: bytes) -> Review:
-    """Who writes what, without the cost of the objects: the API server sends those last."""
-    head, found, _ = body[:_LONGEST_HEAD].partition(b',"object":')
+    return head_of(body) or parse(body)
+
+
+def head_of(body: bytes) -> Review | None:
+    """Reads who writes what, without the cost of the objects: the API server sends those last."""
+    head, found, _ = body[:LONGEST_HEAD].partition(b',"object":')
     with suppress(BadReview):
         if found and (review := parse(head + b"}}")).kind:
             return review
-    return parse(body)
+    return None
 
 
 def parse(body: bytes) -> Review:
@@ -113,6 +117,16 @@ def respond(review: Review, findings: list[Finding], patch: list[Json], voice: V
     if patch and response["allowed"]:
         response["patchType"] = "JSONPatch"
         response["patch"] = orjson.Fragment(b'"%s"' % b2a_base64(orjson.dumps(patch), newline=False))
+    return _enveloped(review, response)
+
+
+def try_again(review: Review, message: str) -> bytes:
+    """The API server hands this on as its own 429 with `Retry-After`, on which client-go sends the write again."""
+    status = {"code": 429, "reason": "TooManyRequests", "message": message, "details": {"retryAfterSeconds": 1}}
+    return _enveloped(review, {"uid": review.uid, "allowed": False, "status": status})
+
+
+def _enveloped(review: Review, response: Json) -> bytes:
     return orjson.dumps({"apiVersion": review.version, "kind": "AdmissionReview", "response": response})
 
 

@@ -19,7 +19,7 @@ LIMIT = error(
     id="input-limit",
     summary="An input is past one of hwadmit's limits",
     why="Size, nesting, alias expansion and CPU numbers are bounded, so that no input can exhaust the server or a CI "
-    "job. At admission so are the time and memory of one review, and how many may wait.",
+    "job. At admission so are the CPU time and the memory of one review.",
     fix="split or simplify the input",
 )
 DUPLICATE_KEY = warning(

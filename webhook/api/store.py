@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from rpds import HashTrieMap
 
@@ -13,6 +13,13 @@ Key = tuple[str, str]  # namespace and name
 EVERYWHERE = ""
 
 _NOTHING: "HashTrieMap[str, Any]" = HashTrieMap()
+_LONGEST_HISTORY = 200
+
+
+class _Change(NamedTuple):
+    keys: tuple[Key, ...]
+    earlier: "_Change | None"
+    depth: int
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,6 +30,7 @@ class Table(Generic[View]):
     # By namespace, then name. Each view has its number, since these maps keep no order.
     _groups: "HashTrieMap[str, HashTrieMap[str, tuple[int, View]]]" = field(default_factory=HashTrieMap)
     _added: int = 0
+    _history: _Change | None = None  # the last changes, so that a recent table is compared in those keys alone
 
     def __bool__(self) -> bool:
         return len(self._groups) > 0
@@ -47,7 +55,9 @@ class Table(Generic[View]):
         return ((namespace, name) for namespace, group in self._groups.items() for name in group)
 
     def changed(self, put: Mapping[Key, View], removed: Iterable[Key] = ()) -> "Table[View]":
-        groups, added = self._groups, self._added
+        groups, added, removed = self._groups, self._added, tuple(removed)
+        earlier_change = self._history if self._history and self._history.depth < _LONGEST_HISTORY else None
+        history = _Change((*put, *removed), earlier_change, earlier_change.depth + 1 if earlier_change else 1)
         for namespace, name in removed:
             group = groups.get(namespace, _NOTHING).discard(name)
             groups = groups.insert(namespace, group) if len(group) else groups.discard(namespace)
@@ -55,19 +65,25 @@ class Table(Generic[View]):
             group, added = groups.get(namespace, _NOTHING), added + 1
             earlier = group.get(name)
             groups = groups.insert(namespace, group.insert(name, (earlier[0] if earlier else added, view)))
-        return replace(self, _groups=groups, _added=added)
+        return replace(self, _groups=groups, _added=added, _history=history)
 
     def changes_since(self, older: "Table[View]") -> tuple[dict[Key, View], list[Key]]:
         """What `changed` needs to make this table's objects from the older one's."""
-        put: list[tuple[int, str, str, View]] = []
-        for namespace, group in self._groups.items():
-            before = older._groups.get(namespace, _NOTHING)
-            if before is not group:
-                fresh = ((name, entry) for name, entry in group.items() if before.get(name) is not entry)
-                put += ((number, namespace, name, view) for name, (number, view) in fresh)
-        put.sort(key=itemgetter(0))
-        removed = [key for key in older.names() if key[1] not in self._groups.get(key[0], _NOTHING)]
-        return {(namespace, name): view for _, namespace, name, view in put}, removed
+        entries = ((key, self._entry(key)) for key in self._keys_changed_since(older))
+        changed = [(key, entry) for key, entry in entries if entry is not older._entry(key)]
+        put = sorted((entry[0], key, entry[1]) for key, entry in changed if entry)
+        return {key: view for _, key, view in put}, [key for key, entry in changed if not entry]
+
+    def _keys_changed_since(self, older: "Table[View]") -> set[Key]:
+        keys: set[Key] = set()
+        change = self._history
+        while change and change is not older._history:
+            keys.update(change.keys)
+            change = change.earlier
+        return keys if change else {*self.names(), *older.names()}
+
+    def _entry(self, key: Key) -> tuple[int, View] | None:
+        return self._groups.get(key[0], _NOTHING).get(key[1])
 
 
 def _in_order(entries: Iterable[tuple[int, View]]) -> list[View]:

@@ -7,9 +7,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from webhook import limits
 from webhook.admission.decide import Route
+from webhook.admission.review import LONGEST_HEAD
 from webhook.server.service import LONGEST_TIMEOUT, Reply, Service, refusal
 
-_SMALL_BODY = 256 * 1024
+_SMALL_BODY = LONGEST_HEAD  # so a larger one has shown who writes what
 _ALL_LARGE_BODIES = 8 * limits.MAX_BYTES
 _TIMEOUT = re.compile(rb"(?:^|&)timeout=([0-9]{1,2})s(?:&|$)")  # the API server rounds it to seconds
 _TOO_LARGE = refusal(413, f"the body is past {limits.SIZE_LIMIT}")
@@ -46,7 +47,8 @@ class AsgiHandler:
         if route:
             stated = _TIMEOUT.search(scope["query_string"])
             timeout = min(max(int(stated[1]), 1), LONGEST_TIMEOUT) if stated else LONGEST_TIMEOUT
-            await _send(send, await self._service.review(route, body, timeout, began))
+            # With the body read, `receive` returns only when the connection closes.
+            await _send(send, await self._service.review(route, body, timeout, began, receive))
         else:
             await self._fallback(scope, _replay(body, receive), send)
 
@@ -56,7 +58,7 @@ class AsgiHandler:
             if name == b"content-length" and int(value) > limits.MAX_BYTES:
                 raise _Refused(_TOO_LARGE)
         chunks: list[bytes] = []
-        size = 0
+        size, is_trusted = 0, False
         try:
             while True:
                 message = await receive()
@@ -69,8 +71,10 @@ class AsgiHandler:
                     raise _Refused(_TOO_LARGE)
                 if not message["more_body"]:
                     return b"".join(chunks)
-                if size > _SMALL_BODY and self._arriving > _ALL_LARGE_BODIES:
-                    raise _Refused(refusal(503, "too many large bodies are arriving"))
+                if size > _SMALL_BODY and self._arriving > _ALL_LARGE_BODIES and not is_trusted:
+                    is_trusted = bool(self._routes) and self._service.is_trusted_config(b"".join(chunks))
+                    if not is_trusted:
+                        raise _Refused(refusal(503, "too many large bodies are arriving"))
         finally:
             self._arriving -= size
 

@@ -1,10 +1,12 @@
 """Ends a piece of work when its time is up, whatever rule it is in. Main thread only."""
 
+import math
 import signal
 import sys
 from collections.abc import Callable
+from time import monotonic, thread_time
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
@@ -14,6 +16,30 @@ _is_spent: Callable[[], bool] = bool
 
 class OverLimit(Exception):
     """The work needs more than it may have. The text names the limit."""
+
+
+class Busy(Exception):
+    """We could not get to the work, or to its end, through no fault of its own. The text says why."""
+
+
+class Allowance(NamedTuple):
+    """What one task of a worker may take. Only its CPU time is the task's own doing."""
+
+    cpu_seconds: float
+    wall_seconds: float
+
+    def spend_on(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        cpu_began, due = thread_time(), monotonic() + self.wall_seconds
+
+        def spent() -> float:
+            return thread_time() - cpu_began
+
+        try:
+            return within(self.cpu_seconds, lambda: spent() if monotonic() < due else math.inf, work, *arguments)
+        except OverLimit:
+            if spent() < self.cpu_seconds:
+                raise Busy("its time ran out while it was being judged") from None
+            raise
 
 
 class _TimeIsUp(BaseException):
@@ -43,7 +69,7 @@ def within(seconds: float, clock: Callable[[], float], work: Callable[..., Resul
 
 
 def time_limit(seconds: float) -> str:
-    return f"the time limit of {max(seconds, 0):.1f} s"
+    return f"the time limit of {seconds:.1f} s of CPU"
 
 
 def _interruptible(work: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:

@@ -1,111 +1,128 @@
-"""A queue before one worker, shared fairly: the tenant that has lately had the least of its time goes next."""
+"""A queue before one worker, shared fairly: the tenant that has lately kept others waiting the least goes next."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from webhook import limits
 from webhook.api.context import Context
-from webhook.server import budget
-from webhook.server.budget import OverLimit
+from webhook.server.budget import Busy
 from webhook.server.workers import Worker
 
 Result = TypeVar("Result")
 
-ROOM = 2 * limits.MAX_BYTES  # for the bodies that wait
-_LIGHTEST = ROOM // 256  # which bounds their number too
+ROOM = 4 * limits.MAX_BYTES  # for the bodies that wait
+_MOST_WAITING = 4096  # by default an API server has 600 requests in flight, and a cluster has a few such servers
 _HALF_LIFE_SECONDS = 10
 _FORGOTTEN_SECONDS = 0.001
-
-
-class Busy(OverLimit):
-    """The queue is full, or the turn did not come in time."""
 
 
 class Claim(NamedTuple):
     tenant: str
     size: int
-    patience: float  # the answer is due this many seconds after `began`
+    timeout: float  # the caller waits this many seconds after `began`
     began: float  # by the event loop's clock
+    hung_up: Callable[[], Awaitable[object]] = asyncio.Future  # this ends if the caller stops waiting sooner
 
 
 @dataclass(eq=False)
 class _Ticket:
-    claim: Claim
+    tenant: str
+    weight: int
     turn: asyncio.Future[None]
 
 
+class Debts:
+    """Counts for how many seconds each tenant has kept others waiting. That fades, whether or not there is work."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[str, float] = {}
+        self._as_of = 0.0
+
+    def of(self, tenant: str) -> float:
+        return self._seconds.get(tenant, 0)
+
+    def add(self, tenant: str, seconds: float, now: float) -> None:
+        fading = 0.5 ** ((now - self._as_of) / _HALF_LIFE_SECONDS)
+        self._seconds = {name: debt * fading for name, debt in self._seconds.items() if debt > _FORGOTTEN_SECONDS}
+        self._seconds[tenant], self._as_of = self.of(tenant) + seconds, now
+
+
 class Lane:
-    def __init__(self, context: Callable[[], Context], share: float, niceness: int) -> None:
-        """One task may run for `share` of its patience, so that the next still has time once its turn comes."""
+    def __init__(self, context: Callable[[], Context], cpu_share: float, niceness: int, patience: float = 1) -> None:
+        """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `patience` of it."""
         self.worker = Worker(niceness)
-        self._context, self._share = context, share
-        self._waiting: list[_Ticket] = []
-        self._used: dict[str, float] = {}
-        self._taken = False
+        self._context, self._cpu_share, self._patience = context, cpu_share, patience
+        self._waiting: dict[str, list[_Ticket]] = {}  # by tenant, oldest first
+        self._held: Counter[str] = Counter()
+        self._debts = Debts()
         self._running_for: str | None = None
 
     def has_work_of(self, tenant: str) -> bool:
-        return self._taken and (tenant == self._running_for or any(e.claim.tenant == tenant for e in self._waiting))
+        return tenant == self._running_for or tenant in self._waiting
+
+    def due(self, claim: Claim) -> float:
+        return claim.began + self._patience * claim.timeout
 
     async def run(self, claim: Claim, task: Callable[..., Result], *arguments: Any) -> Result:
+        """Raises OverLimit if the task itself is too costly, and Busy if we could not get to its end."""
         loop = asyncio.get_running_loop()
-        due = claim.began + claim.patience
-        await self._await_turn(claim, due)
-        began, self._running_for = loop.time(), claim.tenant
-        seconds = min(self._share * claim.patience, due - began)
-        running = asyncio.ensure_future(self.worker.run(task, self._context(), seconds, *arguments))
+        await self._await_turn(claim)
+        began, due = loop.time(), self.due(claim)
+        work = self.worker.run(task, self._context(), self._cpu_share * claim.timeout, due, *arguments)
+        running = asyncio.ensure_future(work)
         # The worker stays taken until it is really done, even if the answer cannot wait for that.
-        running.add_done_callback(lambda _: self._finish(running, claim.tenant, loop.time() - began))
-        await asyncio.wait([running], timeout=due - began + claim.patience / 16)
+        running.add_done_callback(lambda _: self._finish(running, claim.tenant, began))
+        await asyncio.wait([running], timeout=due - began)
         if not running.done():
-            raise OverLimit(budget.time_limit(seconds))
+            raise Busy("its time ran out while it was being judged")
         return running.result()
 
-    async def _await_turn(self, claim: Claim, due: float) -> None:
-        if not self._taken:
-            self._taken = True
+    async def _await_turn(self, claim: Claim) -> None:
+        if self._running_for is None:
+            self._running_for = claim.tenant
             return
         loop = asyncio.get_running_loop()
-        ticket = _Ticket(claim, loop.create_future())
-        self._waiting.append(ticket)
+        ticket = _Ticket(claim.tenant, max(claim.size, ROOM // _MOST_WAITING), loop.create_future())
+        self._waiting.setdefault(claim.tenant, []).append(ticket)
+        self._held[claim.tenant] += ticket.weight
         self._make_room()
-        late = loop.call_at(due, self._turn_away, ticket, f"the {claim.patience:.1f} s that it may wait for its turn")
+        late = loop.call_at(self.due(claim), self._turn_away, ticket, "its turn did not come in time")
+        hung_up = asyncio.ensure_future(claim.hung_up())
+        hung_up.add_done_callback(lambda _: self._turn_away(ticket, "its caller has gone"))
         try:
             await asyncio.shield(ticket.turn)  # only shutdown cancels us, and then no turn matters any more
         finally:
             late.cancel()
+            hung_up.cancel()
 
     def _make_room(self) -> None:
         """Whoever takes up the most of a full queue loses its newest place."""
-        held: Counter[str] = Counter()
-        for ticket in self._waiting:
-            held[ticket.claim.tenant] += _weight(ticket)
-        while held.total() > ROOM:
-            greediest = max(held, key=held.__getitem__)
-            newest = next(each for each in reversed(self._waiting) if each.claim.tenant == greediest)
-            held[greediest] -= _weight(newest)
-            self._turn_away(newest, "the room for writes that wait to be judged")
+        while self._held.total() > ROOM:
+            greediest = max(self._held, key=self._held.__getitem__)
+            self._turn_away(self._waiting[greediest][-1], "there is no room for more writes that wait to be judged")
 
-    def _turn_away(self, ticket: _Ticket, limit: str) -> None:
+    def _turn_away(self, ticket: _Ticket, why: str) -> None:
         if not ticket.turn.done():
-            self._waiting.remove(ticket)
-            ticket.turn.set_exception(Busy(limit))
+            self._leave(ticket)
+            ticket.turn.set_exception(Busy(why))
 
-    def _finish(self, running: asyncio.Future[Any], tenant: str, seconds: float) -> None:
+    def _leave(self, ticket: _Ticket) -> None:
+        self._waiting[ticket.tenant].remove(ticket)
+        self._held[ticket.tenant] -= ticket.weight
+        if not self._waiting[ticket.tenant]:
+            del self._waiting[ticket.tenant], self._held[ticket.tenant]
+
+    def _finish(self, running: asyncio.Future[Any], tenant: str, began: float) -> None:
         if not running.cancelled():
             running.exception()  # else asyncio logs one that came too late for anybody
-        fading = 0.5 ** (seconds / _HALF_LIFE_SECONDS)
-        self._used = {name: used * fading for name, used in self._used.items() if used > _FORGOTTEN_SECONDS}
-        self._used[tenant] = self._used.get(tenant, 0) + seconds
-        self._taken = bool(self._waiting)
-        if self._waiting:
-            ticket = min(self._waiting, key=lambda each: self._used.get(each.claim.tenant, 0))
-            self._waiting.remove(ticket)
+        now = asyncio.get_running_loop().time()
+        if self._waiting.keys() - {tenant}:  # time that nobody else wanted is free
+            self._debts.add(tenant, now - began, now)
+        self._running_for = min(self._waiting, key=self._debts.of, default=None)
+        if self._running_for is not None:
+            ticket = self._waiting[self._running_for][0]
+            self._leave(ticket)
             ticket.turn.set_result(None)
-
-
-def _weight(ticket: _Ticket) -> int:
-    return max(ticket.claim.size, _LIGHTEST)

@@ -6,7 +6,7 @@ goes to one of four lanes, so that neither kind of work nor tenant holds up anot
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from time import perf_counter, thread_time
 from typing import NamedTuple
@@ -24,9 +24,9 @@ from webhook.errors import UserError
 from webhook.report import render
 from webhook.report.model import Format
 from webhook.server import budget, worker_tasks
-from webhook.server.budget import OverLimit
+from webhook.server.budget import Busy, OverLimit
 from webhook.server.context_source import ContextSource
-from webhook.server.lanes import Busy, Claim, Lane
+from webhook.server.lanes import Claim, Lane
 from webhook.server.metrics import Metrics
 from webhook.tls.serving import LiveCertificate
 
@@ -39,10 +39,12 @@ _SLICE_SECONDS = 0.003
 _SHORT_SLICE_SECONDS = 0.001  # for a namespace that has a slow pod with the worker already
 # Parsing is C code that no timer stops, so these keep it within about a slice too.
 _MOST_INLINE_BYTES, _MOST_INLINE_VALUES = 512 * 1024, 3000
-_PATIENCE = 0.8  # of the API server's timeout; the rest is for the way there and back
-_DRY_RUN_SECONDS = 25
+_DRY_RUN_SECONDS = 50  # `check --server` waits 60
 _WATCH_LAG_SECONDS, _POLL_SECONDS = 1, 0.02
 _POD_LAG_SECONDS = 0.25  # shorter, as each pod of a workload whose object is really missing waits this long
+
+
+HangUp = Callable[[], Awaitable[object]]
 
 
 class Reply(NamedTuple):
@@ -59,7 +61,7 @@ def refusal(status: int, message: str) -> Reply:
 
 def _end_of_waiting(claim: Claim, lag_seconds: float) -> float:
     """For a watch to catch up."""
-    return claim.began + min(lag_seconds, claim.patience / 4)
+    return claim.began + min(lag_seconds, claim.timeout / 5)
 
 
 class Service:
@@ -69,10 +71,11 @@ class Service:
         self._warm = False
         # A dry run judges only what was posted, so that its answer reveals nothing of the cluster.
         nothing_known = contexts.for_files(self._context().settings)
-        self._pods = Lane(self._context, share=0.25, niceness=10)
-        self._trusted_configs = Lane(self._context, share=1, niceness=2)
-        self._tenants_configs = Lane(self._context, share=0.5, niceness=10)
-        self._dry_runs = Lane(lambda: nothing_known, share=1, niceness=10)
+        self._pods = Lane(self._context, cpu_share=0.2, niceness=10)
+        # What it gives up on is refused, and that must reach the API server while it still waits.
+        self._trusted_configs = Lane(self._context, cpu_share=0.6, niceness=2, patience=0.8)
+        self._tenants_configs = Lane(self._context, cpu_share=0.4, niceness=10)
+        self._dry_runs = Lane(lambda: nothing_known, cpu_share=0.5, niceness=10)
         self.lanes = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
         budget.install()
         decide.warm_up(self._context())
@@ -97,8 +100,13 @@ class Service:
         await asyncio.gather(*(lane.run(claim, worker_tasks.warm_up) for lane in for_reviews))
         self._warm = True
 
-    async def review(self, route: Route, body: bytes, timeout: float, began: float) -> Reply:
-        return await self._counted(route.value, self._review(route, body, _PATIENCE * timeout, began))
+    async def review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Reply:
+        return await self._counted(route.value, self._review(route, body, timeout, began, hung_up))
+
+    def is_trusted_config(self, head: bytes) -> bool:
+        """Tells by the first bytes of a review whether it writes what no tenant may crowd out."""
+        review = reviews.head_of(head)
+        return review is not None and decide.is_trusted_config(review, self._context())
 
     async def dry_run(self, body: bytes, content_type: str, format: Format, strict: bool, repository: bool) -> Reply:
         return await self._counted(DRY_RUN, self._dry_run(body, content_type, format, strict, repository))
@@ -112,22 +120,24 @@ class Service:
         except RecursionError:
             reply = refusal(400, f"the body is past {limits.DEPTH_LIMIT}")
         except OverLimit as failure:
-            reply = refusal(503 if isinstance(failure, Busy) else 413, f"judging this is past {failure}")
+            reply = refusal(413, f"judging this is past {failure}")
+        except Busy as failure:  # the API server tries again while it has time, and then the failure policy decides
+            reply = refusal(503, f"hwadmit is too busy for this: {failure}")
         except Exception:  # never `allowed: false`: the failure policy is to decide
             log.exception("internal error", extra={"route": route})
             reply = refusal(500, "internal error; see the server's log")
         self.metrics.count(route, reply.outcome, perf_counter() - began)
         return reply
 
-    async def _review(self, route: Route, body: bytes, patience: float, began: float) -> Reply:
+    async def _review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Reply:
         if obstacle := self._obstacle():
             return refusal(503, obstacle)
         small = len(body) <= _MOST_INLINE_BYTES and body.count(b",") <= _MOST_INLINE_VALUES
         review = reviews.parse(body) if small else reviews.peek(body)
         cache = self._source.cache
         if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
-            await asyncio.to_thread(cache.settle, patience / 2)
-        claim, judged_by = Claim(review.namespace, len(body), patience, began), self._context()
+            await asyncio.to_thread(cache.settle, 0.4 * timeout)
+        claim, judged_by = Claim(review.namespace, len(body), timeout, began, hung_up), self._context()
         answer = await self._answer(route, review, body, claim, small)
         # kubectl sends a pod right after the object that it refers to, which our watch may not have brought yet.
         now = asyncio.get_running_loop().time
@@ -135,7 +145,8 @@ class Service:
             await asyncio.sleep(_POLL_SECONDS)
             if self._context() is not judged_by:
                 judged_by = self._context()
-                answer = await self._answer(route, review, body, claim, small)
+                with suppress(Busy):
+                    answer = await self._answer(route, review, body, claim, small)
         if answer.findings:
             self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
@@ -152,14 +163,19 @@ class Service:
         context = self._context()
         if decide.is_unjudged(review, context):
             return decide.allow(review)
+        is_trusted = decide.is_trusted_config(review, context)
         try:
-            if decide.is_trusted_config(review, context):
+            if is_trusted:
                 return await self._with_pods(await self._once_caught_up(route, body, claim), route, body, claim)
             lane = self._tenants_configs if decide.is_config(review, context) else self._pods
             return await lane.run(claim, worker_tasks.review, route, body)
         except OverLimit as limit:
             if refused := decide.out_of_budget(route, review, context, str(limit)):
                 return refused
+            raise
+        except Busy as cause:
+            if is_trusted and (postponed := decide.postponed(review, context, str(cause))):
+                return postponed
             raise
 
     async def _once_caught_up(self, route: Route, body: bytes, claim: Claim) -> Answer:
@@ -180,9 +196,9 @@ class Service:
         """The write has been judged already, so running out of time here does not refuse it."""
         if not answer.nodes_to_see:
             return answer
-        left = claim.began + claim.patience - asyncio.get_running_loop().time()
+        left = self._trusted_configs.due(claim) - asyncio.get_running_loop().time()
         sighting = await self._source.sighting(answer.nodes_to_see, left / 2)
-        with suppress(OverLimit):
+        with suppress(OverLimit, Busy):
             answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body, sighting)
         return answer
 

@@ -1,6 +1,5 @@
 """What runs in the worker processes. It imports nothing of the HTTP server, so that they start fast and stay small."""
 
-from time import monotonic
 from typing import Any
 
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
@@ -18,28 +17,27 @@ from webhook.load.documents import Source
 from webhook.load.tree import BODY, Tree
 from webhook.report import render
 from webhook.report.model import Format, Report
-from webhook.server import budget
-from webhook.server.budget import OverLimit
+from webhook.server.budget import Allowance, OverLimit
 
 
-def warm_up(context: Context, _seconds: float) -> None:
+def warm_up(context: Context, _allowance: Allowance) -> None:
     decide.warm_up(contexts.for_files(context.settings))  # so that nothing in a cluster can keep a replica unready
 
 
-def review(context: Context, seconds: float, route: Route, body: bytes, sighting: Sighting | None = None) -> Answer:
-    began, parsed = monotonic(), reviews.parse(body)
+def review(
+    context: Context, allowance: Allowance, route: Route, body: bytes, sighting: Sighting | None = None
+) -> Answer:
+    parsed = reviews.parse(body)
     try:
-        return budget.within(
-            seconds - (monotonic() - began), monotonic, decide.answer, route, parsed, context, sighting
-        )
+        return allowance.spend_on(decide.answer, route, parsed, context, sighting)
     except OverLimit:
         if decide.changes_nothing(parsed):
             return decide.allow(parsed)
-        raise OverLimit(budget.time_limit(seconds)) from None
+        raise
 
 
-def dry_run(context: Context, seconds: float, *request: Any) -> tuple[bool, bytes]:
-    return budget.within(seconds, monotonic, _dry_run, context, *request)
+def dry_run(context: Context, allowance: Allowance, *request: Any) -> tuple[bool, bytes]:
+    return allowance.spend_on(_dry_run, context, *request)
 
 
 def _dry_run(

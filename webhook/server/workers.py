@@ -1,7 +1,6 @@
 """A worker process, for work that would hold the GIL: parsing a 1 MB config takes most of a second."""
 
 import asyncio
-import faulthandler
 import gc
 import logging
 import multiprocessing
@@ -12,18 +11,17 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
 from typing import Any, TypeVar
 
 from webhook.api.context import Context
 from webhook.server import budget, logs
-from webhook.server.budget import OverLimit
+from webhook.server.budget import Allowance, OverLimit
 from webhook.server.context_updates import Pending, Update
 
 Result = TypeVar("Result")
 
 MEMORY = 512 * 1024 * 1024
-_STUCK_SECONDS = 1  # past its time, a task that no signal has stopped is in C code
+_STUCK_SECONDS = 1  # past its CPU time, a task that no signal has stopped is in C code
 
 _contexts: list[Context] = []  # in the worker: the last one that was sent
 
@@ -36,27 +34,29 @@ class Worker:
         self._pool: ProcessPoolExecutor | None = None
         self._has: Context | None = None
 
-    async def run(self, task: Callable[..., Result], context: Context, seconds: float, *arguments: Any) -> Result:
-        """Calls `task(context, seconds, *arguments)`, which is to keep to its time by `budget.within`."""
-        loop = asyncio.get_running_loop()
-        end = loop.time() + seconds
+    async def run(
+        self, task: Callable[..., Result], context: Context, cpu_seconds: float, due: float, *arguments: Any
+    ) -> Result:
+        """Calls `task(context, allowance, *arguments)`, which is to do its work by `allowance.spend_on`."""
+        now = asyncio.get_running_loop().time
         for _ in range(2):  # it may have died idle, through no fault of this task
+            began = now()
             try:
-                return await self._submit(task, context, end - loop.time(), arguments)
+                return await self._submit(task, context, Allowance(cpu_seconds, due - began), arguments)
             except BrokenProcessPool:
                 self._pool = self._has = None
-            if loop.time() >= end:
-                raise OverLimit(budget.time_limit(seconds))
+            if now() - began >= cpu_seconds + _STUCK_SECONDS:
+                raise OverLimit(budget.time_limit(cpu_seconds))
         raise OverLimit("what a worker process survives")
 
     async def _submit(
-        self, task: Callable[..., Result], context: Context, seconds: float, arguments: tuple[Any, ...]
+        self, task: Callable[..., Result], context: Context, allowance: Allowance, arguments: tuple[Any, ...]
     ) -> Result:
         spawn = multiprocessing.get_context("spawn")
         self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare, (self._niceness,))
         news: Any = None if context is self._has else Pending(self._has, context)
         self._has = context
-        return await asyncio.wrap_future(self._pool.submit(_guarded, task, news, seconds, arguments))
+        return await asyncio.wrap_future(self._pool.submit(_guarded, task, news, allowance, arguments))
 
     def close(self) -> None:
         if self._pool:
@@ -79,24 +79,21 @@ def _exit_with_parent() -> None:
         os._exit(0)
 
 
-@cache
-def _nowhere() -> int:
-    return os.open(os.devnull, os.O_WRONLY)
-
-
-def _guarded(task: Callable[..., Result], news: Update | None, seconds: float, arguments: tuple[Any, ...]) -> Result:
+def _guarded(
+    task: Callable[..., Result], news: Update | None, allowance: Allowance, arguments: tuple[Any, ...]
+) -> Result:
     if news:
         _contexts[:] = [news.applied_to(next(iter(_contexts), None))]
     gc.disable()  # collecting while a large tree is built doubles the time
-    faulthandler.dump_traceback_later(max(seconds, 0) + _STUCK_SECONDS, file=_nowhere(), exit=True)
+    signal.setitimer(signal.ITIMER_PROF, allowance.cpu_seconds + _STUCK_SECONDS)  # nothing handles it, so it kills
     try:
-        return task(_contexts[0], seconds, *arguments)
+        return task(_contexts[0], allowance, *arguments)
     except MemoryError:
         pass  # leaving the handler frees what the task held
     except Exception as failure:
         vars(failure)["worker_stack"] = logs.stack(failure)
         raise
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        signal.setitimer(signal.ITIMER_PROF, 0)
         gc.enable()
     raise OverLimit(f"the memory limit of {MEMORY >> 20} MiB")
