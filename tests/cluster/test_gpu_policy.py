@@ -33,7 +33,7 @@ CONFINING = {
 PROFILES = {
     "default": {},
     "confining": CONFINING,
-    "sparing": {"gpu": {"toleration": False, "hide_unrequested": False}},
+    "sparing": {"gpu": {"toleration": False, "hide_unrequested": False, "monitor_namespaces": ["default"]}},
 }
 
 

@@ -203,13 +203,24 @@ def test_a_value_that_we_cannot_see_is_refused_only_under_deny(variable):
     assert (verdict(pod), verdict(pod, **DENY)) == ([], [("gpu-visible-devices", "error")])
 
 
-def test_the_admin_names_where_a_monitor_may_see_every_gpu():
+@pytest.mark.parametrize("settings", [DENY, {"gpu": DENY["gpu"]}, DENY | {"namespaces": {"ml": "warn"}}], ids=str)
+def test_the_admin_names_where_a_monitor_may_see_every_gpu(settings):
     opted = {"annotations": {"hwadmit.io/gpu": "true"}}
-    assert verdict(seeing_all(namespace="watch", **opted), **DENY) == verdict(seeing_all(**opted)) == []
-    assert "hwadmit.io/gpu" in judging.findings(seeing_all(namespace="watch"), **DENY)[0].help
-    for namespace, expected in (("watch", "nvidia"), ("ml", None)):
-        monitor = mutated(m.pod(m.container(), namespace=namespace, **opted), **DENY)
-        assert monitor["spec"].get("runtimeClassName") == expected
+    assert verdict(seeing_all(namespace="watch", **opted), **settings) == []
+    assert "hwadmit.io/gpu" in judging.findings(seeing_all(namespace="watch"), **settings)[0].help
+    monitor = mutated(m.pod(m.container(), namespace="watch", **opted), **settings)["spec"]
+    assert (monitor["runtimeClassName"], monitor["tolerations"][0]["key"]) == ("nvidia", GPU)
+    assert variables(monitor["containers"][0]) == {}
+    for pod, rule in (
+        (m.pod(m.container(), namespace="ml", **opted), "gpu-monitor-namespace"),
+        (seeing_all(namespace="ml", **opted), "gpu-visible-devices"),
+    ):
+        [finding] = judging.findings(pod, **settings)
+        assert mutated(pod, **settings) == pod and finding.rule == rule and "`gpu.monitor_namespaces`" in finding.help
+    assert verdict(gpu_pod(namespace="ml", **opted), **settings) == []
+
+
+def test_under_deny_no_annotation_keeps_a_container_from_being_hidden_from():
     unhidden = m.pod(m.container(), m.container({GPU: 1}, "b"), annotations={"hwadmit.io/hide-unrequested": "false"})
     assert variables(mutated(unhidden, **DENY)["spec"]["containers"][0]) == {VISIBLE: "void"}
 

@@ -102,7 +102,7 @@ def test_quotas_never_throttle_exclusive_cpus(mode, expected):
             [gpu_pod({"nvidia.com/mig-1g.5gb": 1}, initContainers=[m.container(name="own")])],
             ("nvidia", 1, [READY, "own"]),
         ),
-        ([m.pod(m.container(), annotations={"hwadmit.io/gpu": "true"})], ("nvidia", 1, [READY])),
+        ([gpu_pod(annotations={"hwadmit.io/gpu": "true"})], ("nvidia", 1, [READY])),
         ([pinned_pod({GPU: 1, EXCLUSIVE: 1})], ("nvidia", 1, [READY, "hwadmit-starter"])),
         ([m.policy(operator={"runtimeClass": "gpus"}), gpu_pod()], ("gpus", 1, [READY])),
         ([m.policy(cdi={"nriPluginEnabled": True}), gpu_pod()], (None, 1, [READY])),
@@ -128,6 +128,7 @@ def test_what_a_gpu_pod_gets(documents, expected):
     "pod",
     [
         gpu_pod({GPU: 0}),
+        m.pod(m.container(), annotations={"hwadmit.io/gpu": "true"}),
         gpu_pod({"amd.com/gpu": 1}),
         gpu_pod(annotations={"hwadmit.io/gpu": "false"}),
         gpu_pod(annotations={"kubernetes.io/config.mirror": "x"}),

@@ -87,6 +87,7 @@ class TrialPod:
     """The doctor creates it in a dry run, to see whether the webhook answers."""
 
     raw: Json
+    declining: Mapping[str, str]  # with these annotations, we leave it as it is
     noun: str
     is_wanted: Callable[[Evidence], bool]
     is_mutated: Callable[[Json], bool]

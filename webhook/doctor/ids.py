@@ -6,7 +6,7 @@ _OWN = {
     "webhook-not-registered": "One of hwadmit's two webhook configurations does not exist, so nothing reaches it.",
     "webhook-unreachable": "The API server cannot call hwadmit, and refuses hardware pods meanwhile.",
     "webhook-not-mutating": "A dry-run pod came back unchanged, although the settings ask for mutation.",
-    "webhook-refusing": "A harmless dry-run pod is refused only when it passes through hwadmit, as with a replica "
+    "webhook-refusing": "A harmless dry-run pod is refused only when hwadmit changes it, as with a replica "
     "that adds a runtime class which is gone.",
     "webhook-replica-failing": "One of hwadmit's own pods cannot start, or keeps crashing.",
     "injected-image-unavailable": "A pod waits for the image of an init container that hwadmit added. The pod's own "

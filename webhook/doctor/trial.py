@@ -29,8 +29,11 @@ def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) 
             return create(trial.raw)
         except ApiError as failure:
             if not _is_failed_call(failure):
-                # Without its annotations the pod never reaches us. If that is refused too, the cause is not ours.
-                create(trial.raw | {"metadata": {"generateName": trial.raw["metadata"]["generateName"]}})
+                # If it is refused without our patch too, the cause is not ours.
+                metadata = trial.raw["metadata"]
+                create(
+                    trial.raw | {"metadata": metadata | {"annotations": {**metadata["annotations"], **trial.declining}}}
+                )
             return failure
 
     result = evidence.attempt(f"a dry-run pod in {namespace}", outcome)
@@ -41,7 +44,7 @@ def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) 
         cause = f"hardware pods are being refused: {shorten(str(result), 400)}"
         yield Diagnosis("webhook-unreachable", subject, cause, step)
     elif isinstance(result, ApiError):
-        cause = f"a dry-run {trial.noun} in `{namespace}` is refused, though a plain pod is not: "
+        cause = f"a dry-run {trial.noun} in `{namespace}` is refused, but only with our patch: "
         step = f"{look}; if a replica's view is stale, run `kubectl -n {own} rollout restart deployment/hwadmit`"
         yield Diagnosis("webhook-refusing", subject, cause + shorten(str(result), 400), step)
     elif not trial.is_mutated(result) and trial.is_wanted(evidence) and _is_due_a_patch(evidence, trial, namespace):

@@ -78,7 +78,8 @@ spec:
     # The trial pod of `hwadmit doctor` is left out, as it is there to show whether the webhook answers.
     - name: gpu-pod
       expression: |-
-        (object.metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
+        (object.metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' &&
+          request.namespace in params.spec.?monitorNamespaces.orValue([]) ||
         {{- $asks | nindent 8 }}) &&
         object.metadata.?annotations[?'hwadmit.io/gpu'].orValue('') != 'false' &&
         !object.metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue() &&
@@ -107,7 +108,7 @@ spec:
     - name: addsClass
       expression: |-
         params.spec.runtimeClass != '' && !has(object.spec.runtimeClassName) && !variables.windows &&
-        !('runtime-class' in variables.declined) && (variables.asks || !variables.confined) &&
+        !('runtime-class' in variables.declined) &&
         params.spec.classNodeSelector.all(label, value, object.spec.?nodeSelector[?label].orValue(value) == value)
     - name: startsHiding
       expression: |-

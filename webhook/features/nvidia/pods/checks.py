@@ -8,9 +8,11 @@ from webhook.api.builtin import DEBUGGING, NODE, POD, Debugging
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
+from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
 from webhook.features.nvidia.operator.policy import policy_of
 from webhook.features.nvidia.pods import annotations, classes, gpu_pods
+from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.features.nvidia.sharing import selection
 from webhook.fields import FieldPath, text_at
 from webhook.kube.pods import Container, Pod
@@ -19,7 +21,7 @@ from webhook.text import quote
 SHARED_REQUEST = warning(
     id="gpu-shared-request",
     summary="A container requests several replicas of a shared GPU",
-    why="With MPS, or time-slicing with `failRequestsGreaterThanOne`, the kubelet fails the pod with "
+    why="With `failRequestsGreaterThanOne`, which is the default under MPS, the kubelet fails the pod with "
     "`UnexpectedAdmissionError`. More replicas never mean more of the GPU.",
     fix="request 1",
 )
@@ -27,9 +29,16 @@ VISIBLE_DEVICES = warning(
     id=gpu_pods.VISIBLE_DEVICES_RULE,
     summary="A container chooses its GPUs with `NVIDIA_VISIBLE_DEVICES`",
     why="The variable overrides the device plugin's choice, so the container reaches GPUs that the scheduler counts "
-    'as free or has given to others. A monitor that needs every GPU can set `hwadmit.io/gpu: "true"`. With this '
-    "rule set to `deny`, that works only in `gpu.monitor_namespaces`.",
+    'as free or has given to others. A monitor that needs every GPU can set `hwadmit.io/gpu: "true"`, in one '
+    "of `gpu.monitor_namespaces`.",
     fix="remove it and request `nvidia.com/gpu`",
+)
+MONITOR_NAMESPACE = warning(
+    id="gpu-monitor-namespace",
+    summary="A pod asks to see every GPU in a namespace where the admin has not allowed it",
+    why='With `hwadmit.io/gpu: "true"`, a pod that requests no GPU would get the runtime class and the toleration, and '
+    "so every GPU of its node, outside any quota. hwadmit adds those only in `gpu.monitor_namespaces`.",
+    fix="request `nvidia.com/gpu`, or have the admin add the namespace to hwadmit's setting `gpu.monitor_namespaces`",
 )
 INIT_CONTAINER = warning(
     id="gpu-init-container",
@@ -101,12 +110,18 @@ def check_runtime_class(pod: Pod, context: Context) -> Iterator[Finding]:
 
 @check(
     on=POD,
-    rules=[VISIBLE_DEVICES],
+    rules=[VISIBLE_DEVICES, MONITOR_NAMESPACE],
     when=f"(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, {_CHOOSES_GPUS})",
 )
 def check_visible_devices(pod: Pod, context: Context) -> Iterator[Finding]:
-    for path, container in pod.all_containers():
-        yield from _visible_devices(pod, path, container, context)
+    containers = pod.all_containers()
+    found = [finding for path, container in containers for finding in _visible_devices(pod, path, container, context)]
+    yield from found
+    is_ignored = gpu_pods.opts_in(pod) and not gpu_pods.is_monitor(pod, context)
+    limits = (name for _, container in containers for name in container.resources.limits)
+    if is_ignored and not found and not any(map(names.is_gpu, limits)):
+        message = f"`{annotations.OPT_IN}` adds nothing to a pod that requests no GPU, outside `gpu.monitor_namespaces`"
+        yield MONITOR_NAMESPACE.at(("metadata", "annotations", annotations.OPT_IN), message)
 
 
 @check(
@@ -138,18 +153,20 @@ def _visible_devices(pod: Pod, path: FieldPath, container: Container, context: C
         message = f"{what} is {quote(value)}, which is no device index or UUID"
     elif container.amounts("nvidia.com/"):
         message = f"{what} is {quote(value)}, which overrides the GPUs that it is allocated"
-    elif confined or not _means_to_see_all(pod):
+    elif confined or not _means_to_see_all(pod, context):
         message = f"{what} is {quote(value)}, so it uses GPUs that the scheduler counts as free"
-        way = "must run in one of `gpu.monitor_namespaces`" if confined else f'can set `{annotations.OPT_IN}: "true"`'
+        way = f'can set `{annotations.OPT_IN}: "true"`'
+        if pod.namespace not in GpuSettings.of(context).gpu.monitor_namespaces:
+            way = "must run in a namespace that the admin has added to hwadmit's setting `gpu.monitor_namespaces`"
         help = f"{VISIBLE_DEVICES.fix}; a monitor that needs every GPU {way}"
     else:
         return
     yield VISIBLE_DEVICES.at((*path, "env", index, "value"), message, help)
 
 
-def _means_to_see_all(pod: Pod) -> bool:
+def _means_to_see_all(pod: Pod, context: Context) -> bool:
     has_claims = bool(pod.raw["spec"].get("resourceClaims"))
-    return pod.annotations.get(annotations.OPT_IN) == "true" or has_claims or gpu_pods.looks_like_nvidias_own(pod)
+    return gpu_pods.is_monitor(pod, context) or has_claims or gpu_pods.looks_like_nvidias_own(pod)
 
 
 def limited_to_one(context: Context) -> set[str]:

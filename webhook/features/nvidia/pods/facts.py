@@ -27,6 +27,7 @@ def _build(context: Context, spared_namespaces: Collection[str]) -> Json:
         "toleration": settings.gpu.toleration,
         "hideUnrequested": settings.gpu.hide_unrequested,
         "skippedNamespaces": sorted(spared_namespaces),
+        "monitorNamespaces": sorted(settings.gpu.monitor_namespaces),
         "confining": open_namespaces is not None,
         "openNamespaces": sorted(open_namespaces or ()),
     }

@@ -2,6 +2,7 @@
 
 from webhook.api.context import Context
 from webhook.features.nvidia.operator import names
+from webhook.features.nvidia.pods import annotations
 from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.kube.pods import Container, Pod
 
@@ -31,8 +32,17 @@ def looks_like_nvidias_own(pod: Pod) -> bool:
     return any(pod.labels.get(label) in values for label, values in _NVIDIA_LABELS.items())
 
 
+def opts_in(pod: Pod) -> bool:
+    return pod.annotations.get(annotations.OPT_IN) == "true"
+
+
+def is_monitor(pod: Pod, context: Context) -> bool:
+    """Says whether it may have every GPU of its node, outside any quota. Only the admin can allow that."""
+    return opts_in(pod) and pod.namespace in GpuSettings.of(context).gpu.monitor_namespaces
+
+
 def open_namespaces(context: Context) -> set[str] | None:
-    """Where a pod may choose to see GPUs that it does not request. None: everywhere."""
+    """Where a container is not refused for seeing GPUs that it does not request. None: everywhere."""
     settings = context.settings
     if settings.rules.get(VISIBLE_DEVICES_RULE) != "deny":
         return None

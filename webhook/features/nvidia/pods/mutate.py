@@ -29,7 +29,7 @@ _GIVES_A_GPU = re.compile(r"^nvidia[.]com/|/.*(gpu|cuda)")
 def mutate(mutation: Mutation) -> None:
     pod, settings = mutation.pod, GpuSettings.of(mutation.context).gpu
     asking = _asking(pod)
-    if not (asking or _opts_in(pod)) or _is_left_alone(mutation):
+    if not (asking or gpu_pods.is_monitor(pod, mutation.context)) or _is_left_alone(mutation):
         return
 
     def wanted(setting: bool, switch: str) -> bool:
@@ -40,7 +40,7 @@ def mutate(mutation: Mutation) -> None:
         return
     confined = gpu_pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
     hidden_under = our_class(pod)
-    if (asking or not confined) and wanted(settings.runtime_class, annotations.RUNTIME_CLASS_SWITCH):
+    if wanted(settings.runtime_class, annotations.RUNTIME_CLASS_SWITCH):
         added = _add_runtime_class(mutation)
         hides = asking and settings.hide_unrequested and (confined or wanted(True, annotations.HIDE_SWITCH))
         if added and (hides or pod.annotations.get(annotations.ADDED_CLASS) == added):  # as a second pass would find
@@ -60,16 +60,12 @@ def mutate(mutation: Mutation) -> None:
 
 def only_tolerate(mutation: Mutation) -> None:
     """For a pod that gets its GPU in another way. One that also requests a GPU has the toleration from `mutate`."""
-    if not (_asking(mutation.pod) or _opts_in(mutation.pod) or _is_left_alone(mutation)):
+    if not (_asking(mutation.pod) or gpu_pods.is_monitor(mutation.pod, mutation.context) or _is_left_alone(mutation)):
         _add_toleration(mutation)
 
 
 def _asking(pod: Pod) -> list[Container]:
     return list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
-
-
-def _opts_in(pod: Pod) -> bool:
-    return pod.annotations.get(annotations.OPT_IN) == "true"
 
 
 def _is_left_alone(mutation: Mutation) -> bool:

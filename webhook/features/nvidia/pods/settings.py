@@ -43,8 +43,8 @@ class Gpu(Section):
     toleration: bool = Field(True, description="Add the toleration for the `nvidia.com/gpu` taint.")
     monitor_namespaces: tuple[str, ...] = Field(
         (),
-        description="With `gpu-visible-devices` set to `deny`, the only namespaces where a pod may still ask to see "
-        "every GPU.",
+        description='Only in these namespaces does `hwadmit.io/gpu: "true"` give a pod that requests no GPU every GPU '
+        "of its node.",
     )
     publish_facts: bool = Field(
         False, description="`serve` keeps the GpuFacts object that the admission policy reads. The chart sets this."

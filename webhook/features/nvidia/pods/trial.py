@@ -1,21 +1,23 @@
 """The pod by which the doctor sees whether GPU pods are completed."""
 
 from webhook.api.diagnosis import TrialPod
+from webhook.api.pod_names import WAIVER
 from webhook.features.nvidia.operator.names import GPU
 from webhook.features.nvidia.pods.annotations import OPT_IN
 from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.fields import Json, mappings_at
 
 # The chart's admission policy knows this name and leaves the pod alone, so that only the webhook can have changed it.
+# It asks for a GPU by a name that no quota counts.
 _POD = {
-    "metadata": {"generateName": "hwadmit-doctor-", "annotations": {OPT_IN: "true"}},
+    "metadata": {"generateName": "hwadmit-doctor-", "annotations": {WAIVER: "gpu-resource-name,resource-not-offered"}},
     "spec": {
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [
             {
                 "name": "trial",
                 "image": "trial",
-                "resources": {"limits": {"cpu": "100m", "memory": "32Mi"}},
+                "resources": {"limits": {"cpu": "100m", "memory": "32Mi", f"{GPU}.hwadmit-doctor": "1"}},
                 "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
             }
         ],
@@ -32,6 +34,7 @@ def _is_mutated(pod: Json) -> bool:
 
 TRIAL_POD = TrialPod(
     raw=_POD,
+    declining={OPT_IN: "false"},
     noun="GPU pod",
     is_wanted=lambda evidence: GpuSettings.of(evidence).gpu.mutate,
     is_mutated=_is_mutated,
