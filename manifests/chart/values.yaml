@@ -38,7 +38,7 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 webhook:
-  # This decides on a new hardware pod while hwadmit is down. `auto` is `Fail`, but for GPU pods `Ignore` where `gpuPolicy` completes them. One of: auto, Fail, Ignore
+  # This decides on a new hardware pod while hwadmit is down. `auto` is `Fail`, but `Ignore` for a GPU pod that `gpuPolicy` has completed. One of: auto, Fail, Ignore
   podFailurePolicy: auto
   # This decides on pinned pods in kube-system and the operator's namespaces while hwadmit is down. One of: Fail, Ignore
   systemPodFailurePolicy: Ignore

@@ -1,6 +1,6 @@
 """The MutatingAdmissionPolicy, on a real API server with no replica running, against the Python mutation."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import jsonpatch
 import pytest
@@ -11,6 +11,8 @@ from tests.rules.test_harmless_patches import running
 from tests.rules.test_mutation import variables
 from tests.support import install
 from tests.support import manifests as m
+from tests.support.apiserver import LOOPBACK, ApiServer
+from tests.support.doctor import faults
 from tests.support.other_webhook import other_webhook
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
@@ -19,9 +21,11 @@ from webhook.cluster import check_cluster
 from webhook.engine import judge
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
+from webhook.features.nvidia.operator.names import GPUS
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 FACTS = "/apis/hwadmit.io/v1/gpufacts/hwadmit"
+MARK = "policy.hwadmit.io/completed"
 OUR_TOLERATION = {"key": m.GPU, "operator": "Exists", "effect": "NoSchedule"}
 NAMESPACES = ["default", "watch", "soft", "legacy", "kube-system", "accelerators"]
 CONFINING = {
@@ -90,13 +94,22 @@ def pods(draw):
     return m.pod(*regular, namespace=namespace, annotations=annotations, **spec, **draw(RARITIES))
 
 
+def requests_a_gpu(pod):
+    limits = (
+        each.get("resources", {}).get("limits", {})
+        for key in ("containers", "initContainers")
+        for each in pod["spec"].get(key, [])
+    )
+    return any(amount != "0" and name in GPUS for each in limits for name, amount in each.items())
+
+
 def completion(pod):
     spec = pod["spec"]
     everyone = spec["containers"] + spec.get("initContainers", [])
     return {
         "class": spec.get("runtimeClassName"),
         "tolerations": spec.get("tolerations", []).count(OUR_TOLERATION),  # the API server merges the others
-        "annotations": pod["metadata"].get("annotations", {}),
+        "annotations": {key: text for key, text in pod["metadata"].get("annotations", {}).items() if key != MARK},
         "env": {each["name"]: each.get("env", []) for each in everyone if not each["name"].startswith("hwadmit")},
     }
 
@@ -121,7 +134,9 @@ def serving(api, folder, own_settings=None, **values):
 
 def await_policy(api, tolerations=1):
     def acts():
-        done = completion(install.dry_run(api, m.gpu_pod()).raise_for_status().json())
+        response = install.dry_run(api, m.gpu_pod())
+        assert response.is_success, response.text
+        done = completion(response.json())
         return (done["class"], done["tolerations"]) == ("nvidia", tolerations)
 
     eventually(acts, 60)  # the API server looks for new kinds every 30 s
@@ -141,7 +156,10 @@ def test_with_no_replica_the_policy_completes_a_pod_as_the_webhook_does(api, tmp
     def compare(pod):
         expected = jsonpatch.apply_patch(pod, judge.mutate_new(KubeObject(pod), context).patch)
         response = install.dry_run(api, pod)
-        if pod["spec"].get("runtimeClassName") is None or response.is_success:
+        if "failed calling webhook" in response.text:  # the policy passed it by, so it had to wait for a replica
+            assert expected == pod and pod["metadata"]["namespace"] not in ("legacy", "kube-system")
+            assert pod["metadata"]["namespace"] == "accelerators" or not requests_a_gpu(pod)
+        elif pod["spec"].get("runtimeClassName") is None or response.is_success:
             assert response.is_success, response.text
             assert completion(response.json()) == completion(expected)
             changed.append(completion(expected) != completion(pod))
@@ -168,13 +186,34 @@ def test_with_no_replica_later_containers_are_hidden_from_and_only_pinned_pods_a
         *[{VISIBLE: "void"}] * 3,
     ]
     assert "failed calling webhook" in install.dry_run(api, m.pinned_pod({m.EXCLUSIVE: 1, m.GPU: 1})).text
-    assert "fault[webhook-not-mutating]" in hwadmit("doctor", kubeconfig=api.kubeconfig).stdout
+    assert faults(api).keys() == {"webhook-unreachable"}
+    assert install.dry_run(api, m.gpu_pod(annotations={"hwadmit.io/gpu": "false"})).is_success
+
+
+def test_without_its_facts_the_policy_lets_no_pod_in_bare(api, tmp_path):
+    with serving(api, tmp_path):
+        eventually(lambda: faults(api) == {}, 60)
+    api.http.delete(FACTS)
+    eventually(lambda: "failed calling webhook" in install.dry_run(api, m.gpu_pod(name="bare")).text)
+
+
+@pytest.mark.parametrize("choice", ["auto", "always"])
+def test_with_the_feature_gate_off_gpu_pods_fail_closed_and_the_doctor_says_so(tmp_path, choice):
+    with closing(ApiServer(tmp_path, flags=[*LOOPBACK, "--feature-gates=MutatingAdmissionPolicy=false"])) as api:
+        api.apply([m.runtime_class()])
+        with install.installed(api, tmp_path / "server", {"gpuPolicy": choice}, live=True):
+            eventually(lambda: api.http.get(FACTS).is_success)
+            assert api.get("mutatingadmissionpolicy", "hwadmit-gpu-pods")
+            assert faults(api).keys() == {"admission-policy-inactive"}
+        assert "failed calling webhook" in install.dry_run(api, m.gpu_pod()).text
+        assert faults(api).keys() == {"webhook-unreachable", "admission-policy-inactive"}
 
 
 def test_the_admin_can_keep_gpu_pods_failing_closed(api, tmp_path):
     with serving(api, tmp_path, webhook={"podFailurePolicy": "Fail"}):
         pass
     assert "failed calling webhook" in install.dry_run(api, m.gpu_pod(name="closed")).text
+    assert faults(api).keys() == {"webhook-unreachable"}  # and nothing is known of the policy
 
 
 def test_the_facts_follow_the_cluster_and_are_restored(api, tmp_path):

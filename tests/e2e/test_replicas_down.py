@@ -33,7 +33,7 @@ def test_a_gpu_pod_starts_with_its_class_while_no_replica_runs(lab):
     eventually(lambda: lab.pods("hwadmit") == [], 90)
     sidecar = m.container(name="side", command=["sh", "-c", "echo $NVIDIA_VISIBLE_DEVICES; sleep 999"])
     pod = m.pod(m.container({m.GPU: 1}), sidecar, namespace="down", **QUICK)
-    eventually(lambda: "runtimeClassName" in install.dry_run(lab, pod).json()["spec"], 60)  # a new kind takes a while
+    eventually(lambda: install.dry_run(lab, pod).is_success, 60)  # a new kind takes a while
     lab.apply([pod])
     await_state(lab, "down", "app", "running")
     spec = lab.pod("down", "app")["spec"]
@@ -42,10 +42,10 @@ def test_a_gpu_pod_starts_with_its_class_while_no_replica_runs(lab):
     lab.kubectl("-n", "down", "delete", "pod", "app")
 
 
-def test_a_class_that_is_deleted_meanwhile_is_no_longer_added(lab):
+def test_a_class_that_is_deleted_meanwhile_is_no_longer_added_and_pods_wait_for_a_replica(lab):
     lab.kubectl("delete", "runtimeclass", "nvidia")
     try:
-        eventually(lambda: install.dry_run(lab, m.gpu_pod(namespace="down")).is_success, 90)
+        eventually(lambda: "failed calling webhook" in install.dry_run(lab, m.gpu_pod(namespace="down")).text, 90)
     finally:
         lab.apply([m.runtime_class()])
         lab.kubectl("-n", "hwadmit", "scale", "deployment/hwadmit", "--replicas=2")

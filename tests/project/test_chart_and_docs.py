@@ -122,6 +122,24 @@ def test_the_schema_refuses_unknown_values(value):
     assert result.returncode == 1 and "schema" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("cluster", "expected"),
+    [
+        (["--kube-version=1.34.3"], "v1beta1"),
+        (["--kube-version=1.36.0"], "v1"),
+        (["--kube-version=v1.37.1-gke.100"], "v1"),
+        (
+            ["--kube-version=1.36.0", "--api-versions=admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy"],
+            "v1beta1",
+        ),
+    ],
+)
+def test_the_policies_have_the_version_that_the_cluster_serves(cluster, expected):
+    command = [program("helm"), "template", generate.CHART, "--set=gpuPolicy=always", *cluster]
+    policies = [each for each in m.parse(subprocess.check_output(command)) if "AdmissionPolicy" in each["kind"]]
+    assert {each["apiVersion"] for each in policies} == {f"admissionregistration.k8s.io/{expected}"}
+
+
 def test_prometheus_loads_the_alerts_and_their_metrics_exist(tmp_path):
     alerts = generate.CHART / "alerts.yaml"
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump({"rule_files": [str(alerts)]}))

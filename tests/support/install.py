@@ -14,18 +14,20 @@ from webhook.engine.objects import KubeObject
 WEBHOOK_KINDS = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
 
 
-def rendered(api, values=None, root=ROOT):
+def rendered(api, values=None, root=ROOT, live=False):
+    """`live` lets Helm see which kinds the cluster serves, as in an install."""
     if values is None:
         text = (root / "manifests/install.yaml").read_text()
     else:
         arguments = ["hwadmit", root / "manifests/chart", "-n", "hwadmit", "-f", "-"]
+        arguments += ["--dry-run=server" if live else "--kube-version=1.34.3"]
         text = api.run("helm", "template", *arguments, text=yaml.safe_dump(values)).stdout
     return list(filter(None, yaml.safe_load_all(text)))
 
 
-def register(api, port, values=None, root=ROOT):
+def register(api, port, values=None, root=ROOT, live=False):
     """Applies the manifests with only the webhooks' address changed. Returns the server's settings."""
-    documents = rendered(api, values, root)
+    documents = rendered(api, values, root, live)
     for hook in (hook for document in documents for hook in document.get("webhooks", [])):
         hook["clientConfig"] = {"url": f"https://127.0.0.1:{port}{hook['clientConfig']['service']['path']}"}
     for namespace in ("hwadmit", "default", "kube-system", "gpu-operator"):
@@ -50,8 +52,8 @@ def await_admission(api):
 
 
 @contextmanager
-def installed(api, folder, values=None):
-    with start(api, folder, register(api, free_port(), values)) as server:
+def installed(api, folder, values=None, live=False):
+    with start(api, folder, register(api, free_port(), values, live=live)) as server:
         await_admission(api)
         yield server
 

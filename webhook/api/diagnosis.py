@@ -83,6 +83,17 @@ def diagnoser(ids: Mapping[str, str], *, is_symptom: bool = False) -> Callable[[
 
 
 @dataclass(frozen=True, kw_only=True)
+class TrialPolicy:
+    """Describes the MutatingAdmissionPolicy that completes a trial pod without the webhook."""
+
+    name: str
+    is_installed: Callable[[Evidence], bool]
+    generate_name: str  # under the trial pod's own, the policy leaves it alone
+    mark: str  # the annotation that it leaves
+    switched_off_by: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrialPod:
     """The doctor creates it in a dry run, to see whether the webhook answers."""
 
@@ -92,6 +103,7 @@ class TrialPod:
     is_wanted: Callable[[Evidence], bool]
     is_mutated: Callable[[Json], bool]
     switched_off_by: str
+    policy: TrialPolicy
 
 
 def logs_command(pod: Json, status: Json | None = None) -> str:

@@ -8,6 +8,8 @@ _OWN = {
     "webhook-not-mutating": "A dry-run pod came back unchanged, although the settings ask for mutation.",
     "webhook-refusing": "A harmless dry-run pod is refused only when hwadmit changes it, as with a replica "
     "that adds a runtime class which is gone.",
+    "admission-policy-inactive": "The chart's MutatingAdmissionPolicy does not act on a dry-run pod, as when the API "
+    "server serves its kind with the feature gate off. GPU pods are then refused while no replica runs.",
     "webhook-replica-failing": "One of hwadmit's own pods cannot start, or keeps crashing.",
     "injected-image-unavailable": "A pod waits for the image of an init container that hwadmit added. The pod's own "
     "pull secrets are all that it has, so every namespace must be able to pull that image.",

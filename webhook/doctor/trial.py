@@ -1,6 +1,6 @@
 """Sends a pod through the whole admission chain in a dry run, which stores nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster.api import ApiError
@@ -13,6 +13,7 @@ from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.text import shorten
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
+_HOOK_FOR_COMPLETED_PODS = "completed-pods.hwadmit.io"  # as the chart names it
 
 
 def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) -> Iterator[Diagnosis]:
@@ -20,20 +21,26 @@ def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) 
     if namespace is None:
         evidence.unread["a dry-run pod"] = "the webhook's `namespaceSelector` takes no namespace"
         return
+    yield from _try_webhook(evidence, trial, namespace, configuration, own)
+    if trial.policy.is_installed(evidence):
+        yield from _try_policy(evidence, trial, namespace, configuration)
 
-    def create(raw: Json) -> Json:
-        return evidence.client.call("POST", f"/api/v1/namespaces/{namespace}/pods", raw, {"dryRun": "All"})
 
+def _create(evidence: LiveEvidence, namespace: str, raw: Json, metadata: Mapping[str, object]) -> Json:
+    pod = raw | {"metadata": {**raw["metadata"], **metadata}}
+    return evidence.client.call("POST", f"/api/v1/namespaces/{namespace}/pods", pod, {"dryRun": "All"})
+
+
+def _try_webhook(
+    evidence: LiveEvidence, trial: TrialPod, namespace: str, configuration: Json, own: str
+) -> Iterator[Diagnosis]:
     def outcome() -> Json | ApiError:
         try:
-            return create(trial.raw)
+            return _create(evidence, namespace, trial.raw, {})
         except ApiError as failure:
-            if not _is_failed_call(failure):
-                # If it is refused without our patch too, the cause is not ours.
-                metadata = trial.raw["metadata"]
-                create(
-                    trial.raw | {"metadata": metadata | {"annotations": {**metadata["annotations"], **trial.declining}}}
-                )
+            if not _is_failed_call(failure):  # if it is refused without our patch too, the cause is not ours
+                declining = {**trial.raw["metadata"]["annotations"], **trial.declining}
+                _create(evidence, namespace, trial.raw, {"annotations": declining})
             return failure
 
     result = evidence.attempt(f"a dry-run pod in {namespace}", outcome)
@@ -51,6 +58,28 @@ def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) 
         cause = f"a dry-run {trial.noun} in `{namespace}` came back unmutated"
         step = f"{look}; with `failurePolicy: Ignore` a failed call looks like this, as does `{trial.switched_off_by}`"
         yield Diagnosis("webhook-not-mutating", subject, cause, step)
+
+
+def _try_policy(evidence: LiveEvidence, trial: TrialPod, namespace: str, configuration: Json) -> Iterator[Diagnosis]:
+    """An API server that serves the policy's kind may still not run it, so only a pod can tell."""
+    hooks = [hook["name"] for hook in mappings_at(configuration, "webhooks")]
+
+    def is_marked() -> bool:
+        try:
+            pod = _create(evidence, namespace, trial.raw, {"generateName": trial.policy.generate_name})
+        except ApiError as failure:
+            if _is_failed_call(failure) and _HOOK_FOR_COMPLETED_PODS in hooks:  # that one would have let it in
+                return False
+            raise
+        return trial.policy.mark in mapping_at(pod, "metadata", "annotations")
+
+    if not evidence.attempt("a dry-run pod for the admission policy", is_marked):
+        cause = f"it did not mark a dry-run {trial.noun} in `{namespace}`, so such pods depend on a running replica"
+        step = (
+            "after an install or an upgrade, wait a minute; otherwise upgrade the chart, and turn on the API server's "
+            f"feature gate `MutatingAdmissionPolicy` or set `{trial.policy.switched_off_by}`"
+        )
+        yield Diagnosis("admission-policy-inactive", f"MutatingAdmissionPolicy/{trial.policy.name}", cause, step)
 
 
 def _is_failed_call(failure: ApiError) -> bool:

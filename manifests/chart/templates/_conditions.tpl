@@ -22,11 +22,13 @@ expression, whose first test already fails for an ordinary object; separate cond
 {{- end }}
 
 {{- define "hwadmit.cel.podThatNeedsUs" -}}
-{{ include "hwadmit.cel.needsUs" "object" }} &&
-{{ include "hwadmit.cel.byUser" . }}
+{{ include "hwadmit.cel.hardwarePod" . }} &&
+(!{{ include "hwadmit.cel.completed" . }} ||
+{{ include "hwadmit.cel.needsUs" "object" }})
 {{- end }}
 
-{{- define "hwadmit.cel.podThatAPolicyCompletes" -}}
+{{- define "hwadmit.cel.completedPod" -}}
+{{ include "hwadmit.cel.completed" . }} &&
 {{ include "hwadmit.cel.hardwarePod" . }} &&
 !{{ include "hwadmit.cel.needsUs" "object" }}
 {{- end }}

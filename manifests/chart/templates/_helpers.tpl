@@ -25,9 +25,13 @@ labels:
 {{ $injected.repository | default .Values.image.repository }}:{{ $injected.tag | default .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* What the cluster serves. `helm template` knows only the version of Kubernetes. */}}
 {{- define "hwadmit.policyVersion" -}}
 {{- $group := "admissionregistration.k8s.io" -}}
-{{ $group }}/{{ ternary "v1" "v1beta1" (.Capabilities.APIVersions.Has (printf "%s/v1/MutatingAdmissionPolicy" $group)) }}
+{{- $stable := .Capabilities.APIVersions.Has (printf "%s/v1/MutatingAdmissionPolicy" $group) -}}
+{{- $beta := .Capabilities.APIVersions.Has (printf "%s/v1beta1/MutatingAdmissionPolicy" $group) -}}
+{{- $recent := semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version -}}
+{{ $group }}/{{ ternary "v1" "v1beta1" (or $stable (and $recent (not $beta))) }}
 {{- end }}
 
 {{/* Not empty if a MutatingAdmissionPolicy is to be installed. Takes the root and a choice: auto, always or never. */}}

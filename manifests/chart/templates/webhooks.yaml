@@ -12,11 +12,11 @@
 {{- $hook := dict "root" .root "path" .path "rules" "hwadmit.rules.newPods" "namespaces" "tenants" }}
 {{- if and (eq $choices.podFailurePolicy "auto") (include "hwadmit.hasGpuPolicy" .root) }}
   {{- /*
-  The API server completes GPU pods itself, so only the others must wait for us. The hook that fails open keeps the
-  usual name, because one that an upgrade adds is without its caBundle for a moment.
+  Only the pods that the API server has not completed must wait for us. The hook that fails closed keeps the usual name,
+  because one that an upgrade adds is without its caBundle for a moment.
   */}}
-  {{- include "hwadmit.webhook" (merge (dict "name" "pods" "policy" "Ignore" "when" "hwadmit.cel.podThatAPolicyCompletes") $hook) }}
-  {{- include "hwadmit.webhook" (merge (dict "name" "pinned-pods" "policy" "Fail" "when" "hwadmit.cel.podThatNeedsUs") $hook) }}
+  {{- include "hwadmit.webhook" (merge (dict "name" "pods" "policy" "Fail" "when" "hwadmit.cel.podThatNeedsUs") $hook) }}
+  {{- include "hwadmit.webhook" (merge (dict "name" "completed-pods" "policy" "Ignore" "when" "hwadmit.cel.completedPod") $hook) }}
 {{- else }}
   {{- $policy := eq $choices.podFailurePolicy "Ignore" | ternary "Ignore" "Fail" }}
   {{- include "hwadmit.webhook" (merge (dict "name" "pods" "policy" $policy "when" "hwadmit.cel.hardwarePod") $hook) }}

@@ -1,6 +1,6 @@
 """The pod by which the doctor sees whether GPU pods are completed."""
 
-from webhook.api.diagnosis import TrialPod
+from webhook.api.diagnosis import TrialPod, TrialPolicy
 from webhook.api.pod_names import WAIVER
 from webhook.features.nvidia.operator.names import GPU
 from webhook.features.nvidia.pods.annotations import OPT_IN
@@ -39,4 +39,11 @@ TRIAL_POD = TrialPod(
     is_wanted=lambda evidence: GpuSettings.of(evidence).gpu.mutate,
     is_mutated=_is_mutated,
     switched_off_by="gpu.mutate: false",
+    policy=TrialPolicy(
+        name="hwadmit-gpu-pods",
+        is_installed=lambda evidence: GpuSettings.of(evidence).gpu.publish_facts,
+        generate_name="hwadmit-doctor-policy-",
+        mark="policy.hwadmit.io/completed",
+        switched_off_by="gpuPolicy: never",
+    ),
 )

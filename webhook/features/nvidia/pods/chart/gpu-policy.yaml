@@ -8,6 +8,15 @@ has(object.spec.runtimeClassName) &&
 object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName
 {{- end }}
 
+{{/*
+The API server may serve the policy and not run it, and without its parameters it does nothing. So the policy marks each
+pod that it completes, and only those may pass while no replica answers. So may a pod that wants nothing added.
+*/}}
+{{- define "hwadmit.cel.completed" -}}
+(object.metadata.?annotations[?'policy.hwadmit.io/completed'].hasValue() ||
+object.metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'false')
+{{- end }}
+
 {{/* The patches that give `void` to containers. Takes the field of the spec, and a further condition on `c`. */}}
 {{- define "hwadmit.cel.hideGpus" -}}
 {{- $field := first . -}}
@@ -121,6 +130,8 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: |-
+          (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
+          [JSONPatch{op: 'add', path: '/metadata/annotations/policy.hwadmit.io~1completed', value: 'true'}] +
           (!variables.addsToleration ? [] :
             (has(object.spec.tolerations) ? [] : [JSONPatch{op: 'add', path: '/spec/tolerations', value: []}]) +
             [JSONPatch{op: 'add', path: '/spec/tolerations/-',
@@ -128,7 +139,6 @@ spec:
           (!variables.addsClass ? [] :
             [JSONPatch{op: 'add', path: '/spec/runtimeClassName', value: params.spec.runtimeClass}]) +
           (!variables.startsHiding ? [] :
-            (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
             [JSONPatch{op: 'add', path: '/metadata/annotations/hwadmit.io~1added-runtime-class',
               value: params.spec.runtimeClass}]) +
           (!variables.hides ? [] :
