@@ -3,17 +3,16 @@
 Its generated models are left out: they drop unknown fields, and cost far more than the few fields that we keep.
 """
 
-import os
 import ssl
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import orjson
 import urllib3
-from kubernetes import client, config
+from kubernetes import client
 from urllib3.util import create_urllib3_context
 
+from webhook.cluster import kubeconfig
 from webhook.errors import UserError
 from webhook.fields import Json, dig, text_at
 from webhook.text import shorten
@@ -44,7 +43,8 @@ class ApiError(UserError):
 
 
 class Client:
-    def __init__(self, configuration: Any) -> None:
+    def __init__(self, access: kubeconfig.Access) -> None:
+        configuration, self._impersonation = access
         configuration.retries = False
         configuration.connection_pool_maxsize = 32  # each watch holds one
         self._client = client.ApiClient(configuration)
@@ -105,7 +105,7 @@ class Client:
     def _chunks(self, method: str, path: str, body: Json | None, query: Query | None, seconds: int) -> Iterator[bytes]:
         # A strategic merge changes one field of a named list item, and leaves all else to its other owners.
         content = "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
-        request = self._client.param_serialize(
+        method, url, own_headers, *content_of_request = self._client.param_serialize(
             method,
             path,
             query_params=list((query or {}).items()),
@@ -113,7 +113,9 @@ class Client:
             body=body,
             auth_settings=["BearerToken"],
         )
+        headers = urllib3.HTTPHeaderDict([*own_headers.items(), *self._impersonation])
         try:
+            request = method, url, headers, *content_of_request
             response = self._client.call_api(*request, _request_timeout=(_CONNECT_SECONDS, seconds)).response
             try:
                 if response.status >= 300:
@@ -141,17 +143,8 @@ def _explanation(status: int, body: bytes) -> str:
         return f"the API server answered {status}"
 
 
-def connect(kubeconfig: str | None = None, context: str | None = None) -> Client:
-    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
-    configuration = client.Configuration()
-    try:
-        if "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or context):
-            config.load_incluster_config(configuration)
-        else:
-            config.load_kube_config(kubeconfig, context, configuration, persist_config=False)
-    except Exception as failure:  # the client lets its parsers' and plugins' own errors through
-        raise UserError(f"found no cluster to talk to ({shorten(str(failure), 200)}); set KUBECONFIG") from None
-    return Client(configuration)
+def connect(file: str | None = None, context: str | None = None) -> Client:
+    return Client(kubeconfig.load(file, context))
 
 
 def named(name: str) -> Query:
