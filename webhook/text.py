@@ -11,6 +11,8 @@ _MOST_CANDIDATES = 300
 # Controls, line separators, direction overrides, surrogates, and GitHub's old mid-line command syntax.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]|(?<=##)\\[")
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
+_SEPARATORS = re.compile(r"[-_ ]")
+_LONG_WORD = 8
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -48,6 +50,20 @@ def closest(word: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | 
     folded = {each[:_LONGEST_QUOTE].lower(): each for each in islice(candidates, _MOST_CANDIDATES) if each != word}
     best = process.extractOne(word[:_LONGEST_QUOTE].lower(), list(folded), scorer=fuzz.ratio, score_cutoff=100 * cutoff)
     return folded[best[0]] if best else None
+
+
+def near_miss(word: str, candidates: Iterable[str]) -> str | None:
+    """Finds the candidate that a word is a typo of. Any other unknown word may be that of another release."""
+    from rapidfuzz.distance import OSA
+
+    folded = _SEPARATORS.sub("", word[:_LONGEST_QUOTE].lower())
+    for candidate in filter(None, candidates):
+        known = _SEPARATORS.sub("", candidate.lower())
+        # A third letter only after a long common start: `timeSliceConfig` is a typo, `VgpuDeviceConfig` is no `Vfio...`.
+        is_long = len(known) >= _LONG_WORD
+        if OSA.distance(folded, known) <= 1 + is_long + (is_long and folded.startswith(known[:_LONG_WORD])):
+            return candidate
+    return None
 
 
 def did_you_mean(word: str, candidates: Collection[str], label: str = "known") -> str | None:

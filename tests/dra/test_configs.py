@@ -24,7 +24,7 @@ def slicing(**fields):
         (o.config(sharing="MPS"), VALUE, "must be a mapping"),
         (o.config(strategy="MPS"), KEY, "belongs in `sharing`"),
         (o.config("GPUConfig"), VALUE, "did you mean `GpuConfig`"),
-        (o.config(apiVersion="gpu.nvidia.com/v1alpha1"), VALUE, "resource.nvidia.com/v1beta1"),
+        (o.config(apiVersion="nvidia.com/v1beta1"), VALUE, "resource.nvidia.com/v1beta1"),
         (slicing(timeSlicingConfig={}), VALUE, "no `interval`"),
         (slicing(mpsConfig={}), VALUE, "cannot be used"),
         (mps(defaultActiveThreadPercentage=101), VALUE, "0 to 100"),
@@ -61,7 +61,7 @@ def test_a_class_has_its_configs_judged_too():
 
 def test_a_config_that_may_work_or_is_never_applied_only_warns():
     assert verdict(o.claim(config=[o.config(sharing={}), slicing()])) == [(VALUE, "warning")]
-    assert verdict(o.claim(config=[o.config(shared={}), slicing()])) == [(KEY, "error")]  # all are decoded
+    assert verdict(o.claim(config=[o.config(sharng={}), slicing()])) == [(KEY, "error")]  # all are decoded
     assert verdict(o.claim(config=[o.config(apiVersion="resource.nvidia.com/v1", new=1)])) == [(VALUE, "warning")]
     assert verdict(o.claim(config=[o.config("MigDeviceConfig")])) == [(KIND, "warning")]
 

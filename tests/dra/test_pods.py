@@ -136,7 +136,7 @@ def test_a_kind_that_keeps_its_container_apart_from_its_claims_is_left_alone():
 def test_what_an_api_server_has_taken_is_not_called_invalid():
     """A later Kubernetes may allow it."""
     new_source = m.pod(o.user(), resourceClaims=[{"name": "gpu", "somethingNew": "x"}])
-    new_field = "device.name == 'a'"
+    new_field = "device.drivers == 'a'"
     for raw in (
         new_source,
         o.claim(o.request(counts=1)),

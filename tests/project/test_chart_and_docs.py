@@ -35,7 +35,7 @@ EVERYTHING = {
     },
 }
 CERT_MANAGER = yaml.safe_load((ROOT / "certs/cert-manager.yaml").read_text())
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def settings_of(documents):

@@ -145,7 +145,8 @@ def test_the_plugin_parses_even_what_it_ignores(more, expected):
         ("{failOnInitError: no}", {"FAIL_ON_INIT_ERROR": "false"}, []),
         ("{failOnInitError: true, plugin: {deviceListStrategy: envvar, deviceIDStrategy: uuid}}", {}, []),
         ("{plugin: {deviceIDStrategy: UUID}}", {}, [("sharing-no-effect", "warning")]),
-        ("{plugin: {sharedDevicesAllocationPolicy: spread}}", {}, [("sharing-value", "error")]),
+        ("{plugin: {sharedDevicesAllocationPolicy: Packed}}", {}, [("sharing-value", "error")]),
+        ("{plugin: {sharedDevicesAllocationPolicy: spread}}", {}, [("sharing-value", "warning")]),
         ("{plugin: {deviceIDStrategy: 1}}", {}, [("sharing-wrong-type", "error")]),
     ],
 )

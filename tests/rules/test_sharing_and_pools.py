@@ -21,7 +21,7 @@ from tests.support.manifests import EXCLUSIVE, POOLS, SHARED, SHARING, cpus, pin
         ("replicas: 4", "replicas: 4\n        devices: 0", "error"),
         ("version: v1", "version: v2", "error"),
         ("version: v1", "version: v1\nresources: [a]", "error"),
-        ("version: v1", "version: v1\nimex: {channelIDs: [1]}", "error"),
+        ("version: v1", "version: v1\nimex: {channelIDs: [1]}", "warning"),
         ("version: v1", "version: v1\nflags: {plugin: {deviceIDStrategy: UUID}}", "error"),
     ],
 )

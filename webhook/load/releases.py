@@ -107,14 +107,18 @@ class Finder:
         spec = mapping_at(item.subject.raw, "spec")
         chart = text_at(spec, "chart", "spec", "chart") or text_at(spec, "chartRef", "name")
         use = Use(chart, text_at(spec, "targetNamespace") or item.subject.namespace)
+        settings = []
         for source in mappings_at(spec, "valuesFrom"):
             holder = self._nearest(text_at(source, "name"), item) if source.get("kind") == "ConfigMap" else None
             path = ("data", text_at(source, "valuesKey") or "values.yaml")
-            if holder and (target := text_at(source, "targetPath")):
-                use.add_setting(holder, target, path)
+            if target := text_at(source, "targetPath"):
+                settings.append((holder, target, path))
             else:
                 use.add_document(self._texts.as_values(holder, path) if holder else None)
         use.add_mapping(item, ("spec", "values"))
+        for holder, target, path in settings:  # these beat the inline values, also with a value that we cannot see
+            use.add_setting(holder or item, target, path)
+            use.is_whole = use.is_whole and holder is not None
         use.is_whole = use.is_whole and not dig(spec, "chart", "spec", "valuesFiles")
         return use
 

@@ -68,7 +68,7 @@ def _amounts(path: FieldPath, container: Container, asked: dict[str, int]) -> It
         if name in (_MEMORY, _VGPU_MEMORY) and amount >= _MORE_MIB_THAN_ANY_CARD:
             help = f"write `{max(1, amount // _MIB)}`, with no unit"
             yield AMOUNT.at(place, f"{asks}, which is {amount:,} MiB", help)
-        elif name == _PERCENTAGE and amount > 100:
+        elif name == _PERCENTAGE and amount > 100 and _MEMORY not in asked:  # beside that, only v2.10 reads it
             yield AMOUNT.at(place, f"{asks}, which HAMi refuses", f"write at most 100, or MiB under `{_MEMORY}`")
         elif name in (_CORES, _VGPU_CORES) and amount > 100:
             yield AMOUNT.at(place, f"{asks}, which counts per cent of one card", "write at most 100", Severity.WARNING)

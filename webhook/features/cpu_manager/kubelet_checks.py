@@ -12,7 +12,7 @@ from webhook.features.cpu_manager.kinds import KubeletConfig
 from webhook.features.cpu_manager.policies import FALSE, FULL_CORES, SINGLE_NUMA_NODE, STATIC, TRUE
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 from webhook.kube import quantity
-from webhook.text import closest, quote, suggest
+from webhook.text import closest, near_miss, quote, suggest
 
 SETTING = error(
     id="kubelet-setting",
@@ -84,7 +84,10 @@ def _misspelt(settings: Json, is_file: bool) -> Iterator[Finding]:
 def _values(settings: Json) -> Iterator[Finding]:
     for key, choices in _CHOICES.items():
         if (value := settings.get(key)) not in (None, "", *choices):
-            yield SETTING.at((key,), f"`{key}` cannot be {quote(value)}", suggest(str(value), choices))
+            # The memory manager gained a policy in 1.32. The other lists have stood still since 2020.
+            may_be_new = key == "memoryManagerPolicy" and isinstance(value, str) and not near_miss(value, choices)
+            help = suggest(str(value), choices)
+            yield SETTING.at((key,), f"`{key}` cannot be {quote(value)}", help, error_if(not may_be_new))
     if (reserved := settings.get(_RESERVED)) in (None, ""):
         return
     if fault := cpu_lists.fault_of(reserved):
@@ -108,7 +111,7 @@ def options(settings: Json, policy: object) -> Iterator[Finding]:
         yield finding
     for name, value in chosen.items():
         if name not in _KNOWN_OPTIONS:
-            is_typo = closest(name, _KNOWN_OPTIONS, cutoff=0.92) is not None
+            is_typo = near_miss(name, _KNOWN_OPTIONS) is not None
             help = suggest(name, _KNOWN_OPTIONS)
             yield SETTING.at((*path, name), f"the static policy has no option {quote(name)}", help, error_if(is_typo))
         elif not isinstance(value, str) or value not in (*TRUE, *FALSE):

@@ -34,6 +34,7 @@ FIELD = error(
 _CPU: FieldPath = ("spec", "cpu")
 _REQUIRED = ("reserved", "isolated")
 _PAGE_SIZES = ("2M", "1G", "64k", "32M", "512M", "16G")
+_OF_OTHER_PROCESSORS = ("1M", "16M", "2G")  # Linux has these on POWER and IBM Z, so a later operator may take them
 
 
 @check(on=PROFILE, rules=[CPUS, FIELD, cpu_lists.ABSENT, kubelet_checks.SETTING, beside_pooler.RULE])
@@ -99,7 +100,8 @@ def _pages(spec: Json) -> Iterator[Finding]:
             seen.add(entry)
     for where, size in sizes.items():
         if size not in (None, *_PAGE_SIZES):
-            yield FIELD.at(where, f"a profile has no page size {quote(size)}", suggest(str(size), _PAGE_SIZES))
+            message, help = f"a profile has no page size {quote(size)}", suggest(str(size), _PAGE_SIZES)
+            yield FIELD.at(where, message, help, error_if(size not in _OF_OTHER_PROCESSORS))
 
 
 def _hints(spec: Json) -> Iterator[Finding]:

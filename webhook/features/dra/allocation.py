@@ -12,7 +12,7 @@ from webhook.features.dra.cel.values import ATTRIBUTES, Field
 from webhook.features.dra.claims import Aim, Claim, Option, Request
 from webhook.features.dra.devices import Device, Stock
 from webhook.features.dra.matching import Matcher
-from webhook.fields import FieldPath, text_at, value_at
+from webhook.fields import FieldPath, Json, mappings_at, text_at, value_at
 from webhook.text import plural, quote, suggest
 
 MOST_DEVICES = 32  # AllocationResultsMaxSize
@@ -159,8 +159,17 @@ class Allocator:
         for path, constraint in self._claim.items("constraints"):
             name = text_at(constraint, "matchAttribute")
             options = [each for each in self._claim.named_by(constraint) if "/" not in each.name]
-            if "/" in name and (finding := self._constraint((*path, "matchAttribute"), name, options)):
+            is_derived = any(name == own.get("name") for option in options for own in self._derived_attributes(option))
+            if (
+                "/" in name
+                and not is_derived
+                and (finding := self._constraint((*path, "matchAttribute"), name, options))
+            ):
                 yield finding
+
+    def _derived_attributes(self, option: Option) -> list[Json]:
+        """From Kubernetes 1.37, a request may itself define an attribute."""
+        return mappings_at(value_at(self._claim.raw, option.path), "derivedAttributes")
 
     def _constraint(self, path: FieldPath, name: str, options: list[Option]) -> Finding | None:
         field = devices.field_of(ATTRIBUTES, name, "")

@@ -92,7 +92,8 @@ class _Reading(NamedTuple):
                 return None
             other = published.types[0]
             help = f"only {nvidia.NOUNS[other]} have it; their class is `{nvidia.CLASS_OF_TYPE[other]}`"
-            is_certain = self.type == "gpu"  # the other types are still gaining attributes
+            # Devices are still gaining attributes, but a whole GPU is no part of another.
+            is_certain = self.type == "gpu" and published.types == ("mig",)
             return Reason(f"{nvidia.NOUNS[self.type]} have no {name}", help, True, is_certain)
         if not self.driver and field.domain != nvidia.DRIVER:
             return None

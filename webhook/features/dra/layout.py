@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-from webhook.api.findings import Finding, error
+from webhook.api.findings import Finding, error, error_if
 from webhook.features.dra import nvidia
 from webhook.features.dra.claims import Claim, items_at, version_of
 from webhook.fields import FieldPath, Json, mapping_at, text_at, value_at
-from webhook.text import closest, quote, suggest
+from webhook.text import near_miss, quote, suggest
 
 INVALID = error(
     id="dra-invalid",
@@ -16,6 +16,7 @@ INVALID = error(
 )
 
 _OF_AN_OPTION = ("deviceClassName", "selectors", "allocationMode", "count", "adminAccess", "tolerations", "capacity")
+_MODES = ("All", "ExactCount")  # the API says that more may come
 _OF_A_REQUEST = ("name", "exactly", "firstAvailable")
 
 
@@ -41,7 +42,7 @@ def check(claim: Claim) -> Iterator[Finding]:
 def _misspelt(path: FieldPath, holder: object, known: Collection[str]) -> Iterator[Finding]:
     """Any other unknown field may be one of a later Kubernetes."""
     for key in holder if isinstance(holder, dict) else ():
-        if key not in known and (meant := closest(key, known, cutoff=0.8)):
+        if key not in known and (meant := near_miss(key, known)):
             yield INVALID.at((*path, key), f"unknown field {quote(key)}", f"did you mean {quote(meant)}?")
 
 
@@ -70,14 +71,22 @@ def _option(path: FieldPath, option: Json, what: str) -> Iterator[Finding]:
     yield from misspelt
     name, mode, count = text_at(option, "deviceClassName"), text_at(option, "allocationMode"), option.get("count")
     if not (name or misspelt):
-        yield INVALID.at(path, f"{what} has no `deviceClassName`", f"name a class, such as `{nvidia.DRIVER}`")
+        # A later Kubernetes may have a third block, beside `exactly` and `firstAvailable`.
+        blocks = [key for key, value in option.items() if key not in _OF_AN_OPTION and isinstance(value, dict | list)]
+        help, may_be_new = f"name a class, such as `{nvidia.DRIVER}`", bool(blocks) and path[-2] == "requests"
+        yield INVALID.at(path, f"{what} has no `deviceClassName`", help, error_if(not may_be_new))
     if "/" in name:
         meant = nvidia.CLASS_OF_TYPE["mig" if "/mig" in name else "gpu"] if name.startswith("nvidia.com/") else None
         help = f"did you mean {quote(meant)}?" if meant else "name a class that `kubectl get deviceclasses` lists"
         yield INVALID.at((*path, "deviceClassName"), f"{quote(name)} is a resource's name, and no class's", help)
-    if mode not in ("", "All", "ExactCount"):
+    if mode not in ("", *_MODES):
         help = "write `ExactCount` or `All`"
-        yield INVALID.at((*path, "allocationMode"), f"there is no `allocationMode` {quote(mode)}", help)
+        yield INVALID.at(
+            (*path, "allocationMode"),
+            f"there is no `allocationMode` {quote(mode)}",
+            help,
+            error_if(bool(near_miss(mode, _MODES))),
+        )
     if count and mode == "All":
         yield INVALID.at((*path, "count"), f"{what} has a `count` with `allocationMode: All`", "remove one of them")
     elif isinstance(count, str) or (isinstance(count, int | float) and (count < 0 or count % 1)):

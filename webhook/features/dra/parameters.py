@@ -4,29 +4,32 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from webhook.api.findings import Finding, Severity, error
+from webhook.api.findings import Finding, error, error_if
 from webhook.features.dra import nvidia
 from webhook.fields import FieldPath, Json, mapping_at, text_at
 from webhook.kube import quantity
-from webhook.text import closest, listing, quote, suggest
+from webhook.text import closest, listing, near_miss, quote, suggest
 
 _CONSEQUENCE = "The claim is allocated, and then the pod holds its device and stays in `ContainerCreating`."
 UNKNOWN_KEY = error(
     id="dra-config-unknown-key",
     summary="NVIDIA's DRA config has a key that the driver does not know",
-    why=f"The driver decodes its parameters strictly. {_CONSEQUENCE}",
+    why=f"The driver decodes its parameters strictly. {_CONSEQUENCE} A key that is neither a typo nor misplaced "
+    "is a warning, since a later driver may know it.",
     fix="correct or remove the key",
     in_fragments=True,
 )
 VALUE = error(
     id="dra-config-value",
     summary="NVIDIA's DRA config has a value that the driver refuses, or lacks one",
-    why=f"Kubernetes does not look inside `parameters`. {_CONSEQUENCE}",
+    why=f"Kubernetes does not look inside `parameters`. {_CONSEQUENCE} A kind, version or choice that "
+    "another release of the driver may know is a warning.",
     fix="correct the value",
 )
 
 GROUP = "resource.nvidia.com"
 API_VERSION = f"{GROUP}/v1beta1"
+_OF_ANOTHER_RELEASE = re.compile(r"(?:gpu\.|resource\.)+nvidia\.com/v[0-9]+(?:(?:alpha|beta)[0-9]+)?")
 
 
 class Leaf(NamedTuple):
@@ -91,16 +94,21 @@ KINDS = {
 def check(path: FieldPath, parameters: Json) -> Iterator[Finding]:
     version, kind = text_at(parameters, "apiVersion"), text_at(parameters, "kind")
     if version != API_VERSION:
-        is_later = bool(re.fullmatch(rf"{GROUP}/v(?:1|1beta[2-9]|[2-9]\w*)", version))
         message = f"the driver knows no `apiVersion` {quote(version)}" if version else "there is no `apiVersion`"
-        severity = Severity.WARNING if is_later else None
+        severity = error_if(not _OF_ANOTHER_RELEASE.fullmatch(version))
         yield VALUE.at((*path, "apiVersion"), message, f"write `apiVersion: {API_VERSION}`", severity)
     elif kind not in KINDS:
         message = f"the driver knows no `kind` {quote(kind)}" if kind else "there is no `kind`"
-        yield VALUE.at((*path, "kind"), message, suggest(kind, KINDS))
+        yield VALUE.at(
+            (*path, "kind"), message, suggest(kind, KINDS), error_if(not kind or bool(near_miss(kind, KINDS)))
+        )
     else:
         root = {"apiVersion": _TEXT, "kind": _TEXT, **KINDS[kind].schema}
-        yield from _mapping(path, parameters, root, quote(kind), root)
+        # The driver decodes a MIG device's `mpsConfig`, and under another strategy never looks at its values.
+        is_unread = kind == "MigDeviceConfig" and text_at(parameters, "sharing", "strategy") == "TimeSlicing"
+        for finding in _mapping(path, parameters, root, quote(kind), root):
+            is_harmless = is_unread and finding.rule == VALUE.id and "mpsConfig" in finding.path[:-1]
+            yield finding.as_warning() if is_harmless else finding
         yield from _other_block((*path, "sharing"), mapping_at(parameters, "sharing")) if kind == "GpuConfig" else ()
 
 
@@ -112,14 +120,17 @@ def _mapping(path: FieldPath, holder: Json, schema: Schema, what: str, root: Sch
             absent = [name for name in absent if not closest(key, [name])]  # one mistake, not two
             home = _home_of(key, root)
             help = f"it belongs in {quote(home)}" if home else suggest(key, list(schema), "known keys")
-            yield UNKNOWN_KEY.at(own, f"unknown key {quote(key)} in {what}", help)
+            is_known = any(_home_of(key, kind.schema) for kind in KINDS.values())
+            is_mistake = bool(home or is_known or near_miss(key, schema))
+            yield UNKNOWN_KEY.at(own, f"unknown key {quote(key)} in {what}", help, error_if(is_mistake))
         elif value is None or key in absent:
             continue
         elif isinstance(expected, Leaf):
             if not expected.accepts(value):
                 meant = closest(str(value), expected.choices) if expected.choices else None
                 message = f"{quote(key)} must be {expected.expected}, but is {quote(value)}"
-                yield VALUE.at(own, message, meant and f"did you mean {quote(meant)}?")
+                may_be_new = expected.choices and isinstance(value, str) and not near_miss(value, expected.choices)
+                yield VALUE.at(own, message, meant and f"did you mean {quote(meant)}?", error_if(not may_be_new))
         elif isinstance(value, dict):
             yield from _mapping(own, value, expected, quote(key), root)
         else:

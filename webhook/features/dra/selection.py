@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from webhook.api.findings import Cause, Finding, Help, error, error_if
-from webhook.features.dra import hopeless
+from webhook.features.dra import hopeless, nvidia
 from webhook.features.dra.cel import clauses, selectors, values
 from webhook.features.dra.cel.selectors import Refusal, Selector
 from webhook.features.dra.cel.values import Field
@@ -38,7 +38,9 @@ NO_MATCH = error(
 def refused(expressions: Iterable[Expression], matcher: Matcher) -> Iterator[Finding]:
     for path, text in expressions:
         if isinstance(refusal := matcher.compiled(text), Refusal):
-            yield INVALID.at(path, f"the API server refuses this selector: {refusal.problem}", refusal.help)
+            is_misplaced = any(field.name == refusal.new_field for field in nvidia.FIELDS)
+            message = f"the API server refuses this selector: {refusal.problem}"
+            yield INVALID.at(path, message, refusal.help, error_if(is_misplaced or not refusal.new_field))
 
 
 def on_any_hardware(expressions: Iterable[Expression], aim: Aim, matcher: Matcher, cause: Cause) -> Finding | None:

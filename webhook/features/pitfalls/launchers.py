@@ -25,7 +25,7 @@ PARALLELISM = warning(
 SHARED_MEMORY = warning(
     id="gpu-shared-memory",
     summary="Several processes on several GPUs have the default `/dev/shm`",
-    why="NCCL and PyTorch pass data through `/dev/shm`, which has 64 MiB. They then fail with a bus error or "
+    why="NCCL and PyTorch pass data through `/dev/shm`, which has 64 MiB. They may then fail with a bus error or "
     "`No space left on device`. It takes a sign of several processes, such as `torchrun` or tensor parallelism.",
     fix="mount an `emptyDir` with `medium: Memory` at `/dev/shm`",
 )

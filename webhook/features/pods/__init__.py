@@ -11,6 +11,7 @@ FEATURE = Feature(
         misplaced_fields.check_annotations,
         misplaced_fields.check_workload,
         resources.check_amounts,
+        resources.check_template,
         resources.check_offers,
     ],
     summaries=[resources.most_offered],

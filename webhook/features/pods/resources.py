@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from webhook.api.builtin import NODE, POD
+from webhook.api.builtin import NODE, POD, WORKLOAD, Workload, limit_range
 from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
@@ -32,7 +32,8 @@ NAME = error(
 REQUEST = error(
     id="resource-request-limit",
     summary="An accelerator or pool request has no equal limit",
-    why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine.",
+    why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine. "
+    "A LimitRange's default can be the limit of a pod, but not of a workload's template.",
     fix="put the amount under `limits`",
 )
 NOT_OFFERED = warning(
@@ -60,11 +61,35 @@ def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
         for name, request in container.resources.requests.items():
             if name not in hardware or (name in limits and quantity.whole(limits[name]) is None):
                 continue
-            if name not in limits or quantity.whole(request) != quantity.whole(limits[name]):
-                but = f"its limit is {quote(limits[name])}" if name in limits else "has no limit for it"
-                message = f"container {quote(container.name)} requests {quote(request)} of {quote(name)}, but {but}"
-                finding = REQUEST.at((*path, "resources", "requests", name), message)
-                yield replace(finding, in_fragments=name in limits, other_paths=[(*path, "resources", "limits", name)])
+            if name in limits and quantity.whole(request) == quantity.whole(limits[name]):
+                continue
+            if name in limits or not _may_get_its_limit(name, request, pod, context):
+                yield _unequal(path, container, name)
+
+
+@check(on=WORKLOAD, rules=[REQUEST])
+def check_template(workload: Workload, context: Context) -> Iterator[Finding]:
+    """The API server validates a template of its own kinds as it is written, before any LimitRange."""
+    for path, container in workload.pod.all_containers() if workload.path else ():
+        for name, request in container.resources.requests.items():
+            is_unlimited = name in context.resources and name not in container.resources.limits
+            if is_unlimited and _may_get_its_limit(name, request, workload.pod, context):
+                yield _unequal(path, container, name).under(workload.path)
+
+
+def _may_get_its_limit(name: str, request: Quantity, pod: Pod, context: Context) -> bool:
+    defaults = limit_range(context, pod.namespace)
+    if defaults is None:
+        return True
+    return name in defaults.container and defaults.container[name].default_limit == quantity.parse(request)
+
+
+def _unequal(path: FieldPath, container: Container, name: str) -> Finding:
+    limits, request = container.resources.limits, container.resources.requests[name]
+    but = f"its limit is {quote(limits[name])}" if name in limits else "has no limit for it"
+    message = f"container {quote(container.name)} requests {quote(request)} of {quote(name)}, but {but}"
+    finding = REQUEST.at((*path, "resources", "requests", name), message)
+    return replace(finding, in_fragments=name in limits, other_paths=[(*path, "resources", "limits", name)])
 
 
 def _amount(path: FieldPath, container: Container, name: str, written: Quantity, family: Resources) -> Finding:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from webhook.features.dra.cel import clauses, library, tree, values
 from webhook.features.dra.cel.tree import Node, Unknown
 from webhook.features.dra.cel.values import ATTRIBUTES, CAPACITY, Field, Value
-from webhook.text import did_you_mean, quote, shorten
+from webhook.text import did_you_mean, near_miss, quote, shorten
 
 _DEVICE_FIELDS = ("device.driver", "device.attributes", "device.capacity")
 # Kubernetes knows these names, or does behind a gate.
@@ -28,6 +28,7 @@ class Refusal(NamedTuple):
 
     problem: str
     help: str | None = None
+    new_field: str = ""  # of `device`, which a later Kubernetes may have
 
 
 class Failure(NamedTuple):
@@ -117,7 +118,10 @@ def _undeclared(nodes: list[Node]) -> Refusal | None:
         raise Unknown
     for name in names:
         if name.startswith("device."):
-            return Refusal(f"there is no {quote(name)}", did_you_mean(name, _DEVICE_FIELDS, "a device has"))
+            field = name.split(".")[1]
+            is_typo = near_miss(field, (known.partition(".")[2] for known in _DEVICE_FIELDS))
+            help = did_you_mean(name, _DEVICE_FIELDS, "a device has")
+            return Refusal(f"there is no {quote(name)}", help, "" if is_typo else field)
         return Refusal(f"{quote(name)} is not defined", "the only variable is `device`, and text needs quotes")
     return None
 

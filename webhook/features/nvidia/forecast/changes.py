@@ -90,7 +90,7 @@ def between(before: Context, after: Context, names: Iterable[str] | None = None)
 
 # These fields of the ClusterPolicy are in the operands' pod templates.
 _STARTS_MANAGER = ("mig_manager", "mig_config_map")
-_ROLLS_PLUGIN = ("mig_strategy", "sharing_config_map", "sharing_default", "plugin_env")
+_ROLLS_PLUGIN = ("mig_strategy", "imposed_strategy", "sharing_config_map", "sharing_default", "plugin_env")
 
 
 def _differ(before: Context, after: Context, fields: tuple[str, ...]) -> bool:

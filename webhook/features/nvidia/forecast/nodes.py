@@ -14,7 +14,7 @@ from webhook.features.nvidia.mig.gpus import Gpu
 from webhook.features.nvidia.operator.hardware import Hardware
 from webhook.features.nvidia.operator.names import GPU
 from webhook.features.nvidia.operator.policy import policy_of
-from webhook.features.nvidia.sharing import grammar, overrides
+from webhook.features.nvidia.sharing import grammar, overrides, strategy
 from webhook.features.nvidia.sharing import selection as sharing_selection
 
 _MOST_GPUS = 64
@@ -177,23 +177,22 @@ def _count(hardware: Hardware, context: Context) -> int | None:
 
 
 def plugin_of(hardware: Hardware, context: Context) -> Plugin | None:
+    """None if another program offers the GPUs, or labels and configs do not tell."""
     policy = policy_of(context)
+    running = strategy.of(hardware, policy, context)
     if policy is None:
         is_shared = hardware.sharing_config or hardware.sharing_strategy not in ("", "none")
-        return None if is_shared or not hardware.mig_strategy else Plugin(hardware.mig_strategy)
-    if not policy.device_plugin:  # another one offers the GPUs
+        return Plugin(running.name) if running and not is_shared else None
+    if not strategy.runs_plugin(hardware, policy):
         return None
-    strategy = policy.plugin_env.get("MIG_STRATEGY", policy.mig_strategy)
-    key = hardware.sharing_config or policy.sharing_default
+    name, key = running.name if running else "none", hardware.sharing_config or policy.sharing_default
     if not key or not policy.sharing_config_map:
-        return Plugin(strategy or "none")
+        return Plugin(name)
     if (config_map := sharing_selection.config_map_of(policy, context)) is None:
         return None
     config = config_map.read(key, grammar.GRAMMAR) if key in config_map.data else None
     if config is None or config.model is None or overrides.is_refused(config, policy):
-        return Plugin(strategy or "none", is_refused=True)
-    own, method = config.model.flags.get("migStrategy"), config.model.method
-    strategy = strategy or (own.text if own else "none")
-    if method is None:
-        return Plugin(strategy)
-    return Plugin(strategy, method.name, tuple((each.name, each.replicas) for each in method.resources), method.rename)
+        return Plugin(name, is_refused=True)
+    if (method := config.model.method) is None:
+        return Plugin(name)
+    return Plugin(name, method.name, tuple((each.name, each.replicas) for each in method.resources), method.rename)

@@ -13,6 +13,7 @@ from webhook.features.nvidia.mig import gpus, selection
 from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
 from webhook.features.nvidia.operator.names import GPUS, MIG_PREFIX
 from webhook.features.nvidia.operator.policy import policy_of
+from webhook.features.nvidia.sharing import strategy
 from webhook.features.pods.resources import NOT_OFFERED, most_offered
 from webhook.kube.pods import Pod
 from webhook.text import quote, suggest
@@ -45,7 +46,7 @@ def _coming(hardware: Hardware, offers: Offers | None, context: Context) -> dict
 def made_by_any_config(context: Context) -> set[str] | None:
     """For when no node is known. None unless the ClusterPolicy names a ConfigMap that we have."""
     policy = policy_of(context)
-    if policy is None or policy.mig_strategy != "mixed" or context.derived(most) is not None:
+    if context.derived(strategy.everywhere) != "mixed" or context.derived(most) is not None:
         return None
     config = selection.config_of(selection.config_map_of(policy, context))
     if config is None or config.model is None or config.refused or not config.sound:

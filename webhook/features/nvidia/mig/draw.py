@@ -14,7 +14,7 @@ from webhook.features.nvidia.mig.entries import Entry
 from webhook.features.nvidia.mig.fit import Layout
 from webhook.features.nvidia.mig.gpus import Catalog, Gpu
 from webhook.features.nvidia.mig.grammar import KEY, NamedConfig
-from webhook.features.nvidia.operator.hardware import Hardware
+from webhook.features.nvidia.operator.hardware import UNLABELLED, Hardware
 from webhook.features.nvidia.operator.names import GPU
 from webhook.text import listing, plural, printable
 
@@ -61,7 +61,7 @@ def _totals_of_listed(name: str, entries: list[Entry], context: Context, only: l
         return
     listed = [entry.devices for entry in _reaching(entries, gpu)]
     indices = {index for devices in listed for index in devices or ()}
-    hardware = Hardware(name, "", gpu.products[0], len(indices), True, "", "", None)
+    hardware = UNLABELLED._replace(mig_config=name, product=gpu.products[0], gpu_count=len(indices), mig_capable=True)
     if None not in listed and indices == set(range(len(indices))) and (cards := forecast.cards_of(hardware, context)):
         yield from _totals(cards)
 

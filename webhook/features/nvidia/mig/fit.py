@@ -12,11 +12,12 @@ from typing import NamedTuple
 from webhook.features.nvidia.mig import profiles
 from webhook.features.nvidia.mig.gpus import Gpu
 from webhook.features.nvidia.mig.profiles import Profile
-from webhook.text import closest, listing, quote
+from webhook.text import closest, listing, near_miss, quote
 
 Layout = tuple[tuple[Profile, int], ...]
 
 _MOST_ALTERNATIVES = 5000
+_SUFFIXES = ("+me", "-me", "+me.all", "+gfx")
 
 
 class Misfit(NamedTuple):
@@ -24,6 +25,12 @@ class Misfit(NamedTuple):
     profile: Profile
     reason: str
     foreign: bool = False  # the GPU has no such profile at all
+
+    @property
+    def may_be_new(self) -> bool:
+        """Drivers add suffixes to the sizes that a card has, such as `+gfx` and `-me`."""
+        suffix, size = self.profile.suffix, self.profile._replace(suffix="").instance
+        return self.foreign and bool(suffix) and size in self.gpu.shapes and not near_miss(suffix, _SUFFIXES)
 
 
 def instances(layout: Layout) -> Counter[str]:

@@ -107,7 +107,7 @@ def _misfit(config: Config[Configs], what: str, entry: Entry, problem: Misfit, g
     else:
         message = f"{fit.layout_text(entry.layout)} in {what} does not fit the {gpu.name}, which {problem.reason}"
     rule = WRONG_GPU if problem.foreign else CAPACITY
-    certain = any(each.verified for each in gpus)
+    certain = any(each.verified for each in gpus) and not problem.may_be_new
     help = partial(fit.advice, problem, entry.layout)
     return config.at(rule, entry.starts[problem.profile], message, help, error_if(certain))
 

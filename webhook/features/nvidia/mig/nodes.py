@@ -15,7 +15,7 @@ UNUSABLE = error(
     id="mig-config-unusable",
     summary="A node selects a MIG config that it cannot use",
     why="The config does not parse, or its profiles are not those of the card in the node's `nvidia.com/gpu.product` "
-    "label. mig-manager stops the node's GPU clients for the attempt, and may wipe the card.",
+    "label. For the wrong profiles, mig-manager stops the node's GPU clients and may wipe the card.",
     fix="select a config written for this card",
 )
 STRATEGY = error(
@@ -69,7 +69,7 @@ def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu],
             continue
         text = f"but its {misfit.gpu.name} {misfit.reason}"
         gpu_exists = count is not None or entry.devices is None or 0 in entry.devices
-        certain = misfit.gpu.verified and gpu_exists
+        certain = misfit.gpu.verified and gpu_exists and not misfit.may_be_new
         if misfit.foreign and count is not None and _is_for_two_models(entries, cards, count):
             text += ", unless that entry is for a second model, which the node's labels do not show"
             certain = False

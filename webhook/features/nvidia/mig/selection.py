@@ -13,9 +13,9 @@ from webhook.features.nvidia.mig.gpus import Catalog
 from webhook.features.nvidia.mig.grammar import FORMAT, KEY, Configs
 from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.hardware import MIG_LABEL, Hardware
-from webhook.features.nvidia.operator.policy import ClusterPolicy
+from webhook.features.nvidia.operator.policy import STRATEGY_PATH, ClusterPolicy
 from webhook.features.nvidia.operator.references import Problem
-from webhook.fields import FieldPath
+from webhook.fields import FieldPath, path_text
 from webhook.text import listing, quote, suggest
 
 MISSING = error(
@@ -41,7 +41,6 @@ RULES = (MISSING, nodes.UNUSABLE, nodes.STRATEGY, nodes.UNCOVERED)
 
 DEFAULT_CONFIG_MAP = "default-mig-parted-config"
 NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
-_STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
 
 
 def custom_name(policy: ClusterPolicy | None) -> str:
@@ -108,7 +107,7 @@ def selections(
             continue
         labels = Group(NODE, names, ("metadata", "labels", MIG_LABEL))
         places = partial(_places, labels, policy, config_map, hardware.mig_config)
-        for problem in _problems(policy, config_map, hardware, gpus.catalog(context)):
+        for problem in _problems(policy, config_map, hardware, context):
             yield problem.as_mistake(f"MIG config {quote(hardware.mig_config)}", places)
 
 
@@ -118,8 +117,8 @@ def _places(
     places: list[Place | Group] = [labels]
     if config_map:
         places.append(_in_config(config_map, name, problem))
-    if policy and problem.rule is nodes.STRATEGY:
-        places.insert(0, references.in_policy(policy, _STRATEGY_PATH))
+    if policy and policy.imposed_strategy and problem.rule is nodes.STRATEGY:
+        places.insert(0, references.in_policy(policy, policy.strategy_path))
     elif policy:
         places.append(references.in_policy(policy, NAME_PATH))
     return places
@@ -137,16 +136,32 @@ def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> Place:
 
 
 def _problems(
-    policy: ClusterPolicy | None, config_map: ConfigMap | None, hardware: Hardware, catalog: Catalog
+    policy: ClusterPolicy | None, config_map: ConfigMap | None, hardware: Hardware, context: Context
 ) -> list[Problem]:
-    strategy = (policy and policy.mig_strategy) or hardware.mig_strategy
+    from webhook.features.nvidia.sharing import strategy as strategies  # that feature imports this module
+
+    running, catalog = strategies.of(hardware, policy, context), gpus.catalog(context)
+    strategy = running.name if running else ""
     if config_map:
         found = _with_custom(config_map, hardware, strategy, catalog)
     elif custom_name(policy):  # it is missing or unknown
         found = []
     else:
         found = _with_stock(hardware, strategy, catalog, has_policy=policy is not None)
-    return found if policy else list(map(_as_guess, found))
+    if policy is None:
+        return list(map(_as_guess, found))
+    is_certain = running is not None and running.is_certain
+    return [
+        _of_strategy(problem, policy, is_certain) if problem.rule is nodes.STRATEGY else problem for problem in found
+    ]
+
+
+def _of_strategy(problem: Problem, policy: ClusterPolicy, is_certain: bool) -> Problem:
+    if policy.strategy_path != STRATEGY_PATH:  # the rule's own advice would change nothing
+        problem = problem._replace(
+            help=problem.help or f"set `mixed` in `{path_text(policy.strategy_path)}`, or use one profile on all GPUs"
+        )
+    return problem if is_certain else _as_guess(problem)
 
 
 def _as_guess(problem: Problem) -> Problem:

@@ -26,6 +26,8 @@ class Hardware(NamedTuple):
     mig_strategy: str
     sharing_strategy: str
     compute_capability: tuple[int, int] | None
+    declines_plugin: bool  # a label keeps the operator's device plugin off it
+    workload: str  # containers, or a sort of virtual machine
 
     @classmethod
     def of(cls, node: Node) -> "Hardware":
@@ -35,6 +37,7 @@ class Hardware(NamedTuple):
             return sys.intern(labels.get(DOMAIN + name, ""))
 
         major, minor = quantity.whole(label("gpu.compute.major")), quantity.whole(label("gpu.compute.minor"))
+        plugin = label("gpu.deploy.device-plugin")  # the operator itself pauses it for a MIG change or an upgrade
         hardware = cls(
             label("mig.config"),
             label("device-plugin.config"),
@@ -44,8 +47,13 @@ class Hardware(NamedTuple):
             label("mig.strategy"),
             label("gpu.sharing-strategy"),
             None if major is None or minor is None else (major, minor),
+            label("gpu.deploy.operands") == "false" or not (plugin in ("", "true") or plugin.startswith("paused-")),
+            label("gpu.workload.config"),
         )
         return shared(hardware)
+
+
+UNLABELLED = Hardware.of(Node.of({}))
 
 
 def label_changes(label: str) -> str:

@@ -20,7 +20,14 @@ NOT_CREATED = warning(
 
 VALUES = Topic[Release](name="GPU Operator values")
 _WITH_CONFIG = ("migManager", "devicePlugin")
-_COPIED = ("mig", "cdi", "toolkit", "operator", *_WITH_CONFIG)  # into the ClusterPolicy, under the same names
+_COPIED = (
+    "mig",
+    "cdi",
+    "toolkit",
+    "operator",
+    "sandboxWorkloads",
+    *_WITH_CONFIG,
+)  # into the ClusterPolicy, under the same names
 _TYPICAL = {"driver", "toolkit", "gfd", "dcgmExporter", "mig", "cdi"}
 
 
@@ -54,8 +61,6 @@ def _is_created(config: Json, release: Release) -> bool:
 
 def _spec(release: Release) -> Json:
     spec = {name: dict(mapping_at(release.values, name)) for name in _COPIED}
-    if spec["cdi"].get("enabled") is False:  # the chart then leaves this out
-        spec["cdi"].pop("nriPluginEnabled", None)
     if release.is_whole:
         spec["mig"].setdefault("strategy", "single")
     else:

@@ -1,24 +1,31 @@
 """The ClusterPolicy, and the namespaces in which the operator runs."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.features.nvidia.operator.settings import OperatorSettings
-from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.yamlkit.scalars import key_text
+
+STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
+_STRATEGY_FLAG = re.compile(r"-mig-strategy[= ](\w+)")
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterPolicy:
     name: str
     namespace: str  # the operator's, from the status
-    mig_strategy: str
+    mig_strategy: str  # as written; `sharing/strategy.py` says which one a node runs
+    imposed_strategy: str  # on every plugin, whatever its config says
+    strategy_path: FieldPath  # the field that imposes it
     mig_manager: bool
     mig_config_map: str
     mig_default: str
     device_plugin: bool
+    default_workload: str  # empty unless nodes may run virtual machines
     sharing_config_map: str
     sharing_default: str
     runtime_class: str
@@ -34,14 +41,21 @@ class ClusterPolicy:
         mig_default = dig(spec, "migManager", "config", "default")
         plugin_enabled = dig(spec, "devicePlugin", "enabled") is not False
         cdi = dig(spec, "cdi", "enabled")
+        imposed, path = _imposed_strategy(spec)
+        sandboxes = mapping_at(spec, "sandboxWorkloads")
         return cls(
             name=text_at(raw, "metadata", "name"),
             namespace=text_at(raw, "status", "namespace"),
             mig_strategy=text_at(spec, "mig", "strategy"),
+            imposed_strategy=imposed,
+            strategy_path=path,
             mig_manager=dig(spec, "migManager", "enabled") is not False,
             mig_config_map=text_at(spec, "migManager", "config", "name"),
             mig_default=mig_default if isinstance(mig_default, str) else "all-disabled",
             device_plugin=plugin_enabled,
+            default_workload=(text_at(sandboxes, "defaultWorkload") or "container")
+            if sandboxes.get("enabled") is True
+            else "",
             sharing_config_map=text_at(spec, "devicePlugin", "config", "name") if plugin_enabled else "",
             sharing_default=text_at(spec, "devicePlugin", "config", "default"),
             runtime_class=text_at(spec, "operator", "runtimeClass") or "nvidia",
@@ -55,6 +69,16 @@ class ClusterPolicy:
     def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
         """A file has no status."""
         return replace(self, namespace=self.namespace or earlier.namespace)
+
+
+def _imposed_strategy(spec: Json) -> tuple[str, FieldPath]:
+    """The operator turns `mig.strategy` into a variable, which `devicePlugin.env` replaces and an argument beats."""
+    arguments = dig(spec, "devicePlugin", "args")
+    if isinstance(arguments, list) and (flag := _STRATEGY_FLAG.search(" ".join(map(str, arguments)))):
+        return flag[1], ("spec", "devicePlugin", "args")
+    if "MIG_STRATEGY" in (variables := _variables(spec, "devicePlugin")):
+        return variables["MIG_STRATEGY"], ("spec", "devicePlugin", "env")
+    return text_at(spec, "mig", "strategy"), STRATEGY_PATH
 
 
 def _variables(spec: Json, operand: str) -> dict[str, str]:

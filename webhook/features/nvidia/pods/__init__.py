@@ -7,6 +7,7 @@ from webhook.features.nvidia.operator.hardware import gpu_runtimes
 from webhook.features.nvidia.operator.names import GPUS
 from webhook.features.nvidia.pods import annotations, checks, classes, facts, gpu_pods, mutate, resource_names, trial
 from webhook.features.nvidia.pods.settings import GpuSettings
+from webhook.features.nvidia.sharing import strategy
 
 FEATURE = Feature(
     settings=GpuSettings,
@@ -24,7 +25,7 @@ FEATURE = Feature(
     patchers=[Patcher(mutate.hide_from_debuggers, on=DEBUGGING, when='{{ include "hwadmit.cel.underOurClass" . }}')],
     injected_env=[gpu_pods.NO_GPUS],
     system_pods=SystemPods.SPARED,
-    summaries=[classes.addable, checks.limited_to_one, gpu_runtimes],
+    summaries=[classes.addable, checks.limited_to_one, gpu_runtimes, strategy.everywhere],
     published=[facts.PUBLISHED],
     trial_pods=[trial.TRIAL_POD],
 )

@@ -10,7 +10,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.nvidia.mig import gpus, profiles
 from webhook.features.nvidia.operator import names
-from webhook.features.nvidia.operator.policy import policy_of
+from webhook.features.nvidia.sharing.strategy import everywhere
 from webhook.features.pods.resources import NOT_OFFERED, most_offered, supply_of
 from webhook.fields import FieldPath
 from webhook.kube.metadata import is_resource_name
@@ -51,8 +51,7 @@ def _name_finding(resource: str, path: FieldPath, context: Context) -> Finding |
     if resource in offers or plain == names.GPU:
         return None
     known = gpus.catalog(context).resources
-    policy = policy_of(context)
-    strategy = policy.mig_strategy if policy else ""
+    strategy = context.derived(everywhere)
     if plain in known and strategy in ("single", "none"):
         message = f"no node offers {quote(resource)} under the MIG strategy `{strategy}`"
         return RESOURCE_NAME.at(path, message, f"request `{names.GPU}`, or set the strategy `mixed`")

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from webhook.api import grammar
 from webhook.api.configs import ConfigMap
-from webhook.api.findings import error, warning
+from webhook.api.findings import Severity, error, warning
 from webhook.api.formats import ConfigFormat, Signs
 from webhook.api.grammar import Field, Grammar, Reader
 from webhook.features.nvidia.sharing import methods
 from webhook.features.nvidia.sharing.methods import NO_EFFECT, Method
-from webhook.text import quote, suggest
+from webhook.text import near_miss, quote, suggest
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Damage
 from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
@@ -51,7 +51,8 @@ MISSING_KEY = error(
 VALUE = error(
     id="sharing-value",
     summary="A device plugin setting has an unknown value",
-    why=f"The version, and the strategies under `flags`, come from fixed lists. {_NO_PLUGIN}",
+    why=f"The version, and the strategies under `flags`, come from fixed lists. {_NO_PLUGIN} A value that a "
+    "later plugin may know is a warning.",
     fix="use one of the values that the finding lists",
 )
 
@@ -177,6 +178,11 @@ def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, 
     return [(proper[name.lower()], spellings[name]) for name in sorted(spellings) if name.lower() in proper]
 
 
+def is_surely_no_choice(flag: str, value: str) -> bool:
+    """The plugin has had these two lists since 2020, and is still adding to the others."""
+    return flag in ("migStrategy", "deviceIDStrategy") or near_miss(value, CHOICES[flag]) is not None
+
+
 def _version(reader: Reader, node: YamlNode) -> None:
     if not isinstance(node, YamlScalar) or " " in node.text:
         reader.wrong_type(node, "`version`", "`v1`")
@@ -234,7 +240,9 @@ def _flag(reader: Reader, name: str, node: YamlNode) -> None:
         methods.boolean(reader, name, node)
     elif name == "channelIDs":
         if not isinstance(node, YamlSequence) or any(yamltree.scalar(item) != 0 for item in node.items):
-            reader.report(VALUE, node.start, "`channelIDs` can only be `[]` or `[0]`", "write `[0]`")
+            reader.report(
+                VALUE, node.start, "`channelIDs` can only be `[]` or `[0]`", "write `[0]`", severity=Severity.WARNING
+            )
     elif name == "sleepInterval":
         if type(value) not in (int, float) and not (isinstance(value, str) and _DURATION.fullmatch(value)):
             help = "write it like `60s`, `5m` or `1h30m`"

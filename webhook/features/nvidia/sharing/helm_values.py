@@ -7,15 +7,15 @@ from webhook.api.checks import check
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.derived import Chart, Derived, Release
-from webhook.api.findings import Cause, Finding, error
+from webhook.api.findings import Cause, Finding, error, error_if
 from webhook.api.formats import Formats
 from webhook.api.kinds import Topic
 from webhook.features.nvidia.operator.hardware import fleet
 from webhook.features.nvidia.operator.policy import policy_of
-from webhook.features.nvidia.sharing.grammar import CHOICES, FORMAT, VALUE
+from webhook.features.nvidia.sharing.grammar import CHOICES, FORMAT, VALUE, is_surely_no_choice
 from webhook.features.nvidia.sharing.selection import MISSING
 from webhook.fields import Json, mapping_at, text_at
-from webhook.text import listing, quote, suggest
+from webhook.text import listing, near_miss, quote, suggest
 
 REFUSED = error(
     id="values-plugin-refused",
@@ -45,7 +45,8 @@ def check_values(release: Release, context: Context) -> Iterator[Finding]:
     for flag in ("migStrategy", "deviceListStrategy", "deviceIDStrategy"):
         for value in filter(None, text_at(release.values, flag).split(",")):
             if value.strip() not in CHOICES[flag]:
-                yield VALUE.at((flag,), f"`{flag}` cannot be {quote(value)}", suggest(value, CHOICES[flag]))
+                severity = error_if(is_surely_no_choice(flag, value))
+                yield VALUE.at((flag,), f"`{flag}` cannot be {quote(value)}", suggest(value, CHOICES[flag]), severity)
     config = mapping_at(release.values, "config")
     name, own = text_at(config, "name"), mapping_at(config, "map")
     if name and own:
@@ -68,7 +69,7 @@ def _has_default(config: Json, own: Json) -> bool:
     return (
         bool(config.get("default"))
         or not isinstance(fallbacks, list)
-        or any(finds_one.get(str(each)) for each in fallbacks)
+        or any(finds_one.get(str(each), not near_miss(str(each), finds_one)) for each in fallbacks)
     )
 
 

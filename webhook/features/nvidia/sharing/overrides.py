@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.api.configs import Config
-from webhook.api.findings import Cause, Finding, Severity, error_if
+from webhook.api.findings import Cause, Finding, Severity, error_if, has_error
 from webhook.features.nvidia.operator import names
 from webhook.features.nvidia.operator.policy import ClusterPolicy
 from webhook.features.nvidia.sharing import grammar, methods
@@ -27,12 +27,11 @@ def _imposed(policy: ClusterPolicy | None) -> dict[str, str]:
     stock = {flag: value for flag, (_, value) in _VARIABLES.items()}
     stock |= {} if policy.cdi is False else {"deviceListStrategy": _CDI_LIST_STRATEGY}
     imposed = {flag: policy.plugin_env.get(variable, stock[flag]) for flag, (variable, _) in _VARIABLES.items()}
-    strategy = policy.plugin_env.get("MIG_STRATEGY", policy.mig_strategy)
-    return imposed | ({"migStrategy": strategy} if strategy else {})
+    return imposed | ({"migStrategy": policy.imposed_strategy} if policy.imposed_strategy else {})
 
 
 def is_refused(config: Config[PluginConfig], policy: ClusterPolicy) -> bool:
-    return config.refused or any(_bad_choices(config, _imposed(policy)))
+    return config.refused or has_error(list(_bad_choices(config, _imposed(policy))))
 
 
 def check(config: Config[PluginConfig], policy: ClusterPolicy | None) -> Iterator[Finding]:
@@ -58,7 +57,8 @@ def _bad_choices(config: Config[PluginConfig], imposed: dict[str, str]) -> Itera
         for item in flag.items if name in grammar.CHOICES and name not in imposed else ():
             if item.text not in grammar.CHOICES[name]:
                 help = suggest(item.text, grammar.CHOICES[name])
-                yield config.at(grammar.VALUE, item.start, f"`{name}` cannot be {quote(item.text)}", help)
+                severity = error_if(grammar.is_surely_no_choice(name, item.text))
+                yield config.at(grammar.VALUE, item.start, f"`{name}` cannot be {quote(item.text)}", help, severity)
 
 
 def _is_harmless(name: str, written: str, imposed: str) -> bool:
@@ -70,7 +70,7 @@ def _is_harmless(name: str, written: str, imposed: str) -> bool:
 def _against_strategy(config: Config[PluginConfig], strategy: str, policy: ClusterPolicy | None) -> Iterator[Finding]:
     method = config.model and config.model.method
     if method and method.name == "mps" and strategy == "mixed":
-        severity = error_if(bool(policy and policy.mig_strategy))
+        severity = error_if(bool(policy and policy.imposed_strategy))
         message = "the device plugin refuses `mps` under the MIG strategy `mixed`"
         help = "use time-slicing, or another strategy"
         yield config.at(methods.MPS_WITH_MIG, method.start, message, help, severity, Cause.DISAGREEMENT)

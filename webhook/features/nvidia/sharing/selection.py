@@ -13,7 +13,7 @@ from webhook.features.nvidia.operator import references
 from webhook.features.nvidia.operator.hardware import MIG_LABEL, SHARING_LABEL, Hardware
 from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.features.nvidia.operator.references import Problem
-from webhook.features.nvidia.sharing import grammar, methods, overrides
+from webhook.features.nvidia.sharing import grammar, methods, overrides, strategy
 from webhook.features.nvidia.sharing.methods import Method
 from webhook.fields import FieldPath
 from webhook.text import quote, suggest
@@ -43,7 +43,7 @@ def method_of(hardware: Hardware, context: Context) -> Method | None:
     policy = policy_of(context)
     config_map = policy and config_map_of(policy, context)
     key = hardware.sharing_config or (policy.sharing_default if policy else "")
-    if not config_map or key not in config_map.data:
+    if not config_map or key not in config_map.data or not strategy.runs_plugin(hardware, policy):
         return None
     model = config_map.read(key, grammar.GRAMMAR).model
     return model.method if model else None
@@ -95,12 +95,13 @@ def _problem(
         return Problem(MISSING, "which the plugin cannot read", _MEND, cause=Cause.UNUSABLE, repeats=repeats)
     model = config_map.read(key, grammar.GRAMMAR).model
     method = model and model.method
-    if not method or method.name != "mps":
+    running = strategy.of(hardware, policy, context, config_map)
+    if not (method and running) or method.name != "mps":
         return None
-    if policy.mig_strategy == "mixed":
+    if running.name == "mixed":
         text = "but the plugin refuses MPS under the strategy `mixed`"
         return Problem(methods.MPS_WITH_MIG, text, repeats=own_findings)
-    if policy.mig_strategy != "none" and mig_selection.enables_mig(hardware, policy, context):
+    if running.name != "none" and mig_selection.enables_mig(hardware, policy, context):
         return Problem(methods.MPS_WITH_MIG, "but MPS cannot share MIG devices")
     most = max((shared.replicas for shared in method.resources), default=0)
     if hardware.compute_capability and hardware.compute_capability < _OLD_GPU and most > _OLD_GPU_REPLICAS:
