@@ -59,7 +59,7 @@ def near_miss(word: str, candidates: Iterable[str]) -> str | None:
     folded = _SEPARATORS.sub("", word[:_LONGEST_QUOTE].lower())
     for candidate in filter(None, candidates):
         known = _SEPARATORS.sub("", candidate.lower())
-        # A third letter only after a long common start: `timeSliceConfig` is a typo, `VgpuDeviceConfig` is no `Vfio...`.
+        # A third letter only after a long common start, so that `VgpuDeviceConfig` is no typo of `VfioDeviceConfig`.
         is_long = len(known) >= _LONG_WORD
         if OSA.distance(folded, known) <= 1 + is_long + (is_long and folded.startswith(known[:_LONG_WORD])):
             return candidate
