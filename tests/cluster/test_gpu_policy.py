@@ -21,7 +21,7 @@ from webhook.cluster import check_cluster
 from webhook.engine import judge
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
-from webhook.features.nvidia.operator.names import GPUS
+from webhook.hardware.nvidia.names import GPUS
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 FACTS = "/apis/hwadmit.io/v1/gpufacts/hwadmit"

@@ -16,7 +16,7 @@ from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine.settings import Settings
-from webhook.features.dra.claims import TEMPLATE
+from webhook.hardware.dra.claims import TEMPLATE
 
 TOLERATION = {"key": m.GPU, "operator": "Exists", "effect": "NoSchedule"}
 PENDING = {"status": {"phase": "Pending"}}

@@ -8,7 +8,7 @@ from tests.support.server import hwadmit
 from webhook.engine import judge
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
-from webhook.features.dra.claims import TEMPLATE
+from webhook.hardware.dra.claims import TEMPLATE
 
 TOLERATION = {"key": m.GPU, "operator": "Exists", "effect": "NoSchedule"}
 MISSING, UNUSED = "dra-claim-missing", "dra-claim-unused"

@@ -11,8 +11,8 @@ from tests.dra.objects import ATTRIBUTE, CAPACITY
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import verdict
-from webhook.features.dra.cel import library
-from webhook.features.dra.devices import Slice
+from webhook.hardware.dra.cel import library
+from webhook.hardware.dra.devices import Slice
 
 MEASURED = json.loads((judging.CASES / "dra/selectors.json").read_text())
 FAILS, NO_MATCH, FEW = "dra-selector-fails", "dra-selector-no-match", "dra-count-unavailable"

@@ -14,7 +14,7 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.doctor import doctor
 from tests.support.processes import eventually
-from webhook.features.cpu_manager import amounts
+from webhook.hardware.cpu import amounts
 from webhook.kube import cpulist
 from webhook.kube.limit_ranges import LimitRange
 from webhook.kube.pods import Pod

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import manifests as m
 from tests.support.plans import BIG, SMALL, holder, plan, relabelled
-from webhook.features.nvidia.forecast.changes import Risk
+from webhook.hardware.nvidia.changes import Risk
 
 SPLIT = {m.GPU: "1", SMALL: "2", BIG: "1"}
 PLAIN = "version: v1\n"

@@ -7,7 +7,7 @@ import pytest
 from tests.support import manifests as m
 from tests.support.plans import BIG, CASES, FOLDER, SMALL, holder, plan, relabelled
 from tests.support.server import hwadmit
-from webhook.features.nvidia.forecast import telling
+from webhook.plan import telling
 
 FLEET = [m.policy(), *(m.node(name, {BIG: "4"}, mig_config="all-3g.20gb") for name in ("n1", "n2", "n3"))]
 ALL_SMALL = [relabelled(name, mig_config="all-1g.5gb") for name in ("n1", "n2", "n3")]

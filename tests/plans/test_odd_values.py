@@ -10,7 +10,7 @@ from tests.rules.test_odd_values import ODD, places
 from tests.support import manifests as m
 from tests.support.plans import BIG, holder, plan, relabelled
 from webhook.errors import UserError
-from webhook.features.nvidia.forecast import telling
+from webhook.plan import telling
 
 
 def test_an_odd_value_anywhere_gets_a_plan():

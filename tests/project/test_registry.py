@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import judging
 from tests.support.programs import ROOT
-from webhook import api, features
+from webhook import api, features, hardware
 from webhook.api.checks import Check
 from webhook.api.diagnosis import Diagnoser
 from webhook.api.feature import Feature
@@ -22,14 +22,20 @@ from webhook.engine.steps import Steps
 
 def defined(sort):
     found = (
-        each for package in (api, features) for each in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+        each
+        for package in (api, hardware, features)
+        for each in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
     )
     return [value for each in found for value in vars(import_module(each.name)).values() if isinstance(value, sort)]
 
 
 def test_no_vendor_is_named_outside_the_features_the_pods_programs_and_the_command_line():
     files = [path for path in (ROOT / "webhook").rglob("*") if path.is_file() and "__pycache__" not in path.parts]
-    trunk = [path for path in files if path.relative_to(ROOT).parts[1] not in ("features", "inpod", "cli")]
+    trunk = [
+        path
+        for path in files
+        if path.relative_to(ROOT).parts[1] not in ("features", "hardware", "plan", "design", "inpod", "cli")
+    ]
     assert len(trunk) > 50
     assert [path for path in trunk if re.search("(?i)nvidia|nokia", path.name + path.read_text())] == []
 

@@ -36,5 +36,5 @@ def test_a_release_has_the_wheel_and_a_chart_that_renders(tmp_path):
     built = run(ROOT / "scripts/release", f"v{__version__}", tmp_path)
     assert built.returncode == 0, built.stderr
     with zipfile.ZipFile(tmp_path / f"hwadmit-{__version__}-py3-none-any.whl") as wheel:
-        assert "webhook/features/nvidia/mig/gpus.json" in wheel.namelist()
+        assert "webhook/hardware/nvidia/mig/gpus.json" in wheel.namelist()
     assert f"hwadmit:{__version__}" in run(helm, "template", tmp_path / f"hwadmit-{__version__}.tgz").stdout

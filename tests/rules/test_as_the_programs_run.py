@@ -9,7 +9,7 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import verdict
 from tests.support.manifests import GPU, SHARING
-from webhook.features.nvidia.mig import fit, profiles
+from webhook.hardware.nvidia.mig import geometry, profiles
 
 UUID = "8dcd427f-483b-4b48-d7e5-75fb19a52b76"
 SHARED = {"sharing": "sharing", "default": "any"}
@@ -33,7 +33,7 @@ def test_compute_instances_are_packed_as_tightly_as_mig_parted_does(slices, size
     for number in range(1, 7):
         for chosen in itertools.combinations_with_replacement(sizes, number):
             layout = tuple((profiles.Profile(size, slices, 20, ""), chosen.count(size)) for size in set(chosen))
-            ours, best = fit.instances(layout).total(), fewest_instances(chosen, slices)
+            ours, best = geometry.instances(layout).total(), fewest_instances(chosen, slices)
             assert ours == best or (slices == 7 and min(ours, best) > 1), chosen  # no card holds two 7g
 
 

@@ -17,8 +17,8 @@ from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
 from webhook.features.cpu_pooler import demand
-from webhook.features.nvidia.mig import layouts
 from webhook.features.nvidia.pods import resource_names
+from webhook.hardware.nvidia.mig import layouts
 from webhook.kube.pods import Pod
 from webhook.server.context_updates import Pending
 

@@ -8,13 +8,13 @@ from itertools import product
 
 import pytest
 
+from webhook.design import packing, rebuild
+from webhook.design.demand import Demand
+from webhook.design.rebuild import LiveCard
 from webhook.errors import UserError
-from webhook.features.nvidia.design import packing, rebuild
-from webhook.features.nvidia.design.demand import Demand
-from webhook.features.nvidia.design.rebuild import LiveCard
-from webhook.features.nvidia.forecast.nodes import Card
-from webhook.features.nvidia.mig import fit, profiles
-from webhook.features.nvidia.mig.gpus import Catalog
+from webhook.hardware.nvidia.mig import geometry, profiles
+from webhook.hardware.nvidia.mig.gpus import Catalog
+from webhook.hardware.nvidia.node_states import Card
 
 MODELS = {gpu.name: gpu for gpu in Catalog(()).gpus}
 A30, SMALL, HALF = MODELS["a30"], profiles.parse("1g.6gb"), profiles.parse("2g.12gb")
@@ -23,7 +23,7 @@ A30, SMALL, HALF = MODELS["a30"], profiles.parse("1g.6gb"), profiles.parse("2g.1
 def every_layout(gpu, kinds):
     amounts = product(*(range(gpu.shapes[each.name].most + 1) for each in kinds))
     layouts = (tuple(sorted(pair for pair in zip(kinds, each, strict=True) if pair[1])) for each in amounts)
-    return [each for each in layouts if each and not fit.misfit(gpu, each)]
+    return [each for each in layouts if each and not geometry.misfit(gpu, each)]
 
 
 def total(layouts):
@@ -48,7 +48,7 @@ def test_packing_takes_as_few_gpus_as_brute_force(model):
         names = chance.sample(list(gpu.shapes), chance.randint(1, 4))
         wanted = Counter({profiles.parse(name): chance.randint(1, 5) for name in names})
         layouts = packing.pack(gpu, wanted)
-        assert total(layouts) == wanted and not any(fit.misfit(gpu, each) for each in layouts)
+        assert total(layouts) == wanted and not any(geometry.misfit(gpu, each) for each in layouts)
         assert len(layouts) == fewest_by_brute_force(gpu, wanted), wanted
 
 
@@ -61,7 +61,9 @@ def test_the_search_goes_on_where_the_relaxation_is_too_hopeful():
 def test_a_thousand_full_gpus_are_packed_into_a_thousand():
     gpu = MODELS["h100-80gb"]
     full = [
-        each for each in every_layout(gpu, [*map(profiles.parse, gpu.shapes)]) if fit.used_slices(gpu, each)[0] == 7
+        each
+        for each in every_layout(gpu, [*map(profiles.parse, gpu.shapes)])
+        if geometry.used_slices(gpu, each)[0] == 7
     ]
     wanted = total(random.Random(1).choices(full, k=1000))
     layouts = packing.pack(gpu, wanted)

@@ -6,9 +6,9 @@ import pytest
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.programs import ROOT
-from webhook.features.nvidia.mig import fit, gpus, profiles
+from webhook.hardware.nvidia.mig import geometry, gpus, profiles
 
-TABLE = json.loads((ROOT / "webhook/features/nvidia/mig/gpus.json").read_text())
+TABLE = json.loads((ROOT / "webhook/hardware/nvidia/mig/gpus.json").read_text())
 CATALOG = gpus.Catalog(())
 
 
@@ -101,7 +101,7 @@ def test_the_sums_agree_with_a_search_over_placements(model):
     for counts in itertools.product(*(range(each["max_count"] + 1) for each in plain)):
         layout = tuple((profiles.parse(each["name"]), count) for each, count in zip(plain, counts, strict=True))
         instances = [each for each, count in zip(plain, counts, strict=True) for _ in range(count)]
-        assert (fit.misfit(gpu, layout) is None) == can_place(instances[::-1]), layout
+        assert (geometry.misfit(gpu, layout) is None) == can_place(instances[::-1]), layout
 
 
 @pytest.mark.parametrize(

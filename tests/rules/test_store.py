@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from tests.support import judging
 from tests.support import manifests as m
 from webhook.api.builtin import CONFIG_MAP, NAMESPACE, NODE
+from webhook.api.offers import most_offered
 from webhook.api.store import Table
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
-from webhook.features.cpu_pooler import pools
-from webhook.features.pods.resources import most_offered
+from webhook.hardware.cpu.pooler import pools
 from webhook.kube.nodes import Node
 from webhook.server import worker_tasks
 from webhook.server.context_updates import Pending

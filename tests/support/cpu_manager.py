@@ -1,7 +1,7 @@
 """Objects for the tests of the static CPU manager."""
 
 from tests.support import manifests as m
-from webhook.features.cpu_manager import kinds
+from webhook.hardware.cpu import kinds
 
 WANTS = {"hwadmit.io/exclusive-cpus": "true"}
 WORKER, RADIO = {"node-role.kubernetes.io/worker": ""}, {"node-role.kubernetes.io/radio": ""}

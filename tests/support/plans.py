@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from tests.support import manifests as m
 from tests.support.programs import ROOT, program
 from tests.support.server import environment
-from webhook.cli import planning
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
 from webhook.load.documents import Source
+from webhook.plan import planning
 
 FOLDER = ROOT / "tests/cases/plans"
 CASES = json.loads((FOLDER / "plans.json").read_text())

@@ -9,7 +9,7 @@ import atheris
 with atheris.instrument_imports(include=["webhook"]):
     from tests.support import judging
     from tests.support import manifests as m
-    from webhook.features.nvidia.mig import profiles
+    from webhook.hardware.nvidia.mig import profiles
     from webhook.kube import cpulist
     from webhook.kube import quantity as quantities
     from webhook.load import rewrite

@@ -9,9 +9,9 @@ from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
 from webhook.engine import contexts
 from webhook.errors import UserError
-from webhook.features.nvidia.mig import draw, gpus
-from webhook.features.nvidia.mig.grammar import FORMAT, GRAMMAR, Configs
-from webhook.features.nvidia.operator.hardware import fleet
+from webhook.hardware.nvidia.gpu_labels import fleet
+from webhook.hardware.nvidia.mig import draw, gpus
+from webhook.hardware.nvidia.mig.grammar import FORMAT, GRAMMAR, Configs
 from webhook.load import files
 from webhook.load.contexts import laid_over
 from webhook.report import terminal

@@ -9,20 +9,20 @@ import typer
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
 from webhook.cli import config, console, mig, mig_requests, options
+from webhook.design import demand as demands
+from webhook.design import fleet, manifest, packing, rebuild
+from webhook.design.demand import Demand
+from webhook.design.workloads import Request
 from webhook.engine import contexts
 from webhook.errors import UserError
-from webhook.features.nvidia.design import demand as demands
-from webhook.features.nvidia.design import fleet, manifest, packing, rebuild
-from webhook.features.nvidia.design.demand import Demand
-from webhook.features.nvidia.design.workloads import Request
-from webhook.features.nvidia.forecast.nodes import Card, NodeState
-from webhook.features.nvidia.mig import gpus, selection
-from webhook.features.nvidia.mig.entries import Entry
-from webhook.features.nvidia.mig.fit import Layout
-from webhook.features.nvidia.mig.gpus import Gpu
-from webhook.features.nvidia.operator.hardware import MIG_LABEL
-from webhook.features.nvidia.operator.names import DOMAIN
-from webhook.features.nvidia.operator.policy import home_of, policy_of
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL
+from webhook.hardware.nvidia.mig import gpus, selected
+from webhook.hardware.nvidia.mig.entries import Entry
+from webhook.hardware.nvidia.mig.geometry import Layout
+from webhook.hardware.nvidia.mig.gpus import Gpu
+from webhook.hardware.nvidia.names import DOMAIN
+from webhook.hardware.nvidia.node_states import Card, NodeState
+from webhook.hardware.nvidia.policy import home_of, policy_of
 from webhook.kube.nodes import Node
 from webhook.text import listing, plural, quote
 
@@ -121,7 +121,7 @@ def _for_cluster(
             warning = f"  # drain it first: GPU {', '.join(map(str, at_risk))} may be busy" if at_risk else ""
             steps.append(f"kubectl label --overwrite node {node} {MIG_LABEL}={name}{warning}")
     policy = policy_of(context)
-    own = selection.custom_name(policy)
+    own = selected.custom_name(policy)
     comments = [f"Serves {demand} on {sum(sizes)} x {gpu.name}. Rebuilds {plural(changed, 'GPU')}; {busy} may be busy."]
     comments += [] if own else [f"Set the ClusterPolicy's migManager.config.name to {_CONFIG_MAP}"]
     return manifest.config_map(own or _CONFIG_MAP, next(iter(home_of(policy, context)), ""), configs, comments + steps)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from webhook.api.builtin import POD
 from webhook.cli import console, inputs
+from webhook.design import workloads
+from webhook.design.workloads import Request
 from webhook.engine import parts
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
-from webhook.features.nvidia.design import workloads
-from webhook.features.nvidia.design.workloads import Request
-from webhook.features.nvidia.operator.names import DOMAIN
 from webhook.fields import mappings_at, text_at
+from webhook.hardware.nvidia.names import DOMAIN
 from webhook.text import quote
 
 if TYPE_CHECKING:

@@ -39,8 +39,7 @@ def plan(
 
     Exits 0 if safe; 1 if a pod is at risk, a workload is stranded or there is an error; 2 if it could not run.
     """
-    from webhook.cli import planning
-    from webhook.features.nvidia.forecast import telling
+    from webhook.plan import planning, telling
 
     if cluster == bool(context):
         raise UserError("give the present state with either --cluster or --context")

@@ -9,8 +9,8 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding, error
 from webhook.api.pod_names import PodAnnotation, Use
 from webhook.features.accelerators import shares
-from webhook.features.nvidia.operator.names import GPU
 from webhook.fields import mapping_at, text_at
+from webhook.hardware.nvidia.names import GPU
 from webhook.kube.pods import Pod
 from webhook.text import quote, suggest
 

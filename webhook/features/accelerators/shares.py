@@ -6,8 +6,18 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity, error, warning
-from webhook.api.pod_names import Resources
 from webhook.fields import FieldPath, text_at
+from webhook.hardware.accelerators.sharers import (
+    CARDS,
+    CORES,
+    HAMI,
+    MEMORY,
+    PERCENTAGE,
+    VGPU_CORES,
+    VGPU_MEMORY,
+    VOLCANO,
+    uses_hami,
+)
 from webhook.kube import scheduling
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote
@@ -34,24 +44,12 @@ SCHEDULER = warning(
     fix="set `schedulerName` as the finding says",
 )
 
-_MEMORY, _PERCENTAGE, _CORES = "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"
-_CARDS, _VGPU_MEMORY, _VGPU_CORES = (f"volcano.sh/vgpu-{part}" for part in ("number", "memory", "cores"))
-HAMI, VOLCANO = (_MEMORY, _PERCENTAGE, _CORES), (_CARDS, _VGPU_MEMORY, _VGPU_CORES)
 _ALL = (*HAMI, *VOLCANO)
-RESOURCES = [
-    Resources(names=(*HAMI, "nvidia.com/priority"), is_on_nodes=False),
-    Resources(names=(_CARDS,), signs=("volcano.sh/vgpu",)),
-    Resources(names=(_VGPU_MEMORY, _VGPU_CORES), signs=("volcano.sh/vgpu",), is_on_nodes=False),
-]
 DEFAULT_SCHEDULERS = ("", "default-scheduler")
 # HAMi's own name can be configured, so only these are known not to be it.
 _NOT_HAMI = ("volcano", "kai-scheduler", "runai-scheduler", "yunikorn")
 _MORE_MIB_THAN_ANY_CARD = 1_000_000  # also the least that a unit of M or above makes
 _MIB = 2**20
-
-
-def uses_hami(pod: Pod) -> bool:
-    return any(container.amounts(HAMI) for _, container in pod.all_containers())
 
 
 @check(on=POD, rules=[AMOUNT])
@@ -65,18 +63,18 @@ def _amounts(path: FieldPath, container: Container, asked: dict[str, int]) -> It
     for name, amount in asked.items():
         place = (*path, name)
         asks = f"container {quote(container.name)} asks for {quote(container.resources.limits[name])} of `{name}`"
-        if name in (_MEMORY, _VGPU_MEMORY) and amount >= _MORE_MIB_THAN_ANY_CARD:
+        if name in (MEMORY, VGPU_MEMORY) and amount >= _MORE_MIB_THAN_ANY_CARD:
             help = f"write `{max(1, amount // _MIB)}`, with no unit"
             yield AMOUNT.at(place, f"{asks}, which is {amount:,} MiB", help)
-        elif name == _PERCENTAGE and amount > 100 and _MEMORY not in asked:  # beside that, only v2.10 reads it
-            yield AMOUNT.at(place, f"{asks}, which HAMi refuses", f"write at most 100, or MiB under `{_MEMORY}`")
-        elif name in (_CORES, _VGPU_CORES) and amount > 100:
+        elif name == PERCENTAGE and amount > 100 and MEMORY not in asked:  # beside that, only v2.10 reads it
+            yield AMOUNT.at(place, f"{asks}, which HAMi refuses", f"write at most 100, or MiB under `{MEMORY}`")
+        elif name in (CORES, VGPU_CORES) and amount > 100:
             yield AMOUNT.at(place, f"{asks}, which counts per cent of one card", "write at most 100", Severity.WARNING)
-        elif name == _PERCENTAGE and _MEMORY in asked:
-            yield AMOUNT.at(place, f"{asks}, but `{_MEMORY}` wins over it", "keep one of the two", Severity.WARNING)
-    if _CARDS not in asked and (part := next((name for name in asked if name in VOLCANO), None)):
+        elif name == PERCENTAGE and MEMORY in asked:
+            yield AMOUNT.at(place, f"{asks}, but `{MEMORY}` wins over it", "keep one of the two", Severity.WARNING)
+    if CARDS not in asked and (part := next((name for name in asked if name in VOLCANO), None)):
         message = f"container {quote(container.name)} asks for `{part}` of no card"
-        finding = AMOUNT.at((*path, part), message, f"add `{_CARDS}: 1`", Severity.WARNING)
+        finding = AMOUNT.at((*path, part), message, f"add `{CARDS}: 1`", Severity.WARNING)
         finding.in_fragments = False
         yield finding
 
@@ -102,7 +100,7 @@ def check_scheduler(workload: Workload, _: Context) -> Iterator[Finding]:
     if scheduler in _NOT_HAMI and uses_hami(pod):
         message = f"HAMi passes over a pod of the scheduler {quote(scheduler)}, so it gets no share of a GPU"
         yield SCHEDULER.at((*workload.path, "spec", "schedulerName"), message, "remove `schedulerName`")
-    asking = next((path for path, container in pod.all_containers() if _CARDS in container.amounts(_CARDS)), None)
+    asking = next((path for path, container in pod.all_containers() if CARDS in container.amounts(CARDS)), None)
     if asking and scheduler in DEFAULT_SCHEDULERS:
-        place = (*workload.path, *asking, "resources", "limits", _CARDS)
-        yield SCHEDULER.at(place, f"the default scheduler picks no card for `{_CARDS}`", "set `schedulerName: volcano`")
+        place = (*workload.path, *asking, "resources", "limits", CARDS)
+        yield SCHEDULER.at(place, f"the default scheduler picks no card for `{CARDS}`", "set `schedulerName: volcano`")

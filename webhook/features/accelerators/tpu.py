@@ -8,9 +8,9 @@ from webhook.api.builtin import NODE, POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.accelerators.vendors import TPU
-from webhook.features.pods.resources import most_offered
+from webhook.api.offers import most_offered
 from webhook.fields import mapping_at
+from webhook.hardware.accelerators.vendors import TPU
 from webhook.kube import scheduling
 from webhook.kube.pods import Pod
 from webhook.text import quote

@@ -4,17 +4,8 @@ from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.feature import Feature, PlainPods
 from webhook.api.pod_names import PodAnnotation, Use
 from webhook.api.watches import Watch
-from webhook.features.cpu_manager import (
-    crio,
-    diagnoses,
-    huge_pages,
-    kinds,
-    kubelet_checks,
-    machines,
-    pod_checks,
-    profile_checks,
-    signs,
-)
+from webhook.features.cpu_manager import crio, diagnoses, huge_pages, kubelet_checks, pod_checks, profile_checks, signs
+from webhook.hardware.cpu import kinds, machines
 
 _KINDS = (kinds.KUBELET_FILE, kinds.KUBELET_CONFIG, kinds.PROFILE, kinds.TOPOLOGY)
 # The prefix alone is a common word. These are `runtimeClassName` in YAML and in JSON.

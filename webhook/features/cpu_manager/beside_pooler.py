@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, warning
-from webhook.features.cpu_manager import machines
-from webhook.features.cpu_manager.policies import STATIC
-from webhook.features.cpu_pooler import pools, sources
-from webhook.features.cpu_pooler.names import POOL_PREFIXES
 from webhook.fields import FieldPath, Json
+from webhook.hardware.cpu import machines
+from webhook.hardware.cpu.policies import STATIC
+from webhook.hardware.cpu.pooler import pools, sources
+from webhook.hardware.cpu.pooler.names import POOL_PREFIXES
 from webhook.kube.nodes import Node
 from webhook.text import quote
 

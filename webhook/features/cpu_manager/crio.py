@@ -8,10 +8,11 @@ from webhook.api.builtin import POD, RUNTIME_CLASS, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, error_if, warning
-from webhook.features.cpu_manager import amounts, signs
-from webhook.features.cpu_manager.kinds import CLASS_PREFIX, PROFILE
+from webhook.features.cpu_manager import signs
 from webhook.features.cpu_manager.signs import C_STATES, CRIO_ANNOTATIONS, GOVERNOR, IRQ, LOAD_BALANCING, QUOTA, SHARED
 from webhook.fields import FieldPath, mapping_at
+from webhook.hardware.cpu import amounts
+from webhook.hardware.cpu.kinds import CLASS_PREFIX, PROFILE
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
 

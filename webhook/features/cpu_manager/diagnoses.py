@@ -7,10 +7,11 @@ from webhook.api.builtin import NODE, RUNTIME_CLASS
 from webhook.api.context import Context
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser
 from webhook.api.findings import Finding
-from webhook.features.cpu_manager import amounts, beside_pooler, machines, obstacles, pod_checks, refusals, signs
-from webhook.features.cpu_manager.kinds import PROFILE, Profile
-from webhook.features.cpu_manager.policies import Policy
+from webhook.features.cpu_manager import beside_pooler, obstacles, pod_checks, refusals, signs
 from webhook.fields import Json, dig, text_at
+from webhook.hardware.cpu import amounts, machines
+from webhook.hardware.cpu.kinds import PROFILE, Profile
+from webhook.hardware.cpu.policies import Policy
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.metadata import label_of, name_of

@@ -8,8 +8,8 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.features.cpu_manager import amounts
 from webhook.fields import FieldPath, text_at
+from webhook.hardware.cpu import amounts
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.pods import Container, Pod

@@ -7,10 +7,11 @@ from webhook.api.builtin import NODE
 from webhook.api.checks import Check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, error_if, warning
-from webhook.features.cpu_manager import beside_pooler, cpu_lists, kinds, machines
-from webhook.features.cpu_manager.kinds import KubeletConfig
-from webhook.features.cpu_manager.policies import FALSE, FULL_CORES, SINGLE_NUMA_NODE, STATIC, TRUE
+from webhook.features.cpu_manager import beside_pooler, cpu_lists
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
+from webhook.hardware.cpu import kinds, machines
+from webhook.hardware.cpu.kinds import KubeletConfig
+from webhook.hardware.cpu.policies import FALSE, FULL_CORES, SINGLE_NUMA_NODE, STATIC, TRUE
 from webhook.kube import quantity
 from webhook.text import closest, near_miss, quote, suggest
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from webhook.api.findings import Finding, warning
-from webhook.features.cpu_manager import amounts, signs
-from webhook.features.cpu_manager.amounts import Amount, Sized
+from webhook.features.cpu_manager import signs
 from webhook.fields import FieldPath
+from webhook.hardware.cpu import amounts
+from webhook.hardware.cpu.amounts import Amount, Sized
 from webhook.kube import quantity
 from webhook.kube.pods import Pod
 from webhook.text import quote

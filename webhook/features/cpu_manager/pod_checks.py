@@ -6,10 +6,11 @@ from webhook.api.builtin import POD, RUNTIME_CLASS
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.cpu_manager import amounts, machines, obstacles, refusals, signs
-from webhook.features.cpu_manager.amounts import Sized
-from webhook.features.cpu_manager.kinds import CLASS_PREFIX
-from webhook.features.cpu_manager.policies import Policy
+from webhook.features.cpu_manager import obstacles, refusals, signs
+from webhook.hardware.cpu import amounts, machines
+from webhook.hardware.cpu.amounts import Sized
+from webhook.hardware.cpu.kinds import CLASS_PREFIX
+from webhook.hardware.cpu.policies import Policy
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.pods import Pod
 

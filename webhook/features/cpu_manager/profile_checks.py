@@ -7,11 +7,12 @@ from webhook.api.builtin import NODE
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, error_if
-from webhook.features.cpu_manager import beside_pooler, cpu_lists, kubelet_checks, machines
-from webhook.features.cpu_manager.kinds import PROFILE, SNIPPET, Profile
+from webhook.features.cpu_manager import beside_pooler, cpu_lists, kubelet_checks
 from webhook.features.cpu_manager.kubelet_checks import TOPOLOGY_POLICIES
-from webhook.features.cpu_manager.policies import STATIC
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
+from webhook.hardware.cpu import machines
+from webhook.hardware.cpu.kinds import PROFILE, SNIPPET, Profile
+from webhook.hardware.cpu.policies import STATIC
 from webhook.kube import cpulist
 from webhook.text import quote, suggest
 

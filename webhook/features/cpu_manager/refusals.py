@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from webhook.api.findings import Finding, warning
-from webhook.features.cpu_manager.amounts import Sized
-from webhook.features.cpu_manager.machines import Machine
+from webhook.hardware.cpu.amounts import Sized
+from webhook.hardware.cpu.machines import Machine
 from webhook.text import plural, quote
 
 SMT = warning(

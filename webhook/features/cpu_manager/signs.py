@@ -2,9 +2,9 @@
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
-from webhook.features.cpu_manager import amounts, machines
-from webhook.features.cpu_manager.amounts import Sized
-from webhook.features.cpu_manager.kinds import CLASS_PREFIX
+from webhook.hardware.cpu import amounts, machines
+from webhook.hardware.cpu.amounts import Sized
+from webhook.hardware.cpu.kinds import CLASS_PREFIX
 from webhook.kube import quantity
 from webhook.kube.pods import Pod
 

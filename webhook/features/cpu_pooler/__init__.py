@@ -5,19 +5,16 @@ from webhook.api.feature import Feature, SystemPods
 from webhook.api.pod_names import PodAnnotation, Use
 from webhook.features.cpu_pooler import (
     diagnoses,
-    grammar,
     mutate,
-    names,
     pod_checks,
     pool_checks,
-    pools,
     post_start,
     processes,
     quota,
-    sources,
     starters,
 )
-from webhook.features.cpu_pooler.settings import PoolerSettings
+from webhook.hardware.cpu.pooler import grammar, names, pools, sources
+from webhook.hardware.cpu.pooler.settings import PoolerSettings
 
 FEATURE = Feature(
     settings=PoolerSettings,

@@ -11,8 +11,8 @@ from msgspec import Struct
 from webhook import limits
 from webhook.api import grammar
 from webhook.api.findings import Cause, Finding, Help, Rule, error, warning
-from webhook.features.cpu_pooler.names import CPUS_ANNOTATION
 from webhook.fields import FieldPath
+from webhook.hardware.cpu.pooler.names import CPUS_ANNOTATION
 from webhook.text import Lines, closest, quote, shorten, suggest, with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.faults import Spot

@@ -4,9 +4,9 @@ import re
 
 from msgspec import Struct
 
-from webhook.features.cpu_pooler import names
 from webhook.features.cpu_pooler.annotation import Annotation, Entry
 from webhook.fields import FieldPath
+from webhook.hardware.cpu.pooler import names
 from webhook.kube.pods import Container, Pod
 
 STARTER_FOLDER = "/hwadmit"

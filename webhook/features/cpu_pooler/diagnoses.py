@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line
 from webhook.features.cpu_pooler import demand, post_start
-from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import Json, dig, text_at
+from webhook.hardware.cpu.pooler.settings import PoolerSettings
 from webhook.kube.metadata import label_of
 from webhook.kube.pods import Pod
 from webhook.kube.status import is_retrying, statuses

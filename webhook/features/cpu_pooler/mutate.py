@@ -3,8 +3,8 @@
 from webhook.api.mutation import Mutation
 from webhook.features.cpu_pooler import demand, post_start, quota, starters
 from webhook.features.cpu_pooler.pod_checks import RESERVED_VARIABLE
-from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import FieldPath
+from webhook.hardware.cpu.pooler.settings import PoolerSettings
 from webhook.kube.pods import Container
 from webhook.text import quote
 

@@ -7,10 +7,11 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
-from webhook.features.cpu_pooler import demand, grammar, names, pools
+from webhook.api.offers import NOT_OFFERED
+from webhook.features.cpu_pooler import demand
 from webhook.features.cpu_pooler.demand import Demand
-from webhook.features.pods.resources import NOT_OFFERED
 from webhook.fields import FieldPath
+from webhook.hardware.cpu.pooler import grammar, names, pools
 from webhook.kube.pods import Container, Pod
 from webhook.text import listing, plural, quote, suggest
 

@@ -7,8 +7,9 @@ from webhook.api.checks import check
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity, error, error_if, warning
-from webhook.features.cpu_pooler import grammar, pools, selectors, sources
-from webhook.features.cpu_pooler.grammar import FORMAT, Pool, PoolFile
+from webhook.features.cpu_pooler import selectors
+from webhook.hardware.cpu.pooler import grammar, pools, sources
+from webhook.hardware.cpu.pooler.grammar import FORMAT, Pool, PoolFile
 from webhook.kube import cpulist
 from webhook.kube.metadata import is_label_value
 from webhook.text import listing, quote

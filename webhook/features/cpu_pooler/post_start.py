@@ -11,8 +11,8 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.cpu_pooler import demand
-from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import dig
+from webhook.hardware.cpu.pooler.settings import PoolerSettings
 from webhook.kube.pods import Pod
 from webhook.text import quote
 

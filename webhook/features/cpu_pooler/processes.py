@@ -8,9 +8,9 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, warning
 from webhook.api.grammar import LIMIT
-from webhook.features.cpu_pooler import grammar, names, pools
 from webhook.features.cpu_pooler.annotation import IGNORED_KEY, PATH, SHAPE, SYNTAX, Annotation, Entry, Process
 from webhook.features.cpu_pooler.demand import Demand, annotation_of, asking
+from webhook.hardware.cpu.pooler import grammar, names, pools
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 

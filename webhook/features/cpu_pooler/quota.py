@@ -9,10 +9,10 @@ from msgspec import Struct
 from webhook.api import builtin
 from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation
-from webhook.features.cpu_pooler import pools
 from webhook.features.cpu_pooler.demand import Asking
-from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import dig
+from webhook.hardware.cpu.pooler import pools
+from webhook.hardware.cpu.pooler.settings import PoolerSettings
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED, Bounds
 from webhook.kube.pods import Container, Pod

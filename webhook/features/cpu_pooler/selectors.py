@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.findings import Cause, Finding, Severity, warning
-from webhook.features.cpu_pooler import grammar, names
-from webhook.features.cpu_pooler.grammar import PoolFile
+from webhook.hardware.cpu.pooler import grammar, names
+from webhook.hardware.cpu.pooler.grammar import PoolFile
 from webhook.kube import cpulist
 from webhook.kube.nodes import Node
 from webhook.text import listing, quote

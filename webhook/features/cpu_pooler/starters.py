@@ -3,11 +3,12 @@
 from webhook.api import builtin
 from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation, literal
-from webhook.features.cpu_pooler import demand, grammar
+from webhook.features.cpu_pooler import demand
 from webhook.features.cpu_pooler.annotation import PATH, Entry
 from webhook.features.cpu_pooler.demand import OWN_STARTER, STARTER_FOLDER, STARTER_VOLUME
-from webhook.features.cpu_pooler.settings import PoolerSettings
 from webhook.fields import FieldPath, Json, dig, mappings_at
+from webhook.hardware.cpu.pooler import grammar
+from webhook.hardware.cpu.pooler.settings import PoolerSettings
 from webhook.kube.pods import Container, Mount
 from webhook.text import quote
 

@@ -3,9 +3,10 @@
 from webhook.api.feature import Feature, SystemPods
 from webhook.api.forecasts import UnlistedOffers
 from webhook.api.watches import Watch
-from webhook.features.dra import checks, classes, diagnoses, nvidia, pods
-from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass
-from webhook.features.dra.devices import RESOURCE_SLICE
+from webhook.features.dra import checks, diagnoses, pods
+from webhook.hardware.dra import device_classes, nvidia
+from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass
+from webhook.hardware.dra.devices import RESOURCE_SLICE
 
 FEATURE = Feature(
     pod_words=["claims:", 'claims"'],  # a pod's `resourceClaims` and a container's `claims`, in YAML and in JSON
@@ -30,6 +31,6 @@ FEATURE = Feature(
         Watch(RESOURCE_SLICE),
         Watch(nvidia.COMPUTE_DOMAIN, is_referred_to=True),
     ],
-    unlisted_offers=[UnlistedOffers(DEVICE_CLASS, classes.extended_resources)],
+    unlisted_offers=[UnlistedOffers(DEVICE_CLASS, device_classes.extended_resources)],
     diagnosers=[diagnoses.claims],
 )

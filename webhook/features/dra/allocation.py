@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
-from webhook.features.dra import classes, devices, hopeless, nvidia, selection
-from webhook.features.dra.cel.values import ATTRIBUTES, Field
-from webhook.features.dra.claims import Aim, Claim, Option, Request
-from webhook.features.dra.devices import Device, Stock
-from webhook.features.dra.matching import Matcher
+from webhook.features.dra import hopeless, selection
 from webhook.fields import FieldPath, Json, mappings_at, text_at, value_at
+from webhook.hardware.dra import device_classes, devices, nvidia
+from webhook.hardware.dra.cel.values import ATTRIBUTES, Field
+from webhook.hardware.dra.claims import Aim, Claim, Option, Request
+from webhook.hardware.dra.devices import Device, Stock
+from webhook.hardware.dra.matching import Matcher
 from webhook.text import plural, quote, suggest
 
 MOST_DEVICES = 32  # AllocationResultsMaxSize
@@ -88,7 +89,7 @@ class Allocator:
             yield from (each if is_only else each.as_warning() for each in obstacles if each)
 
     def _prospect(self, option: Option, is_only: bool) -> Prospect:
-        matcher, device_class = self._matcher, classes.find(option.class_name, self._context)
+        matcher, device_class = self._matcher, device_classes.find(option.class_name, self._context)
         aim = device_class.aim if device_class else Aim()
         stock = nvidia.CLASSES.get(option.class_name)
         cause = Cause.OWN if stock and stock.aim == aim else Cause.DISAGREEMENT
@@ -177,7 +178,7 @@ class Allocator:
         for option in options:
             lack = f"request {quote(option.name)} has no device with the attribute {quote(name)}"
             if option not in self._candidates:
-                if reason := hopeless.lacks_attribute(field, classes.aim_of(option, self._context)):
+                if reason := hopeless.lacks_attribute(field, device_classes.aim_of(option, self._context)):
                     return CONSTRAINT.at(path, f"{lack}: {reason.problem}", cause=Cause.DISAGREEMENT)
                 continue
             candidates = self._candidates[option]

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error_if
-from webhook.features.dra import allocation, classes, configs, devices, layout, nvidia, selection
-from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, is_validated, items_at
+from webhook.features.dra import allocation, classes, configs, layout, selection
 from webhook.features.dra.configs import Config
-from webhook.features.dra.matching import Matcher
+from webhook.hardware.dra import device_classes, devices, nvidia
+from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, is_validated, items_at
+from webhook.hardware.dra.matching import Matcher
 from webhook.text import quote
 
 _OF_SELECTORS = (selection.INVALID, selection.FAILS, selection.NO_MATCH)
@@ -31,7 +32,7 @@ def findings_of(claim: Claim, context: Context) -> Iterator[Finding]:
         yield from selection.refused((each for option in claim.options for each in option.selectors), matcher)
     yield from classes.check_names(claim, context)
     yield from list(allocation.check_limit(claim)) or allocation.Allocator(claim, context, matcher).findings()
-    aims = {option.name: classes.aim_of(option, context) for option in claim.options}
+    aims = {option.name: device_classes.aim_of(option, context) for option in claim.options}
     written = [
         Config(path, raw, {each.name: aims[each.name] for each in claim.named_by(raw)})
         for path, raw in claim.items("config")

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, warning
-from webhook.features.dra import nvidia
-from webhook.features.dra.claims import DEVICE_CLASS, Aim, Claim, DeviceClass, Option
+from webhook.hardware.dra import nvidia
+from webhook.hardware.dra.claims import DEVICE_CLASS, Claim
+from webhook.hardware.dra.device_classes import find
 from webhook.text import quote, suggest
 
 UNKNOWN = warning(
@@ -16,19 +17,6 @@ UNKNOWN = warning(
     "only a near miss of a known name is reported.",
     fix="name a class that `kubectl get deviceclasses` lists",
 )
-
-
-def find(name: str, context: Context) -> DeviceClass | None:
-    return context.table(DEVICE_CLASS).get(name) or nvidia.CLASSES.get(name)
-
-
-def aim_of(option: Option, context: Context) -> Aim:
-    found = find(option.class_name, context)
-    return found.aim.narrowed_by(option.aim) if found else option.aim
-
-
-def extended_resources(context: Context) -> set[str]:
-    return {each.extended_resource for each in context.table(DEVICE_CLASS).values()} - {""}
 
 
 def near_miss(name: str, known: Iterable[str]) -> str | None:

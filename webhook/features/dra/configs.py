@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.api.findings import Cause, Finding, error, error_if, warning
-from webhook.features.dra import nvidia, parameters
-from webhook.features.dra.claims import Aim
+from webhook.features.dra import parameters
 from webhook.features.dra.parameters import KINDS
 from webhook.fields import FieldPath, Json, mapping_at, text_at
+from webhook.hardware.dra import nvidia
+from webhook.hardware.dra.claims import Aim
 from webhook.text import quote
 
 DRIVER = warning(

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from webhook.api.context import Context
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line
-from webhook.features.dra import checks, nvidia, pods, references
-from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim
-from webhook.features.dra.devices import RESOURCE_SLICE
-from webhook.features.dra.matching import Matcher
-from webhook.features.nvidia.operator.names import GPU
-from webhook.features.nvidia.pods.mutate import tolerates
+from webhook.features.dra import checks, pods
 from webhook.fields import Json, mappings_at, text_at
+from webhook.hardware.dra import nvidia, references
+from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim
+from webhook.hardware.dra.devices import RESOURCE_SLICE
+from webhook.hardware.dra.matching import Matcher
+from webhook.hardware.nvidia.names import GPU
+from webhook.hardware.nvidia.toleration import tolerates
 from webhook.kube.metadata import label_of
 from webhook.kube.pods import Pod
 from webhook.text import quote, shorten

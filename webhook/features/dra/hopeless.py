@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from webhook.api.findings import Help
-from webhook.features.dra import nvidia
-from webhook.features.dra.cel import selectors, tree, values
-from webhook.features.dra.cel.tree import Node
-from webhook.features.dra.cel.values import Field
-from webhook.features.dra.claims import Aim
+from webhook.hardware.dra import nvidia
+from webhook.hardware.dra.cel import selectors, tree, values
+from webhook.hardware.dra.cel.tree import Node
+from webhook.hardware.dra.cel.values import Field
+from webhook.hardware.dra.claims import Aim
 from webhook.text import listing, quote, suggest
 
 _ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")

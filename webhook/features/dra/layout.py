@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from webhook.api.findings import Finding, error, error_if
-from webhook.features.dra import nvidia
-from webhook.features.dra.claims import Claim, items_at, version_of
 from webhook.fields import FieldPath, Json, mapping_at, text_at, value_at
+from webhook.hardware.dra import nvidia
+from webhook.hardware.dra.claims import Claim, items_at, version_of
 from webhook.text import near_miss, quote, suggest
 
 INVALID = error(

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from webhook.api.findings import Finding, error, error_if
-from webhook.features.dra import nvidia
 from webhook.fields import FieldPath, Json, mapping_at, text_at
+from webhook.hardware.dra import nvidia
 from webhook.kube import quantity
 from webhook.text import closest, listing, near_miss, quote, suggest
 

@@ -8,12 +8,13 @@ from webhook.api.checks import Check, Mutator, check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.api.mutation import Mutation
-from webhook.features.dra import classes, layout, nvidia, references
-from webhook.features.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, Request, is_validated
-from webhook.features.dra.references import FIELD_OF, Entry, Use
-from webhook.features.nvidia.pods import gpu_pods, mutate
-from webhook.features.pods.resources import NOT_OFFERED
+from webhook.api.offers import NOT_OFFERED
+from webhook.features.dra import layout
 from webhook.fields import dig, mappings_at, text_at, value_at
+from webhook.hardware.dra import device_classes, nvidia, references
+from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, Request, is_validated
+from webhook.hardware.dra.references import FIELD_OF, Entry, Use
+from webhook.hardware.nvidia import gpu_pods, toleration
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
 
@@ -155,7 +156,7 @@ def _needs_container(entry: Entry, claim: Claim | None, pod: Pod, context: Conte
 
 
 def _goes_to_container(request: Request, context: Context) -> bool:
-    is_channel = all(classes.aim_of(each, context).driver == nvidia.DOMAIN_DRIVER for each in request.options)
+    is_channel = all(device_classes.aim_of(each, context).driver == nvidia.DOMAIN_DRIVER for each in request.options)
     return is_channel or references.is_for_gpu(request, context)
 
 
@@ -207,7 +208,7 @@ def check_limits(pod: Pod, context: Context) -> Iterator[Finding]:
     claiming = {use.container_path for use in pod.derived(references.uses) if use.entry in claimed}
     for path, container in pod.all_containers():
         for name in gpu_pods.asks(container):
-            if path in claiming or name not in context.derived(classes.extended_resources):
+            if path in claiming or name not in context.derived(device_classes.extended_resources):
                 message = f"container {quote(container.name)} asks for {quote(name)} on top of the claim"
                 yield AND_LIMIT.at((*path, "resources", "limits", name), f"{message} {quote(claimed[0])}")
 
@@ -233,7 +234,7 @@ def _tolerate(mutation: Mutation) -> None:
     if "resourceClaims" not in pod.raw["spec"]:
         return
     if claiming_nvidia_gpus(pod, context):
-        mutate.only_tolerate(mutation)
+        toleration.only_tolerate(mutation)
     elif any(entry.kind and not claim for entry, claim in references.resolved(pod, context)):
         mutation.is_premature = bool(context.table(DEVICE_CLASS))  # with no class, we cannot see this API
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from webhook.api.findings import Cause, Finding, Help, error, error_if
-from webhook.features.dra import hopeless, nvidia
-from webhook.features.dra.cel import clauses, selectors, values
-from webhook.features.dra.cel.selectors import Refusal, Selector
-from webhook.features.dra.cel.values import Field
-from webhook.features.dra.claims import Aim, Expression
-from webhook.features.dra.devices import Device
-from webhook.features.dra.matching import Failing, Matcher, Sifting
+from webhook.features.dra import hopeless
+from webhook.hardware.dra import nvidia
+from webhook.hardware.dra.cel import clauses, selectors, values
+from webhook.hardware.dra.cel.selectors import Refusal, Selector
+from webhook.hardware.dra.cel.values import Field
+from webhook.hardware.dra.claims import Aim, Expression
+from webhook.hardware.dra.devices import Device
+from webhook.hardware.dra.matching import Failing, Matcher, Sifting
 from webhook.text import listing, quote, suggest
 
 INVALID = error(

@@ -7,9 +7,9 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.operator.policy import policy_of
 from webhook.features.pitfalls import command_lines, gpu_containers
 from webhook.fields import text_at, value_at
+from webhook.hardware.nvidia.policy import policy_of
 from webhook.kube.pods import Pod
 from webhook.text import quote, suggest
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from webhook.features.accelerators.vendors import AMD_GPU, AMD_PARTITIONS
-from webhook.features.nvidia.operator.names import DOMAIN, GPUS
 from webhook.fields import FieldPath
+from webhook.hardware.accelerators.vendors import AMD_GPU, AMD_PARTITIONS
+from webhook.hardware.nvidia.names import DOMAIN, GPUS
 from webhook.kube.pods import Container, Pod
 
 _AMD = frozenset((AMD_GPU, *AMD_PARTITIONS))

@@ -7,11 +7,11 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.pods.gpu_pods import VISIBLE_DEVICES
 from webhook.features.pitfalls import command_lines, gpu_containers
 from webhook.features.pitfalls.command_lines import Option
 from webhook.features.pitfalls.gpu_containers import GpuContainer
 from webhook.fields import text_at
+from webhook.hardware.nvidia.gpu_pods import VISIBLE_DEVICES
 from webhook.kube.pods import Container, Pod
 from webhook.text import plural, quote
 

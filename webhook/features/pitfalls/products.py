@@ -8,11 +8,11 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.forecast import supply
-from webhook.features.nvidia.mig import gpus, profiles
-from webhook.features.nvidia.operator.names import DOMAIN, MIG_PREFIX
-from webhook.features.nvidia.sharing import selection
 from webhook.features.pitfalls import gpu_containers
+from webhook.hardware.nvidia import supply
+from webhook.hardware.nvidia.mig import gpus, profiles
+from webhook.hardware.nvidia.names import DOMAIN, MIG_PREFIX
+from webhook.hardware.nvidia.sharing import selected
 from webhook.kube import scheduling
 from webhook.kube.pods import Pod
 from webhook.text import listing, quote, suggest
@@ -78,6 +78,6 @@ def offers_by_product(context: Context) -> dict[str, set[str]]:
         if hardware.product:
             offers = (*(now or ()), *(coming or {}).items())
             found[hardware.product].update(name for name, amount in offers if amount and name.startswith(DOMAIN))
-            if selection.method_of(hardware, context) and not hardware.product.endswith(_SHARED):  # it may be, soon
+            if selected.method_of(hardware, context) and not hardware.product.endswith(_SHARED):  # it may be, soon
                 found[hardware.product + _SHARED] |= found[hardware.product]
     return dict(found)

@@ -7,9 +7,9 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.api.kinds import Kind
-from webhook.features.accelerators import names, shares
-from webhook.features.nvidia.pods import resource_names
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.accelerators import sharers, spelling
+from webhook.hardware.nvidia.spelling import surely_meant_by
 from webhook.kube import quantity
 from webhook.text import quote
 
@@ -57,7 +57,7 @@ _COVERS_HARDWARE = f"""object.?spec.?resourceGroups.orValue([]).exists(g,
 )
 def check_quota(quota: Json, context: Context) -> Iterator[Finding]:
     hard = mapping_at(quota, "spec", "hard")
-    is_for_hami = any(f"limits.{name}" in hard for name in shares.HAMI)
+    is_for_hami = any(f"limits.{name}" in hard for name in sharers.HAMI)
     for key, amount in hard.items():
         prefix, name = _split(key)
         if meant := _meant_by(name, context):
@@ -101,4 +101,4 @@ def _split(key: str) -> tuple[str, str]:
 
 
 def _meant_by(name: str, context: Context) -> str | None:
-    return names.meant_by(name, context) or resource_names.surely_meant_by(name, context)
+    return spelling.meant_by(name, context) or surely_meant_by(name, context)

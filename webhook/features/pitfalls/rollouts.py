@@ -7,9 +7,9 @@ from webhook.api.builtin import NODE, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.accelerators import shares
-from webhook.features.pods.resources import most_offered, supply_of
+from webhook.api.offers import most_offered, supply_of
 from webhook.fields import Json, dig, mapping_at
+from webhook.hardware.accelerators import sharers
 from webhook.kube import scheduling
 from webhook.kube.pods import Pod
 from webhook.text import listing, plural
@@ -37,7 +37,7 @@ def check_rollout(workload: Workload, context: Context) -> Iterator[Finding]:
     if (
         asked
         and is_settled
-        and not shares.uses_hami(workload.pod)
+        and not sharers.uses_hami(workload.pod)
         and _fits_exactly(workload, asked, replicas, context)
     ):
         room = f"the known nodes have {listing(asked)} for {plural(replicas, 'pod')}"

@@ -6,10 +6,10 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.accelerators import shares
-from webhook.features.nvidia.operator.names import GPU, MIG_PREFIX
+from webhook.api.offers import most_offered
 from webhook.features.pitfalls import gpu_containers
-from webhook.features.pods.resources import most_offered
+from webhook.hardware.accelerators import sharers
+from webhook.hardware.nvidia.names import GPU, MIG_PREFIX
 from webhook.kube.pods import Pod
 from webhook.text import quote
 
@@ -35,7 +35,7 @@ _LARGEST_USUAL_NODE = 8
 @check(on=POD, rules=[PRIVILEGED])
 def check_privileged(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container, gpus in gpu_containers.of(pod):
-        if not container.is_privileged or shares.uses_hami(pod):  # HAMi refuses it, which another rule says
+        if not container.is_privileged or sharers.uses_hami(pod):  # HAMi refuses it, which another rule says
             continue
         name, amount = next(iter(gpus.items()))
         if amount < ((context.derived(most_offered) or {}).get(name) or _LARGEST_USUAL_NODE):

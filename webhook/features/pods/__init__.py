@@ -1,10 +1,11 @@
 """Mistakes that all hardware pods have in common, whoever registers their resources and annotations."""
 
+from webhook.api import offers, workloads
 from webhook.api.feature import Feature
-from webhook.features.pods import carriers, diagnoses, kinds, misplaced_fields, resources
+from webhook.features.pods import carriers, diagnoses, misplaced_fields, resources
 
 FEATURE = Feature(
-    kinds=[*kinds.APPS, kinds.JOB, kinds.CRON_JOB],
+    kinds=[*workloads.APPS, workloads.JOB, workloads.CRON_JOB],
     carriers=carriers.CARRIERS,
     checks=[
         misplaced_fields.check_fields,
@@ -14,6 +15,6 @@ FEATURE = Feature(
         resources.check_template,
         resources.check_offers,
     ],
-    summaries=[resources.most_offered],
+    summaries=[offers.most_offered],
     diagnosers=[diagnoses.pending],
 )

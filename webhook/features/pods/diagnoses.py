@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from webhook.api.builtin import NODE
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
+from webhook.api.offers import most_offered
 from webhook.features.pods import resources
 from webhook.fields import text_at
 from webhook.kube.metadata import label_of
@@ -21,7 +22,7 @@ def pending(evidence: Evidence) -> Iterator[Diagnosis]:
     if not waiting:
         return
     context = evidence.context_of_nodes()
-    offers = context.derived(resources.most_offered) or {}
+    offers = context.derived(most_offered) or {}
     suspects = [pod for raw in waiting if any(resources.not_offered(pod := Pod.of(raw, ""), context))]
     if suspects:
         context = evidence.context_of(NODE, *(each.kind for each in evidence.registry.unlisted_offers))

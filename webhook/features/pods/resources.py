@@ -1,12 +1,13 @@
 """Amounts of GPUs and pools: what the API server allows, and what nodes offer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from webhook.api.builtin import NODE, POD, WORKLOAD, Workload, limit_range
 from webhook.api.checks import Check, check
 from webhook.api.context import Context
-from webhook.api.findings import Finding, error, warning
+from webhook.api.findings import Finding, error
+from webhook.api.offers import NOT_OFFERED, most_offered, supply_of
 from webhook.api.pod_names import Resources
 from webhook.fields import FieldPath
 from webhook.kube import quantity
@@ -35,12 +36,6 @@ REQUEST = error(
     why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine. "
     "A LimitRange's default can be the limit of a pod, but not of a workload's template.",
     fix="put the amount under `limits`",
-)
-NOT_OFFERED = warning(
-    id="resource-not-offered",
-    summary="No known node offers what a pod requests",
-    why="The pod stays Pending until such a node appears, which an autoscaler may yet see to.",
-    fix="request a resource that the nodes have, or add such a node",
 )
 
 
@@ -97,19 +92,6 @@ def _amount(path: FieldPath, container: Container, name: str, written: Quantity,
     help = family.fraction_help(name, amount) if amount and amount > 0 else None
     message = f"container {quote(container.name)} asks for {quote(written)} of {quote(name)}, which is no whole number"
     return AMOUNT.at(path, message, help)
-
-
-def most_offered(context: Context) -> dict[str, int] | None:
-    """Each extended resource, and the most that one node has. None if no node tells."""
-    distinct = {node.offers for node in context.table(NODE).values() if node.offers is not None}
-    # Sorted, so that the largest amount of each name comes last.
-    return dict(sorted(offer for offers in distinct for offer in offers if offer[1])) if distinct else None
-
-
-def supply_of(name: str, context: Context) -> Mapping[str, int] | None:
-    """What to judge a request for this resource by: what the nodes will offer, or else what they do."""
-    coming = (context.derived(each.most) for each in context.registry.supplies if name in each.resources)
-    return next((each for each in coming if each is not None), context.derived(most_offered))
 
 
 def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:

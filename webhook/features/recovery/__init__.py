@@ -5,7 +5,7 @@ from webhook.api.checks import Patcher
 from webhook.api.feature import Feature
 from webhook.api.upkeep import Sweep
 from webhook.api.watches import Watch
-from webhook.features.pods.kinds import CRON_JOB, JOB
+from webhook.api.workloads import CRON_JOB, JOB
 from webhook.features.recovery import diagnoses, jobs, marks
 from webhook.features.recovery.settings import RecoverySettings
 

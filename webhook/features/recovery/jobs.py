@@ -6,10 +6,10 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.operator import names
-from webhook.features.pods.kinds import CRON_JOB, JOB
+from webhook.api.workloads import CRON_JOB, JOB
 from webhook.features.recovery.marks import CONDITION
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia import names
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Pod
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, logs_command
-from webhook.features.nvidia.forecast.nodes import NodeState, state_of
-from webhook.features.nvidia.operator import names, operands
-from webhook.features.nvidia.operator.diagnoses import is_changing
-from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
 from webhook.fields import Json, dig, mapping_at
+from webhook.hardware.nvidia import names, operands
+from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.node_states import NodeState, state_of
+from webhook.hardware.nvidia.operands import is_changing
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube import quantity
 from webhook.kube.metadata import label_of, name_of
 from webhook.kube.nodes import Node

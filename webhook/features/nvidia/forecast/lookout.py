@@ -5,18 +5,11 @@ from collections.abc import Iterator
 from webhook.api.builtin import CONFIG_MAP, NODE
 from webhook.api.findings import Finding, warning
 from webhook.api.forecasts import Lookout, Sighting, Update
-from webhook.features.nvidia.forecast import changes
-from webhook.features.nvidia.forecast.changes import Change
 from webhook.fields import FieldPath
+from webhook.hardware.nvidia import changes
+from webhook.hardware.nvidia.changes import AT_RISK, Change
 from webhook.text import listing, plural
 
-AT_RISK = warning(
-    id="gpu-pods-at-risk",
-    summary="An update will destroy or share the devices of running pods",
-    why="mig-manager and the device plugin never wait for a pod: it goes on `Running` without its device, or with "
-    "others on it. A node's label acts at once. An edited config acts when they next start, such as after a reboot.",
-    fix="drain the nodes first; `hwadmit plan` prints the steps",
-)
 UNSEEN = warning(
     id="gpu-pods-unseen",
     summary="An update changes the devices of nodes whose pods could not be listed",

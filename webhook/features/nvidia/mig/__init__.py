@@ -1,8 +1,9 @@
 """MIG configs as mig-parted reads them, and the GPUs that they must fit."""
 
 from webhook.api.feature import Feature
-from webhook.features.nvidia.mig import assistant, checks, diagnoses, grammar, stuck_changes
-from webhook.features.nvidia.mig.settings import MigSettings
+from webhook.features.nvidia.mig import assistant, checks, diagnoses, stuck_changes
+from webhook.hardware.nvidia.mig import grammar
+from webhook.hardware.nvidia.mig.settings import MigSettings
 
 FEATURE = Feature(
     settings=MigSettings,

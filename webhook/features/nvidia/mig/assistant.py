@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from webhook.api.assistance import Assistant, Completion, Cursor
 from webhook.api.context import Context
 from webhook.features.nvidia.mig import cursor as cursors
-from webhook.features.nvidia.mig import draw, fit, gpus, layouts, profiles
 from webhook.features.nvidia.mig.cursor import Place
-from webhook.features.nvidia.mig.fit import Layout
-from webhook.features.nvidia.mig.gpus import Gpu
-from webhook.features.nvidia.mig.profiles import Profile
-from webhook.features.nvidia.operator.hardware import fleet
+from webhook.hardware.nvidia.gpu_labels import fleet
+from webhook.hardware.nvidia.mig import draw, geometry, gpus, layouts, profiles
+from webhook.hardware.nvidia.mig.geometry import Layout
+from webhook.hardware.nvidia.mig.gpus import Gpu
+from webhook.hardware.nvidia.mig.profiles import Profile
 from webhook.text import listing, plural
 
 _SUFFIXES = {
@@ -84,7 +84,7 @@ def _having(profile: Profile, models: Iterable[Gpu]) -> list[Gpu]:
 
 def _room(gpu: Gpu, layout: Layout, profile: Profile) -> int:
     counts = range(gpu.shapes[profile.instance].most, 0, -1)
-    return next((count for count in counts if not fit.misfit(gpu, (*layout, (profile, count)))), 0)
+    return next((count for count in counts if not geometry.misfit(gpu, (*layout, (profile, count)))), 0)
 
 
 def _meaning(profile: Profile, models: list[Gpu], context: Context) -> str:

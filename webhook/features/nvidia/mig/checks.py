@@ -7,12 +7,14 @@ from webhook.api.checks import Stated, check
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.mig import gpus, layouts, selection
-from webhook.features.nvidia.mig.grammar import FORMAT, GRAMMAR, KEY
-from webhook.features.nvidia.mig.selection import DATA_KEY, DEFAULT_CONFIG_MAP, NO_DEFAULT
-from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.hardware import MIG_LABEL, fleet, hardware_of, label_changes
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
+from webhook.features.nvidia.mig import selection
+from webhook.features.nvidia.mig.selection import DATA_KEY, NO_DEFAULT
+from webhook.hardware.nvidia import references
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, hardware_of, label_changes
+from webhook.hardware.nvidia.mig import gpus, layouts, selected
+from webhook.hardware.nvidia.mig.grammar import FORMAT, GRAMMAR, KEY
+from webhook.hardware.nvidia.mig.selected import DEFAULT_CONFIG_MAP
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.kube.nodes import Node
 from webhook.text import listing, quote
 
@@ -27,7 +29,7 @@ OPERATOR_OWNED = warning(
 @check(on=CONFIG_MAP, rules=[*FORMAT.all_rules, *layouts.RULES, *selection.RULES, DATA_KEY, NO_DEFAULT])
 def check_config_map(config_map: ConfigMap, context: Context) -> Stated:
     keys, policy = context.registry.formats.keys(config_map, FORMAT), policy_of(context)
-    if policy and references.is_named(config_map, policy, selection.custom_name(policy), FORMAT, context):
+    if policy and references.is_named(config_map, policy, selected.custom_name(policy), FORMAT, context):
         if KEY in config_map.data and KEY not in keys:  # mig-manager reads it, whatever it looks like
             keys = [KEY, *keys]
         yield from _configs(config_map, keys, context)
@@ -57,22 +59,20 @@ def check_default(config_map: ConfigMap, _: Context) -> Stated:
 
 def own_names(config_map: ConfigMap) -> list[str]:
     """Configs that are not the operator's, whose names all start with `all-`."""
-    config = selection.config_of(config_map)
+    config = selected.config_of(config_map)
     return [name for name in (config and config.model) or {} if not name.startswith("all-")]
 
 
 @check(on=NODE, rules=selection.RULES, when=label_changes(MIG_LABEL))
 def check_node(node: Node, context: Context) -> Stated:
     policy = policy_of(context)
-    config_map = selection.config_map_of(policy, context)
+    config_map = selected.config_map_of(policy, context)
     return selection.selections(policy, config_map, {hardware_of(node): [node.name]}, context)
 
 
 @check(on=CLUSTER_POLICY, rules=[references.MISSING_CONFIG_MAP, *selection.RULES, DATA_KEY, NO_DEFAULT])
 def check_policy(policy: ClusterPolicy, context: Context) -> Stated:
-    yield from references.missing_config_map(
-        policy, selection.custom_name(policy), FORMAT, selection.NAME_PATH, context
-    )
-    if config_map := selection.config_map_of(policy, context):
+    yield from references.missing_config_map(policy, selected.custom_name(policy), FORMAT, selection.NAME_PATH, context)
+    if config_map := selected.config_map_of(policy, context):
         yield from selection.unfit_for_manager(policy, config_map)
     yield from selection.selections(policy, config_map, fleet(context), context)

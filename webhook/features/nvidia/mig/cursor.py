@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from webhook.api.assistance import Cursor
 from webhook.api.configs import ConfigMap
-from webhook.features.nvidia.mig.entries import Entry
-from webhook.features.nvidia.mig.grammar import GRAMMAR, NamedConfig
+from webhook.hardware.nvidia.mig.entries import Entry
+from webhook.hardware.nvidia.mig.grammar import GRAMMAR, NamedConfig
 from webhook.yamlkit.indent import outline
 from webhook.yamlkit.indent.outline import Row
 

@@ -9,13 +9,14 @@ from webhook.api.context import Context
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
 from webhook.api.findings import Finding, Severity
 from webhook.api.mistakes import Mistake
-from webhook.features.nvidia.mig import checks, gpus, grammar, layouts, nodes, selection
-from webhook.features.nvidia.mig.grammar import KEY
-from webhook.features.nvidia.operator import names, operands, references
-from webhook.features.nvidia.operator.checks import check_values
-from webhook.features.nvidia.operator.hardware import MIG_LABEL, hardware_of
-from webhook.features.nvidia.operator.policy import ClusterPolicy, home_of, policy_of
+from webhook.features.nvidia.mig import checks, nodes, selection
 from webhook.fields import Json, mappings_at, text_at
+from webhook.hardware.nvidia import names, operands, references
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, hardware_of
+from webhook.hardware.nvidia.mig import gpus, grammar, layouts, selected
+from webhook.hardware.nvidia.mig.grammar import KEY
+from webhook.hardware.nvidia.policy import ClusterPolicy, home_of, policy_of
+from webhook.hardware.nvidia.policy_values import check_values
 from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.nodes import Node
 from webhook.kube.pods import Pod
@@ -39,13 +40,13 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
 
 def _misnamed(evidence: Evidence, node: Node, context: Context) -> tuple[str, str] | None:
     """With no custom ConfigMap, mig-manager publishes the configs that it generated from the node's cards."""
-    if selection.custom_name(policy_of(context)):
+    if selected.custom_name(policy_of(context)):
         return None
     wanted = hardware_of(node).mig_config
     for home in home_of(None, context):
         query = {"fieldSelector": f"metadata.name={node.name}-mig-config"}
         for raw in evidence.all(f"/api/v1/namespaces/{home}/configmaps", query):
-            config = selection.config_of(ConfigMap.of(raw))
+            config = selected.config_of(ConfigMap.of(raw))
             if config and config.model and wanted not in config.model:
                 step = f"correct the label `{MIG_LABEL}`; {did_you_mean(wanted, config.model)}"
                 return ": mig-manager has no config of that name for this node's cards, and touched no GPU", step
@@ -75,7 +76,7 @@ def _holds_gpu(raw: Json) -> bool:
 def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
     """The likeliest cause, after its place in the config if it has one."""
     policy = policy_of(context)
-    config_map = selection.config_map_of(policy, context) if policy else None
+    config_map = selected.config_map_of(policy, context) if policy else None
     on_node = selection.selections(policy, config_map, {hardware_of(node): [node.name]}, context)
     # The strategy is the device plugin's concern: mig-manager applies the layout all the same.
     on_node = (each for each in on_node if each.rule is not nodes.STRATEGY)
@@ -93,7 +94,7 @@ def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
 
 def _policys_own(policy: ClusterPolicy, context: Context) -> Stated:
     yield from check_values.run(policy, context)
-    yield from references.missing_config_map(policy, selection.custom_name(policy), grammar.FORMAT, (), context)
+    yield from references.missing_config_map(policy, selected.custom_name(policy), grammar.FORMAT, (), context)
 
 
 def _own_findings(config_map: ConfigMap, node: Node, context: Context) -> Iterator[Finding]:
@@ -113,7 +114,7 @@ def _as_finding(stated: Finding | Mistake, node: Node) -> Finding:
 
 @diagnoser({"mig-default-edited": "The operator's own MIG ConfigMap was edited, and the operator will revert that."})
 def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
-    for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selection.DEFAULT_CONFIG_MAP}"}):
+    for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selected.DEFAULT_CONFIG_MAP}"}):
         added = checks.own_names(ConfigMap.of(raw))
         by_hand = any(
             each.get("manager", "").startswith("kubectl") and "f:data" in each.get("fieldsV1", {})

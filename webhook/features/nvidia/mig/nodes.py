@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from webhook.api.findings import Cause, error, warning
-from webhook.features.nvidia.mig import fit
-from webhook.features.nvidia.mig.entries import Entry
-from webhook.features.nvidia.mig.gpus import Catalog, Gpu
-from webhook.features.nvidia.operator.hardware import Hardware
-from webhook.features.nvidia.operator.references import Problem
+from webhook.hardware.nvidia.gpu_labels import Hardware
+from webhook.hardware.nvidia.mig import geometry
+from webhook.hardware.nvidia.mig.entries import Entry
+from webhook.hardware.nvidia.mig.gpus import Catalog, Gpu
+from webhook.hardware.nvidia.mig.selected import MOST_GPUS, applied, gpu_count
+from webhook.hardware.nvidia.references import Problem
 from webhook.text import listing, quote
 
 UNUSABLE = error(
@@ -34,24 +35,11 @@ UNCOVERED = warning(
     fix="add an entry for the other GPUs, with `mig-enabled: false` if they are to stay whole",
 )
 
-_MOST_GPUS = 64
 _SINGLE_REFUSES = "but under the strategy `single` the device plugin refuses"
 
 
-def applied(entries: list[Entry], hardware: Hardware, catalog: Catalog) -> list[Entry]:
-    """The entries that reach a GPU of the node."""
-    ids = {device_id for gpu in catalog.of_product(hardware.product) for device_id in gpu.device_ids}
-    count = _gpu_count(hardware) or _MOST_GPUS
-    return [
-        entry
-        for entry in entries
-        if (entry.filters is None or entry.filters & ids)
-        and (entry.devices is None or any(index < count for index in entry.devices))
-    ]
-
-
 def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: Catalog) -> Iterator[Problem]:
-    cards, count = catalog.of_product(hardware.product), _gpu_count(hardware)
+    cards, count = catalog.of_product(hardware.product), gpu_count(hardware)
     reaching = applied(entries, hardware, catalog)
     if hardware.mig_capable is False:
         yield from _without_mig(reaching)
@@ -64,7 +52,7 @@ def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: C
 def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu], count: int | None) -> Problem | None:
     """An entry with a filter has been judged against the filter's card already."""
     for entry in reaching:
-        misfit = fit.best_misfit(cards, entry.layout) if entry.filters is None else None
+        misfit = geometry.best_misfit(cards, entry.layout) if entry.filters is None else None
         if misfit is None:
             continue
         text = f"but its {misfit.gpu.name} {misfit.reason}"
@@ -73,13 +61,15 @@ def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu],
         if misfit.foreign and count is not None and _is_for_two_models(entries, cards, count):
             text += ", unless that entry is for a second model, which the node's labels do not show"
             certain = False
-        return Problem(UNUSABLE, text, partial(fit.advice, misfit, entry.layout), certain, Cause.UNUSABLE, entry.start)
+        return Problem(
+            UNUSABLE, text, partial(geometry.advice, misfit, entry.layout), certain, Cause.UNUSABLE, entry.start
+        )
     return None
 
 
 def _as_a_whole(reaching: list[Entry], hardware: Hardware, strategy: str, is_known_card: bool) -> Iterator[Problem]:
     """Each entry fits, but together they may leave a GPU out or clash with the strategy."""
-    count = _gpu_count(hardware)
+    count = gpu_count(hardware)
     entry_of_gpu = {index: _last_for(reaching, index) for index in _gpu_indices(reaching, count)}
     left_out = [index for index, entry in entry_of_gpu.items() if entry is None]
     covering = [entry for entry in entry_of_gpu.values() if entry]
@@ -107,12 +97,7 @@ def _gpu_indices(entries: list[Entry], count: int | None) -> Iterable[int]:
     """Without a count: GPU 0, and those that the entries name."""
     if count:
         return range(count)
-    return sorted({0, *(index for entry in entries for index in entry.devices or () if index < _MOST_GPUS)})
-
-
-def _gpu_count(hardware: Hardware) -> int | None:
-    """Under `single` with MIG on, the label counts MIG devices instead."""
-    return None if "-MIG-" in hardware.product or not hardware.gpu_count else min(hardware.gpu_count, _MOST_GPUS)
+    return sorted({0, *(index for entry in entries for index in entry.devices or () if index < MOST_GPUS)})
 
 
 def _without_mig(entries: list[Entry]) -> Iterator[Problem]:
@@ -126,9 +111,9 @@ def _without_mig(entries: list[Entry]) -> Iterator[Problem]:
 def _is_for_two_models(entries: list[Entry], gpus: list[Gpu], count: int) -> bool:
     """The labels name and count one model only, so a config with a place for each of those cards may be right."""
     unfiltered = [entry for entry in entries if entry.filters is None]
-    indices = {index for entry in unfiltered for index in entry.devices or () if index < _MOST_GPUS}
+    indices = {index for entry in unfiltered for index in entry.devices or () if index < MOST_GPUS}
     last = (_last_for(unfiltered, index) for index in indices)
-    return sum(entry is not None and not fit.best_misfit(gpus, entry.layout) for entry in last) >= count
+    return sum(entry is not None and not geometry.best_misfit(gpus, entry.layout) for entry in last) >= count
 
 
 def _last_for(entries: list[Entry], index: int) -> Entry | None:

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from webhook.api.builtin import CONFIG_MAP, NODE
-from webhook.api.configs import Config, ConfigMap
+from webhook.api.builtin import NODE
+from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Cause, error, has_error, warning
 from webhook.api.mistakes import Group, Mistake, Place
-from webhook.features.nvidia.mig import gpus, grammar, layouts, nodes, stock
-from webhook.features.nvidia.mig.gpus import Catalog
-from webhook.features.nvidia.mig.grammar import FORMAT, KEY, Configs
-from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.hardware import MIG_LABEL, Hardware
-from webhook.features.nvidia.operator.policy import STRATEGY_PATH, ClusterPolicy
-from webhook.features.nvidia.operator.references import Problem
+from webhook.features.nvidia.mig import nodes
 from webhook.fields import FieldPath, path_text
+from webhook.hardware.nvidia import references
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, Hardware
+from webhook.hardware.nvidia.mig import gpus, layouts, stock
+from webhook.hardware.nvidia.mig.gpus import Catalog
+from webhook.hardware.nvidia.mig.grammar import KEY
+from webhook.hardware.nvidia.mig.selected import config_of, custom_name
+from webhook.hardware.nvidia.policy import STRATEGY_PATH, ClusterPolicy
+from webhook.hardware.nvidia.references import Problem
+from webhook.hardware.nvidia.sharing import strategy as strategies
 from webhook.text import listing, quote, suggest
 
 MISSING = error(
@@ -39,45 +42,7 @@ NO_DEFAULT = warning(
 )
 RULES = (MISSING, nodes.UNUSABLE, nodes.STRATEGY, nodes.UNCOVERED)
 
-DEFAULT_CONFIG_MAP = "default-mig-parted-config"
 NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
-
-
-def custom_name(policy: ClusterPolicy | None) -> str:
-    named = policy.mig_config_map if policy and policy.mig_manager else ""
-    return "" if named == DEFAULT_CONFIG_MAP else named
-
-
-def config_map_of(policy: ClusterPolicy | None, context: Context) -> ConfigMap | None:
-    if policy is None:
-        return context.derived(_only_config_map)
-    return references.named_config_map(policy, custom_name(policy), FORMAT, context)
-
-
-def _only_config_map(context: Context) -> ConfigMap | None:
-    """Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use."""
-    table = context.table(CONFIG_MAP)
-    given = [] if table.watched else table.values()
-    found = [each for each in given if KEY in context.registry.formats.keys(each, FORMAT)]
-    return found[0] if len(found) == 1 else None
-
-
-def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> bool:
-    """Whether a GPU of this kind of node has MIG on once its config is applied."""
-    name, catalog = hardware.mig_config, gpus.catalog(context)
-    entries = None
-    if policy.mig_manager and not custom_name(policy):
-        entries = stock.entries(name, catalog.of_product(hardware.product))
-    elif (config := config_of(config_map_of(policy, context))) and config.model and name in config.model:
-        entries = config.model[name].entries
-    if entries is None:
-        return "-MIG-" in hardware.product and name != "all-disabled"
-    has_mig = hardware.mig_capable or catalog.of_product(hardware.product)  # `devices: all` skips other cards
-    return bool(has_mig) and any(entry.enabled for entry in nodes.applied(entries, hardware, catalog))
-
-
-def config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
-    return config_map.read(KEY, grammar.GRAMMAR) if config_map and KEY in config_map.data else None
 
 
 def unfit_for_manager(policy: ClusterPolicy, config_map: ConfigMap, mig_keys: Sequence[str] = ()) -> Iterator[Mistake]:
@@ -138,7 +103,6 @@ def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> Place:
 def _problems(
     policy: ClusterPolicy | None, config_map: ConfigMap | None, hardware: Hardware, context: Context
 ) -> list[Problem]:
-    from webhook.features.nvidia.sharing import strategy as strategies  # that feature imports this module
 
     running, catalog = strategies.of(hardware, policy, context), gpus.catalog(context)
     strategy = running.name if running else ""

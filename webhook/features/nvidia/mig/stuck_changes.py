@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
-from webhook.features.nvidia.operator import operands
-from webhook.features.nvidia.operator.names import DOMAIN
 from webhook.fields import Json, text_at
+from webhook.hardware.nvidia import operands
+from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import is_older, is_ready, label_written
 from webhook.text import listing

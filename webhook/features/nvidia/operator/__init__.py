@@ -4,9 +4,10 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
-from webhook.features.nvidia.operator import checks, diagnoses, exporter, helm_values, node_pools, policy_diagnoses
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, operator_namespaces
-from webhook.features.nvidia.operator.settings import OperatorSettings
+from webhook.features.nvidia.operator import diagnoses, exporter, helm_values, node_pools, policy_diagnoses
+from webhook.hardware.nvidia import policy_values
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, operator_namespaces
+from webhook.hardware.nvidia.settings import OperatorSettings
 
 # mig-manager publishes one copy of its config for each node, and never reads it back.
 _NOT_GENERATED = "!nvidia.com/node-name"
@@ -21,7 +22,7 @@ FEATURE = Feature(
     settings=OperatorSettings,
     charts=[helm_values.CHART],
     derivers=node_pools.DERIVERS,
-    checks=[checks.check_values, helm_values.check_values],
+    checks=[policy_values.check_values, helm_values.check_values],
     operators=[
         Operator(namespaces=operator_namespaces, account_prefixes=("gpu-operator", "nvidia-", "node-feature-discovery"))
     ],

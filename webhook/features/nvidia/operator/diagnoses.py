@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
-from webhook.features.nvidia.operator import names, operands
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia import names, operands
+from webhook.hardware.nvidia.operands import is_changing
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.nodes import Node
 from webhook.kube.status import is_ready, unfinished
@@ -50,11 +51,6 @@ def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
             check, cause, step = _first_missing_link(evidence, node)
             cause = f"it has an NVIDIA card but offers no GPU: {cause}"
             yield Diagnosis(check, label_of(node), cause, step, takes_down=Devices(names.DOMAIN, name_of(node)))
-
-
-def is_changing(node: Json) -> bool:
-    """Whether a MIG change is under way or has failed, which has diagnosers of its own."""
-    return labels_of(node).get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
 
 
 def serves_otherwise(evidence: Evidence, node: Json) -> bool:

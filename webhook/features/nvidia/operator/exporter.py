@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
-from webhook.features.nvidia.operator.names import DOMAIN
 from webhook.fields import Json, dig, mapping_at, text_at
+from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube.label_selectors import selects
 from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.status import is_crash_looping, statuses, trouble_of, unfinished

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from webhook.api.derived import Derived, Deriver
-from webhook.features.nvidia.operator.hardware import MIG_LABEL, SHARING_LABEL
 from webhook.fields import FieldPath, Json, mapping_at, mappings_at, value_at
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL
 from webhook.kube.metadata import name_of
 
 _SELECTING = (MIG_LABEL, SHARING_LABEL)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
-from webhook.features.nvidia.operator.names import DOMAIN
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY
-from webhook.features.nvidia.operator.settings import OperatorSettings
 from webhook.fields import dig, mappings_at, text_at
+from webhook.hardware.nvidia.names import DOMAIN
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY
+from webhook.hardware.nvidia.settings import OperatorSettings
 from webhook.kube.metadata import label_of
 from webhook.text import quote, shorten
 

@@ -3,11 +3,12 @@
 from webhook.api.builtin import DEBUGGING
 from webhook.api.checks import Mutator, Patcher
 from webhook.api.feature import Feature, SystemPods
-from webhook.features.nvidia.operator.hardware import gpu_runtimes
-from webhook.features.nvidia.operator.names import GPUS
-from webhook.features.nvidia.pods import annotations, checks, classes, facts, gpu_pods, mutate, resource_names, trial
-from webhook.features.nvidia.pods.settings import GpuSettings
-from webhook.features.nvidia.sharing import strategy
+from webhook.features.nvidia.pods import checks, classes, facts, mutate, resource_names, trial
+from webhook.hardware.nvidia import annotations, gpu_pods
+from webhook.hardware.nvidia.gpu_labels import gpu_runtimes
+from webhook.hardware.nvidia.names import GPUS
+from webhook.hardware.nvidia.pod_settings import GpuSettings
+from webhook.hardware.nvidia.sharing import strategy
 
 FEATURE = Feature(
     settings=GpuSettings,

@@ -8,13 +8,13 @@ from webhook.api.builtin import DEBUGGING, NODE, POD, Debugging
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.operator import names
-from webhook.features.nvidia.operator.hardware import Hardware, hardware_of
-from webhook.features.nvidia.operator.policy import policy_of
-from webhook.features.nvidia.pods import annotations, classes, gpu_pods
-from webhook.features.nvidia.pods.settings import GpuSettings
-from webhook.features.nvidia.sharing import selection
+from webhook.features.nvidia.pods import classes
 from webhook.fields import FieldPath, text_at
+from webhook.hardware.nvidia import annotations, gpu_pods, names
+from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.pod_settings import GpuSettings
+from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.sharing import selected
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote
 
@@ -178,7 +178,7 @@ def limited_to_one(context: Context) -> set[str]:
 
 
 def _allows_one(hardware: Hardware, resource: str, context: Context) -> bool:
-    method = selection.method_of(hardware, context)
+    method = selected.method_of(hardware, context)
     if method is None:
         return hardware.sharing_strategy == "mps"
     suffix = ".shared" if method.rename else ""

@@ -2,9 +2,9 @@
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
-from webhook.features.nvidia.operator.hardware import gpu_runtimes
-from webhook.features.nvidia.operator.policy import ClusterPolicy, policy_of
-from webhook.features.nvidia.pods.settings import GpuSettings
+from webhook.hardware.nvidia.gpu_labels import gpu_runtimes
+from webhook.hardware.nvidia.pod_settings import GpuSettings
+from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 
 _CDI_CLASS = "nvidia-cdi"
 

@@ -6,9 +6,10 @@ from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.api.upkeep import Published
-from webhook.features.nvidia.pods import classes, gpu_pods
-from webhook.features.nvidia.pods.settings import GpuSettings
+from webhook.features.nvidia.pods import classes
 from webhook.fields import Json
+from webhook.hardware.nvidia import gpu_pods
+from webhook.hardware.nvidia.pod_settings import GpuSettings
 
 NAME = "hwadmit"
 

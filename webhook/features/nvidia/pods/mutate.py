@@ -8,12 +8,13 @@ from webhook.api import builtin
 from webhook.api.builtin import Debugging
 from webhook.api.context import Context
 from webhook.api.mutation import Mutation, literal
-from webhook.features.nvidia.operator import names
-from webhook.features.nvidia.operator.policy import policy_of
-from webhook.features.nvidia.pods import annotations, classes, gpu_pods
+from webhook.features.nvidia.pods import classes
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
-from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.fields import FieldPath, Json, dig, value_at
+from webhook.hardware.nvidia import annotations, gpu_pods
+from webhook.hardware.nvidia.pod_settings import GpuSettings
+from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.toleration import add_toleration, gpu_containers, is_left_alone
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote
@@ -28,14 +29,14 @@ _GIVES_A_GPU = re.compile(r"^nvidia[.]com/|/.*(gpu|cuda)")
 
 def mutate(mutation: Mutation) -> None:
     pod, settings = mutation.pod, GpuSettings.of(mutation.context).gpu
-    asking = _asking(pod)
-    if not (asking or gpu_pods.is_monitor(pod, mutation.context)) or _is_left_alone(mutation):
+    asking = gpu_containers(pod)
+    if not (asking or gpu_pods.is_monitor(pod, mutation.context)) or is_left_alone(mutation):
         return
 
     def wanted(setting: bool, switch: str) -> bool:
         return setting and pod.annotations.get(switch) != "false"
 
-    _add_toleration(mutation)
+    add_toleration(mutation)
     if _is_windows(pod):
         return
     confined = gpu_pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
@@ -58,30 +59,8 @@ def mutate(mutation: Mutation) -> None:
         _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
 
 
-def only_tolerate(mutation: Mutation) -> None:
-    """For a pod that gets its GPU in another way. One that also requests a GPU has the toleration from `mutate`."""
-    if not (_asking(mutation.pod) or gpu_pods.is_monitor(mutation.pod, mutation.context) or _is_left_alone(mutation)):
-        _add_toleration(mutation)
-
-
-def _asking(pod: Pod) -> list[Container]:
-    return list(filter(gpu_pods.asks, pod.spec.containers + pod.spec.init_containers))
-
-
-def _is_left_alone(mutation: Mutation) -> bool:
-    declines = mutation.pod.annotations.get(annotations.OPT_IN) == "false"
-    return declines or not (mutation.pod.spec.containers and GpuSettings.of(mutation.context).gpu.mutate)
-
-
 def _lists_claims(pod: Pod, container: FieldPath) -> bool:
     return bool(value_at(pod.raw, (*container, "resources", "claims")))
-
-
-def _add_toleration(mutation: Mutation) -> None:
-    pod, settings = mutation.pod, GpuSettings.of(mutation.context).gpu
-    is_wanted = settings.toleration and pod.annotations.get(annotations.TOLERATION_SWITCH) != "false"
-    if is_wanted and not any(map(tolerates, pod.spec.tolerations)):
-        mutation.patch.append(("spec", "tolerations"), {"key": names.GPU, "operator": "Exists", "effect": "NoSchedule"})
 
 
 def hide_from_debuggers(debugging: Debugging, context: Context) -> list[Json]:
@@ -98,12 +77,6 @@ def our_class(pod: Pod) -> str | None:
         return name
     notes = (each.variable(_ADDED_CLASS_VARIABLE) for each in pod.spec.init_containers if each.name == READINESS)
     return name if any(note and note[1].value == name for note in notes) else None
-
-
-def tolerates(toleration: Json) -> bool:
-    """A narrower toleration of the same key is the author's choice."""
-    everything = not toleration.get("key") and toleration.get("operator") == "Exists"
-    return (everything or toleration.get("key") == names.GPU) and toleration.get("effect") in (None, "", "NoSchedule")
 
 
 def _is_windows(pod: Pod) -> bool:

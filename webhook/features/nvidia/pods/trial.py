@@ -2,10 +2,10 @@
 
 from webhook.api.diagnosis import TrialPod, TrialPolicy
 from webhook.api.pod_names import WAIVER
-from webhook.features.nvidia.operator.names import GPU
-from webhook.features.nvidia.pods.annotations import OPT_IN
-from webhook.features.nvidia.pods.settings import GpuSettings
 from webhook.fields import Json, mappings_at
+from webhook.hardware.nvidia.annotations import OPT_IN
+from webhook.hardware.nvidia.names import GPU
+from webhook.hardware.nvidia.pod_settings import GpuSettings
 
 # The chart's admission policy knows this name and leaves the pod alone, so that only the webhook can have changed it.
 # It asks for a GPU by a name that no quota counts.

@@ -1,7 +1,8 @@
 """The NVIDIA device plugin's time-slicing and MPS configs."""
 
 from webhook.api.feature import Feature
-from webhook.features.nvidia.sharing import checks, grammar, helm_values
+from webhook.features.nvidia.sharing import checks, helm_values
+from webhook.hardware.nvidia.sharing import grammar
 
 FEATURE = Feature(
     formats=[grammar.FORMAT],

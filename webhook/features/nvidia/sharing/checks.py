@@ -5,11 +5,12 @@ from webhook.api.checks import Stated, check
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.hardware import SHARING_LABEL, fleet, hardware_of, label_changes
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
-from webhook.features.nvidia.sharing import overrides, selection
-from webhook.features.nvidia.sharing.grammar import FORMAT, GRAMMAR
+from webhook.features.nvidia.sharing import selection
+from webhook.hardware.nvidia import references
+from webhook.hardware.nvidia.gpu_labels import SHARING_LABEL, fleet, hardware_of, label_changes
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
+from webhook.hardware.nvidia.sharing import overrides, selected
+from webhook.hardware.nvidia.sharing.grammar import FORMAT, GRAMMAR
 from webhook.kube.nodes import Node
 from webhook.text import listing, quote
 
@@ -45,7 +46,7 @@ def _config(config_map: ConfigMap, key: str, named_by: ClusterPolicy | None) -> 
 @check(on=NODE, rules=[NEVER_SELECTED, *selection.RULES], when=label_changes(SHARING_LABEL))
 def check_node(node: Node, context: Context) -> Stated:
     policy, hardware = policy_of(context), hardware_of(node)
-    if policy and (config_map := selection.config_map_of(policy, context)):
+    if policy and (config_map := selected.config_map_of(policy, context)):
         yield from selection.selections(policy, config_map, {hardware: [node.name]}, context)
     elif policy and not policy.sharing_config_map and hardware.sharing_config:
         message = "the label has no effect, as the ClusterPolicy names no ConfigMap for the device plugin"
@@ -55,7 +56,7 @@ def check_node(node: Node, context: Context) -> Stated:
 @check(on=CLUSTER_POLICY, rules=[references.MISSING_CONFIG_MAP, NEVER_SELECTED, *selection.RULES])
 def check_policy(policy: ClusterPolicy, context: Context) -> Stated:
     yield from references.missing_config_map(policy, policy.sharing_config_map, FORMAT, _NAME_PATH, context)
-    config_map, nodes = selection.config_map_of(policy, context), fleet(context)
+    config_map, nodes = selected.config_map_of(policy, context), fleet(context)
     if config_map is None:
         return
     if not policy.sharing_default and nodes and not any(hardware.sharing_config for hardware in nodes):

@@ -10,11 +10,11 @@ from webhook.api.derived import Chart, Derived, Release
 from webhook.api.findings import Cause, Finding, error, error_if
 from webhook.api.formats import Formats
 from webhook.api.kinds import Topic
-from webhook.features.nvidia.operator.hardware import fleet
-from webhook.features.nvidia.operator.policy import policy_of
-from webhook.features.nvidia.sharing.grammar import CHOICES, FORMAT, VALUE, is_surely_no_choice
 from webhook.features.nvidia.sharing.selection import MISSING
 from webhook.fields import Json, mapping_at, text_at
+from webhook.hardware.nvidia.gpu_labels import fleet
+from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.sharing.grammar import CHOICES, FORMAT, VALUE, is_surely_no_choice
 from webhook.text import listing, near_miss, quote, suggest
 
 REFUSED = error(

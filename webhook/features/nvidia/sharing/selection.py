@@ -8,14 +8,13 @@ from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Cause, error
 from webhook.api.mistakes import Group, Mistake, Place
-from webhook.features.nvidia.mig import selection as mig_selection
-from webhook.features.nvidia.operator import references
-from webhook.features.nvidia.operator.hardware import MIG_LABEL, SHARING_LABEL, Hardware
-from webhook.features.nvidia.operator.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
-from webhook.features.nvidia.operator.references import Problem
-from webhook.features.nvidia.sharing import grammar, methods, overrides, strategy
-from webhook.features.nvidia.sharing.methods import Method
 from webhook.fields import FieldPath
+from webhook.hardware.nvidia import references
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL, Hardware
+from webhook.hardware.nvidia.mig import selected
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy
+from webhook.hardware.nvidia.references import Problem
+from webhook.hardware.nvidia.sharing import grammar, methods, overrides, strategy
 from webhook.text import quote, suggest
 
 MISSING = error(
@@ -32,21 +31,6 @@ _OLD_GPU = (7, 5)
 _OLD_GPU_REPLICAS = 16
 
 _MEND = "mend it first; `hwadmit check --cluster` names the line"
-
-
-def config_map_of(policy: ClusterPolicy, context: Context) -> ConfigMap | None:
-    return references.named_config_map(policy, policy.sharing_config_map, grammar.FORMAT, context)
-
-
-def method_of(hardware: Hardware, context: Context) -> Method | None:
-    """How a kind of node shares its GPUs, by the config that it selects."""
-    policy = policy_of(context)
-    config_map = policy and config_map_of(policy, context)
-    key = hardware.sharing_config or (policy.sharing_default if policy else "")
-    if not config_map or key not in config_map.data or not strategy.runs_plugin(hardware, policy):
-        return None
-    model = config_map.read(key, grammar.GRAMMAR).model
-    return model.method if model else None
 
 
 def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[Mistake]:
@@ -101,7 +85,7 @@ def _problem(
     if running.name == "mixed":
         text = "but the plugin refuses MPS under the strategy `mixed`"
         return Problem(methods.MPS_WITH_MIG, text, repeats=own_findings)
-    if running.name != "none" and mig_selection.enables_mig(hardware, policy, context):
+    if running.name != "none" and selected.enables_mig(hardware, policy, context):
         return Problem(methods.MPS_WITH_MIG, "but MPS cannot share MIG devices")
     most = max((shared.replicas for shared in method.resources), default=0)
     if hardware.compute_capability and hardware.compute_capability < _OLD_GPU and most > _OLD_GPU_REPLICAS:

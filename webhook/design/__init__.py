@@ -1,0 +1,1 @@
+"""Turns a demand for MIG devices into the configs that serve it."""

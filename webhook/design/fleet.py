@@ -1,0 +1,75 @@
+"""The nodes of a cluster that a design may change, and the configs that it must keep."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from webhook.api.builtin import NODE
+from webhook.api.context import Context
+from webhook.design.rebuild import LiveCard, LiveNode
+from webhook.errors import UserError
+from webhook.hardware.nvidia import node_states as forecast
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, hardware_of
+from webhook.hardware.nvidia.mig import gpus, selected
+from webhook.hardware.nvidia.mig.entries import Entry
+from webhook.hardware.nvidia.mig.gpus import Gpu
+from webhook.hardware.nvidia.node_states import NodeState
+from webhook.hardware.nvidia.policy import policy_of
+from webhook.kube.nodes import Node
+from webhook.text import quote
+
+_STATE_LABEL = f"{MIG_LABEL}.state"
+
+
+def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[Node, NodeState | None]]:
+    catalog = gpus.catalog(context)
+    for node in sorted(context.table(NODE).values(), key=lambda each: each.name):
+        if gpu in catalog.of_product(hardware_of(node).product):
+            yield node, forecast.state_of(hardware_of(node), context)
+
+
+def obstacle(node: Node, state: NodeState | None, count: int | None) -> str | None:
+    """Why a node is left out of the design."""
+    progress = node.labels_under(_STATE_LABEL).get(_STATE_LABEL, "success")
+    if state is None:
+        return "labels and configs do not tell the layout"
+    if progress != "success":
+        return f"the MIG state is {quote(progress)}"
+    if hardware_of(node).mig_capable is False:
+        return "it is labelled as not capable of MIG"
+    if state.plugin.strategy != "mixed":
+        return f"the MIG strategy is {quote(state.plugin.strategy)}, and a design needs `mixed`"
+    if state.plugin.method or state.stops_plugin:
+        return "the device plugin shares the GPUs, or refuses its config"
+    return f"the GPU count is {len(state.cards)}" if count not in (None, len(state.cards)) else None
+
+
+def live(state: NodeState, held: set[str]) -> LiveNode:
+    """Nobody can tell which GPU a pod is on, so each that it could be on is busy."""
+    return [
+        LiveCard(card, any(offer.resource in held for offer in offers.values()))
+        for card, offers in zip(state.cards, state.by_card, strict=True)
+    ]
+
+
+def present_configs(context: Context) -> Mapping[str, list[Entry]]:
+    """Those of the cluster's own ConfigMap, or else the operator's that are in use, since a ConfigMap replaces them."""
+    policy = policy_of(context)
+    if policy and not policy.mig_manager:
+        raise UserError("the ClusterPolicy turns mig-manager off, so nothing would apply a design")
+    if name := selected.custom_name(policy):
+        config = selected.config_of(selected.config_map_of(policy, context))
+        if config is None or config.model is None or config.refused:
+            raise UserError(f"ConfigMap {quote(name)} is missing or broken; see `hwadmit check --cluster`")
+        return {name: named.entries for name, named in config.model.items()}
+    configs: dict[str, list[Entry]] = {}
+    for hardware in (each for each in fleet(context) if each.mig_config):
+        models, entries = gpus.catalog(context).of_product(hardware.product), forecast.entries_of(hardware, context)
+        if entries is None:
+            message = f"a node selects {quote(hardware.mig_config)}, whose layout on its card is not known"
+            raise UserError(f"{message}, so a new ConfigMap could not keep it")
+        ids = frozenset(device_id for model in models for device_id in model.device_ids)
+        kept = configs.setdefault(hardware.mig_config, [])
+        # One name, such as `all-balanced`, is another layout on each model.
+        narrowed = [replace(entry, filters=ids) if entry.layout else entry for entry in entries]
+        kept += [entry for entry in narrowed if entry not in kept]
+    return configs

@@ -1,0 +1,53 @@
+"""Writes MIG configs as a ConfigMap."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from webhook.hardware.nvidia.mig.entries import Entry
+from webhook.hardware.nvidia.mig.grammar import KEY
+from webhook.hardware.nvidia.node_states import Card
+from webhook.text import printable
+
+_PLAIN_NAME = re.compile(r"[a-z][a-z0-9]*-[a-z0-9.-]*")  # with a dash, YAML takes it for no boolean or number
+
+
+def named_config(cards: Sequence[Card]) -> tuple[str, list[Entry]]:
+    """The name follows from the content, since only a new label value makes mig-manager apply a config."""
+    indices = defaultdict(list)
+    for index, card in enumerate(cards):
+        indices[card].append(index)
+    entries = [
+        Entry(0, frozenset(devices) if len(indices) > 1 else None, enabled=card.mig, layout=card.layout)
+        for card, devices in indices.items()
+    ]
+    digest = hashlib.sha256("\n".join(line for entry in entries for line in _entry(entry)).encode())
+    return f"design-{digest.hexdigest()[:8]}", entries
+
+
+def config_map(name: str, namespace: str, configs: Mapping[str, list[Entry]], comments: Iterable[str]) -> str:
+    lines = [f"# {printable(comment)}" for comment in comments]
+    lines += ["apiVersion: v1", "kind: ConfigMap", "metadata:", f"  name: {_text(name)}"]
+    lines += [f"  namespace: {_text(namespace)}"] if namespace else []
+    lines += ["data:", f"  {KEY}: |", "    version: v1", "    mig-configs:"]
+    for config, entries in {"all-disabled": [Entry(0)], **configs}.items():
+        lines += [f"      {_text(config)}:", *(f"        {line}" for entry in entries for line in _entry(entry))]
+    return "\n".join(lines) + "\n"
+
+
+def _text(name: str) -> str:
+    return name if _PLAIN_NAME.fullmatch(name) else json.dumps(name)
+
+
+def _entry(entry: Entry) -> Iterator[str]:
+    yield f"- devices: {'all' if entry.devices is None else sorted(entry.devices)}"
+    if entry.filters is not None:
+        ids = [f"0x{each:08X}" for each in sorted(entry.filters - {device for device, _ in entry.subsystems})]
+        ids += [f"0x{device:08X}:0x{subsystem:08X}" for device, subsystem in sorted(entry.subsystems)]
+        yield f"  device-filter: {json.dumps(ids or ['0x00000000'])}"  # an empty list would match every GPU
+    yield f"  mig-enabled: {json.dumps(entry.enabled)}"
+    if entry.enabled:
+        yield "  mig-devices:" + ("" if entry.layout else " {}")
+        yield from (f'    "{profile.name}": {amount}' for profile, amount in entry.layout)

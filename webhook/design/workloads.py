@@ -1,0 +1,60 @@
+"""How many pods a workload wants, and what each asks for."""
+
+from typing import NamedTuple
+
+from webhook.errors import UserError
+from webhook.fields import FieldPath, Json, dig, mappings_at, text_at, value_at
+from webhook.hardware.nvidia.names import DOMAIN, is_gpu
+from webhook.kube import quantity
+from webhook.kube.pods import Container, Pod
+from webhook.text import quote
+
+
+class Request(NamedTuple):
+    """What each of some alike pods asks for."""
+
+    owner: str
+    resources: dict[str, int]
+    pods: int
+    node: str  # where they are bound to one
+    selector: dict[str, str]
+
+
+def gpus_of(container: Container) -> dict[str, int]:
+    written = {**container.resources.requests, **container.resources.limits}
+    amounts = {name: quantity.whole(each) for name, each in written.items() if name.startswith(DOMAIN) and is_gpu(name)}
+    if None in amounts.values():
+        raise ValueError("an amount is no whole number")
+    return {name: amount for name, amount in amounts.items() if amount}
+
+
+def request(owner: str, template: Json, pods: int) -> Request:
+    try:
+        pod = Pod.of(template, "")
+        resources = dict(pod.totals(gpus_of))
+    except ValueError:  # as pydantic's errors are
+        raise UserError(f"cannot tell what {quote(owner)} asks for; `hwadmit check` says what is wrong") from None
+    return Request(owner, resources, pods, text_at(template, "spec", "nodeName"), pod.spec.node_selector)
+
+
+def is_over(raw: Json) -> bool:
+    """A pod or Job that has ended."""
+    ends = (each for each in mappings_at(raw, "status", "conditions") if each.get("type") in ("Complete", "Failed"))
+    return text_at(raw, "status", "phase") in ("Succeeded", "Failed") or any(e.get("status") == "True" for e in ends)
+
+
+def replicas(owner: str, raw: Json, template_path: FieldPath) -> int:
+    """The product of the counts around a template: a JobSet has both `replicas` and `parallelism`."""
+    pods = 1
+    for depth in range(1, len(template_path)):
+        holder = value_at(raw, template_path[:depth])
+        if dig(holder, "suspend") is True:
+            return 0
+        amount = next((each for key in ("replicas", "parallelism") if (each := dig(holder, key)) is not None), 1)
+        if type(amount) is not int or amount < 0:
+            raise UserError(f"cannot tell how many pods {quote(owner)} has: {quote(amount)} is no count")
+        completions, succeeded = dig(holder, "completions"), dig(raw, "status", "succeeded")
+        if type(completions) is int:
+            amount = min(amount, max(0, completions - (succeeded if type(succeeded) is int else 0)))
+        pods *= amount
+    return pods

@@ -1,1 +1,0 @@
-"""`hwadmit mig design`: from a demand for MIG devices to the configs that serve it."""

@@ -1,0 +1,1 @@
+"""Names the resources of other vendors' accelerators, and of shares of a GPU."""

@@ -1,0 +1,17 @@
+"""Names the resources by which HAMi and Volcano's vGPU plugin share an NVIDIA GPU."""
+
+from webhook.api.pod_names import Resources
+from webhook.kube.pods import Pod
+
+MEMORY, PERCENTAGE, CORES = "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"
+CARDS, VGPU_MEMORY, VGPU_CORES = (f"volcano.sh/vgpu-{part}" for part in ("number", "memory", "cores"))
+HAMI, VOLCANO = (MEMORY, PERCENTAGE, CORES), (CARDS, VGPU_MEMORY, VGPU_CORES)
+RESOURCES = [
+    Resources(names=(*HAMI, "nvidia.com/priority"), is_on_nodes=False),
+    Resources(names=(CARDS,), signs=("volcano.sh/vgpu",)),
+    Resources(names=(VGPU_MEMORY, VGPU_CORES), signs=("volcano.sh/vgpu",), is_on_nodes=False),
+]
+
+
+def uses_hami(pod: Pod) -> bool:
+    return any(container.amounts(HAMI) for _, container in pod.all_containers())

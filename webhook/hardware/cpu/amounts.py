@@ -1,0 +1,90 @@
+"""A pod's cpu and memory as the kubelet will see them, and which containers its static policy then pins."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+from webhook.api.builtin import limit_range
+from webhook.api.context import Context
+from webhook.fields import FieldPath, mapping_at, text_at
+from webhook.hardware.cpu.pooler.names import POOL_PREFIXES
+from webhook.kube import sizing
+from webhook.kube.limit_ranges import UNBOUNDED, UNLIMITED, LimitRange
+from webhook.kube.pods import Container, Pod
+
+_INJECTED = "hwadmit-"  # these keep the pod's class, and are never pinned
+
+
+class Amount(NamedTuple):
+    """After defaults. The kubelet takes 0 for no amount, and so does this."""
+
+    request: Fraction
+    limit: Fraction
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.request == self.limit > 0
+
+
+class Sized(NamedTuple):
+    path: FieldPath
+    container: Container
+    cpu: Amount
+    memory: Amount
+
+    @property
+    def whole_cpus(self) -> int:
+        return int(self.cpu.limit) if self.cpu.is_fixed and self.cpu.limit.denominator == 1 else 0
+
+    @property
+    def lasts(self) -> bool:
+        """An init container's CPUs go to later containers, but a sidecar's do not."""
+        return self.path[1] == "containers" or self.container.restart_policy == "Always"
+
+    @property
+    def cpu_path(self) -> FieldPath:
+        return (*self.path, "resources", "limits", "cpu") if "cpu" in self.container.resources.limits else self.path
+
+
+def defaults_for(pod: Pod, context: Context) -> LimitRange | None:
+    """None if they are unknown. A pod that the API server has taken has them already."""
+    return UNLIMITED if text_at(pod.raw, "status", "qosClass") else limit_range(context, pod.namespace)
+
+
+def of(pod: Pod, defaults: LimitRange) -> list[Sized]:
+    """In the order that the kubelet gives out CPUs."""
+    own = [(path, each) for path, each in pod.all_containers() if not each.name.startswith(_INJECTED)]
+    own.sort(key=lambda each: each[0][1] == "containers")
+    return [Sized(path, each, _amount(each, "cpu", defaults), _amount(each, "memory", defaults)) for path, each in own]
+
+
+def _amount(container: Container, name: str, defaults: LimitRange) -> Amount:
+    resources = container.resources
+    pair = sizing.defaulted(
+        resources.requests.get(name), resources.limits.get(name), defaults.container.get(name, UNBOUNDED)
+    )
+    return Amount(*map(_as_stored, pair))
+
+
+def _as_stored(amount: Fraction | None) -> Fraction:
+    """The API server rounds up to thousandths."""
+    if amount is None:
+        return Fraction(0)
+    return amount if 1000 % amount.denominator == 0 else Fraction(math.ceil(amount * 1000), 1000)
+
+
+def pod_level(pod: Pod) -> list[str]:
+    """The resources that `spec.resources` names."""
+    return [name for side in ("limits", "requests") for name in mapping_at(pod.raw, "spec", "resources", side)]
+
+
+def pool_users(pod: Pod) -> list[tuple[FieldPath, Container]]:
+    """CPU-Pooler's containers, whose cpu request becomes 0."""
+    return [(path, each) for path, each in pod.all_containers() if each.amounts(POOL_PREFIXES)]
+
+
+def pinned(pod: Pod, containers: list[Sized]) -> list[Sized]:
+    is_guaranteed = all(each.cpu.is_fixed and each.memory.is_fixed for each in containers)
+    if not is_guaranteed or pod_level(pod) or pool_users(pod):
+        return []
+    return [each for each in containers if each.whole_cpus]

@@ -1,0 +1,1 @@
+"""Reads CPU-Pooler's pool files."""

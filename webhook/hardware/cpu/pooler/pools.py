@@ -1,0 +1,38 @@
+"""The pool files of a ConfigMap, and what pods may expect of them."""
+
+from typing import NamedTuple
+
+from webhook.api.configs import Config, ConfigMap
+from webhook.api.context import Context
+from webhook.hardware.cpu.pooler import grammar, sources
+from webhook.hardware.cpu.pooler.grammar import PoolFile
+
+
+class Size(NamedTuple):
+    cpus: int
+    multi_threaded: bool
+
+
+class Known(NamedTuple):
+    node_types: list[dict[str, Size]]  # one for each distinct file
+    largest: dict[str, Size]  # by pool: the most CPUs, and whether any file makes it multiThreaded
+
+
+def files(config_map: ConfigMap) -> dict[str, Config[PoolFile]]:
+    return {key: config_map.read(key, each) for key, each in grammar.keys_read(config_map).items()}
+
+
+def known(context: Context) -> Known | None:
+    """None when there are no pool files, or one cannot be read."""
+    distinct: dict[tuple[tuple[str, Size], ...], None] = {}
+    for config_map in context.derived(sources.in_use):
+        for config in files(config_map).values():
+            if config.model is None or not config.sound:
+                return None
+            pools = config.model.pools.values()
+            distinct[tuple((pool.name, Size(pool.mask.bit_count(), pool.multi_threaded)) for pool in pools)] = None
+    largest: dict[str, Size] = {}
+    for name, size in (pool for node_type in distinct for pool in node_type):
+        earlier = largest.get(name, size)
+        largest[name] = Size(max(size.cpus, earlier.cpus), size.multi_threaded or earlier.multi_threaded)
+    return Known([dict(node_type) for node_type in distinct], largest) if distinct else None

@@ -1,0 +1,1 @@
+"""Describes claims, classes and the devices of Dynamic Resource Allocation."""

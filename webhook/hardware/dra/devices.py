@@ -1,0 +1,119 @@
+"""The devices that ResourceSlices publish. Alike ones are held once, however many nodes have them."""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from webhook.api.context import Context
+from webhook.api.kinds import Kind
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.dra.cel import values
+from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, Field, Value
+
+GROUP = "resource.k8s.io"
+Shared = TypeVar("Shared")
+
+# Such values differ for each device, so keeping them would leave no two devices alike.
+_IDENTITY = re.compile(r"(?i)uu?id|guid|serial|bus_?id|pci_?addr|mac(?:_?addr(?:ess)?)?$|ipv[46]$")
+
+
+class Device(NamedTuple):
+    driver: str
+    published: frozenset[tuple[Field, Value]]
+    is_shareable: bool  # it can be allocated to several requests
+
+
+Stock = tuple[Device, ...]  # in the order in which the scheduler tries them
+
+
+class Slice(NamedTuple):
+    node: str  # empty if its devices may be reached from several
+    pool: tuple[str, str]  # the driver, and the pool's name
+    generation: int
+    stock: Stock
+
+    @classmethod
+    def of(cls, raw: Json) -> "Slice":
+        spec = mapping_at(raw, "spec")
+        driver, generation = sys.intern(text_at(spec, "driver")), dig(spec, "pool", "generation")
+        devices = tuple(_device(driver, mapping_at(each, "basic") or each) for each in mappings_at(spec, "devices"))
+        return cls(
+            sys.intern(text_at(spec, "nodeName")),
+            (driver, sys.intern(text_at(spec, "pool", "name"))),
+            generation if isinstance(generation, int) else 0,
+            _shared(devices),
+        )
+
+
+RESOURCE_SLICE = Kind(
+    name="ResourceSlice", group=GROUP, plural="resourceslices", namespaced=False, view=Slice.of, may_be_forbidden=True
+)
+
+
+@lru_cache(maxsize=4096)
+def _first_of(value: object) -> object:
+    return value
+
+
+def _shared(value: Shared) -> Shared:
+    return _first_of(value)  # type: ignore[return-value]
+
+
+def field_of(section: str, name: str, driver: str) -> Field:
+    domain, _, own = name.rpartition("/")
+    return Field(section, domain or driver, own)
+
+
+def _device(driver: str, raw: Json) -> Device:
+    published = frozenset(map(_shared, _published(driver, raw)))
+    return _shared(Device(driver, published, raw.get("allowMultipleAllocations") is True))
+
+
+def _published(driver: str, raw: Json) -> Iterator[tuple[Field, Value]]:
+    for name, attribute in mapping_at(raw, ATTRIBUTES).items():
+        field = field_of(ATTRIBUTES, name, driver)
+        yield field, None if _IDENTITY.search(field.name) else _attribute(attribute)
+    for name, capacity in mapping_at(raw, CAPACITY).items():
+        yield field_of(CAPACITY, name, driver), values.of_quantity(str(dig(capacity, "value")))
+
+
+def _attribute(raw: object) -> Value:
+    if version := text_at(raw, "version"):
+        return values.of_version(version)
+    for key, sort in (("string", str), ("int", int), ("bool", bool)):
+        value: Value = dig(raw, key)
+        if type(value) is sort:
+            return value if len(str(value)) <= (18 if sort is int else values.LONGEST_VALUE) else None
+    return None
+
+
+class Inventory(NamedTuple):
+    devices: list[Device]  # distinct
+    nodes: list[Counter[Device]]  # what each sort of node can reach
+    stocks: list[Stock]  # distinct
+
+
+def inventory(context: Context) -> Inventory:
+    slices = context.table(RESOURCE_SLICE).values()
+    newest: dict[tuple[str, str], int] = {}
+    for each in slices:
+        newest[each.pool] = max(each.generation, newest.get(each.pool, each.generation))
+    by_node: dict[str, Counter[Stock]] = defaultdict(Counter)
+    for each in slices:
+        if each.generation == newest[each.pool]:  # the scheduler ignores a pool's older slices
+            by_node[each.node][each.stock] += 1
+    stocks = list({stock: None for each in by_node.values() for stock in each})
+    everywhere = _total(frozenset(by_node.pop("", Counter()).items()))
+    own = [_total(alike) for alike in dict.fromkeys(frozenset(each.items()) for each in by_node.values())]
+    nodes = [each + everywhere for each in own] or [everywhere]
+    return Inventory(list({device: None for node in nodes for device in node}), nodes, stocks)
+
+
+def _total(stocks: frozenset[tuple[Stock, int]]) -> Counter[Device]:
+    total: Counter[Device] = Counter()
+    for stock, slices in stocks:
+        total.update(stock * slices)
+    return total

@@ -1,0 +1,1 @@
+"""Describes NVIDIA's GPUs under the GPU Operator or the device plugin."""

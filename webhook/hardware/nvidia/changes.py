@@ -1,0 +1,186 @@
+"""What going from one state of the cluster to another does to each node, when, and to whose devices."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+
+from webhook.api.builtin import NODE
+from webhook.api.context import Context
+from webhook.api.findings import warning
+from webhook.hardware.nvidia import node_states
+from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.names import is_gpu
+from webhook.hardware.nvidia.node_states import NodeState
+from webhook.hardware.nvidia.policy import policy_of
+from webhook.kube.scheduling import Holder
+
+Offers = tuple[tuple[str, int], ...]
+
+
+class When(StrEnum):
+    NOW = "now"
+    RESTART = "restart"
+
+
+class Risk(StrEnum):
+    """The worst comes first."""
+
+    DESTROYED = "its device may be destroyed"
+    CLEARED = "its device may be destroyed, as another GPU of the node changes MIG mode"
+    RESET = "its GPU may be reset, as another GPU of the node changes MIG mode"
+    UNKNOWN = "its device may be destroyed or shared; the node's layout is not known"
+    SHARED = "the device that it has to itself will be shared"
+    FORGOTTEN = "its device will be handed out again under another name"
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Alike nodes share one."""
+
+    before: NodeState | None  # None: not known, or not what the node offers
+    after: NodeState | None
+    offered: Mapping[str, int] | None
+    when: When
+    repartitions: bool
+    manager_acts: bool  # at once
+    plugin_reloads: bool  # at once
+    risks: Mapping[str, Risk | None]  # by resource
+    other_risk: Risk | None
+
+    def risk_to(self, holder: Holder) -> Risk | None:
+        found = {self.risks.get(each, self.other_risk) for each in holder.resources if is_gpu(each)}
+        return next((each for each in Risk if each in found), None)
+
+    @property
+    def moment(self) -> str:
+        who = "mig-manager" if self.repartitions else "the device plugin"
+        return "at once" if self.when is When.NOW else f"when {who} next starts"
+
+    @property
+    def will_offer(self) -> Mapping[str, int] | None:
+        return self.after.offers if self.after else None
+
+    @property
+    def has_risk(self) -> bool:
+        return bool(self.other_risk or any(self.risks.values()))
+
+
+def gpu_offers(offers: Offers | None) -> dict[str, int] | None:
+    return None if offers is None else {name: amount for name, amount in sorted(offers) if amount and is_gpu(name)}
+
+
+def between(before: Context, after: Context, names: Iterable[str] | None = None) -> dict[str, Change]:
+    """For those of the nodes whose devices change."""
+    starts, rolls = (_differ(before, after, fields) for fields in (_STARTS_MANAGER, _ROLLS_PLUGIN))
+
+    @cache
+    def change(old: Hardware, new: Hardware, offers: Offers | None) -> Change | None:
+        manager_acts = starts or new.mig_config not in ("", old.mig_config)
+        reloads = rolls or new.sharing_config != old.sharing_config
+        return _change((old, before), (new, after), gpu_offers(offers), manager_acts, reloads)
+
+    earlier, later = before.table(NODE), after.table(NODE)
+    found = {}
+    for name in sorted(name for _, name in earlier.names()) if names is None else names:
+        old, new = earlier.get(name), later.get(name)
+        if old and new and (each := change(hardware_of(old), hardware_of(new), old.offers)):
+            found[name] = each
+    return found
+
+
+# These fields of the ClusterPolicy are in the operands' pod templates.
+_STARTS_MANAGER = ("mig_manager", "mig_config_map")
+_ROLLS_PLUGIN = ("mig_strategy", "imposed_strategy", "sharing_config_map", "sharing_default", "plugin_env")
+
+
+def _differ(before: Context, after: Context, fields: tuple[str, ...]) -> bool:
+    old, new = policy_of(before), policy_of(after)
+    return any(getattr(old, name, None) != getattr(new, name, None) for name in fields)
+
+
+def rolls_operands(before: Context, after: Context) -> bool:
+    return _differ(before, after, (*_STARTS_MANAGER, *_ROLLS_PLUGIN))
+
+
+def _change(
+    old: tuple[Hardware, Context],
+    new: tuple[Hardware, Context],
+    offered: dict[str, int] | None,
+    manager_acts: bool,
+    reloads: bool,
+) -> Change | None:
+    old_cards, old_plugin = node_states.cards_of(*old), node_states.plugin_of(*old)
+    cards, plugin = node_states.cards_of(*new, old_cards), node_states.plugin_of(*new)
+    earlier = NodeState(old_cards, old_plugin) if old_cards and old_plugin else None
+    later = NodeState(cards, plugin) if cards and plugin else None
+    if earlier and later and offered in (None, earlier.offers):
+        repartitions = cards != old_cards
+        if not repartitions and earlier.by_card == later.by_card:
+            return None
+        is_reoffered = NodeState(earlier.cards, later.plugin).by_card != earlier.by_card
+        when = When.NOW if (repartitions and manager_acts) or (is_reoffered and reloads) else When.RESTART
+        other = Risk.UNKNOWN if repartitions else None  # for a pod that is older than the node's layout
+        return Change(
+            earlier, later, earlier.offers, when, repartitions, manager_acts, reloads, _risks(earlier, later), other
+        )
+
+    # The node is not as its labels say, or they say too little.
+    meaning, is_as_offered = _meaning(*new), later is not None and later.offers == offered
+    if old_cards and cards:
+        repartitions = cards != old_cards or (manager_acts and earlier is not None and not is_as_offered)
+    else:
+        repartitions = meaning != _meaning(*old) and not is_as_offered
+    repartitions = repartitions and meaning is not None
+    has_gpus = bool(offered or old[0].product)
+    is_reoffered = has_gpus and not is_as_offered and (plugin != old_plugin or (reloads and plugin is None))
+    if not repartitions and not is_reoffered:
+        return None
+    when = When.NOW if (repartitions and manager_acts) or (is_reoffered and reloads) else When.RESTART
+    return Change(None, later, offered, when, repartitions, manager_acts, reloads, {}, Risk.UNKNOWN)
+
+
+def _meaning(hardware: Hardware, context: Context) -> list[object] | None:
+    """Of a config that we do not have, only where it is."""
+    if node_states.touches_nothing(hardware, context):
+        return None
+    if (entries := node_states.entries_of(hardware, context)) is None:
+        return [hardware.mig_config, getattr(policy_of(context), "mig_config_map", "")]
+    return [(each.devices, each.filters, each.enabled, sorted(each.layout)) for each in entries]
+
+
+def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
+    """Nothing tells which card a pod is on, so a resource has the worst risk of any card that offers it."""
+    pairs = list(zip(earlier.cards, later.cards, strict=True))
+    has_mode_change = any(old.mig != new.mig for old, new in pairs)
+    found: dict[str, set[Risk]] = {}
+    for (old, new), had, has in zip(pairs, earlier.by_card, later.by_card, strict=True):
+        for profile, offer in had.items():
+            risks, then = found.setdefault(offer.resource, set()), has.get(profile)
+            if old != new:
+                risks.add(Risk.DESTROYED)
+            elif has_mode_change:
+                risks.add(Risk.CLEARED if old.mig else Risk.RESET)
+            elif then and then.replicas > offer.replicas == 1:
+                risks.add(Risk.SHARED)
+            elif has and (not then or (then.resource, then.method) != (offer.resource, offer.method)):
+                risks.add(Risk.FORGOTTEN)
+    return {name: next((each for each in Risk if each in risks), None) for name, risks in found.items()}
+
+
+def at_risk(changes: Mapping[str, Change], holders: Iterable[Holder]) -> dict[str, dict[str, Risk]]:
+    """By node, then pod."""
+    found: dict[str, dict[str, Risk]] = {}
+    for holder in sorted(holders):
+        if (change := changes.get(holder.node)) and (risk := change.risk_to(holder)):
+            found.setdefault(holder.node, {})[holder.name] = risk
+    return found
+
+
+AT_RISK = warning(
+    id="gpu-pods-at-risk",
+    summary="An update will destroy or share the devices of running pods",
+    why="mig-manager and the device plugin never wait for a pod: it goes on `Running` without its device, or with "
+    "others on it. A node's label acts at once. An edited config acts when they next start, such as after a reboot.",
+    fix="drain the nodes first; `hwadmit plan` prints the steps",
+)

@@ -1,0 +1,89 @@
+"""The GPUs of the known nodes, as GPU feature discovery labels them."""
+
+import sys
+from collections import defaultdict
+from typing import NamedTuple
+
+from webhook.api.builtin import NODE
+from webhook.api.context import Context
+from webhook.hardware.nvidia.names import DOMAIN
+from webhook.kube import quantity
+from webhook.kube.memo import shared
+from webhook.kube.nodes import Node
+
+MIG_LABEL = f"{DOMAIN}mig.config"
+SHARING_LABEL = f"{DOMAIN}device-plugin.config"
+
+
+class Hardware(NamedTuple):
+    """What a node's labels say of its GPUs. Alike nodes share one, and are judged once."""
+
+    mig_config: str
+    sharing_config: str
+    product: str
+    gpu_count: int | None
+    mig_capable: bool | None
+    mig_strategy: str
+    sharing_strategy: str
+    compute_capability: tuple[int, int] | None
+    declines_plugin: bool  # a label keeps the operator's device plugin off it
+    workload: str  # containers, or a sort of virtual machine
+
+    @classmethod
+    def of(cls, node: Node) -> "Hardware":
+        labels = node.labels_under(DOMAIN)
+
+        def label(name: str) -> str:
+            return sys.intern(labels.get(DOMAIN + name, ""))
+
+        major, minor = quantity.whole(label("gpu.compute.major")), quantity.whole(label("gpu.compute.minor"))
+        plugin = label("gpu.deploy.device-plugin")  # the operator itself pauses it for a MIG change or an upgrade
+        hardware = cls(
+            label("mig.config"),
+            label("device-plugin.config"),
+            label("gpu.product"),
+            quantity.whole(label("gpu.count")),
+            {"true": True, "false": False}.get(label("mig.capable")),
+            label("mig.strategy"),
+            label("gpu.sharing-strategy"),
+            None if major is None or minor is None else (major, minor),
+            label("gpu.deploy.operands") == "false" or not (plugin in ("", "true") or plugin.startswith("paused-")),
+            label("gpu.workload.config"),
+        )
+        return shared(hardware)
+
+
+UNLABELLED = Hardware.of(Node.of({}))
+
+
+def label_changes(label: str) -> str:
+    """As CEL."""
+    value = f"metadata.?labels[?'{label}'].orValue('')"
+    return f"object.{value} !=\n(oldObject == null ? '' : oldObject.{value})"
+
+
+def hardware_of(node: Node) -> Hardware:
+    return node.derived(Hardware.of)
+
+
+def fleet(context: Context) -> dict[Hardware, list[str]]:
+    """The names of the nodes of each kind."""
+    return context.derived(_fleet)
+
+
+def _fleet(context: Context) -> dict[Hardware, list[str]]:
+    groups = defaultdict(list)
+    for node in context.table(NODE).values():
+        groups[hardware_of(node)].append(node.name)
+    return dict(groups)
+
+
+def gpu_runtimes(context: Context) -> set[str]:
+    """The container runtimes of the GPU nodes, or while there are none, of the nodes that they would join."""
+    known = [node for node in context.table(NODE).values() if node.runtime]
+    return {node.runtime for node in [node for node in known if node.derived(_has_gpu)] or known}
+
+
+def _has_gpu(node: Node) -> bool:
+    offered = any(name.startswith(DOMAIN) for name, _ in node.offers or ())
+    return offered or bool(hardware_of(node).product) or f"{DOMAIN}gpu.present=true" in node.labels

@@ -1,0 +1,116 @@
+"""The ClusterPolicy, and the namespaces in which the operator runs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from webhook.api.context import Context
+from webhook.api.kinds import Kind
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia.settings import OperatorSettings
+from webhook.yamlkit.scalars import key_text
+
+STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
+_STRATEGY_FLAG = re.compile(r"-mig-strategy[= ](\w+)")
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterPolicy:
+    name: str
+    namespace: str  # the operator's, from the status
+    mig_strategy: str  # as written; `sharing/strategy.py` says which one a node runs
+    imposed_strategy: str  # on every plugin, whatever its config says
+    strategy_path: FieldPath  # the field that imposes it
+    mig_manager: bool
+    mig_config_map: str
+    mig_default: str
+    device_plugin: bool
+    default_workload: str  # empty unless nodes may run virtual machines
+    sharing_config_map: str
+    sharing_default: str
+    runtime_class: str
+    nri: bool
+    cdi: bool | None  # unset, it is on from operator v25.10 and off before
+    toolkit: bool
+    toolkit_env: Mapping[str, str]
+    plugin_env: Mapping[str, str]
+
+    @classmethod
+    def of(cls, raw: Json) -> "ClusterPolicy":
+        spec = mapping_at(raw, "spec")
+        mig_default = dig(spec, "migManager", "config", "default")
+        plugin_enabled = dig(spec, "devicePlugin", "enabled") is not False
+        cdi = dig(spec, "cdi", "enabled")
+        imposed, path = _imposed_strategy(spec)
+        sandboxes = mapping_at(spec, "sandboxWorkloads")
+        return cls(
+            name=text_at(raw, "metadata", "name"),
+            namespace=text_at(raw, "status", "namespace"),
+            mig_strategy=text_at(spec, "mig", "strategy"),
+            imposed_strategy=imposed,
+            strategy_path=path,
+            mig_manager=dig(spec, "migManager", "enabled") is not False,
+            mig_config_map=text_at(spec, "migManager", "config", "name"),
+            mig_default=mig_default if isinstance(mig_default, str) else "all-disabled",
+            device_plugin=plugin_enabled,
+            default_workload=(text_at(sandboxes, "defaultWorkload") or "container")
+            if sandboxes.get("enabled") is True
+            else "",
+            sharing_config_map=text_at(spec, "devicePlugin", "config", "name") if plugin_enabled else "",
+            sharing_default=text_at(spec, "devicePlugin", "config", "default"),
+            runtime_class=text_at(spec, "operator", "runtimeClass") or "nvidia",
+            nri=dig(spec, "cdi", "nriPluginEnabled") is True,
+            cdi=cdi if isinstance(cdi, bool) else None,
+            toolkit=dig(spec, "toolkit", "enabled") is not False,
+            toolkit_env=_variables(spec, "toolkit"),
+            plugin_env=_variables(spec, "devicePlugin"),
+        )
+
+    def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
+        """A file has no status."""
+        return replace(self, namespace=self.namespace or earlier.namespace)
+
+
+def _imposed_strategy(spec: Json) -> tuple[str, FieldPath]:
+    """The operator turns `mig.strategy` into a variable, which `devicePlugin.env` replaces and an argument beats."""
+    arguments = dig(spec, "devicePlugin", "args")
+    if isinstance(arguments, list) and (flag := _STRATEGY_FLAG.search(" ".join(map(str, arguments)))):
+        return flag[1], ("spec", "devicePlugin", "args")
+    if "MIG_STRATEGY" in (variables := _variables(spec, "devicePlugin")):
+        return variables["MIG_STRATEGY"], ("spec", "devicePlugin", "env")
+    return text_at(spec, "mig", "strategy"), STRATEGY_PATH
+
+
+def _variables(spec: Json, operand: str) -> dict[str, str]:
+    return {text_at(each, "name"): key_text(each.get("value", "")) for each in mappings_at(spec, operand, "env")}
+
+
+CLUSTER_POLICY = Kind(
+    name="ClusterPolicy",
+    group="nvidia.com",
+    plural="clusterpolicies",
+    namespaced=False,
+    view=ClusterPolicy.of,
+    merge=ClusterPolicy.laid_over,
+    singleton=True,
+)
+
+
+def policy_of(context: Context) -> ClusterPolicy | None:
+    return context.derived(_obeyed)
+
+
+def _obeyed(context: Context) -> ClusterPolicy | None:
+    """The operator obeys one, and writes its namespace into that one's status."""
+    return min(context.table(CLUSTER_POLICY).values(), key=lambda each: (not each.namespace, each.name), default=None)
+
+
+def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
+    """Where the operator looks for this policy's ConfigMaps."""
+    stated = next((each.namespace for each in (policy, policy_of(context)) if each and each.namespace), None)
+    return (stated,) if stated else OperatorSettings.of(context).operator_namespaces
+
+
+def operator_namespaces(context: Context) -> tuple[str, ...]:
+    """Everywhere that it may run."""
+    return *OperatorSettings.of(context).operator_namespaces, *home_of(None, context)

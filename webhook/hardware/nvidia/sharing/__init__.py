@@ -1,0 +1,1 @@
+"""Reads the device plugin's time-slicing and MPS configs."""

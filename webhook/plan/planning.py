@@ -1,0 +1,112 @@
+"""Sorts the present and the given objects into what a plan is made of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from pydantic import ValidationError
+
+from webhook.api.builtin import CONFIG_MAP, NODE, POD
+from webhook.api.context import Context
+from webhook.engine import parts
+from webhook.engine.objects import KubeObject
+from webhook.errors import UserError
+from webhook.fields import dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia import changes
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
+from webhook.kube.pods import Pod
+from webhook.kube.scheduling import Holder
+from webhook.load import contexts, files, reading, rewrite
+from webhook.load.documents import Source
+from webhook.load.files import Outcome
+from webhook.load.tree import STDIN
+from webhook.plan import stranding
+from webhook.plan.result import Plan
+from webhook.plan.steps import Manifest, Steps
+
+
+def make(
+    sources: Sequence[Source], base: Context, background: list[KubeObject], present: list[KubeObject]
+) -> tuple[Outcome, Plan]:
+    before = contexts.laid_over(base, background)
+    if not before.table(NODE):
+        raise UserError("the present state has no Node; add the output of `kubectl get nodes,pods -A -o yaml`")
+    given = [
+        (source, _at_home(each, before)) for source in sources for each in files.objects_of([reading.as_given(source)])
+    ]
+    if stray := next((source for source, each in given if not each.written_kind and each.config_maps), None):
+        raise UserError(
+            f"plan takes manifests as they are applied, and {stray.name} holds a bare config or Helm values"
+        )
+    subjects = [each for _, each in given]
+    after, outcome = contexts.laid_over(before, subjects), files.check_as_given(sources, before)
+
+    found = changes.between(before, after)
+    at_risk = changes.at_risk(found, filter(None, (Holder.of(each.raw) for each in present if each.kind is POD)))
+    nodes = {each.name: each.raw for each in present if each.kind is NODE}
+    taints = {name: mappings_at(raw, "spec", "taints") for name, raw in nodes.items()}
+    tainted = (each for each in subjects if each.kind is NODE and dig(each.raw, "spec", "taints") is not None)
+    new_taints = taints | {each.name: mappings_at(each.raw, "spec", "taints") for each in tainted}
+    hosts = stranding.Hosts(before, taints, {}), stranding.Hosts(after, new_taints, found)
+    stranded = list(dict.fromkeys(stranding.stranded(_workloads(present), _workloads(subjects), *hosts)))
+
+    manifests = [_manifest(source, each) for source, each in given if each.written_kind]
+    cordoned = {name for name, raw in nodes.items() if dig(raw, "spec", "unschedulable")}
+    steps = list(Steps(before, after, manifests, rewrite.dump).of(found, at_risk, cordoned)) if outcome.allowed else []
+    if stranded and steps:
+        steps.insert(0, "# first give the stranded workloads another resource or node, or they will stay Pending")
+    return outcome, Plan(found, at_risk, stranded, steps, has_error=not outcome.allowed)
+
+
+def _at_home(subject: KubeObject, before: Context) -> KubeObject:
+    """A ConfigMap without a namespace is meant to replace the one of that name."""
+    if subject.kind is not CONFIG_MAP or subject.namespace:
+        return subject
+    policy, known = policy_of(before), before.table(CONFIG_MAP).values()
+    names = (subject.name, *((policy.mig_config_map, policy.sharing_config_map) if policy else ()))
+    homes = (each.namespace for name in names for each in known if each.name == name)
+    is_config = before.registry.formats.of(subject.view)
+    return KubeObject(subject.raw, next(homes, policy.namespace if policy else "")) if is_config else subject
+
+
+def _manifest(source: Source, subject: KubeObject) -> Manifest:
+    config_map = subject.view if subject.kind is CONFIG_MAP else None
+    return Manifest(
+        None if source.name == STDIN else source.name, subject.raw, config_map, subject.kind is CLUSTER_POLICY
+    )
+
+
+def _workloads(subjects: Iterable[KubeObject]) -> dict[str, list[Pod]]:
+    """What will need a node again. A pod of another project's controller stands for its owner."""
+    found: dict[str, list[Pod]] = {}
+    of_owners: dict[str, list[Pod]] = {}
+    for subject in subjects:
+        owner = next(map(KubeObject, mappings_at(subject.raw, "metadata", "ownerReferences")), None)
+        if (
+            subject.kind in (NODE, CONFIG_MAP)
+            or _is_over(subject)
+            or (owner and (owner.template_path or owner.kind is NODE))
+        ):
+            continue
+        namespace = subject.namespace or "default"
+        if owner:
+            of_owners.setdefault(f"{owner.written_kind}/{namespace}/{text_at(owner.raw, 'name')}", []).extend(
+                _pods(subject)
+            )
+        elif subject.kind is not POD or not text_at(subject.raw, "spec", "nodeName"):
+            found[f"{subject.written_kind}/{namespace}/{subject.name}"] = list(_pods(subject))
+    return of_owners | found
+
+
+def _is_over(subject: KubeObject) -> bool:
+    conditions = mappings_at(subject.raw, "status", "conditions") if subject.written_kind == "Job" else []
+    has_ended = any(each.get("type") in ("Complete", "Failed") and each.get("status") == "True" for each in conditions)
+    return has_ended or text_at(subject.raw, "status", "phase") in ("Succeeded", "Failed")
+
+
+def _pods(subject: KubeObject) -> Iterator[Pod]:
+    for part in parts.of(subject):
+        try:
+            # Its owner's next pod is not bound to where this one runs.
+            spec = mapping_at(part.template, "spec") | ({"nodeName": None} if subject.kind is POD else {})
+            yield Pod.of(part.template | {"spec": spec}, subject.namespace)
+        except ValidationError:  # a finding, in the given files
+            continue
