@@ -6,10 +6,10 @@ from html import escape
 from tests.support.programs import ROOT
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
-from webhook.load import files
-from webhook.load.documents import Source
+from webhook.lint import files
 from webhook.report import terminal
 from webhook.report.model import Report
+from webhook.sources.documents import Source
 
 FILE = "manifests/examples/quickstart/mig.yaml"
 _COLOURS = {"1;31": "#ff7b72", "1;33": "#e3b341", "1;34": "#79c0ff", "1": "#ffffff"}

@@ -14,8 +14,8 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.programs import HWADMIT, ROOT
 from tests.support.server import environment, hwadmit
-from webhook.cli.overwrite import overwrite
-from webhook.load.documents import Source
+from webhook.fix.overwrite import overwrite
+from webhook.sources.documents import Source
 
 BAD = ROOT / "manifests/examples/bad/mig-indent.yaml"
 WARNED = m.text(m.gpu_pod({"nvidia.com/gpus": 1}))

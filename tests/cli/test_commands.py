@@ -11,7 +11,7 @@ from tests.support.server import hwadmit
 from webhook.cli import config
 from webhook.engine.registry import RULES
 from webhook.errors import UserError
-from webhook.load import rewrite
+from webhook.fix import rewrite
 
 
 def test_mutate_prints_every_document_and_changes_only_pods():

@@ -125,7 +125,7 @@ def test_a_looping_link_does_not_end_the_run(repository, name):
 
 @pytest.mark.parametrize(
     "sabotage",
-    ["from webhook.load import files; files.check = None", "import sys; sys.modules['typer'] = None"],
+    ["from webhook.lint import files; files.check = None", "import sys; sys.modules['typer'] = None"],
     ids=["while judging", "while importing"],
 )
 def test_an_internal_error_exits_2(sabotage):

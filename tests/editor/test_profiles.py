@@ -10,9 +10,9 @@ from tests.support import manifests as m
 from webhook.api.assistance import Cursor
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
+from webhook.engine.overlay import laid_over
 from webhook.engine.settings import Settings
 from webhook.features.nvidia.mig.assistant import complete, explain
-from webhook.load.contexts import laid_over
 
 A100 = ["1g.5gb", "1g.5gb+me", "1g.10gb", "2g.10gb", "3g.20gb", "4g.20gb", "7g.40gb"]
 A30 = ["1g.6gb", "1g.6gb+me", "2g.12gb", "2g.12gb+me", "4g.24gb"]

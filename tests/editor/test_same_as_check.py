@@ -9,7 +9,7 @@ from tests.support import manifests as m
 from webhook.cli import inputs, lsp
 from webhook.engine import examples
 from webhook.engine.registry import RULES
-from webhook.load import files
+from webhook.lint import files
 from webhook.lsp import findings
 from webhook.lsp.buffers import Buffer
 from webhook.lsp.workspace import Workspace

@@ -10,9 +10,10 @@ from tests.rules.test_odd_values import ODD, places
 from tests.support import manifests as m
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
-from webhook.load import files, rendering
-from webhook.load.documents import Source
-from webhook.load.tree import Tree
+from webhook.lint import files
+from webhook.sets import rendering
+from webhook.sources.documents import Source
+from webhook.sources.tree import Tree
 
 LABELS = {"nvidia.com/mig.config": "split"}
 TARGET = {"kind": "Pod", "name": "a", "group": ""}

@@ -12,10 +12,10 @@ from tests.support.programs import program
 from tests.support.repository import Repository, planted
 from tests.support.server import environment
 from webhook.cli import inputs
-from webhook.load import sandbox
-from webhook.load.kustomize import sets
-from webhook.load.reading import Reader
-from webhook.load.rendering import Job
+from webhook.sets import sandbox
+from webhook.sets.kustomize import sets
+from webhook.sets.rendering import Job
+from webhook.sources.reading import Reader
 
 HALF = planted(m.text(m.gpu_pod()), "gpu: 1", "gpu: 0.5", "resource-amount")
 FUNCTION = """\

@@ -10,8 +10,8 @@ from tests.support.programs import ROOT
 from tests.support.repository import planted
 from tests.support.server import hwadmit
 from webhook.cli import lsp
-from webhook.load import sandbox
 from webhook.lsp.workspace import Workspace
+from webhook.sets import sandbox
 
 SECRET = "hunter2-of-ci"
 OUTSIDE = "it leads outside the repository"

@@ -8,8 +8,8 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES
 from webhook.api import configs
+from webhook.fix import rewrite
 from webhook.hardware.nvidia.mig import grammar
-from webhook.load import rewrite
 from webhook.yamlkit.indent import search
 
 MANIFEST = m.text(m.mig_config_map())

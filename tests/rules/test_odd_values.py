@@ -15,7 +15,7 @@ from tests.support import manifests as m
 from webhook.admission import decide, review
 from webhook.engine import contexts, examples
 from webhook.engine.settings import Settings
-from webhook.load import rewrite
+from webhook.fix import rewrite
 
 ODD = [None, "", "x", 0, -1, 1.5, True, [], [None], [[]], ["x"], [{}], {}, {"a": None}, {"name": []}, 10**30]
 SETTINGS = [{}, {"recovery": {"enabled": True}, "process_starter_path": "/opt/starter"}]

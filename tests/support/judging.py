@@ -9,8 +9,9 @@ from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.engine.settings import Settings
-from webhook.load import files, rewrite
-from webhook.load.documents import Source
+from webhook.fix import rewrite
+from webhook.lint import files
+from webhook.sources.documents import Source
 
 CASES = ROOT / "tests/cases"
 

@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from webhook.load import rewrite
+from webhook.yamlkit import writing
 
 MIG = """\
 version: v1
@@ -52,7 +52,7 @@ RESTRICTED = {
 
 
 def text(*documents):
-    return "---\n".join(each if isinstance(each, str) else rewrite.dump(each) for each in documents)
+    return "---\n".join(each if isinstance(each, str) else writing.dump(each) for each in documents)
 
 
 def parse(source):

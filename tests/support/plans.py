@@ -12,8 +12,8 @@ from tests.support.server import environment
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
-from webhook.load.documents import Source
 from webhook.plan import planning
+from webhook.sources.documents import Source
 
 FOLDER = ROOT / "tests/cases/plans"
 CASES = json.loads((FOLDER / "plans.json").read_text())

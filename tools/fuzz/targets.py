@@ -9,10 +9,10 @@ import atheris
 with atheris.instrument_imports(include=["webhook"]):
     from tests.support import judging
     from tests.support import manifests as m
+    from webhook.fix import rewrite
     from webhook.hardware.nvidia.mig import profiles
     from webhook.kube import cpulist
     from webhook.kube import quantity as quantities
-    from webhook.load import rewrite
     from webhook.report import render
     from webhook.report.model import Format, Report
     from webhook.yamlkit.indent.outline import WHITE

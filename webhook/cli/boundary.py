@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from webhook.errors import UserError
-from webhook.load.helm.charts import CHART
-from webhook.load.kustomize.graph import NAMES
-from webhook.load.tree import is_under
+from webhook.sets.helm.charts import CHART
+from webhook.sets.kustomize.graph import NAMES
+from webhook.sources.tree import is_under
 
 OUTSIDE = "it leads outside the repository"
 SET_FILES = (*NAMES, CHART)

@@ -14,8 +14,8 @@ import typer
 from webhook.cli import config, console, inputs, options, project
 from webhook.engine import contexts
 from webhook.errors import UserError
-from webhook.load import files
-from webhook.load.files import Outcome
+from webhook.lint import files
+from webhook.lint.files import Outcome
 from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.text import plural, printable
@@ -102,8 +102,8 @@ def check(
 
 
 def _write_fixes(outcome: Outcome) -> bool:
-    from webhook.cli.overwrite import overwrite
-    from webhook.load import rewrite
+    from webhook.fix import rewrite
+    from webhook.fix.overwrite import overwrite
 
     fixable = [file for file in outcome.files if file.edits]
     for file in fixable:
@@ -116,7 +116,7 @@ def _differences(outcome: Outcome) -> Iterator[str]:
     """As `git apply` and `patch -p1` take them."""
     import difflib
 
-    from webhook.load import rewrite
+    from webhook.fix import rewrite
 
     for file in (each for each in outcome.files if each.edits):
         before, after = (re.findall(r".*\n|.+", data.decode()) for data in (file.source.data, rewrite.fixed(file)))

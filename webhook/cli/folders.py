@@ -8,8 +8,8 @@ from pathlib import Path
 
 from webhook.cli.boundary import OUTSIDE, SET_FILES, Boundary, repository_of
 from webhook.errors import UserError
-from webhook.load.kustomize.graph import NAMES
-from webhook.load.tree import is_under
+from webhook.sets.kustomize.graph import NAMES
+from webhook.sources.tree import is_under
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 

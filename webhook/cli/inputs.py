@@ -14,9 +14,10 @@ from webhook.cli.boundary import OUTSIDE, Boundary, repository_of
 from webhook.cli.folders import Patterns
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
-from webhook.load import dumps, files, reading
-from webhook.load.documents import Source
-from webhook.load.tree import STDIN, Skip, Tree
+from webhook.lint import files
+from webhook.sources import dumps, reading
+from webhook.sources.documents import Source
+from webhook.sources.tree import STDIN, Skip, Tree
 
 _PIECE_BYTES = 2**16
 

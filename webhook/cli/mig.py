@@ -8,12 +8,12 @@ import typer
 from webhook.api.context import Context
 from webhook.cli import config, console, inputs, options
 from webhook.engine import contexts
+from webhook.engine.overlay import laid_over
 from webhook.errors import UserError
 from webhook.hardware.nvidia.gpu_labels import fleet
 from webhook.hardware.nvidia.mig import draw, gpus
 from webhook.hardware.nvidia.mig.grammar import FORMAT, GRAMMAR, Configs
-from webhook.load import files
-from webhook.load.contexts import laid_over
+from webhook.lint import files
 from webhook.report import terminal
 from webhook.report.model import Report
 from webhook.text import did_you_mean, listing, printable, quote

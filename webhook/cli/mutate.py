@@ -8,10 +8,11 @@ import typer
 
 from webhook.cli import config, console, inputs, options, project
 from webhook.engine import contexts
-from webhook.load import files
+from webhook.lint import files
 from webhook.report import terminal
 from webhook.report.model import Report
 from webhook.text import printable
+from webhook.yamlkit import writing
 
 
 def mutate(
@@ -25,7 +26,7 @@ def mutate(
 
     Findings go to standard error. On an error it prints no documents and exits 1, as the cluster would refuse them.
     """
-    from webhook.load import rewrite
+    from webhook.fix import rewrite
 
     settings = config.load(project.settings_file(config_file, paths), {"process_starter_path": process_starter_path})
     sources = inputs.read(paths)
@@ -41,6 +42,6 @@ def mutate(
         return
     for file in outcome.files:
         for document in (each for each in file.documents if each.patches):
-            before, after = (rewrite.dump(v).splitlines(True) for v in (document.value, rewrite.mutated(document)))
+            before, after = (writing.dump(v).splitlines(True) for v in (document.value, rewrite.mutated(document)))
             name = printable(f"{file.source.name}:{document.first_line + 1}")
             console.write("".join(difflib.unified_diff(before, after, name, f"{name} (mutated)")))

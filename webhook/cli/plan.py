@@ -11,10 +11,10 @@ import typer
 from webhook.cli import config, console, inputs, options, project
 from webhook.engine import contexts
 from webhook.errors import UserError
-from webhook.load.helm.charts import CHART
-from webhook.load.kustomize.graph import NAMES
 from webhook.report import render, terminal
 from webhook.report.model import Report
+from webhook.sets.helm.charts import CHART
+from webhook.sets.kustomize.graph import NAMES
 
 
 class PlanFormat(StrEnum):

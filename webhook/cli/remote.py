@@ -9,9 +9,9 @@ import httpx
 from pydantic import TypeAdapter
 
 from webhook.errors import UserError
-from webhook.load.located import Located
-from webhook.load.tree import STDIN, Skip, Tree
 from webhook.report.model import JsonReport, Report
+from webhook.sources.located import Located
+from webhook.sources.tree import STDIN, Skip, Tree
 from webhook.text import shorten
 
 _ROUTE = "/v1/dry-run"

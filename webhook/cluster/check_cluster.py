@@ -10,15 +10,14 @@ from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.cluster import api
 from webhook.cluster.cache import Cache
-from webhook.engine import judge
+from webhook.engine import judge, overlay
 from webhook.engine.attribution import Batch
 from webhook.engine.contexts import Snapshots
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, dig, mappings_at, path_text, text_at
-from webhook.load import contexts
-from webhook.load.located import Located
-from webhook.load.tree import Skip
 from webhook.report.model import Report
+from webhook.sources.located import Located
+from webhook.sources.tree import Skip
 
 
 def context(client: api.Client, settings: CoreSettings) -> Context:
@@ -30,7 +29,7 @@ def context(client: api.Client, settings: CoreSettings) -> Context:
 def judge_running(client: api.Client, live: Context, background: list[KubeObject]) -> Report:
     kinds = [kind for kind in live.registry.judged_kinds if kind.in_api]
     judged = {kind.identify(name, namespace) for kind in kinds for namespace, name in live.table(kind).names()}
-    whole, batch = contexts.laid_over(live, background), Batch(judged, complete=True)
+    whole, batch = overlay.laid_over(live, background), Batch(judged, complete=True)
     findings: list[Located] = []
     texts: dict[str, bytes] = {}
     skipped: list[Skip] = []

@@ -14,10 +14,10 @@ from webhook.cluster import check_cluster
 from webhook.cluster.api import ApiError, Client, Query
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
+from webhook.engine.overlay import laid_over
 from webhook.engine.registry import REGISTRY
 from webhook.fields import Json, mapping_at, text_at
 from webhook.kube.metadata import label_of, name_of
-from webhook.load.contexts import laid_over
 from webhook.text import shorten
 
 Found = TypeVar("Found")

@@ -7,7 +7,7 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from webhook.api.assistance import Cursor
-from webhook.load.located import Located
+from webhook.sources.located import Located
 from webhook.text import with_newlines
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from lsprotocol import types
 
 from webhook.api.findings import Severity
-from webhook.load.located import Edit, Located, edits_of
 from webhook.lsp.buffers import Buffer
+from webhook.sources.located import Edit, Located, edits_of
 from webhook.text import closest, plural, printable
 
 SOURCE = "hwadmit"

@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from webhook.api.context import Context
 from webhook.errors import UserError
-from webhook.load.files import Outcome
+from webhook.lint.files import Outcome
 from webhook.lsp import findings
 from webhook.lsp.buffers import Buffer
 from webhook.lsp.workspace import Workspace

@@ -10,11 +10,11 @@ from pygls.lsp.server import LanguageServer
 from webhook import __version__
 from webhook.api.assistance import Completion, Cursor
 from webhook.api.context import Context
-from webhook.load.tree import is_under
 from webhook.lsp import findings
 from webhook.lsp.buffers import Buffer
 from webhook.lsp.judging import Judging
 from webhook.lsp.workspace import Project, Workspace
+from webhook.sources.tree import is_under
 
 _WATCHED = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*.{yaml,yml,json}")])
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
 from webhook.engine.objects import KubeObject
-from webhook.load import files, surroundings
-from webhook.load.documents import Source
-from webhook.load.files import Outcome
-from webhook.load.reading import Parses
-from webhook.load.surroundings import Surroundings
-from webhook.load.tree import Tree
+from webhook.lint import files
+from webhook.lint.files import Outcome
+from webhook.sets import surroundings
+from webhook.sets.surroundings import Surroundings
+from webhook.sources.documents import Source
+from webhook.sources.reading import Parses
+from webhook.sources.tree import Tree
 
 
 @dataclass(frozen=True)

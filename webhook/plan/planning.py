@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from webhook.api.builtin import CONFIG_MAP, NODE, POD
 from webhook.api.context import Context
-from webhook.engine import parts
+from webhook.engine import overlay, parts
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.fields import dig, mapping_at, mappings_at, text_at
@@ -14,19 +14,21 @@ from webhook.hardware.nvidia import changes
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
 from webhook.kube.pods import Pod
 from webhook.kube.scheduling import Holder
-from webhook.load import contexts, files, reading, rewrite
-from webhook.load.documents import Source
-from webhook.load.files import Outcome
-from webhook.load.tree import STDIN
+from webhook.lint import files
+from webhook.lint.files import Outcome
 from webhook.plan import stranding
 from webhook.plan.result import Plan
 from webhook.plan.steps import Manifest, Steps
+from webhook.sources import reading
+from webhook.sources.documents import Source
+from webhook.sources.tree import STDIN
+from webhook.yamlkit import writing
 
 
 def make(
     sources: Sequence[Source], base: Context, background: list[KubeObject], present: list[KubeObject]
 ) -> tuple[Outcome, Plan]:
-    before = contexts.laid_over(base, background)
+    before = overlay.laid_over(base, background)
     if not before.table(NODE):
         raise UserError("the present state has no Node; add the output of `kubectl get nodes,pods -A -o yaml`")
     given = [
@@ -37,7 +39,7 @@ def make(
             f"plan takes manifests as they are applied, and {stray.name} holds a bare config or Helm values"
         )
     subjects = [each for _, each in given]
-    after, outcome = contexts.laid_over(before, subjects), files.check_as_given(sources, before)
+    after, outcome = overlay.laid_over(before, subjects), files.check_as_given(sources, before)
 
     found = changes.between(before, after)
     at_risk = changes.at_risk(found, filter(None, (Holder.of(each.raw) for each in present if each.kind is POD)))
@@ -50,7 +52,7 @@ def make(
 
     manifests = [_manifest(source, each) for source, each in given if each.written_kind]
     cordoned = {name for name, raw in nodes.items() if dig(raw, "spec", "unschedulable")}
-    steps = list(Steps(before, after, manifests, rewrite.dump).of(found, at_risk, cordoned)) if outcome.allowed else []
+    steps = list(Steps(before, after, manifests, writing.dump).of(found, at_risk, cordoned)) if outcome.allowed else []
     if stranded and steps:
         steps.insert(0, "# first give the stranded workloads another resource or node, or they will stay Pending")
     return outcome, Plan(found, at_risk, stranded, steps, has_error=not outcome.allowed)

@@ -6,9 +6,9 @@ from enum import StrEnum
 from typing import Any
 
 from webhook.api.findings import Severity
-from webhook.load.files import Outcome
-from webhook.load.located import Located
-from webhook.load.tree import Skip
+from webhook.lint.files import Outcome
+from webhook.sources.located import Located
+from webhook.sources.tree import Skip
 
 
 class Format(StrEnum):

@@ -12,9 +12,9 @@ from webhook import __version__
 from webhook.api.findings import Severity
 from webhook.engine.registry import RULES
 from webhook.fields import Json
-from webhook.load.located import Edit, Located
 from webhook.report import terminal
 from webhook.report.model import DryRunReport, Format, JsonReport, Report
+from webhook.sources.located import Edit, Located
 from webhook.text import printable, with_bytes_escaped
 
 MEDIA_TYPES = {

@@ -8,8 +8,8 @@ from functools import cache
 
 from webhook.api.findings import Severity
 from webhook.api.input_rules import ENCODING
-from webhook.load.located import Located
 from webhook.report.model import Report
+from webhook.sources.located import Located
 from webhook.text import plural, printable, with_newlines
 
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.AUDIT: "1;36"}

@@ -12,12 +12,13 @@ from webhook.api.context import Context
 from webhook.api.forecasts import Sighting
 from webhook.engine import contexts
 from webhook.errors import UserError
-from webhook.load import files, rewrite
-from webhook.load.documents import Source
-from webhook.load.tree import BODY, Tree
+from webhook.fix import rewrite
+from webhook.lint import files
 from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.server.budget import Allowance, OverLimit
+from webhook.sources.documents import Source
+from webhook.sources.tree import BODY, Tree
 
 
 def warm_up(context: Context, _allowance: Allowance) -> None:

@@ -7,14 +7,16 @@ from dataclasses import replace
 from functools import partial
 
 from webhook.fields import mapping_at, mappings_at, text_at
-from webhook.load import documents, items, relevance
-from webhook.load.documents import Source
-from webhook.load.helm import origins
-from webhook.load.items import Item, ObjectSet
-from webhook.load.reading import Reader, decoded
-from webhook.load.rendering import OFF, Job, NotRendered, Plan
-from webhook.load.tree import is_under
+from webhook.sets import items
+from webhook.sets.helm import origins
+from webhook.sets.items import Item, ObjectSet
+from webhook.sets.rendering import OFF, Job, NotRendered, Plan
+from webhook.sources import documents, relevance
+from webhook.sources.documents import Source
+from webhook.sources.reading import Reader, decoded
+from webhook.sources.tree import is_under
 from webhook.text import listing
+from webhook.yamlkit import writing
 
 CHART = "Chart.yaml"
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
@@ -75,7 +77,6 @@ def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: R
 
 def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
     """Without the dependencies that are not there as folders, and without schemas, whose `$ref` Helm would fetch."""
-    from webhook.load import rewrite
 
     charts = {
         path: mapping_at(documents.parse(decoded(source)).value)
@@ -92,7 +93,7 @@ def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list
             needed = mappings_at(charts[path], "dependencies")
             missing += [text_at(each, "name") for each in needed if text_at(each, "name") not in present]
             kept = [each for each in needed if text_at(each, "name") in present]
-            data = rewrite.dump(charts[path] | {"dependencies": kept, "kubeVersion": ""}).encode()
+            data = writing.dump(charts[path] | {"dependencies": kept, "kubeVersion": ""}).encode()
         if (
             not path.endswith(("values.schema.json", "requirements.yaml", ".tgz", ".lock"))
             and len(data) <= _LARGEST_FILE

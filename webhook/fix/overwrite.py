@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from webhook.errors import UserError
-from webhook.load.documents import Source
+from webhook.sources.documents import Source
 
 
 def overwrite(source: Source, data: bytes) -> None:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from webhook.api.builtin import CONFIG_MAP
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, mapping_at, value_at
-from webhook.load import block_scalar_repair, documents, items, markers, relevance
-from webhook.load.documents import Document
-from webhook.load.items import Item
+from webhook.sets import items
+from webhook.sets.items import Item
+from webhook.sources import block_scalar_repair, documents, markers, relevance
+from webhook.sources.documents import Document
 from webhook.text import with_newlines
 
 _DEEPEST = 4

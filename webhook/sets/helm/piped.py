@@ -5,8 +5,8 @@ import os
 import re
 from collections import defaultdict
 
-from webhook.load.documents import Source
-from webhook.load.tree import STDIN, Tree
+from webhook.sources.documents import Source
+from webhook.sources.tree import STDIN, Tree
 
 _DOCUMENT = re.compile(rb"(?ms)^---\r?\n# Source: (\S[^\r\n]*)\r?\n(.*?)(?=^---\s|\Z)")
 

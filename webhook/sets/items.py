@@ -7,9 +7,9 @@ from webhook.api.findings import Finding
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath
-from webhook.load.documents import Document, Origin
-from webhook.load.reading import TEMPLATE, File, decoded
-from webhook.load.relevance import mentions_hardware
+from webhook.sources.documents import Document, Origin
+from webhook.sources.reading import TEMPLATE, File, decoded
+from webhook.sources.relevance import mentions_hardware
 
 _REFERRED_TO = [
     f"kind: {watch.kind.name}".encode() for each in REGISTRY.features for watch in each.watches if watch.is_referred_to

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from webhook.engine.objects import KubeObject
 from webhook.fields import dig
-from webhook.load import implied, items
-from webhook.load.embedded import Texts
-from webhook.load.helm.charts import CHART, is_template
-from webhook.load.items import ObjectSet
-from webhook.load.kustomize import graph
-from webhook.load.plain_sets import STORED
-from webhook.load.reading import File, Parses, Reader
-from webhook.load.tree import Tree, is_under
+from webhook.sets import implied, items
+from webhook.sets.embedded import Texts
+from webhook.sets.helm.charts import CHART, is_template
+from webhook.sets.items import ObjectSet
+from webhook.sets.kustomize import graph
+from webhook.sets.plain_sets import STORED
+from webhook.sources.reading import File, Parses, Reader
+from webhook.sources.tree import Tree, is_under
 
 
 class Surroundings(NamedTuple):

@@ -10,11 +10,11 @@ from webhook.api.findings import Finding
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, mapping_at, text_at, value_at
-from webhook.load import embedded, items
-from webhook.load.documents import Document, Origin
-from webhook.load.items import Item
-from webhook.load.kustomize.graph import INCLUDES, PATCHES, Kustomization, is_kustomization
-from webhook.load.reading import Reader
+from webhook.sets import embedded, items
+from webhook.sets.items import Item
+from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization, is_kustomization
+from webhook.sources.documents import Document, Origin
+from webhook.sources.reading import Reader
 
 _GROUPS = {name: group for group, name in REGISTRY.kinds}
 

@@ -7,12 +7,12 @@ from webhook.api.derived import Chart, Derived, Release
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json
-from webhook.load import items
-from webhook.load.documents import Origin
-from webhook.load.embedded import Texts
-from webhook.load.items import Item
-from webhook.load.reading import Reader
-from webhook.load.releases import Finder, Use
+from webhook.sets import items
+from webhook.sets.embedded import Texts
+from webhook.sets.items import Item
+from webhook.sets.releases import Finder, Use
+from webhook.sources.documents import Origin
+from webhook.sources.reading import Reader
 
 _DERIVERS = {kind: deriver for deriver in REGISTRY.derivers for kind in deriver.kinds}
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.findings import Finding
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at, value_at
-from webhook.load import items
-from webhook.load.documents import Document, Origin
-from webhook.load.embedded import Texts
-from webhook.load.items import Item
-from webhook.load.reading import Reader
+from webhook.sets import items
+from webhook.sets.embedded import Texts
+from webhook.sets.items import Item
+from webhook.sources.documents import Document, Origin
+from webhook.sources.reading import Reader
 from webhook.yamlkit import scalars
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import jsonpatch
 import orjson
-import yaml
 
 from webhook.engine.objects import objects_in
-from webhook.load.documents import Document
-from webhook.load.reading import File
-from webhook.yamlkit import scalars, yamltree
+from webhook.sources.documents import Document
+from webhook.sources.reading import File
+from webhook.yamlkit import yamltree
+from webhook.yamlkit.writing import dump
 
 
 def fixed(file: File) -> bytes:
@@ -44,24 +44,6 @@ def objects(files: list[File]) -> list[Any]:
     """A document that does not parse as written is left out."""
     readable = (each for file in files for each in file.documents if each.original is None and not each.is_template)
     return [raw for each in readable for _, raw in objects_in(mutated(each))]
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    # PyYAML would leave `y` and `1e3` bare, and kubectl would not read them as text.
-    style = "|" if "\n" in text else "'" if scalars.resolve(text) is not text else None
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _represent_text)
-
-
-def dump(value: Any) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
 
 
 def as_yaml(file: File) -> Iterator[str]:

@@ -7,14 +7,15 @@ from functools import partial
 from webhook.api.findings import Finding
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mapping_at, mappings_at, text_at, value_at
-from webhook.load import documents, items, relevance
-from webhook.load.documents import Document, Origin
-from webhook.load.items import Item, ObjectSet
-from webhook.load.kustomize import graph, pieces
-from webhook.load.kustomize.graph import INCLUDES, PATCHES, Kustomization
-from webhook.load.kustomize.pieces import Piece
-from webhook.load.reading import Reader, decoded
-from webhook.load.rendering import OFF, Job, NotRendered, Plan
+from webhook.sets import items
+from webhook.sets.items import Item, ObjectSet
+from webhook.sets.kustomize import graph, pieces
+from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization
+from webhook.sets.kustomize.pieces import Piece
+from webhook.sets.rendering import OFF, Job, NotRendered, Plan
+from webhook.sources import documents, relevance
+from webhook.sources.documents import Document, Origin
+from webhook.sources.reading import Reader, decoded
 from webhook.text import listing, with_newlines
 
 _ORIGIN = "config.kubernetes.io/origin"
@@ -58,7 +59,7 @@ def _is_of_interest(path: str, reader: Reader, plain_pods: bool) -> bool:
 
 
 def _plan(root: Kustomization, files: set[str], reader: Reader, render: bool) -> Plan:
-    from webhook.load.kustomize import copy
+    from webhook.sets.kustomize import copy
 
     own = pieces.of(root, reader)
     left_out, copied = copy.left_out(root), copy.Copy(root, reader)

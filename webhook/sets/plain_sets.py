@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.kinds import ObjectId
 from webhook.engine.registry import REGISTRY
-from webhook.load.items import Item, ObjectSet
+from webhook.sets.items import Item, ObjectSet
 
 _NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
 STORED = {watch.kind for feature in REGISTRY.features for watch in feature.watches}

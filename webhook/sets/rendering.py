@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from webhook.load import sandbox
-from webhook.load.items import ObjectSet
+from webhook.sets import sandbox
+from webhook.sets.items import ObjectSet
 from webhook.text import shorten
 
 _MOST_AT_ONCE = 4  # each may take its whole share of memory

@@ -11,18 +11,19 @@ from webhook.api.context import Context
 from webhook.api.findings import Severity
 from webhook.api.settings import CoreSettings
 from webhook.engine.objects import KubeObject
-from webhook.load import implied, items, plain_sets, reading
-from webhook.load.documents import Source
-from webhook.load.embedded import Texts
-from webhook.load.helm import charts, origins, piped
-from webhook.load.items import Item, ObjectSet
-from webhook.load.judging import Judge
-from webhook.load.kustomize import sets as kustomize
-from webhook.load.located import Located
-from webhook.load.placing import Placer
-from webhook.load.reading import File, Parses, Reader
-from webhook.load.rendering import Plan, run_all
-from webhook.load.tree import Skip, Tree, is_under
+from webhook.lint.judging import Judge
+from webhook.lint.placing import Placer
+from webhook.sets import implied, items, plain_sets
+from webhook.sets.embedded import Texts
+from webhook.sets.helm import charts, origins, piped
+from webhook.sets.items import Item, ObjectSet
+from webhook.sets.kustomize import sets as kustomize
+from webhook.sets.rendering import Plan, run_all
+from webhook.sources import reading
+from webhook.sources.documents import Source
+from webhook.sources.located import Located
+from webhook.sources.reading import File, Parses, Reader
+from webhook.sources.tree import Skip, Tree, is_under
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 

@@ -7,8 +7,8 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.findings import Finding, Replacement
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, mapping_at
-from webhook.load import documents
-from webhook.load.documents import Document
+from webhook.sources import documents
+from webhook.sources.documents import Document
 
 
 def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[list[Replacement]]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from webhook.load.documents import Source
+from webhook.sources.documents import Source
 
 STDIN, BODY = "<stdin>", "<body>"
 

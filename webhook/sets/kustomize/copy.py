@@ -11,11 +11,11 @@ import shutil
 from typing import Any
 
 from webhook.fields import FieldPath, Json, path_text, text_at, value_at
-from webhook.load import rewrite
-from webhook.load.kustomize import graph
-from webhook.load.kustomize.graph import INCLUDES, PATCHES, PLUGINS, Kustomization, Reference, is_kustomization
-from webhook.load.reading import Reader
-from webhook.load.rendering import Job, NotRendered
+from webhook.sets.kustomize import graph
+from webhook.sets.kustomize.graph import INCLUDES, PATCHES, PLUGINS, Kustomization, Reference, is_kustomization
+from webhook.sets.rendering import Job, NotRendered
+from webhook.sources.reading import Reader
+from webhook.yamlkit import writing
 
 _OUR_NAME = re.compile(r"(?:\.\./)?(hwadmit-\d+)(?:/kustomization\.yaml)?")
 _KEPT = (
@@ -71,7 +71,7 @@ class Copy:
             raise NotRendered("neither kustomize nor kubectl is on the PATH")
         for each in self._root.closure():
             raw = self._rewritten(each) | ({"buildMetadata": ["originAnnotations"]} if each is self._root else {})
-            self._files[f"{self._folders[each.path]}/kustomization.yaml"] = rewrite.dump(raw).encode()
+            self._files[f"{self._folders[each.path]}/kustomization.yaml"] = writing.dump(raw).encode()
         verb = "build" if os.path.basename(program).startswith("kustomize") else "kustomize"
         command = [program, verb, "--load-restrictor=LoadRestrictionsNone", f"./{self._folders[self._root.path]}"]
         return Job(command, self._files, self._in_users_terms)
@@ -150,4 +150,4 @@ def _built_in_transformers(name: str, path: str, reader: Reader) -> bytes:
         subject.raw.get("apiVersion") != "builtin" or subject.written_kind not in _SELF_CONTAINED for subject in objects
     ):
         raise NotRendered(f"{name} is a plugin, or names more files")
-    return "---\n".join(rewrite.dump(subject.raw) for subject in objects).encode()
+    return "---\n".join(writing.dump(subject.raw) for subject in objects).encode()

@@ -7,20 +7,20 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.input_rules import POD_FIELD_TYPE
-from webhook.engine import exemptions, judge, steps
+from webhook.engine import exemptions, judge, overlay, steps
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import path_text
-from webhook.load import contexts, markers
-from webhook.load.documents import Document
-from webhook.load.items import Item, ObjectSet
-from webhook.load.placing import Entry, Placer
+from webhook.lint.placing import Entry, Placer
+from webhook.sets.items import Item, ObjectSet
+from webhook.sources import markers
+from webhook.sources.documents import Document
 
 
 class Judge:
     def __init__(self, base: Context, background: list[KubeObject], placer: Placer) -> None:
         self._base, self._placer = base, placer
-        self._background = contexts.laid_over(base, background) if background else base
+        self._background = overlay.laid_over(base, background) if background else base
         self._seen: set[tuple[str, str, object]] = set()
 
     def recognised(self, files: Iterable[str]) -> Counter[str]:
@@ -47,12 +47,12 @@ class Judge:
             [KubeObject(item.subject.raw)] for item in items if item.subject.kind in kinds and not item.is_fragment
         )
         return bool(self._background.derived(steps.for_plain_pods)) or any(
-            steps.for_plain_pods(contexts.laid_over(self._base, each)) for each in signs
+            steps.for_plain_pods(overlay.laid_over(self._base, each)) for each in signs
         )
 
     def prepare(self, objects: ObjectSet) -> tuple[Context, Batch]:
         whole = [item.subject for item in objects.items if not item.is_fragment]
-        context = contexts.laid_over(self._background, [*(item.subject for item in objects.background), *whole])
+        context = overlay.laid_over(self._background, [*(item.subject for item in objects.background), *whole])
         objects.unseen |= {item.subject.name for item in objects.items if item.is_fragment}
         return context, Batch({subject.identity for subject in whole}, complete=True)
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from webhook.fields import FieldPath, Json, mapping_at, value_at
-from webhook.load.documents import Document
-from webhook.load.reading import Reader
+from webhook.sources.documents import Document
+from webhook.sources.reading import Reader
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 INCLUDES = ("resources", "bases", "components")

@@ -9,9 +9,9 @@ from typing import Any
 from webhook.api.findings import Finding
 from webhook.engine.objects import KubeObject
 from webhook.fields import FieldPath, value_at
-from webhook.load import items
-from webhook.load.documents import Document, Origin
-from webhook.load.reading import Reader
+from webhook.sets import items
+from webhook.sources.documents import Document, Origin
+from webhook.sources.reading import Reader
 from webhook.yamlkit.faults import Spot
 
 _SOURCE = re.compile(r"(?:---\s*\n)?# Source: (\S.*)")

@@ -7,8 +7,8 @@ from webhook import limits
 from webhook.engine import objects
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
-from webhook.load import documents
-from webhook.load.documents import Source
+from webhook.sources import documents
+from webhook.sources.documents import Source
 from webhook.text import with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.yamltree import LimitError, YamlError

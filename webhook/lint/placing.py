@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from webhook.api.findings import Finding, Severity
 from webhook.api.settings import CoreSettings
 from webhook.engine import modes
-from webhook.load import fixes
-from webhook.load.documents import Document
-from webhook.load.located import Edit, Located
-from webhook.load.reading import File, decoded
-from webhook.load.tree import Skip
+from webhook.fix import fixes
+from webhook.sources.documents import Document
+from webhook.sources.located import Edit, Located
+from webhook.sources.reading import File, decoded
+from webhook.sources.tree import Skip
 from webhook.yamlkit.faults import Spot
 
 _IGNORE = re.compile(r"# *hwadmit: *ignore\[([^\]]*)\]")

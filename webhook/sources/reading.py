@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from webhook import limits
 from webhook.api.input_rules import SYNTAX
 from webhook.fields import mapping_at
-from webhook.load import block_scalar_repair, documents, markers, relevance
-from webhook.load.documents import Document, Source
-from webhook.load.located import Edit, Located, edits_of
-from webhook.load.tree import Tree
+from webhook.sources import block_scalar_repair, documents, markers, relevance
+from webhook.sources.documents import Document, Source
+from webhook.sources.located import Edit, Located, edits_of
+from webhook.sources.tree import Tree
 from webhook.text import with_newlines
 
 TEMPLATE, ENCRYPTED, NO_MANIFEST = "a template", "encrypted", "no manifest"

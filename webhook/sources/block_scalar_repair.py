@@ -17,8 +17,8 @@ from webhook.api.slips import findings_of
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
-from webhook.load import documents
-from webhook.load.documents import Document
+from webhook.sources import documents
+from webhook.sources.documents import Document
 from webhook.text import quote
 from webhook.yamlkit.faults import Damage, Spot
 from webhook.yamlkit.indent import search

@@ -1,0 +1,1 @@
+"""Writes files back, with their edits made or their pods mutated."""

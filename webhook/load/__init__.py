@@ -1,1 +1,0 @@
-"""From files to a set of objects, and from findings back to lines and edits."""

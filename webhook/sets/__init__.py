@@ -1,0 +1,1 @@
+"""Decides which objects are judged together, and renders kustomizations and charts."""
