@@ -73,8 +73,8 @@ def rules(kinds, operations, subresource=""):
 
 
 def carrier_rules():
-    for group, alike in groupby(REGISTRY.carriers, lambda carrier: carrier.group):
-        resources = ", ".join(plural for carrier in alike for plural in carrier.plurals)
+    for group, alike in groupby(REGISTRY.workload_crds, lambda crd: crd.group):
+        resources = ", ".join(plural for crd in alike for plural in crd.plurals)
         yield f"- {{apiGroups: [{group}], apiVersions: ['*'], resources: [{resources}], operations: [{WRITES}]}}"
 
 
@@ -85,8 +85,8 @@ def hook_for(name, rules, namespaces, steps):
 
 
 def mutating_hooks():
-    def on(topic):
-        return [(feature, each) for feature in FEATURES for each in feature.patchers if each.on is topic]
+    def on(target):
+        return [(feature, each) for feature in FEATURES for each in feature.patchers if each.on is target]
 
     yield from hook_for(
         "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)
@@ -102,8 +102,8 @@ def mutating_hooks():
 
 
 def validating_hooks():
-    def on(topic):
-        return [(feature, each) for feature in FEATURES for each in feature.checks if each.on is topic]
+    def on(target):
+        return [(feature, each) for feature in FEATURES for each in feature.checks if each.on is target]
 
     yield from hook_for(
         "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)

@@ -1,7 +1,7 @@
 """The CEL by which the API server picks the writes that concern a feature. It is text for a Helm template."""
 
 from webhook.api.builtin import CONFIG_MAP, POD, WORKLOAD
-from webhook.api.pod_names import Use
+from webhook.api.match import AnnotationUse
 from webhook.engine.registry import REGISTRY
 
 BY_USER = '{{ include "hwadmit.cel.byUser" . }}'
@@ -42,7 +42,7 @@ def limits(pod, pattern):
 
 def pods_of(features):
     """For a template that takes the name of a pod."""
-    tests = {Use.CONFIG: ".hasValue()", Use.OPT_IN: ".orValue('') == 'true'"}
+    tests = {AnnotationUse.CONFIG: ".hasValue()", AnnotationUse.OPT_IN: ".orValue('') == 'true'"}
     annotations = [each for feature in features for each in feature.annotations if each.use in tests]
     clauses = [f"{{{{ . }}}}.?metadata.?annotations[?'{each.name}']{tests[each.use]}" for each in annotations]
     if any(feature.resources for feature in features):
@@ -55,8 +55,8 @@ def annotated(holder):
     return f"{holder}.?metadata.?annotations.orValue({{}}).exists(k, {starts})"
 
 
-def stated_for(topic):
-    return [check.when for check in CHECKS if check.on is topic and check.when]
+def stated_for(target):
+    return [check.when for check in CHECKS if check.on is target and check.when]
 
 
 def suspect():
@@ -76,7 +76,7 @@ def unless_hardware(when):
 
 
 def changed_annotation():
-    names = [each.name for each in REGISTRY.annotations if each.use is Use.CONFIG]
+    names = [each.name for each in REGISTRY.annotations if each.use is AnnotationUse.CONFIG]
     return any_of(f"object.metadata.?annotations[?'{n}'] != oldObject.metadata.?annotations[?'{n}']" for n in names)
 
 

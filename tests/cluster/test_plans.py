@@ -12,7 +12,7 @@ from tests.support.plans import BIG, CASES, FOLDER, SMALL, STATE, holder, relabe
 from tests.support.processes import eventually
 from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
-from webhook.cluster import sightings
+from webhook.cluster import running_pods
 from webhook.engine import examples
 
 AT_RISK, UNSEEN = "gpu-pods-at-risk", "gpu-pods-unseen"
@@ -128,8 +128,8 @@ def test_a_look_at_pods_is_bounded_and_says_when_it_was_cut_short(api, monkeypat
     client = client_api.connect(str(api.kubeconfig))
     with holding(api, [holder("a", BIG), holder("b", BIG, "n2"), holder("c", BIG, "elsewhere")]):
         for nodes in (["n1", "n2"], [f"n{number}" for number in range(30)]):
-            found = sightings.look(client, nodes, float("inf"))
+            found = running_pods.look(client, nodes, float("inf"))
             assert ([each.name for each in found.holders], found.obstacle) == (["ml/a", "ml/b"], "")
-        assert "too many" in sightings.look(client, ["n1", "n2"], 0).obstacle
-        monkeypatch.setattr(sightings, "_MOST_PODS", 1)
-        assert "too many" in sightings.look(client, ["n1", "n2"], float("inf")).obstacle
+        assert "too many" in running_pods.look(client, ["n1", "n2"], 0).obstacle
+        monkeypatch.setattr(running_pods, "_MOST_PODS", 1)
+        assert "too many" in running_pods.look(client, ["n1", "n2"], float("inf")).obstacle

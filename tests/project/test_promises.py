@@ -10,7 +10,7 @@ from tests.support import judging
 from tests.support.programs import ROOT
 from tests.support.server import hwadmit
 from tools import generate
-from webhook.api.pod_names import WAIVER
+from webhook.api.match import WAIVER
 from webhook.cli import cpu_pooler
 from webhook.cli.main import app
 from webhook.doctor.ids import MEANINGS

@@ -16,8 +16,8 @@ from webhook.api.findings import Rule, error
 from webhook.api.formats import ConfigFormat
 from webhook.api.registry import Registry
 from webhook.engine import examples
+from webhook.engine.check_index import CheckIndex
 from webhook.engine.registry import REGISTRY, RULES
-from webhook.engine.steps import Steps
 
 
 def defined(sort):
@@ -59,15 +59,15 @@ def test_two_rules_cannot_share_an_id():
 def test_a_check_reports_only_the_rules_that_it_declares(monkeypatch):
     undeclared, fired = set(), set()
 
-    def checking(self, topic, view, context):
-        results = [(check, each) for check in self._checks.get(topic, ()) for each in check.run(view, context)]
-        for check, stated in results:
+    def checking(self, target, view, context):
+        results = [(check, each) for check in self._checks.get(target, ()) for each in check.run(view, context)]
+        for check, result in results:
             fired.add(check)
-            if (rule := RULES[getattr(stated.rule, "id", stated.rule)]) not in check.rules:
+            if (rule := RULES[getattr(result.rule, "id", result.rule)]) not in check.rules:
                 undeclared.add((check.run.__name__, rule.id))
-        return [stated for _, stated in results]
+        return [result for _, result in results]
 
-    monkeypatch.setattr(Steps, "check", checking)
+    monkeypatch.setattr(CheckIndex, "check", checking)
     for example in map(examples.of, RULES):
         judging.outcome(example.failing, **example.settings)
     for path, _ in judging.cases():

@@ -13,7 +13,7 @@ from webhook.engine.settings import Settings
 from webhook.lint import files
 from webhook.sets import rendering
 from webhook.sources.documents import Source
-from webhook.sources.tree import Tree
+from webhook.sources.tree import FileTree
 
 LABELS = {"nvidia.com/mig.config": "split"}
 TARGET = {"kind": "Pod", "name": "a", "group": ""}
@@ -81,7 +81,7 @@ def test_an_odd_value_anywhere_gets_a_report(site, monkeypatch):
 
     def check():
         sources = [Source(name, json.dumps(raw, indent=1).encode()) for name, raw in documents.items()]
-        return files.check(Tree.of(sources, as_folder=True), context, render=True)
+        return files.check(FileTree.of(sources, as_folder=True), context, render=True)
 
     assert check().recognised
     for holder, key in list(places(documents)):

@@ -221,5 +221,5 @@ def test_the_search_in_a_megabyte_reads_little_more_than_the_config():
     before = budget.left
     config = configs.Config(grammar.GRAMMAR, shift(text, [30_003], 1), (), budget)
     assert len(text) > 1_000_000
-    assert [(each.spot.line, len(each.edits)) for each in config.findings] == [(30_002, 1)]
+    assert [(each.position.line, len(each.edits)) for each in config.findings] == [(30_002, 1)]
     assert before - budget.left < 1.3 * len(text)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from webhook.engine import judge
 from webhook.fields import text_at
-from webhook.server import lanes, protocol, service
+from webhook.server import fair_queue, protocol, service
 
 protocol.ARRIVAL_SECONDS = 3
-lanes._MOST_WAITING = 300
+fair_queue._MOST_WAITING = 300
 service._DRY_RUN_SECONDS = 12
 service._SLICE_SECONDS = 0.05  # so that no test depends on the machine's speed
 examine = judge._examine

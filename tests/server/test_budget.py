@@ -14,7 +14,7 @@ from tests.support.judging import review
 from tests.support.processes import eventually
 from tests.support.server import SABOTAGED, Server
 from webhook.admission import review as reviews
-from webhook.server.lanes import Debts
+from webhook.server.fair_queue import Debts
 
 BROKEN = m.MIG.replace("v1", "v2")
 MOST_WAITING = 300  # as sabotaged.py sets it

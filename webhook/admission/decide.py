@@ -8,8 +8,8 @@ from webhook.admission.review import Review
 from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
-from webhook.api.forecasts import Sighting
 from webhook.api.grammar import LIMIT
+from webhook.api.update_checks import RunningPods
 from webhook.engine import exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
@@ -32,9 +32,9 @@ class Answer(NamedTuple):
     outcome: str
     findings: tuple[tuple[str, Severity], ...] = ()
     subject: str = ""
-    hangs_on_others: bool = False  # it is a refusal that a write to another object could lift
+    depends_on_other_objects: bool = False  # it is a refusal that a write to another object could lift
     nodes_to_see: tuple[str, ...] = ()  # with a Sighting of their pods, there may be more to say
-    is_premature: bool = False  # an object that a watch is about to bring could change the patch
+    needs_fresher_cache: bool = False  # an object that a watch is about to bring could change the patch
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
@@ -72,7 +72,7 @@ def allow(review: Review) -> Answer:
     return Answer(reviews.respond(review, [], []), "allowed")
 
 
-def answer(route: Route, review: Review, context: Context, sighting: Sighting | None = None) -> Answer:
+def answer(route: Route, review: Review, context: Context, running_pods: RunningPods | None = None) -> Answer:
     if review.object is None:
         return allow(review)
     subject = KubeObject(review.object, review.namespace)
@@ -80,12 +80,12 @@ def answer(route: Route, review: Review, context: Context, sighting: Sighting | 
     verdict = _verdict(route, review, subject, old, context)
     is_seen = old and not has_error(verdict.findings) and _is_for_lookouts(route, review, context)
     update = updates.of(subject, old, context) if old and is_seen else None
-    if update and sighting is not None:
-        verdict.findings += updates.findings(update, subject, sighting)
+    if update and running_pods is not None:
+        verdict.findings += updates.findings(update, subject, running_pods)
     result = _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
-    if verdict.is_premature:
-        return result._replace(is_premature=True)
-    return result._replace(nodes_to_see=updates.nodes_to_see(update)) if update and sighting is None else result
+    if verdict.needs_fresher_cache:
+        return result._replace(needs_fresher_cache=True)
+    return result._replace(nodes_to_see=updates.nodes_to_see(update)) if update and running_pods is None else result
 
 
 def _is_for_lookouts(route: Route, review: Review, context: Context) -> bool:
@@ -137,7 +137,7 @@ def _answer(route: Route, review: Review, verdict: Verdict, subject: str) -> Ans
     return Answer(body, "denied" if causes else outcome, found, subject, bool(causes - {Cause.OWN}))
 
 
-def _voice(route: Route, review: Review) -> reviews.Voice:
+def _voice(route: Route, review: Review) -> reviews.WarningBudget:
     if review.kind != "Pod" or route is Route.BOTH:
         return reviews.ALONE
     return reviews.POD_MUTATOR if route is Route.MUTATE else reviews.POD_VALIDATOR
@@ -146,7 +146,7 @@ def _voice(route: Route, review: Review) -> reviews.Voice:
 def _verdict(route: Route, review: Review, subject: KubeObject, old: KubeObject | None, context: Context) -> Verdict:
     if review.subresource:
         return _of_subresource(route, review, subject, context) if subject.kind is POD else Verdict()
-    if not (subject.kind or subject.carriers) or is_unjudged(review, context):
+    if not (subject.kind or subject.crds) or is_unjudged(review, context):
         return Verdict()
     creating = review.operation == "CREATE"
     if route is Route.MUTATE:

@@ -19,7 +19,7 @@ LONGEST_HEAD = 256 * 1024  # a user may be in thousands of groups
 _LONGEST_WARNING = 600
 
 
-class Voice(NamedTuple):
+class WarningBudget(NamedTuple):
     """A pod meets two of our hooks, and the API server pools what they say."""
 
     audit_key: str  # of two values for one key, the later is dropped
@@ -27,9 +27,9 @@ class Voice(NamedTuple):
     overflow: str  # equal warnings merge, so each hook has its own words
 
 
-ALONE = Voice("findings", 3900, "more warning")
-POD_VALIDATOR = Voice("findings", 2400, "more warning")
-POD_MUTATOR = Voice("mutation-findings", 700, "more mutation warning")  # it may be called twice
+ALONE = WarningBudget("findings", 3900, "more warning")
+POD_VALIDATOR = WarningBudget("findings", 2400, "more warning")
+POD_MUTATOR = WarningBudget("mutation-findings", 700, "more mutation warning")  # it may be called twice
 
 
 class BadReview(Exception):
@@ -104,16 +104,16 @@ def parse(body: bytes) -> Review:
     )
 
 
-def respond(review: Review, findings: list[Finding], patch: list[Json], voice: Voice = ALONE) -> bytes:
+def respond(review: Review, findings: list[Finding], patch: list[Json], warning_budget: WarningBudget = ALONE) -> bytes:
     response: Json = {"uid": review.uid, "allowed": True}
     if findings:
         errors, warnings, audited = ([each for each in findings if each.severity is level] for level in Severity)
         if errors:
             response |= {"allowed": False, "status": {"code": 400, "message": _denial(errors)}}
         if warnings:
-            response["warnings"] = _warnings(warnings, voice)
+            response["warnings"] = _warnings(warnings, warning_budget)
         if audited:  # only the rules: an audit log is no place for an object's contents
-            response["auditAnnotations"] = {voice.audit_key: ",".join(sorted({each.rule for each in audited}))}
+            response["auditAnnotations"] = {warning_budget.audit_key: ",".join(sorted({each.rule for each in audited}))}
     if patch and response["allowed"]:
         response["patchType"] = "JSONPatch"
         response["patch"] = orjson.Fragment(b'"%s"' % b2a_base64(orjson.dumps(patch), newline=False))
@@ -131,7 +131,9 @@ def _enveloped(review: Review, response: Json) -> bytes:
 
 
 def _where(finding: Finding) -> str:
-    return (path_text(finding.path) or "the object") + (f" line {finding.spot.line + 1}" if finding.spot else "")
+    return (path_text(finding.path) or "the object") + (
+        f" line {finding.position.line + 1}" if finding.position else ""
+    )
 
 
 def _denial(errors: list[Finding]) -> str:
@@ -139,23 +141,26 @@ def _denial(errors: list[Finding]) -> str:
     lines = [plural(len(errors), "error")]
     for finding in errors[:_MOST_IN_DENIAL]:
         lines.append(f"{_where(finding)}: {finding.message} [{finding.rule}]")
-        if spot := finding.spot:
-            start = max(0, spot.column - 100)
-            lines.append(f"  {spot.line + 1} | {shorten(spot.source[start : start + 161], 160)}")
+        if position := finding.position:
+            start = max(0, position.column - 100)
+            lines.append(f"  {position.line + 1} | {shorten(position.source[start : start + 161], 160)}")
         lines.append(f"  help: {finding.help}")
     if len(errors) > _MOST_IN_DENIAL:
         lines.append(f"and {len(errors) - _MOST_IN_DENIAL} more; `hwadmit check` lists them all")
     return "\n".join(map(printable, lines))
 
 
-def _warnings(findings: list[Finding], voice: Voice) -> list[str]:
+def _warnings(findings: list[Finding], warning_budget: WarningBudget) -> list[str]:
     """One line each: the API server drops a warning that holds a newline."""
     lines: list[str] = []
-    left = voice.warning_room
+    left = warning_budget.warning_room
     for finding in findings:
         line = shorten(printable(f"{_where(finding)}: {finding.message}; {finding.help}"), _LONGEST_WARNING)
         left -= len(line) + len(finding.rule) + 3
         if left < 0:
-            return [*lines, f"and {plural(len(findings) - len(lines), voice.overflow)}; `hwadmit check` lists them all"]
+            return [
+                *lines,
+                f"and {plural(len(findings) - len(lines), warning_budget.overflow)}; `hwadmit check` lists them all",
+            ]
         lines.append(f"{line} [{finding.rule}]")
     return lines

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Cause
-from webhook.api.kinds import Kind, Topic
+from webhook.api.kinds import CheckTarget, Kind
 from webhook.fields import FieldPath, Json
 from webhook.kube.limit_ranges import UNLIMITED, LimitRange
 from webhook.kube.metadata import pod_security_of
@@ -52,11 +52,11 @@ RUNTIME_CLASS = Kind(
     name="RuntimeClass", group="node.k8s.io", plural="runtimeclasses", namespaced=False, view=RuntimeClass.of
 )
 
-WORKLOAD = Topic[Workload](name="workload")
-DEBUGGING = Topic[Debugging](name="debugging")
-POD_STATUS = Topic[Json](name="pod status")
+WORKLOAD = CheckTarget[Workload](name="workload")
+DEBUGGING = CheckTarget[Debugging](name="debugging")
+POD_STATUS = CheckTarget[Json](name="pod status")
 # Every ConfigMap, bare config and set of embedded configs in the files, even one that a later one replaces.
-GIVEN_CONFIGS = Topic[ConfigMap](name="given configs")
+GIVEN_CONFIGS = CheckTarget[ConfigMap](name="given configs")
 
 
 def pod_security(context: Context, namespace: str) -> str | None:

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from webhook.api.context import Context
+from webhook.api.cross_object import CrossObjectFinding
 from webhook.api.findings import Finding, Rule
-from webhook.api.kinds import Kind, Topic, View
-from webhook.api.mistakes import Mistake
+from webhook.api.kinds import CheckTarget, Kind, View
 from webhook.api.mutation import Mutation
 from webhook.fields import Json
 
-Stated = Iterable[Finding | Mistake]
+Results = Iterable[Finding | CrossObjectFinding]
 
 
 @dataclass(frozen=True, eq=False)
 class Check(Generic[View]):
-    run: Callable[[View, Context], Stated]
-    on: Topic[View]
+    run: Callable[[View, Context], Results]
+    on: CheckTarget[View]
     rules: tuple[Rule, ...]
     # Pods reach us by their resources and annotations, and ConfigMaps by the formats' signs. For those this adds more,
     # and a pod or template is called `pod`. Every write of another kind reaches us, unless this narrows it.
@@ -28,8 +28,8 @@ class Check(Generic[View]):
 
 
 def check(
-    *, on: Topic[View], rules: Iterable[Rule], when: str = ""
-) -> Callable[[Callable[[View, Context], Stated]], Check[View]]:
+    *, on: CheckTarget[View], rules: Iterable[Rule], when: str = ""
+) -> Callable[[Callable[[View, Context], Results]], Check[View]]:
     """Makes a function a check of one kind, which may report these rules."""
     return lambda run: Check(run, on, tuple(rules), when)
 
@@ -49,6 +49,6 @@ class Patcher(Generic[View]):
     """Changes something other than a new pod: a WORKLOAD, a pod under DEBUGGING, or a POD_STATUS."""
 
     run: Callable[[View, Context], list[Json]]
-    on: Topic[View]
+    on: CheckTarget[View]
     when: str
     kinds: tuple[Kind[Any], ...] = ()  # the workloads that it changes as they are created

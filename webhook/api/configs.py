@@ -7,11 +7,11 @@ from typing import Any, Generic
 
 from webhook.api.findings import Cause, Finding, Help, Rule, Severity, has_error
 from webhook.api.grammar import Grammar, Model, read
-from webhook.api.slips import findings_of
+from webhook.api.indent_errors import findings_of
 from webhook.fields import FieldPath, Json, mapping_at, text_at
 from webhook.kube.memo import Memo
 from webhook.text import Lines, with_newlines
-from webhook.yamlkit.faults import Spot
+from webhook.yamlkit.faults import Position
 from webhook.yamlkit.indent import search
 
 
@@ -51,25 +51,25 @@ class Config(Generic[Model]):
         severity: Severity | None = None,
         cause: Cause = Cause.OWN,
     ) -> Finding:
-        return self._placed(rule.at((), message, help, severity, self._spot(start), cause=cause))
+        return self._placed(rule.at((), message, help, severity, self._position(start), cause=cause))
 
-    def spot_at(self, start: int) -> Spot:
-        return self._as_written(self._spot(start))
+    def position_at(self, start: int) -> Position:
+        return self._as_written(self._position(start))
 
-    def _spot(self, start: int) -> Spot:
+    def _position(self, start: int) -> Position:
         line, column = self._lines.position(start)
-        return Spot(line, column, self._lines.lines[line])
+        return Position(line, column, self._lines.lines[line])
 
-    def _as_written(self, spot: Spot) -> Spot:
+    def _as_written(self, position: Position) -> Position:
         if self._text is self._original:
-            return spot
-        source = self._original_lines[spot.line]
-        return Spot(spot.line, max(0, spot.column + len(source) - len(spot.source)), source)
+            return position
+        source = self._original_lines[position.line]
+        return Position(position.line, max(0, position.column + len(source) - len(position.source)), source)
 
     def _placed(self, finding: Finding) -> Finding:
-        spot = finding.spot and self._as_written(finding.spot)
+        position = finding.position and self._as_written(finding.position)
         # A patch replaces a text whole, so what is wrong within one stays wrong.
-        placed = replace(finding, path=self.path, spot=spot, in_fragments=finding.cause is Cause.OWN)
+        placed = replace(finding, path=self.path, position=position, in_fragments=finding.cause is Cause.OWN)
         return placed.as_warning() if self.only_warns else placed
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from webhook.api.kinds import Topic, View
-from webhook.api.pod_names import Families
+from webhook.api.kinds import CheckTarget, View
+from webhook.api.match import Families
 from webhook.api.settings import CoreSettings
 from webhook.api.store import Table
 
@@ -36,10 +36,10 @@ class Context:
         """The features' own, and those that the settings add."""
         return self.derived(_resources)
 
-    def table(self, topic: Topic[View]) -> Table[View]:
+    def table(self, target: CheckTarget[View]) -> Table[View]:
         if self._read is not None:
-            self._read.add(topic.id)
-        return self.tables.get(topic.id, self.blank)
+            self._read.add(target.id)
+        return self.tables.get(target.id, self.blank)
 
     def derived(self, compute: Callable[["Context"], Derived]) -> Derived:
         """A summary, which later snapshots keep until a table that it read changes."""

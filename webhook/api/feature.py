@@ -7,19 +7,19 @@ from operator import attrgetter
 from typing import Any
 
 from webhook.api.assistance import Assistant
-from webhook.api.carriers import Carrier
 from webhook.api.checks import Check, Mutator, Patcher
 from webhook.api.context import Context
-from webhook.api.derived import Chart, Deriver
+from webhook.api.controllers import PodCleanup, PolicyParams
 from webhook.api.diagnosis import Diagnoser, TrialPod
 from webhook.api.findings import Rule
-from webhook.api.forecasts import Lookout, Supply, UnlistedOffers
 from webhook.api.formats import ConfigFormat
+from webhook.api.implied import Chart, ImpliedObjects
 from webhook.api.kinds import Kind
-from webhook.api.pod_names import PodAnnotation, Resources
+from webhook.api.match import PodAnnotation, ResourceFamily
 from webhook.api.settings import CoreSettings, FeatureSettings
-from webhook.api.upkeep import Published, Sweep
+from webhook.api.update_checks import Supply, UnlistedOffers, UpdateCheck
 from webhook.api.watches import LocalSource, Watch
+from webhook.api.workload_crds import WorkloadCrd
 from webhook.fields import Json
 
 
@@ -53,10 +53,10 @@ class Feature:
     enabled_by: str = ""  # a boolean setting that is false by default; while it is, only its diagnosers run
 
     kinds: Sequence[Kind[Any]] = ()  # besides those that it checks or watches
-    carriers: Sequence[Carrier] = ()
+    workload_crds: Sequence[WorkloadCrd] = ()
     charts: Sequence[Chart] = ()
-    derivers: Sequence[Deriver] = ()
-    resources: Sequence[Resources] = ()
+    derivers: Sequence[ImpliedObjects] = ()
+    resources: Sequence[ResourceFamily] = ()
     resources_added_by: str = ""  # a setting that lists more names, each of which may end in `*`
     supplies: Sequence[Supply] = ()
     unlisted_offers: Sequence[UnlistedOffers] = ()
@@ -68,7 +68,7 @@ class Feature:
     assistants: Sequence[Assistant] = ()
 
     checks: Sequence[Check[Any]] = ()
-    lookouts: Sequence[Lookout] = ()
+    lookouts: Sequence[UpdateCheck] = ()
     rules: Sequence[Rule] = ()  # those that no check, mutator or format reports
     mutators: Sequence[Mutator] = ()
     patchers: Sequence[Patcher[Any]] = ()
@@ -80,15 +80,15 @@ class Feature:
     local_sources: Sequence[LocalSource[Any]] = ()
     # All that its pod checks and mutators derive. Worked out as the Context changes, so that no pod waits for it.
     summaries: Sequence[Callable[[Context], Any]] = ()
-    published: Sequence[Published] = ()
-    sweeps: Sequence[Sweep] = ()
+    published: Sequence[PolicyParams] = ()
+    sweeps: Sequence[PodCleanup] = ()
 
     diagnosers: Sequence[Diagnoser] = ()
     trial_pods: Sequence[TrialPod] = ()
 
-    def added_resources(self, settings: CoreSettings) -> list[Resources]:
+    def added_resources(self, settings: CoreSettings) -> list[ResourceFamily]:
         patterns: Sequence[str] = attrgetter(self.resources_added_by)(settings) if self.resources_added_by else ()
-        return list(map(Resources.matching, patterns))
+        return list(map(ResourceFamily.matching, patterns))
 
     def is_enabled(self, settings: CoreSettings) -> bool:
         return not self.enabled_by or bool(attrgetter(self.enabled_by)(settings))

@@ -6,7 +6,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from webhook.fields import FieldPath
-from webhook.yamlkit.faults import Damage, Spot
+from webhook.yamlkit.faults import Damage, Position
 
 # Help that takes a search is a function, so that only findings that are shown pay for it. None: the rule's own fix.
 Help = str | Callable[[], str | None] | None
@@ -43,7 +43,7 @@ class Finding:
     advice: Help
     usual_fix: str
     path: FieldPath = ()
-    spot: Spot | None = None
+    position: Position | None = None
     damage: Damage | None = None
     cause: Cause = Cause.OWN
     in_fragments: bool = False  # it rests on what is written, so no other half of a merge can undo it
@@ -85,12 +85,21 @@ class Rule:
         message: str,
         help: Help = None,
         severity: Severity | None = None,
-        spot: Spot | None = None,
+        position: Position | None = None,
         damage: Damage | None = None,
         cause: Cause = Cause.OWN,
     ) -> Finding:
         return Finding(
-            self.id, severity or self.severity, message, help, self.fix, path, spot, damage, cause, self.in_fragments
+            self.id,
+            severity or self.severity,
+            message,
+            help,
+            self.fix,
+            path,
+            position,
+            damage,
+            cause,
+            self.in_fragments,
         )
 
 

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 from webhook.api.findings import Finding, Help, Rule, Severity, error, warning
 from webhook.text import Lines, closest, quote, suggest
 from webhook.yamlkit import yamltree
-from webhook.yamlkit.faults import Damage, Spot
+from webhook.yamlkit.faults import Damage, Position
 from webhook.yamlkit.yamltree import LimitError, YamlError, YamlMapping, YamlNode, YamlScalar
 
 Model = TypeVar("Model")
@@ -71,7 +71,7 @@ def syntax_help(text: str) -> str | None:
     return next((help for cause, help in _CAUSES if re.search(cause, text, re.MULTILINE)), None)
 
 
-class Field(NamedTuple):
+class ConfigField(NamedTuple):
     key: YamlScalar
     value: YamlNode
 
@@ -117,8 +117,8 @@ class Reader:
             return
         self._reported.add(mistake)
         line, column = self.lines.position(start)
-        spot = Spot(line, column, self.lines.lines[line])
-        self.findings.append(rule.at((), message, help, severity, spot, damage))
+        position = Position(line, column, self.lines.lines[line])
+        self.findings.append(rule.at((), message, help, severity, position, damage))
 
     def wrong_type(self, node: YamlNode, what: str, expected: str, help: Help = None) -> None:
         folded = isinstance(node, YamlScalar) and not node.style and not self.text.startswith(node.text, node.start)
@@ -138,12 +138,12 @@ class Reader:
 
     def mapping(
         self, node: YamlNode, what: str, repeats: str | None = None, fold: bool = False
-    ) -> dict[str, Field] | None:
+    ) -> dict[str, ConfigField] | None:
         """The fields that take effect. With `repeats`, repeated keys are one mistake, and that is its help."""
         if not isinstance(node, YamlMapping):
             self.misshapen(node, what, "a mapping")
             return None
-        fields: dict[str, Field] = {}
+        fields: dict[str, ConfigField] = {}
         written: set[str] = set()
         quiet = False
         for key, value, merged in node.pairs():
@@ -160,12 +160,12 @@ class Reader:
                 quiet = repeats is not None
             if not merged:
                 written.add(name)
-            fields[name] = Field(key, value)
+            fields[name] = ConfigField(key, value)
         return fields
 
     def known_keys(
         self,
-        fields: dict[str, Field],
+        fields: dict[str, ConfigField],
         what: str,
         known: Collection[str],
         required: Collection[str] = (),

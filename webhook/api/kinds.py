@@ -13,7 +13,7 @@ ObjectId = tuple[str, str, str]  # the kind's id, the namespace and the name
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Topic(Generic[View]):
+class CheckTarget(Generic[View]):
     """A sort of thing that need not be a kind of the API, such as the containers that `kubectl debug` adds."""
 
     name: str
@@ -24,7 +24,7 @@ class Topic(Generic[View]):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Kind(Topic[View]):
+class Kind(CheckTarget[View]):
     group: str
     plural: str
     namespaced: bool

@@ -26,7 +26,7 @@ class Mutation:
         self.context = context
         self.patch = Patch(pod.raw)
         self.findings: list[Finding] = []
-        self.is_premature = False  # it lacks an object that may have been written a moment ago
+        self.needs_fresher_cache = False  # it lacks an object that may have been written a moment ago
         self.cpu: dict[str, tuple[str, str]] = {}  # the request and limit that this mutation sets, by container
         self._init_containers: list[Json] = []
         self._names = {container.name for container in pod.spec.containers + pod.spec.init_containers}

@@ -7,7 +7,7 @@ from webhook.api.feature import Feature
 from webhook.api.findings import Rule
 from webhook.api.formats import Formats
 from webhook.api.kinds import Kind
-from webhook.api.pod_names import OWN_PREFIX, Families, Use, first_word, shortest
+from webhook.api.match import OWN_PREFIX, AnnotationUse, Families, first_word, shortest
 from webhook.api.settings import CoreSettings
 from webhook.api.watches import Watch
 
@@ -17,7 +17,7 @@ class Registry:
         self.features = features
         self.rules = _by_id([rule for feature in features for rule in rules_of(feature)])
         self.formats = Formats(each for feature in features for each in feature.formats)
-        self.carriers = [each for feature in features for each in feature.carriers]
+        self.workload_crds = [each for feature in features for each in feature.workload_crds]
         self.assistants = [each for feature in features for each in feature.assistants]
         self.charts = [each for feature in features for each in feature.charts]
         self.derivers = [each for feature in features for each in feature.derivers]
@@ -39,7 +39,7 @@ class Registry:
         )
         self.annotations = [each for feature in features for each in feature.annotations]
         self.switches = [each.name for each in self.annotations if each.is_switch]
-        self.authors_annotations = [each.name for each in self.annotations if each.use is not Use.NOTE]
+        self.authors_annotations = [each.name for each in self.annotations if each.use is not AnnotationUse.NOTE]
         self.foreign_annotations = [each.name for each in self.annotations if not each.name.startswith(OWN_PREFIX)]
         self.annotation_starts = shortest({OWN_PREFIX, *map(first_word, self.foreign_annotations)})
         more_words = (word.lower() for feature in features for word in feature.pod_words)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
 from webhook.api.context import Context
-from webhook.api.kinds import Kind, Topic, View
+from webhook.api.kinds import CheckTarget, Kind, View
 from webhook.fields import Json
 
 
@@ -45,6 +45,6 @@ class Watch:
 class LocalSource(Generic[View]):
     """Something on the server's own disk, which it reads again every second."""
 
-    topic: Topic[View]
+    target: CheckTarget[View]
     read: Callable[[Context], View | None]  # None if the settings name none; it may raise UserError
     noun: str

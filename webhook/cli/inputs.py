@@ -17,12 +17,12 @@ from webhook.errors import UserError
 from webhook.lint import files
 from webhook.sources import dumps, reading
 from webhook.sources.documents import Source
-from webhook.sources.tree import STDIN, Skip, Tree
+from webhook.sources.tree import STDIN, FileTree, Skip
 
 _PIECE_BYTES = 2**16
 
 
-def on_disk(boundary: Boundary, excluded: Iterable[Patterns], is_relative: bool) -> Tree:
+def on_disk(boundary: Boundary, excluded: Iterable[Patterns], is_relative: bool) -> FileTree:
     """Makes a tree with no file given, and a way to read any within the boundary."""
     skipped: list[Skip] = []
 
@@ -41,7 +41,7 @@ def on_disk(boundary: Boundary, excluded: Iterable[Patterns], is_relative: bool)
     def is_excluded(path: str) -> bool:
         return any(patterns.match(path) for patterns in excluded)
 
-    return Tree(
+    return FileTree(
         {}, skipped=skipped, is_on_disk=True, fetch=fetch, list_folder=folders.all_files, is_excluded=is_excluded
     )
 
@@ -50,7 +50,7 @@ def _name(path: str, is_relative: bool) -> str:
     return os.path.relpath(path) if is_relative else path
 
 
-def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterable[Patterns]) -> Tree:
+def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterable[Patterns]) -> FileTree:
     """Reads the files under `root`, which may be none yet. Without it, the kustomizations and charts around `path`."""
     result = on_disk(boundary, excluded, is_relative=False)
     with suppress(folders.NoManifests), _naming_the_file():
@@ -60,7 +60,7 @@ def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterab
 
 def tree(
     paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False, most: int = limits.MAX_BYTES
-) -> Tree:
+) -> FileTree:
     """With `changed`, it is the whole repository around the paths, and only they are reported on.
 
     Of a file with more than `most` bytes, only enough is read to show that.
@@ -91,7 +91,7 @@ def _naming_the_file() -> Iterator[None]:
 
 
 def _add(
-    result: Tree, paths: list[str], boundary: Boundary, excluded: Iterable[Patterns], most: int = limits.MAX_BYTES
+    result: FileTree, paths: list[str], boundary: Boundary, excluded: Iterable[Patterns], most: int = limits.MAX_BYTES
 ) -> None:
     """A file that is named twice, or by two names, is read once."""
     seen: set[tuple[int, int]] = set()
@@ -145,7 +145,7 @@ def read(paths: list[str]) -> list[Source]:
     return list(_with_skips_told(tree(paths)).given.values())
 
 
-def _with_skips_told(found: Tree) -> Tree:
+def _with_skips_told(found: FileTree) -> FileTree:
     for skip in found.skipped:
         console.note(f"skipped {skip.file}: {skip.why}")
     return found
@@ -154,11 +154,11 @@ def _with_skips_told(found: Tree) -> Tree:
 def background(paths: list[str] | None) -> list[KubeObject]:
     if not paths:
         return []
-    reader = reading.Reader(_with_skips_told(tree(paths, most=limits.MAX_CONTEXT_BYTES)))
+    reader = reading.FileReader(_with_skips_told(tree(paths, most=limits.MAX_CONTEXT_BYTES)))
     return [subject for path in reader.tree.given for subject in _as_context(path, reader)]
 
 
-def _as_context(path: str, reader: reading.Reader) -> Iterable[KubeObject]:
+def _as_context(path: str, reader: reading.FileReader) -> Iterable[KubeObject]:
     source = reader.tree.given[path]
     if dumps.is_dump(source):
         return dumps.objects_in(source)

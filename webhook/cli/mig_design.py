@@ -12,7 +12,7 @@ from webhook.cli import config, console, mig, mig_requests, options
 from webhook.design import demand as demands
 from webhook.design import fleet, manifest, packing, rebuild
 from webhook.design.demand import Demand
-from webhook.design.workloads import Request
+from webhook.design.workloads import WorkloadDemand
 from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL
@@ -72,7 +72,7 @@ def design(
 
 
 def _for_new_nodes(gpu: Gpu, demand: Demand, count: int, nodes: int, paths: list[str], context: Context) -> str:
-    def suits(request: Request) -> bool:
+    def suits(request: WorkloadDemand) -> bool:
         named = gpus.catalog(context).of_product(product := request.selector.get(f"{DOMAIN}gpu.product", ""))
         return not product or gpu in named
 
@@ -100,7 +100,7 @@ def _for_cluster(
     configs, usable = dict(fleet.present_configs(context)), _usable_nodes(gpu, count, context)
     labels = {node.name: set(node.labels) for node, _ in usable}
 
-    def suits(request: Request) -> bool:
+    def suits(request: WorkloadDemand) -> bool:
         wanted = {f"{key}={value}" for key, value in request.selector.items()}
         return bool(request.node) or any(wanted <= each for each in labels.values())
 
@@ -142,7 +142,11 @@ def _usable_nodes(gpu: Gpu, count: int | None, context: Context) -> list[tuple[N
 
 
 def _add(
-    demand: Demand, gpu: Gpu, requests: Iterable[Request], suits: Callable[[Request], bool], sizes: list[int]
+    demand: Demand,
+    gpu: Gpu,
+    requests: Iterable[WorkloadDemand],
+    suits: Callable[[WorkloadDemand], bool],
+    sizes: list[int],
 ) -> None:
     """`sizes` has the GPUs of each node."""
     offered, largest, spanning = demands.resources_of(gpu), max(sizes), []

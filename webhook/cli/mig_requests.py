@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from webhook.api.builtin import POD
 from webhook.cli import console, inputs
 from webhook.design import workloads
-from webhook.design.workloads import Request
-from webhook.engine import parts
+from webhook.design.workloads import WorkloadDemand
+from webhook.engine import embedded_pods
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import mappings_at, text_at
@@ -19,20 +19,20 @@ if TYPE_CHECKING:
     from webhook.cluster.api import Client
 
 
-def in_files(paths: list[str], nodes: int) -> list[Request]:
+def in_files(paths: list[str], nodes: int) -> list[WorkloadDemand]:
     """A later object replaces an earlier one of the same name, as when they are applied in turn."""
     given = inputs.background(paths)
     latest = {(each.group, each.label) if each.name else number: each for number, each in enumerate(given)}
     return list(_requests(list(latest.values()), nodes))
 
 
-def in_cluster(client: "Client") -> list[Request]:
+def in_cluster(client: "Client") -> list[WorkloadDemand]:
     kinds = [kind for kind in REGISTRY.judged_kinds if kind.template is not None]
     # A DaemonSet's pods are there already, on the nodes that it suits.
     return list(_requests([KubeObject(raw) for kind in kinds for raw in client.items(kind.path())], nodes=0))
 
 
-def _requests(objects: list[KubeObject], nodes: int) -> Iterator[Request]:
+def _requests(objects: list[KubeObject], nodes: int) -> Iterator[WorkloadDemand]:
     """Each pod that exists, and those that a workload has yet to make."""
     by_uid = {uid: each for each in objects if (uid := text_at(each.raw, "metadata", "uid"))}
     going = [each for each in objects if not workloads.is_over(each.raw)]
@@ -41,7 +41,7 @@ def _requests(objects: list[KubeObject], nodes: int) -> Iterator[Request]:
         if subject.kind is not POD and _topmost(subject, by_uid) is not subject:
             continue
         owner = subject.label or "a chart's values"
-        for part in (each for each in parts.of(subject) if DOMAIN in str(each.template)):
+        for part in (each for each in embedded_pods.of(subject) if DOMAIN in str(each.template)):
             if part.is_fragment or not part.is_certain:
                 console.note(f"left out {quote(owner)}: it holds only a part of a pod")
                 continue

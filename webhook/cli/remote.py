@@ -11,13 +11,13 @@ from pydantic import TypeAdapter
 from webhook.errors import UserError
 from webhook.report.model import JsonReport, Report
 from webhook.sources.located import Located
-from webhook.sources.tree import STDIN, Skip, Tree
+from webhook.sources.tree import STDIN, FileTree, Skip
 from webhook.text import shorten
 
 _ROUTE = "/v1/dry-run"
 
 
-def check(url: str, ca_file: Path | None, tree: Tree) -> Report:
+def check(url: str, ca_file: Path | None, tree: FileTree) -> Report:
     endpoint = url.rstrip("/").removesuffix(_ROUTE) + _ROUTE
     # Encoded, since multipart does not carry every file name unchanged.
     sources = {

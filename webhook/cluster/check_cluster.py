@@ -91,12 +91,12 @@ def _located(finding: Finding, subject: KubeObject, texts: dict[str, bytes]) -> 
     """An embedded text stands in for the file, so that its lines can be shown."""
     path, file = path_text(finding.path), "<cluster>"
     line = column = None
-    if finding.spot:
+    if finding.position:
         file = f"{subject.label}/{finding.path[-1]}"
         texts[file] = str(dig(subject.raw, *map(str, finding.path))).encode()
-        line, column = finding.spot.line + 1, finding.spot.column + 1
+        line, column = finding.position.line + 1, finding.position.column + 1
     located = Located(
         finding.rule, finding.severity, finding.message, finding.help, file, line, column, subject.label, path
     )
-    located.end_in(finding.spot.source if finding.spot else "")
+    located.end_in(finding.position.source if finding.position else "")
     return located

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from webhook.api.builtin import POD
 from webhook.api.context import Context
+from webhook.api.controllers import PodCleanup
 from webhook.api.store import Key
-from webhook.api.upkeep import Sweep
 from webhook.cluster.api import ApiError, Client
 from webhook.cluster.watcher import Watcher
 from webhook.engine.exemptions import is_exempt_namespace
@@ -26,7 +26,7 @@ class DeadPod(NamedTuple):
 
 
 class Cleaner:
-    def __init__(self, client: Client, sweep: Sweep, context: Context) -> None:
+    def __init__(self, client: Client, sweep: PodCleanup, context: Context) -> None:
         self._client, self._sweep, self._context = client, sweep, context
         self._grace = sweep.grace_seconds(context)
         self._due: dict[Key, tuple[DeadPod, float]] = {}

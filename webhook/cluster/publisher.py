@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 
-from webhook.api.upkeep import Published
+from webhook.api.controllers import PolicyParams
 from webhook.cluster.api import ApiError, Client
 from webhook.cluster.cache import Cache
 from webhook.engine import exemptions
@@ -19,7 +19,7 @@ _SETTLE_SECONDS = 4
 
 
 class Publisher:
-    def __init__(self, client: Client, snapshots: Snapshots, cache: Cache, published: Published) -> None:
+    def __init__(self, client: Client, snapshots: Snapshots, cache: Cache, published: PolicyParams) -> None:
         self._published = published
         self._client, self._snapshots, self._cache = client, snapshots, cache
 

@@ -8,7 +8,7 @@ from webhook.api.context import Context
 from webhook.design.rebuild import LiveCard, LiveNode
 from webhook.errors import UserError
 from webhook.hardware.nvidia import node_states as forecast
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, hardware_of
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, gpu_labels_of
 from webhook.hardware.nvidia.mig import gpus, selected
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Gpu
@@ -23,8 +23,8 @@ _STATE_LABEL = f"{MIG_LABEL}.state"
 def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[Node, NodeState | None]]:
     catalog = gpus.catalog(context)
     for node in sorted(context.table(NODE).values(), key=lambda each: each.name):
-        if gpu in catalog.of_product(hardware_of(node).product):
-            yield node, forecast.state_of(hardware_of(node), context)
+        if gpu in catalog.of_product(gpu_labels_of(node).product):
+            yield node, forecast.state_of(gpu_labels_of(node), context)
 
 
 def obstacle(node: Node, state: NodeState | None, count: int | None) -> str | None:
@@ -34,7 +34,7 @@ def obstacle(node: Node, state: NodeState | None, count: int | None) -> str | No
         return "labels and configs do not tell the layout"
     if progress != "success":
         return f"the MIG state is {quote(progress)}"
-    if hardware_of(node).mig_capable is False:
+    if gpu_labels_of(node).mig_capable is False:
         return "it is labelled as not capable of MIG"
     if state.plugin.strategy != "mixed":
         return f"the MIG strategy is {quote(state.plugin.strategy)}, and a design needs `mixed`"

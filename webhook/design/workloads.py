@@ -10,7 +10,7 @@ from webhook.kube.pods import Container, Pod
 from webhook.text import quote
 
 
-class Request(NamedTuple):
+class WorkloadDemand(NamedTuple):
     """What each of some alike pods asks for."""
 
     owner: str
@@ -28,13 +28,13 @@ def gpus_of(container: Container) -> dict[str, int]:
     return {name: amount for name, amount in amounts.items() if amount}
 
 
-def request(owner: str, template: Json, pods: int) -> Request:
+def request(owner: str, template: Json, pods: int) -> WorkloadDemand:
     try:
         pod = Pod.of(template, "")
         resources = dict(pod.totals(gpus_of))
     except ValueError:  # as pydantic's errors are
         raise UserError(f"cannot tell what {quote(owner)} asks for; `hwadmit check` says what is wrong") from None
-    return Request(owner, resources, pods, text_at(template, "spec", "nodeName"), pod.spec.node_selector)
+    return WorkloadDemand(owner, resources, pods, text_at(template, "spec", "nodeName"), pod.spec.node_selector)
 
 
 def is_over(raw: Json) -> bool:

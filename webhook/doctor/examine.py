@@ -7,14 +7,14 @@ from webhook.api.settings import CoreSettings
 from webhook.cluster.api import Client
 from webhook.doctor import ids, install, own_containers
 from webhook.doctor.evidence import LiveEvidence, Unreadable
-from webhook.doctor.report import Examination
+from webhook.doctor.report import DoctorReport
 from webhook.errors import UserError
 from webhook.fields import Json
 
 _OWN = (install.registration, install.certificate, own_containers.replicas, own_containers.injected)
 
 
-def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> Examination:
+def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> DoctorReport:
     """`settings` are the caller's own; `laid_over` puts them over those of the install."""
     client.call("GET", "/version")  # with no cluster at all, say so once
     evidence = LiveEvidence(client, settings)
@@ -28,4 +28,4 @@ def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], 
         with suppress(Unreadable):
             for fault in check(evidence):
                 faults.append(fault)
-    return Examination(faults, evidence.unread)
+    return DoctorReport(faults, evidence.unread)

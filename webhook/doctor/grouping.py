@@ -8,7 +8,7 @@ from webhook.api.diagnosis import Diagnosis
 
 
 @dataclass
-class Group:
+class FaultGroup:
     faults: list[Diagnosis] = field(default_factory=list)  # alike but for their objects
     effects: list[Diagnosis] = field(default_factory=list)
 
@@ -18,9 +18,9 @@ def root_of(fault: Diagnosis, roots: Iterable[Diagnosis]) -> Diagnosis | None:
     return next((each for each in roots if needs and each.takes_down and needs.includes(each.takes_down)), None)
 
 
-def grouped(faults: Sequence[Diagnosis]) -> list[Group]:
+def grouped(faults: Sequence[Diagnosis]) -> list[FaultGroup]:
     roots = [each for each in faults if each.takes_down]
-    groups: dict[tuple[str, str, str], Group] = defaultdict(Group)
+    groups: dict[tuple[str, str, str], FaultGroup] = defaultdict(FaultGroup)
     for fault in faults:
         root = root_of(fault, roots)
         head = root or fault

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from webhook.api.diagnosis import Diagnosis
-from webhook.doctor.grouping import Group, grouped
+from webhook.doctor.grouping import FaultGroup, grouped
 from webhook.report import render
 from webhook.text import plural, printable
 
@@ -13,7 +13,7 @@ _MOST_NAMED = 5
 
 
 @dataclass
-class Examination:
+class DoctorReport:
     faults: list[Diagnosis]
     unread: dict[str, str]
 
@@ -38,7 +38,7 @@ class Examination:
         return "".join(printable(line) + "\n" for line in lines)
 
 
-def _lines(group: Group) -> Iterator[str]:
+def _lines(group: FaultGroup) -> Iterator[str]:
     first = group.faults[0]
     yield from (f"fault[{first.check}]: {_objects(group.faults)}", f"  cause: {first.cause}", f"  next:  {first.next}")
     by_check = defaultdict(list)

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from webhook.api.cross_object import AlikeObjectsField, CrossObjectFinding
 from webhook.api.findings import Cause, Finding, Rule
 from webhook.api.kinds import Kind, ObjectId
-from webhook.api.mistakes import Group, Mistake
 
 
 class Batch(NamedTuple):
@@ -16,36 +16,40 @@ class Batch(NamedTuple):
     dry_run: bool = False  # what would settle a disagreement may have been sent too, and is not stored either
 
 
-def attribute(stated: Iterable[Finding | Mistake], kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
+def attribute(
+    results: Iterable[Finding | CrossObjectFinding], kind: Kind[Any] | None, batch: Batch
+) -> Iterator[Finding]:
     """The findings for an object of this kind, from what its checks stated."""
-    for each in stated:
-        for finding in _told(each, kind, batch) if isinstance(each, Mistake) else (each,):
+    for each in results:
+        for finding in _told(each, kind, batch) if isinstance(each, CrossObjectFinding) else (each,):
             yield finding if _may_refuse(finding.cause, kind, batch) else finding.as_warning()
 
 
-def without_explained(stated: list[Finding | Mistake], rules: Mapping[str, Rule]) -> list[Finding | Mistake]:
+def without_explained(
+    results: list[Finding | CrossObjectFinding], rules: Mapping[str, Rule]
+) -> list[Finding | CrossObjectFinding]:
     """Drops each of a pod's findings for which another gives the reason."""
-    findings = [each for each in stated if isinstance(each, Finding)]
+    findings = [each for each in results if isinstance(each, Finding)]
     explained = {(symptom.id, each.path) for each in findings for symptom in rules[each.rule].explains}
 
     def is_explained(finding: Finding) -> bool:
         return any((finding.rule, path) in explained for path in (finding.path, *finding.other_paths))
 
-    return [each for each in stated if isinstance(each, Mistake) or not is_explained(each)]
+    return [each for each in results if isinstance(each, CrossObjectFinding) or not is_explained(each)]
 
 
-def _told(mistake: Mistake, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
+def _told(mistake: CrossObjectFinding, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
     """A mistake goes to the first of its places that is being judged."""
     if any(each in batch.judged for each in mistake.repeats):
         for hidden in mistake.hidden:
             yield from _told(hidden, kind, batch)
         return
-    untold: Sequence[str] = next((place.names for place in mistake.places if isinstance(place, Group)), ())
+    untold: Sequence[str] = next((place.names for place in mistake.places if isinstance(place, AlikeObjectsField)), ())
     for place in mistake.places:
         if place.kind is kind:
             yield mistake.told_at(place, untold)
             return
-        if isinstance(place, Group):
+        if isinstance(place, AlikeObjectsField):
             untold = [name for name in untold if place.kind.identify(name) not in batch.judged]
             if not untold:
                 return

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from webhook.api.context import Context
-from webhook.api.kinds import Topic, View
+from webhook.api.kinds import CheckTarget, View
 from webhook.api.settings import CoreSettings
 from webhook.api.store import Table
 from webhook.engine.registry import REGISTRY
@@ -25,10 +25,10 @@ class Snapshots:
         self.current = for_cluster(settings)
         self._writing = threading.Lock()
 
-    def update(self, topic: Topic[View], change: Callable[[Table[View]], Table[View]]) -> None:
+    def update(self, target: CheckTarget[View], change: Callable[[Table[View]], Table[View]]) -> None:
         """Configs are parsed and nodes walked in the writer's thread, before any request sees the new snapshot."""
         with self._writing:
-            changed = self.current.with_tables({topic.id: change(self.current.table(topic))})
+            changed = self.current.with_tables({target.id: change(self.current.table(target))})
             try:
                 for summary in changed.registry.summaries:
                     changed.derived(summary)

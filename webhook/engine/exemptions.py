@@ -2,9 +2,9 @@
 
 from webhook.api.context import Context
 from webhook.api.feature import Feature, SystemPods
-from webhook.api.pod_names import Use
-from webhook.engine import steps
-from webhook.engine.steps import Steps
+from webhook.api.match import AnnotationUse
+from webhook.engine import check_index
+from webhook.engine.check_index import CheckIndex
 from webhook.kube.pods import Pod
 
 _ACCOUNT = "system:serviceaccount:"
@@ -25,7 +25,7 @@ def is_exempt_writer(user: str, context: Context) -> bool:
     )
 
 
-def steps_for(pod: Pod, context: Context) -> Steps | None:
+def steps_for(pod: Pod, context: Context) -> CheckIndex | None:
     """What runs on a pod. None if it is left alone.
 
     An operator's pods make the hardware ready, so one that waited for it would deadlock its node.
@@ -33,7 +33,7 @@ def steps_for(pod: Pod, context: Context) -> Steps | None:
     if pod.namespace in context.derived(_system_namespaces):
         is_claimed = any(_claims(feature, pod) for feature in context.registry.enabled(context.settings))
         return context.derived(_system_steps) if is_claimed else None
-    return None if pod.namespace == context.settings.namespace else context.derived(steps.enabled)
+    return None if pod.namespace == context.settings.namespace else context.derived(check_index.enabled)
 
 
 def is_immutable(pod: Pod) -> bool:
@@ -50,15 +50,15 @@ def _system_namespaces(context: Context) -> set[str]:
     return {"kube-system", *(name for each in context.registry.operators for name in each.namespaces(context))}
 
 
-def _system_steps(context: Context) -> Steps:
+def _system_steps(context: Context) -> CheckIndex:
     features = context.registry.enabled(context.settings)
-    return Steps([feature for feature in features if feature.system_pods is not SystemPods.SPARED])
+    return CheckIndex([feature for feature in features if feature.system_pods is not SystemPods.SPARED])
 
 
 def _claims(feature: Feature, pod: Pod) -> bool:
     if feature.system_pods is not SystemPods.CLAIMED:
         return False
-    if any(each.use is Use.CONFIG and each.name in pod.annotations for each in feature.annotations):
+    if any(each.use is AnnotationUse.CONFIG and each.name in pod.annotations for each in feature.annotations):
         return True
     limits = [name for _, container in pod.all_containers() for name in container.resources.limits]
     return any(name in family for family in feature.resources for name in limits)

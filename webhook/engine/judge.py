@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from webhook.api.builtin import CONFIG_MAP, NODE, POD, POD_STATUS
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Severity
-from webhook.engine import exemptions, modes, parts, pods, steps
+from webhook.engine import check_index, embedded_pods, exemptions, modes, pods
 from webhook.engine.attribution import Batch, attribute
 from webhook.engine.objects import KubeObject
 from webhook.engine.pods import Examination
@@ -21,7 +21,7 @@ class Verdict:
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
     pods: int = 0
-    is_premature: bool = False  # an object that a watch is about to bring could change the patch
+    needs_fresher_cache: bool = False  # an object that a watch is about to bring could change the patch
 
 
 def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
@@ -32,7 +32,7 @@ def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
 def judge_before_modes(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
     """For files, where the modes depend on which file a finding turns out to be in."""
     result = _examine(subject, context, checking=True)
-    return Verdict(list(attribute(result.stated, subject.kind, batch)), result.patch, result.preview, result.pods)
+    return Verdict(list(attribute(result.results, subject.kind, batch)), result.patch, result.preview, result.pods)
 
 
 def mutate_new(subject: KubeObject, context: Context) -> Verdict:
@@ -44,7 +44,7 @@ def judge_update(subject: KubeObject, old: KubeObject, context: Context, batch: 
     """Refuses only what an update introduces, or it would block the controller that removes a finalizer."""
 
     def findings_of(version: KubeObject) -> list[Finding]:
-        return list(attribute(_examine(version, context, checking=True).stated, version.kind, batch))
+        return list(attribute(_examine(version, context, checking=True).results, version.kind, batch))
 
     findings = findings_of(subject)
     if not findings:
@@ -68,27 +68,29 @@ def judge_debugging(subject: KubeObject, old: Json, context: Context) -> Verdict
 
 
 def mutate_status(subject: KubeObject, context: Context) -> Verdict:
-    return Verdict(patch=context.derived(steps.enabled).patch(POD_STATUS, subject.raw, context))
+    return Verdict(patch=context.derived(check_index.enabled).patch(POD_STATUS, subject.raw, context))
 
 
 def _examine(subject: KubeObject, context: Context, checking: bool) -> Examination:
     result = Examination()
     if exemptions.is_exempt_namespace(subject.namespace, context):
         return result
-    for part in parts.of(subject):
+    for part in embedded_pods.of(subject):
         pods.examine(subject, part, context, checking, result)
     if checking:
-        enabled, topic = context.derived(steps.enabled), subject.topic
-        if topic and topic not in (POD, CONFIG_MAP) and enabled.has_checks(topic):
-            result.stated += enabled.check(topic, subject.view, context)
+        enabled, target = context.derived(check_index.enabled), subject.target
+        if target and target not in (POD, CONFIG_MAP) and enabled.has_checks(target):
+            result.results += enabled.check(target, subject.view, context)
         for config_map in subject.config_maps:
-            result.stated += enabled.check(CONFIG_MAP, config_map, context)
+            result.results += enabled.check(CONFIG_MAP, config_map, context)
     return result
 
 
 def _verdict(result: Examination, subject: KubeObject, context: Context, batch: Batch) -> Verdict:
-    findings = _enforced(list(attribute(result.stated, subject.kind, batch)), subject, context) if result.stated else []
-    return Verdict(findings, result.patch, result.preview, is_premature=result.is_premature)
+    findings = (
+        _enforced(list(attribute(result.results, subject.kind, batch)), subject, context) if result.results else []
+    )
+    return Verdict(findings, result.patch, result.preview, needs_fresher_cache=result.needs_fresher_cache)
 
 
 def _identity(finding: Finding) -> tuple[str, Severity, str]:

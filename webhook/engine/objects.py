@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from webhook.api.builtin import CONFIG_MAP
-from webhook.api.carriers import Carrier
 from webhook.api.configs import ConfigMap
-from webhook.api.kinds import ObjectId, Topic, View
-from webhook.api.pod_names import WAIVER, waived
+from webhook.api.kinds import CheckTarget, ObjectId, View
+from webhook.api.match import WAIVER, waived
+from webhook.api.workload_crds import WorkloadCrd
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, dig, text_at
 
@@ -25,7 +25,7 @@ class KubeObject:
         self.written_kind = text_at(raw, "kind")
         # By group too: Kyverno also has a ClusterPolicy, and Volcano a Job.
         self.kind = REGISTRY.kinds.get((self.group, self.written_kind))
-        self.topic: Topic[Any] | None = self.kind
+        self.target: CheckTarget[Any] | None = self.kind
         self.template_path = self.kind.template if self.kind else None
 
     @classmethod
@@ -35,10 +35,10 @@ class KubeObject:
         return subject
 
     @classmethod
-    def of_topic(cls, topic: Topic[View], view: View, namespace: str) -> "KubeObject":
+    def of_target(cls, target: CheckTarget[View], view: View, namespace: str) -> "KubeObject":
         """Something that only the checks on its topic look at."""
         subject = cls({}, namespace)
-        subject.topic, subject.view = topic, view
+        subject.target, subject.view = target, view
         return subject
 
     @cached_property
@@ -49,8 +49,8 @@ class KubeObject:
         return self.kind.view(self.raw) if self.kind else None
 
     @property
-    def carriers(self) -> list[Carrier]:
-        return [each for each in REGISTRY.carriers if each.carries(self.group, self.written_kind)]
+    def crds(self) -> list[WorkloadCrd]:
+        return [each for each in REGISTRY.workload_crds if each.carries(self.group, self.written_kind)]
 
     @property
     def identity(self) -> ObjectId | None:

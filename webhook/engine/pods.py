@@ -8,28 +8,28 @@ from pydantic import ValidationError
 
 from webhook.api.builtin import DEBUGGING, POD, WORKLOAD, Debugging, Workload
 from webhook.api.context import Context
+from webhook.api.cross_object import CrossObjectFinding
 from webhook.api.findings import Finding
-from webhook.api.mistakes import Mistake
 from webhook.api.mutation import Mutation
-from webhook.engine import attribution, exemptions, parts, pod_types
+from webhook.engine import attribution, embedded_pods, exemptions, pod_types
+from webhook.engine.check_index import CheckIndex, for_plain_pods
+from webhook.engine.embedded_pods import EmbeddedPod
 from webhook.engine.objects import KubeObject
-from webhook.engine.parts import Part
 from webhook.engine.registry import REGISTRY
-from webhook.engine.steps import Steps, for_plain_pods
 from webhook.fields import FieldPath, Json, value_at
 from webhook.kube.pods import Pod
 
 
 @dataclass(slots=True)
 class Examination:
-    stated: list[Finding | Mistake] = field(default_factory=list)
+    results: list[Finding | CrossObjectFinding] = field(default_factory=list)
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
     pods: int = 0  # pods, templates and containers that ask for hardware
-    is_premature: bool = False
+    needs_fresher_cache: bool = False
 
 
-def examine(subject: KubeObject, part: Part, context: Context, checking: bool, result: Examination) -> None:
+def examine(subject: KubeObject, part: EmbeddedPod, context: Context, checking: bool, result: Examination) -> None:
     """Adds to `result`. Without `checking`, only what admission changes is worked out."""
     if checking and not _mentions_hardware(subject.raw if subject.kind else part.template, context):
         _examine_plain(subject, part, context, result)
@@ -43,24 +43,24 @@ def examine(subject: KubeObject, part: Part, context: Context, checking: bool, r
     steps = exemptions.steps_for(pod, context)
     if steps is None:
         return
-    stated = attribution.without_explained(steps.check(POD, pod, context), REGISTRY.rules) if checking else []
+    results = attribution.without_explained(steps.check(POD, pod, context), REGISTRY.rules) if checking else []
     if part.takes_mutation and (checking or subject.kind is POD):
         patch, findings = _mutate(pod, steps, context, result)
-        stated += findings
+        results += findings
         if subject.kind is POD:
             result.patch += patch
         else:
             result.preview += _moved(patch, part.path)
-    if stated:
-        result.stated += _in_object(stated, part)
+    if results:
+        result.results += _in_object(results, part)
     result.pods += checking and any(name in context.resources for name in _resources_of(pod))
     if subject.kind and (checking or steps.has_patchers(WORKLOAD)):
         workload = Workload(subject.kind, subject.raw, part.path, pod)
-        result.stated += steps.check(WORKLOAD, workload, context) if checking else ()
+        result.results += steps.check(WORKLOAD, workload, context) if checking else ()
         result.patch += steps.patch(WORKLOAD, workload, context)
 
 
-def _examine_plain(subject: KubeObject, part: Part, context: Context, result: Examination) -> None:
+def _examine_plain(subject: KubeObject, part: EmbeddedPod, context: Context, result: Examination) -> None:
     steps = context.derived(for_plain_pods)
     if steps is None:
         return
@@ -69,18 +69,18 @@ def _examine_plain(subject: KubeObject, part: Part, context: Context, result: Ex
     except ValidationError:  # it is no hardware pod, so its types are not ours to judge
         return
     if exemptions.steps_for(pod, context):
-        result.stated += _in_object(steps.check(POD, pod, context), part)
+        result.results += _in_object(steps.check(POD, pod, context), part)
 
 
 def _examine_undecodable(
-    subject: KubeObject, part: Part, failure: ValidationError, context: Context, result: Examination
+    subject: KubeObject, part: EmbeddedPod, failure: ValidationError, context: Context, result: Examination
 ) -> None:
     """Reports each wrong type, and then judges the rest, so that one slip hides no other."""
     slips = list(pod_types.undecodable(failure))
-    if parts.has_pod_types(subject):
-        result.stated += _in_object(slips, part)
+    if embedded_pods.has_pod_types(subject):
+        result.results += _in_object(slips, part)
     elif part.takes_mutation:  # it is called a template, so very likely it is one
-        result.stated += _in_object([each.as_warning() for each in slips], part)
+        result.results += _in_object([each.as_warning() for each in slips], part)
     template, is_whole = pod_types.without(part.template, failure)
     rest = replace(part, template=template, takes_mutation=False, is_fragment=part.is_fragment or not is_whole)
     if template is not part.template:
@@ -89,9 +89,11 @@ def _examine_undecodable(
         del result.patch[patched:]
 
 
-def _in_object(stated: Sequence[Finding | Mistake], part: Part) -> Iterator[Finding | Mistake]:
-    for each in stated:
-        if isinstance(each, Mistake):
+def _in_object(
+    results: Sequence[Finding | CrossObjectFinding], part: EmbeddedPod
+) -> Iterator[Finding | CrossObjectFinding]:
+    for each in results:
+        if isinstance(each, CrossObjectFinding):
             yield from () if part.is_fragment else (each,)
         elif part.may_have_placeholders and _is_at_placeholder(each, part.template):
             continue
@@ -125,13 +127,13 @@ def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Exami
     return Examination(steps.check(DEBUGGING, debugging, context), steps.patch(DEBUGGING, debugging, context))
 
 
-def _mutate(pod: Pod, steps: Steps, context: Context, result: Examination) -> tuple[list[Json], list[Finding]]:
+def _mutate(pod: Pod, steps: CheckIndex, context: Context, result: Examination) -> tuple[list[Json], list[Finding]]:
     if exemptions.is_immutable(pod):
         return [], []
     mutation = Mutation(pod, context)
     for mutator in steps.mutators:
         mutator.run(mutation)
-    result.is_premature |= mutation.is_premature
+    result.needs_fresher_cache |= mutation.needs_fresher_cache
     return mutation.finish(), mutation.findings
 
 

@@ -2,7 +2,7 @@
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding
-from webhook.api.forecasts import Lookout, Sighting, Update
+from webhook.api.update_checks import RunningPods, Update, UpdateCheck
 from webhook.engine import modes
 from webhook.engine.objects import KubeObject
 
@@ -24,12 +24,12 @@ def nodes_to_see(update: Update) -> tuple[str, ...]:
     return tuple({name: None for lookout in _lookouts(update.after) for name in lookout.nodes(update)})
 
 
-def findings(update: Update, subject: KubeObject, sighting: Sighting) -> list[Finding]:
-    found = [finding for lookout in _lookouts(update.after) for finding in lookout.run(update, sighting)]
+def findings(update: Update, subject: KubeObject, running_pods: RunningPods) -> list[Finding]:
+    found = [finding for lookout in _lookouts(update.after) for finding in lookout.run(update, running_pods)]
     return modes.apply(found, update.after.settings, subject.namespace, subject.waived)
 
 
-def _lookouts(context: Context) -> list[Lookout]:
+def _lookouts(context: Context) -> list[UpdateCheck]:
     """Not those whose rules are off: nobody would read what listing the pods showed."""
     settings = context.settings
     every = (lookout for feature in context.registry.enabled(settings) for lookout in feature.lookouts)

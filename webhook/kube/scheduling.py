@@ -11,13 +11,13 @@ from webhook.kube.metadata import name_of
 _REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 
 
-class Holder(NamedTuple):
+class DevicePod(NamedTuple):
     name: str  # with its namespace
     node: str
     resources: tuple[str, ...]  # the extended ones
 
     @classmethod
-    def of(cls, pod: Json) -> "Holder | None":
+    def of(cls, pod: Json) -> "DevicePod | None":
         node = text_at(pod, "spec", "nodeName")
         if not node or text_at(pod, "status", "phase") in ("Succeeded", "Failed"):
             return None

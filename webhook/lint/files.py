@@ -18,12 +18,12 @@ from webhook.sets.embedded import Texts
 from webhook.sets.helm import charts, origins, piped
 from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import sets as kustomize
-from webhook.sets.rendering import Plan, run_all
+from webhook.sets.rendering import RenderJob, run_all
 from webhook.sources import reading
 from webhook.sources.documents import Source
 from webhook.sources.located import Located
-from webhook.sources.reading import File, Parses, Reader
-from webhook.sources.tree import Skip, Tree, is_under
+from webhook.sources.reading import File, FileReader, Parses
+from webhook.sources.tree import FileTree, Skip, is_under
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
@@ -54,7 +54,7 @@ def objects_of(files: Iterable[File]) -> list[KubeObject]:
 
 def check_as_given(sources: Sequence[Source], base: Context, background: Iterable[KubeObject] = ()) -> Outcome:
     """As one set that is ready to apply, with no file passed over."""
-    reader = Reader(Tree.of(sources))
+    reader = FileReader(FileTree.of(sources))
     reader.files = {path: reading.as_given(source, path) for path, source in reader.tree.given.items()}
     run = _Run(reader, base, list(background), lambda _: base.settings, _quietly)
     run.judge_plain(list(reader.files))
@@ -62,7 +62,7 @@ def check_as_given(sources: Sequence[Source], base: Context, background: Iterabl
 
 
 def check(
-    tree: Tree,
+    tree: FileTree,
     base: Context,
     background: Iterable[KubeObject] = (),
     render: bool = False,
@@ -71,7 +71,7 @@ def check(
     parses: Parses | None = None,
 ) -> Outcome:
     """`background` adds to every set's Context without being judged."""
-    reader = Reader(tree, parses)
+    reader = FileReader(tree, parses)
     run = _Run(reader, base, list(background), settings_for or (lambda _: base.settings), progress)
     run.templates = piped.split(tree)
     plans, owned = kustomize.plans(reader, render, run.wants_every_pod)
@@ -87,7 +87,7 @@ def check(
 class _Run:
     def __init__(
         self,
-        reader: Reader,
+        reader: FileReader,
         base: Context,
         background: list[KubeObject],
         settings_for: Callable[[str], CoreSettings],
@@ -139,7 +139,7 @@ class _Run:
                 self._drawn_in |= {template, os.path.join(chart, "values.yaml")}
         return implied.expanded(found, self._texts, self._reader)
 
-    def judge_plans(self, plans: list[Plan]) -> None:
+    def judge_plans(self, plans: list[RenderJob]) -> None:
         for plan, read, obstacle in run_all(plans, self._progress):
             objects = read(self.wants_every_pod)
             if not self.wants_every_pod and self._judge.wants_plain_pods(objects.items):

@@ -7,11 +7,11 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.input_rules import POD_FIELD_TYPE
-from webhook.engine import exemptions, judge, overlay, steps
+from webhook.engine import check_index, exemptions, judge, overlay
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import path_text
-from webhook.lint.placing import Entry, Placer
+from webhook.lint.placing import Placer, UnplacedFinding
 from webhook.sets.items import Item, ObjectSet
 from webhook.sources import markers
 from webhook.sources.documents import Document
@@ -34,7 +34,7 @@ class Judge:
         namespace = owner.namespace if owner else ""
         if not exemptions.is_exempt_namespace(namespace, self._base):
             for finding in document.findings:
-                entry = Entry(finding, owner.label if owner else None, path_text(finding.path), namespace, ())
+                entry = UnplacedFinding(finding, owner.label if owner else None, path_text(finding.path), namespace, ())
                 self._placer.add(document, entry)
 
     def wants_plain_pods(self, items: Iterable[Item] = ()) -> bool:
@@ -46,8 +46,8 @@ class Judge:
         signs = (
             [KubeObject(item.subject.raw)] for item in items if item.subject.kind in kinds and not item.is_fragment
         )
-        return bool(self._background.derived(steps.for_plain_pods)) or any(
-            steps.for_plain_pods(overlay.laid_over(self._base, each)) for each in signs
+        return bool(self._background.derived(check_index.for_plain_pods)) or any(
+            check_index.for_plain_pods(overlay.laid_over(self._base, each)) for each in signs
         )
 
     def prepare(self, objects: ObjectSet) -> tuple[Context, Batch]:
@@ -76,7 +76,8 @@ class Judge:
             label = subject.label if item.label is None else item.label or None
             path = path_text(finding.path if item.label is None else moved.path)
             self._placer.add(
-                document, Entry(moved, label, path, subject.namespace, subject.waived, item.is_fragment, is_unknown)
+                document,
+                UnplacedFinding(moved, label, path, subject.namespace, subject.waived, item.is_fragment, is_unknown),
             )
 
     def _note(self, item: Item, pods: int) -> None:
@@ -86,8 +87,8 @@ class Judge:
         for config_map in subject.config_maps:
             found = registry.formats.of(config_map).items()
             self._seen.update((item.file, each.format.noun, (key, config_map.data[key])) for key, each in found)
-        if subject.topic and not subject.kind:
-            self._seen.add((item.file, f"set of {subject.topic.name}", item.label))
+        if subject.target and not subject.kind:
+            self._seen.add((item.file, f"set of {subject.target.name}", item.label))
         elif subject.kind and subject.kind is not CONFIG_MAP and subject.kind.name in registry.config_kinds:
             self._seen.add((item.file, subject.kind.name, subject.name))
 

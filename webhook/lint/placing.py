@@ -13,14 +13,14 @@ from webhook.sources.documents import Document
 from webhook.sources.located import Edit, Located
 from webhook.sources.reading import File, decoded
 from webhook.sources.tree import Skip
-from webhook.yamlkit.faults import Spot
+from webhook.yamlkit.faults import Position
 
 _IGNORE = re.compile(r"# *hwadmit: *ignore\[([^\]]*)\]")
 _LOUDEST_FIRST = list(Severity)
 
 
 @dataclass(slots=True)
-class Entry:
+class UnplacedFinding:
     finding: Finding  # with its path in the document that holds it now
     label: str | None
     path: str  # as the report shows it
@@ -33,10 +33,10 @@ class Entry:
 class Placer:
     def __init__(self, settings_for: Callable[[str], CoreSettings]) -> None:
         self._settings_for = settings_for
-        self._pending: dict[Document, list[Entry]] = defaultdict(list)
+        self._pending: dict[Document, list[UnplacedFinding]] = defaultdict(list)
         self.skipped: list[Skip] = []
 
-    def add(self, document: Document, entry: Entry) -> None:
+    def add(self, document: Document, entry: UnplacedFinding) -> None:
         self._pending[document].append(entry)
 
     def finish(self, files: dict[str, File], is_reported: Callable[[str], bool]) -> None:
@@ -44,19 +44,21 @@ class Placer:
             deepest = max(document.depth for document in inner)
             for document in (each for each in inner if each.depth == deepest):
                 self._lift(document, _distinct(self._pending.pop(document)))
-        by_file: dict[str, list[tuple[Entry, Located]]] = defaultdict(list)
+        by_file: dict[str, list[tuple[UnplacedFinding, Located]]] = defaultdict(list)
         for document, entries in self._pending.items():
             if is_reported(document.file):
                 by_file[document.file] += self._located(document, _distinct(entries), files[document.file])
         for path, found in by_file.items():
             files[path].findings = _once_each(found, files[path])
 
-    def _lift(self, document: Document, entries: list[Entry]) -> None:
+    def _lift(self, document: Document, entries: list[UnplacedFinding]) -> None:
         for entry, finding in zip(entries, _in_text(document, entries), strict=True):
             if placed := document.outer and document.outer(finding):
                 self.add(placed[0], replace(entry, finding=placed[1]))
 
-    def _located(self, document: Document, entries: list[Entry], file: File) -> Iterator[tuple[Entry, Located]]:
+    def _located(
+        self, document: Document, entries: list[UnplacedFinding], file: File
+    ) -> Iterator[tuple[UnplacedFinding, Located]]:
         settings = self._settings_for(document.file)
         kept = [
             replace(entry, finding=finding)
@@ -66,8 +68,8 @@ class Placer:
         findings = _in_text(document, kept)
         is_mended = any(finding.edits for finding in findings)
         for entry, finding in zip(kept, findings, strict=True):
-            assert finding.spot is not None
-            line, column, source = finding.spot
+            assert finding.position is not None
+            line, column, source = finding.position
             if entry.is_unknown:
                 if not document.is_template:
                     self.skipped.append(Skip(file.source.name, f"a value to be filled in, on line {line + 1}"))
@@ -82,38 +84,38 @@ class Placer:
             yield entry, located
 
 
-def _in_text(document: Document, entries: list[Entry]) -> list[Finding]:
+def _in_text(document: Document, entries: list[UnplacedFinding]) -> list[Finding]:
     """Each finding with a spot and edits in the text that the document is part of, and no path."""
     found = [(entry.finding.path, entry.finding) for entry in entries]
     result = []
     for (path, finding), edits in zip(found, fixes.edits(document, found), strict=True):
-        line, column = document.position(path, finding.spot)
+        line, column = document.position(path, finding.position)
         written = document.lines_as_written[line] if line < len(document.lines_as_written) else ""
         if document.original is not None and path:
             column = max(0, column + len(written) - len(document.locator.lines.lines[line]))
-        spot = Spot(document.first_line + line, column, written)
-        result.append(replace(finding, path=(), other_paths=(), spot=spot, edits=edits))
+        position = Position(document.first_line + line, column, written)
+        result.append(replace(finding, path=(), other_paths=(), position=position, edits=edits))
     return result
 
 
-def _distinct(entries: list[Entry]) -> list[Entry]:
+def _distinct(entries: list[UnplacedFinding]) -> list[UnplacedFinding]:
     """A base is judged with each of its overlays, and values both as written and as what they become."""
-    best: dict[object, Entry] = {}
+    best: dict[object, UnplacedFinding] = {}
     for entry in entries:
         finding = entry.finding
-        key = finding.rule, finding.message, finding.path, finding.spot
+        key = finding.rule, finding.message, finding.path, finding.position
         if key not in best or _rank(entry) < _rank(best[key]):
             best[key] = entry
     return list(best.values())
 
 
-def _rank(entry: Entry) -> tuple[int, bool]:
+def _rank(entry: UnplacedFinding) -> tuple[int, bool]:
     return _LOUDEST_FIRST.index(entry.finding.severity), entry.is_fragment
 
 
-def _once_each(found: list[tuple[Entry, Located]], file: File) -> list[Located]:
+def _once_each(found: list[tuple[UnplacedFinding, Located]], file: File) -> list[Located]:
     """Of one rule's findings on one line, those from the weightiest view of it. None that a comment ignores."""
-    by_line: dict[tuple[int | None, str], list[tuple[Entry, Located]]] = defaultdict(list)
+    by_line: dict[tuple[int | None, str], list[tuple[UnplacedFinding, Located]]] = defaultdict(list)
     for entry, located in found:
         by_line[located.line, located.rule].append((entry, located))
     kept: dict[tuple[int | None, int | None, str, str], Located] = {}

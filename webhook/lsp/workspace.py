@@ -14,7 +14,7 @@ from webhook.sets import surroundings
 from webhook.sets.surroundings import Surroundings
 from webhook.sources.documents import Source
 from webhook.sources.reading import Parses
-from webhook.sources.tree import Tree
+from webhook.sources.tree import FileTree
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Project:
     base: Context
     background: Sequence[KubeObject]
     settings_for: Callable[[str], CoreSettings]
-    read_repository: Callable[[], Tree]
-    disk: Callable[[], Tree]  # with nothing read yet
+    read_repository: Callable[[], FileTree]
+    disk: Callable[[], FileTree]  # with nothing read yet
 
 
 class _Survey(NamedTuple):
@@ -60,7 +60,7 @@ class Workspace:
         return files.check(tree, project.base, project.background, render, project.settings_for, parses=self._parses)
 
 
-def _with_texts(tree: Tree, unsaved: Mapping[str, bytes], added: Sequence[str]) -> Tree:
+def _with_texts(tree: FileTree, unsaved: Mapping[str, bytes], added: Sequence[str]) -> FileTree:
     def fetch(path: str) -> Source | None:
         return Source(path, unsaved[path]) if path in unsaved else tree.source(path)
 

@@ -6,14 +6,14 @@ from pydantic import ValidationError
 
 from webhook.api.builtin import CONFIG_MAP, NODE, POD
 from webhook.api.context import Context
-from webhook.engine import overlay, parts
+from webhook.engine import embedded_pods, overlay
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.fields import dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia import changes
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
 from webhook.kube.pods import Pod
-from webhook.kube.scheduling import Holder
+from webhook.kube.scheduling import DevicePod
 from webhook.lint import files
 from webhook.lint.files import Outcome
 from webhook.plan import stranding
@@ -42,7 +42,7 @@ def make(
     after, outcome = overlay.laid_over(before, subjects), files.check_as_given(sources, before)
 
     found = changes.between(before, after)
-    at_risk = changes.at_risk(found, filter(None, (Holder.of(each.raw) for each in present if each.kind is POD)))
+    at_risk = changes.at_risk(found, filter(None, (DevicePod.of(each.raw) for each in present if each.kind is POD)))
     nodes = {each.name: each.raw for each in present if each.kind is NODE}
     taints = {name: mappings_at(raw, "spec", "taints") for name, raw in nodes.items()}
     tainted = (each for each in subjects if each.kind is NODE and dig(each.raw, "spec", "taints") is not None)
@@ -105,7 +105,7 @@ def _is_over(subject: KubeObject) -> bool:
 
 
 def _pods(subject: KubeObject) -> Iterator[Pod]:
-    for part in parts.of(subject):
+    for part in embedded_pods.of(subject):
         try:
             # Its owner's next pod is not bound to where this one runs.
             spec = mapping_at(part.template, "spec") | ({"nodeName": None} if subject.kind is POD else {})

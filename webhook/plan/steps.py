@@ -12,7 +12,7 @@ from webhook.api.context import Context
 from webhook.fields import Json, mapping_at
 from webhook.hardware.nvidia import changes
 from webhook.hardware.nvidia.changes import AT_RISK, Change
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL, fleet, hardware_of
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL, fleet, gpu_labels_of
 from webhook.hardware.nvidia.mig import selected
 from webhook.hardware.nvidia.mig.grammar import KEY
 from webhook.hardware.nvidia.policy import home_of, policy_of
@@ -74,7 +74,7 @@ class Steps:
         yield from self._the_rest([*applied, *policies])
 
     def _labels(self, name: str) -> tuple[str, ...]:
-        old, new = (hardware_of(each) for side in (self.before, self.after) if (each := side.table(NODE).get(name)))
+        old, new = (gpu_labels_of(each) for side in (self.before, self.after) if (each := side.table(NODE).get(name)))
         pairs = (MIG_LABEL, old.mig_config, new.mig_config), (SHARING_LABEL, old.sharing_config, new.sharing_config)
         return tuple(f"{label}={value}" for label, earlier, value in pairs if value != earlier)
 

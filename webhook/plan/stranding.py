@@ -8,7 +8,7 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.fields import Json, mapping_at, text_at
 from webhook.hardware.nvidia.changes import Change, gpu_offers
-from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.names import DOMAIN, GPU, is_gpu
 from webhook.hardware.nvidia.node_states import NodeState, state_of
 from webhook.kube import scheduling
@@ -38,9 +38,9 @@ class Hosts:
         self._by_label: dict[tuple[str, str], list[_Host]] = defaultdict(list)
         self._unknown: list[_Host] = []
         self._answers: dict[str, bool] = {}
-        states: dict[Hardware, NodeState | None] = {}
+        states: dict[GpuLabels, NodeState | None] = {}
         for node in context.table(NODE).values():
-            hardware, labels = hardware_of(node), node.labels_under("")
+            hardware, labels = gpu_labels_of(node), node.labels_under("")
             offers: Mapping[str, int] | None = gpu_offers(node.offers)
             if change := changes.get(node.name):
                 offers = change.will_offer
@@ -75,7 +75,7 @@ class Hosts:
         return self._answers[key]
 
 
-def _product(hardware: Hardware, state: NodeState) -> str:
+def _product(hardware: GpuLabels, state: NodeState) -> str:
     """As GFD will name the card."""
     name = hardware.product.removesuffix("-SHARED").partition("-MIG-")[0]
     profile, offer = next(

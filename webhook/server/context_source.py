@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from webhook.api.forecasts import Sighting
 from webhook.api.settings import CoreSettings
+from webhook.api.update_checks import RunningPods
 from webhook.api.watches import LocalSource
 from webhook.engine.contexts import Snapshots
 from webhook.server import polling
@@ -52,15 +52,15 @@ class ContextSource:
     def cache_ages(self) -> dict[str, float]:
         return self.cache.ages() if self.cache else {}
 
-    async def sighting(self, nodes: Collection[str], seconds: float) -> Sighting:
-        from webhook.cluster import sightings
+    async def running_pods(self, nodes: Collection[str], seconds: float) -> RunningPods:
+        from webhook.cluster import running_pods
 
         assert self._client is not None  # no table is listed without one
-        looking = self._looking.submit(sightings.look, self._client, nodes, time.monotonic() + 0.8 * seconds)
+        looking = self._looking.submit(running_pods.look, self._client, nodes, time.monotonic() + 0.8 * seconds)
         try:
             return await asyncio.wait_for(asyncio.wrap_future(looking), seconds)
         except TimeoutError:
-            return Sighting((), "listing pods took too long")
+            return RunningPods((), "listing pods took too long")
 
     def _join(self, client: "Client") -> None:
         from webhook.cluster import cache, cleanup, publisher
@@ -78,6 +78,6 @@ class ContextSource:
     def _refresh(self, source: LocalSource[Any]) -> None:
         context = self.snapshots.current
         view = source.read(context)
-        if view != context.table(source.topic).get(""):
-            self.snapshots.update(source.topic, lambda table: table.changed({("", ""): view}))
+        if view != context.table(source.target).get(""):
+            self.snapshots.update(source.target, lambda table: table.changed({("", ""): view}))
             log.info(f"loaded {source.noun}")

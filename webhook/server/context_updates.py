@@ -17,7 +17,7 @@ class _TableChange(NamedTuple):
     stale: bool
 
 
-class Update(NamedTuple):
+class ContextUpdate(NamedTuple):
     start: tuple[CoreSettings, bool] | None  # for a new worker: the settings, and whether they are a cluster's
     tables: dict[str, _TableChange]
     summaries: dict[Callable[[Context], Any], Summary]  # so that a worker parses no config for a pod either
@@ -51,4 +51,4 @@ class Pending:
         }
         prepared = ((compute, new.summaries.get(compute)) for compute in new.registry.summaries)
         summaries = {compute: each for compute, each in prepared if each and each is not old.summaries.get(compute)}
-        return Update, (None if self._sent else (new.settings, new.blank.watched), tables, summaries)
+        return ContextUpdate, (None if self._sent else (new.settings, new.blank.watched), tables, summaries)

@@ -31,7 +31,7 @@ class Question(BaseModel):
     request: AdmissionRequest
 
 
-class Answer(BaseModel):
+class AnsweredReview(BaseModel):
     version: Version = Field(alias="apiVersion")
     kind: Literal["AdmissionReview"]
     response: AdmissionResponse
@@ -41,11 +41,11 @@ class Upload(BaseModel):
     file: str = Field(json_schema_extra={"format": "binary"})
 
 
-class Refusal(BaseModel):
+class ErrorBody(BaseModel):
     error: str
 
 
-_MODELS: tuple[type[Any], ...] = (Question, Answer, Upload, Refusal, DryRunReport)
+_MODELS: tuple[type[Any], ...] = (Question, AnsweredReview, Upload, ErrorBody, DryRunReport)
 _REFERENCE = "#/components/schemas/{model}"
 _SUMMARIES = {
     Route.MUTATE: "Mutate a pod",
@@ -63,7 +63,7 @@ def complete(description: Json, reviews: bool) -> None:
     schemas = TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"]  # type: ignore[arg-type]
     description.setdefault("components", {}).setdefault("schemas", {}).update(schemas)
     causes = {"400": "Malformed", "413": "Past a limit", "503": "Not ready, or busy"}
-    refusals = {status: {"description": cause, "content": _content(Refusal)} for status, cause in causes.items()}
+    refusals = {status: {"description": cause, "content": _content(ErrorBody)} for status, cause in causes.items()}
     paths = description["paths"]
     if service.DRY_RUN in paths:
         manifests: Json = {"application/yaml": {"schema": {}}, "application/json": {"schema": {}}}
@@ -75,7 +75,7 @@ def complete(description: Json, reviews: bool) -> None:
             | refusals,
         }
     for route in Route if reviews else ():
-        answer = {"description": "The verdict, in the request's version", "content": _content(Answer)}
+        answer = {"description": "The verdict, in the request's version", "content": _content(AnsweredReview)}
         paths[route.value] = {
             "post": {
                 "summary": _SUMMARIES[route],

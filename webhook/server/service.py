@@ -26,7 +26,7 @@ from webhook.report.model import Format
 from webhook.server import budget, worker_tasks
 from webhook.server.budget import Busy, OverLimit
 from webhook.server.context_source import ContextSource
-from webhook.server.lanes import Claim, Lane
+from webhook.server.fair_queue import FairQueue, QueuedReview
 from webhook.server.metrics import Metrics
 from webhook.tls.serving import LiveCertificate
 
@@ -59,7 +59,7 @@ def refusal(status: int, message: str) -> Reply:
     return Reply(status, orjson.dumps({"error": message}), outcome)
 
 
-def _end_of_waiting(claim: Claim, lag_seconds: float) -> float:
+def _end_of_waiting(claim: QueuedReview, lag_seconds: float) -> float:
     """For a watch to catch up."""
     return claim.began + min(lag_seconds, claim.timeout / 5)
 
@@ -71,11 +71,11 @@ class Service:
         self._warm = False
         # A dry run judges only what was posted, so that its answer reveals nothing of the cluster.
         nothing_known = contexts.for_files(self._context().settings)
-        self._pods = Lane(self._context, cpu_share=0.2, niceness=10)
+        self._pods = FairQueue(self._context, cpu_share=0.2, niceness=10)
         # What it gives up on is refused, and that must reach the API server while it still waits.
-        self._trusted_configs = Lane(self._context, cpu_share=0.6, niceness=2, patience=0.8)
-        self._tenants_configs = Lane(self._context, cpu_share=0.4, niceness=10)
-        self._dry_runs = Lane(lambda: nothing_known, cpu_share=0.5, niceness=10)
+        self._trusted_configs = FairQueue(self._context, cpu_share=0.6, niceness=2, timeout=0.8)
+        self._tenants_configs = FairQueue(self._context, cpu_share=0.4, niceness=10)
+        self._dry_runs = FairQueue(lambda: nothing_known, cpu_share=0.5, niceness=10)
         self.lanes = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
         budget.install()
         decide.warm_up(self._context())
@@ -95,7 +95,7 @@ class Service:
 
     async def warm_up(self) -> None:
         """Starting a worker would otherwise come out of some review's time."""
-        claim = Claim("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
+        claim = QueuedReview("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
         for_reviews = self._pods, self._trusted_configs, self._tenants_configs
         await asyncio.gather(*(lane.run(claim, worker_tasks.warm_up) for lane in for_reviews))
         self._warm = True
@@ -137,11 +137,11 @@ class Service:
         cache = self._source.cache
         if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
             await asyncio.to_thread(cache.settle, 0.4 * timeout)
-        claim, judged_by = Claim(review.namespace, len(body), timeout, began, hung_up), self._context()
+        claim, judged_by = QueuedReview(review.namespace, len(body), timeout, began, hung_up), self._context()
         answer = await self._answer(route, review, body, claim, small)
         # kubectl sends a pod right after the object that it refers to, which our watch may not have brought yet.
         now = asyncio.get_running_loop().time
-        while answer.is_premature and cache and now() < _end_of_waiting(claim, _POD_LAG_SECONDS):
+        while answer.needs_fresher_cache and cache and now() < _end_of_waiting(claim, _POD_LAG_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
             if self._context() is not judged_by:
                 judged_by = self._context()
@@ -151,7 +151,7 @@ class Service:
             self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
 
-    async def _answer(self, route: Route, review: Review, body: bytes, claim: Claim, small: bool) -> Answer:
+    async def _answer(self, route: Route, review: Review, body: bytes, claim: QueuedReview, small: bool) -> Answer:
         context = self._context()
         if small and not decide.is_config(review, context):
             seconds = _SHORT_SLICE_SECONDS if self._pods.has_work_of(claim.tenant) else _SLICE_SECONDS
@@ -159,7 +159,7 @@ class Service:
                 return budget.within(seconds, thread_time, decide.answer, route, review, context)
         return await self._in_lane(route, review, body, claim)
 
-    async def _in_lane(self, route: Route, review: Review, body: bytes, claim: Claim) -> Answer:
+    async def _in_lane(self, route: Route, review: Review, body: bytes, claim: QueuedReview) -> Answer:
         context = self._context()
         if decide.is_unjudged(review, context):
             return decide.allow(review)
@@ -178,28 +178,28 @@ class Service:
                 return postponed
             raise
 
-    async def _once_caught_up(self, route: Route, body: bytes, claim: Claim) -> Answer:
+    async def _once_caught_up(self, route: Route, body: bytes, claim: QueuedReview) -> Answer:
         """kubectl sends a node's label right after its config, which our watch may not have brought yet."""
         loop = asyncio.get_running_loop()
         end = _end_of_waiting(claim, _WATCH_LAG_SECONDS)
         while True:
             judged_by = self._context()
             answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body)
-            if not (answer.hangs_on_others and self._source.cache):
+            if not (answer.depends_on_other_objects and self._source.cache):
                 return answer
             while self._context() is judged_by and loop.time() < end:
                 await asyncio.sleep(_POLL_SECONDS)
             if self._context() is judged_by or loop.time() >= end + _WATCH_LAG_SECONDS:
                 return answer
 
-    async def _with_pods(self, answer: Answer, route: Route, body: bytes, claim: Claim) -> Answer:
+    async def _with_pods(self, answer: Answer, route: Route, body: bytes, claim: QueuedReview) -> Answer:
         """The write has been judged already, so running out of time here does not refuse it."""
         if not answer.nodes_to_see:
             return answer
         left = self._trusted_configs.due(claim) - asyncio.get_running_loop().time()
-        sighting = await self._source.sighting(answer.nodes_to_see, left / 2)
+        running_pods = await self._source.running_pods(answer.nodes_to_see, left / 2)
         with suppress(OverLimit, Busy):
-            answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body, sighting)
+            answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body, running_pods)
         return answer
 
     def _note(self, route: Route, answer: Answer) -> None:
@@ -209,7 +209,7 @@ class Service:
         log.info("findings", extra=fields | {"rules": dict(answer.findings)})
 
     async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool, repository: bool) -> Reply:
-        claim = Claim("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())
+        claim = QueuedReview("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())
         allowed, text = await self._dry_runs.run(
             claim, worker_tasks.dry_run, body, content_type, format, strict, repository
         )

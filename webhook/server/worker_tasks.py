@@ -9,7 +9,7 @@ from webhook.admission import decide
 from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
 from webhook.api.context import Context
-from webhook.api.forecasts import Sighting
+from webhook.api.update_checks import RunningPods
 from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.fix import rewrite
@@ -18,7 +18,7 @@ from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.server.budget import Allowance, OverLimit
 from webhook.sources.documents import Source
-from webhook.sources.tree import BODY, Tree
+from webhook.sources.tree import BODY, FileTree
 
 
 def warm_up(context: Context, _allowance: Allowance) -> None:
@@ -26,11 +26,11 @@ def warm_up(context: Context, _allowance: Allowance) -> None:
 
 
 def review(
-    context: Context, allowance: Allowance, route: Route, body: bytes, sighting: Sighting | None = None
+    context: Context, allowance: Allowance, route: Route, body: bytes, running_pods: RunningPods | None = None
 ) -> Answer:
     parsed = reviews.parse(body)
     try:
-        return allowance.spend_on(decide.answer, route, parsed, context, sighting)
+        return allowance.spend_on(decide.answer, route, parsed, context, running_pods)
     except OverLimit:
         if decide.changes_nothing(parsed):
             return decide.allow(parsed)
@@ -47,7 +47,7 @@ def _dry_run(
     sources = _sources(body, content_type)
     if not sources:
         raise UserError("the body holds no manifests")
-    outcome = files.check(Tree.of(sources, repository), context)
+    outcome = files.check(FileTree.of(sources, repository), context)
     report = Report.of(outcome)
     report.strict = strict
     objects = rewrite.objects(outcome.files) if format is Format.JSON else None

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from webhook.api.context import Context
 from webhook.server import budget, logs
 from webhook.server.budget import Allowance, OverLimit
-from webhook.server.context_updates import Pending, Update
+from webhook.server.context_updates import ContextUpdate, Pending
 
 Result = TypeVar("Result")
 
@@ -80,7 +80,7 @@ def _exit_with_parent() -> None:
 
 
 def _guarded(
-    task: Callable[..., Result], news: Update | None, allowance: Allowance, arguments: tuple[Any, ...]
+    task: Callable[..., Result], news: ContextUpdate | None, allowance: Allowance, arguments: tuple[Any, ...]
 ) -> Result:
     if news:
         _contexts[:] = [news.applied_to(next(iter(_contexts), None))]

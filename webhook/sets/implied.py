@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from webhook.api.derived import Chart, Derived, Release
+from webhook.api.implied import Chart, ImpliedObject, Release
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json
 from webhook.sets import items
 from webhook.sets.embedded import Texts
 from webhook.sets.items import Item
-from webhook.sets.releases import Finder, Use
+from webhook.sets.releases import ChartUse, Finder
 from webhook.sources.documents import Origin
-from webhook.sources.reading import Reader
+from webhook.sources.reading import FileReader
 
 _DERIVERS = {kind: deriver for deriver in REGISTRY.derivers for kind in deriver.kinds}
 
 
-def expanded(given: list[Item], texts: Texts, reader: Reader) -> list[Item]:
+def expanded(given: list[Item], texts: Texts, reader: FileReader) -> list[Item]:
     finder = Finder(given, texts, reader)
     result = list(given)
     for item in given:  # first, so that a text that is some release's values is not also taken by itself
@@ -36,7 +36,7 @@ def expanded(given: list[Item], texts: Texts, reader: Reader) -> list[Item]:
     return result
 
 
-def _of_use(use: Use, holder: Item) -> Iterator[Item]:
+def _of_use(use: ChartUse, holder: Item) -> Iterator[Item]:
     label = holder.label or holder.subject.label
     for document in use.texts:  # for the amounts and configs in the values of any chart
         for each in items.of(document, is_fragment=holder.is_fragment):
@@ -53,7 +53,7 @@ def _of_values(name: str, release: Release, origin: Origin, holder: Item) -> Ite
         is_named = not path and chart.name in name
         own = Release(values, release.namespace, release.is_whole and is_named)
         own_origin = items.at(origin, path)
-        yield _implied(KubeObject.of_topic(chart.topic, own, own.namespace), own_origin, holder)
+        yield _implied(KubeObject.of_target(chart.target, own, own.namespace), own_origin, holder)
         yield from (_derived(each, own_origin, holder) for each in chart.objects(own))
 
 
@@ -75,7 +75,7 @@ def _by_shape(values: Json) -> Chart | None:
     return next((chart for chart in REGISTRY.charts if chart.looks_like(values, REGISTRY.formats)), None)
 
 
-def _derived(derived: Derived, origin: Origin, holder: Item) -> Item:
+def _derived(derived: ImpliedObject, origin: Origin, holder: Item) -> Item:
     return _implied(KubeObject(derived.raw), lambda finding: origin(finding.moved(derived.source_of)), holder)
 
 

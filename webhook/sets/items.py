@@ -70,7 +70,7 @@ def only_at(origin: Origin, path: FieldPath) -> Origin:
 
 
 def without_text(finding: Finding, path: FieldPath) -> Finding:
-    return replace(finding, path=path, spot=None, edits=())
+    return replace(finding, path=path, position=None, edits=())
 
 
 def of(document: Document, namespace: str = "", is_fragment: bool = False) -> Iterator[Item]:

@@ -14,7 +14,7 @@ from webhook.sets import items
 from webhook.sets.embedded import Texts
 from webhook.sets.items import Item
 from webhook.sources.documents import Document, Origin
-from webhook.sources.reading import Reader
+from webhook.sources.reading import FileReader
 from webhook.yamlkit import scalars
 
 
@@ -24,7 +24,7 @@ class Layer(NamedTuple):
 
 
 @dataclass
-class Use:
+class ChartUse:
     chart: str  # empty if it is not known
     namespace: str
     layers: list[Layer] = field(default_factory=list)  # a later one wins
@@ -82,14 +82,14 @@ def _merged(base: Json, layer: Json) -> Json:
 
 
 class Finder:
-    def __init__(self, all_items: list[Item], texts: Texts, reader: Reader) -> None:
+    def __init__(self, all_items: list[Item], texts: Texts, reader: FileReader) -> None:
         self._texts, self._reader = texts, reader
         self._config_maps: dict[str, list[Item]] = {}
         for item in all_items:
             if item.subject.kind is CONFIG_MAP:
                 self._config_maps.setdefault(item.subject.name, []).append(item)
 
-    def uses(self, item: Item) -> Iterator[Use]:
+    def uses(self, item: Item) -> Iterator[ChartUse]:
         subject = item.subject
         kind = subject.group, subject.written_kind
         if kind == ("helm.toolkit.fluxcd.io", "HelmRelease"):
@@ -103,10 +103,10 @@ class Finder:
         elif "helmCharts" in subject.raw:
             yield from self._kustomize(item)
 
-    def _flux(self, item: Item) -> Use:
+    def _flux(self, item: Item) -> ChartUse:
         spec = mapping_at(item.subject.raw, "spec")
         chart = text_at(spec, "chart", "spec", "chart") or text_at(spec, "chartRef", "name")
-        use = Use(chart, text_at(spec, "targetNamespace") or item.subject.namespace)
+        use = ChartUse(chart, text_at(spec, "targetNamespace") or item.subject.namespace)
         settings = []
         for source in mappings_at(spec, "valuesFrom"):
             holder = self._nearest(text_at(source, "name"), item) if source.get("kind") == "ConfigMap" else None
@@ -131,12 +131,14 @@ class Finder:
         ]
         return max(alike, key=lambda each: len(os.path.commonpath([each.file, to.file])), default=None)
 
-    def _argo(self, item: Item, root: FieldPath) -> Iterator[Use]:
+    def _argo(self, item: Item, root: FieldPath) -> Iterator[ChartUse]:
         spec = mapping_at(value_at(item.subject.raw, root))
         several = [(*root, "sources", index) for index in range(len(mappings_at(spec, "sources")))]
         for path in several or [(*root, "source")]:
             source, helm = mapping_at(value_at(item.subject.raw, path)), (*path, "helm")
-            use = Use(text_at(source, "chart") or text_at(source, "path"), text_at(spec, "destination", "namespace"))
+            use = ChartUse(
+                text_at(source, "chart") or text_at(source, "path"), text_at(spec, "destination", "namespace")
+            )
             # A chart from a git path may be a wrapper with values of its own.
             use.is_whole = bool(source.get("chart")) and not any(
                 dig(source, "helm", each) for each in ("valueFiles", "fileParameters")
@@ -149,10 +151,10 @@ class Finder:
                 use.add_setting(item, text_at(parameter, "name"), (*helm, "parameters", index, "value"))
             yield use
 
-    def _k3s(self, item: Item) -> Use:
+    def _k3s(self, item: Item) -> ChartUse:
         """A HelmChartConfig of the same name, or a Secret, may add to a HelmChart's values."""
         spec = mapping_at(item.subject.raw, "spec")
-        use = Use(text_at(spec, "chart") or item.subject.name, text_at(spec, "targetNamespace"))
+        use = ChartUse(text_at(spec, "chart") or item.subject.name, text_at(spec, "targetNamespace"))
         use.is_whole = item.subject.written_kind == "HelmChart" and not spec.get("valuesSecrets")
         use.add_mapping(item, ("spec", "values"))
         if text_at(spec, "valuesContent"):
@@ -161,9 +163,11 @@ class Finder:
             use.add_setting(item, name, ("spec", "set", name))
         return use
 
-    def _kustomize(self, item: Item) -> Iterator[Use]:
+    def _kustomize(self, item: Item) -> Iterator[ChartUse]:
         for index, chart in enumerate(mappings_at(item.subject.raw, "helmCharts")):
-            use = Use(text_at(chart, "name"), text_at(chart, "namespace") or text_at(item.subject.raw, "namespace"))
+            use = ChartUse(
+                text_at(chart, "name"), text_at(chart, "namespace") or text_at(item.subject.raw, "namespace")
+            )
             more = chart.get("additionalValuesFiles")
             if text_at(chart, "valuesFile"):
                 use.add_document(self._beside(item, chart["valuesFile"]))

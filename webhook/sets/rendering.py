@@ -31,7 +31,7 @@ class Job:
 
 
 @dataclass
-class Plan:
+class RenderJob:
     """A kustomization or a chart that mentions hardware."""
 
     noun: str
@@ -45,14 +45,14 @@ class Plan:
 
 
 def run_all(
-    plans: list[Plan], progress: Callable[[Sequence[Any], str], Iterable[Any]]
-) -> Iterator[tuple[Plan, Callable[[bool], ObjectSet], str]]:
+    plans: list[RenderJob], progress: Callable[[Sequence[Any], str], Iterable[Any]]
+) -> Iterator[tuple[RenderJob, Callable[[bool], ObjectSet], str]]:
     """A way to each plan's objects, and what kept us from seeing all of them."""
     if not plans:
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    def attempt(plan: Plan) -> str | NotRendered:
+    def attempt(plan: RenderJob) -> str | NotRendered:
         try:
             return _output(plan.job) if isinstance(plan.job, Job) else plan.job
         except NotRendered as obstacle:

@@ -11,8 +11,8 @@ from webhook.sets.helm.charts import CHART, is_template
 from webhook.sets.items import ObjectSet
 from webhook.sets.kustomize import graph
 from webhook.sets.plain_sets import STORED
-from webhook.sources.reading import File, Parses, Reader
-from webhook.sources.tree import Tree, is_under
+from webhook.sources.reading import File, FileReader, Parses
+from webhook.sources.tree import FileTree, is_under
 
 
 class Surroundings(NamedTuple):
@@ -20,8 +20,8 @@ class Surroundings(NamedTuple):
     plain: list[str]  # if it is in no such set: the other files in none, that it may be judged by
 
 
-def of(path: str, repository: Tree, parses: Parses) -> Surroundings:
-    reader = Reader(repository, parses)
+def of(path: str, repository: FileTree, parses: Parses) -> Surroundings:
+    reader = FileReader(repository, parses)
     kustomizations = graph.read_all(list(filter(graph.is_kustomization, repository.given)), reader)
     charts = {os.path.dirname(each) for each in repository.given if os.path.basename(each) == CHART}
     owners = {each for each in kustomizations if path in each.own_files}
@@ -34,7 +34,7 @@ def of(path: str, repository: Tree, parses: Parses) -> Surroundings:
     return Surroundings(sets, _bearing_on_others(list(plain), reader))
 
 
-def _bearing_on_others(paths: list[str], reader: Reader) -> list[str]:
+def _bearing_on_others(paths: list[str], reader: FileReader) -> list[str]:
     files = {path: file for path in paths if (file := reader.file(path))}
     written = [item for file in files.values() for document in file.documents for item in items.of(document)]
     bearing = {item.file for item in implied.expanded(written, Texts(), reader) if _is_context(item.subject)}

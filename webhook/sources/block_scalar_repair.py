@@ -12,15 +12,15 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.findings import Finding, Severity
 from webhook.api.formats import ConfigFormat
 from webhook.api.grammar import Grammar, Reading
+from webhook.api.indent_errors import findings_of
 from webhook.api.input_rules import CONFIG_MAP_SHAPE
-from webhook.api.slips import findings_of
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 from webhook.sources import documents
 from webhook.sources.documents import Document
 from webhook.text import quote
-from webhook.yamlkit.faults import Damage, Spot
+from webhook.yamlkit.faults import Damage, Position
 from webhook.yamlkit.indent import search
 from webhook.yamlkit.yamltree import YamlScalar
 
@@ -116,7 +116,7 @@ def _reading(document: Document) -> Reading[object]:
                 path = prefix + config_map.path_of(key)
                 readings.append((path, grammar.read(found.grammar, config_map.data[key], document.excerpt)))
                 findings += (replace(finding, path=path) for finding in readings[-1][1].findings)
-    placed = [replace(each, spot=Spot(*document.position(each.path, each.spot), "")) for each in findings]
+    placed = [replace(each, position=Position(*document.position(each.path, each.position), "")) for each in findings]
 
     def meaning() -> object:
         return repr(_without_texts(document.value)), tuple((path, reading.meaning()) for path, reading in readings)

@@ -16,7 +16,7 @@ from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
-from webhook.yamlkit.faults import Damage, Spot
+from webhook.yamlkit.faults import Damage, Position
 from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.yamltree import LimitError, YamlError
 
@@ -68,8 +68,8 @@ class Document:
     def lines_as_written(self) -> list[str]:
         return self.original or self.text.split("\n")
 
-    def position(self, path: FieldPath, spot: Spot | None) -> tuple[int, int]:
-        return (spot.line, spot.column) if spot and not path else self.locator.position(path, spot)
+    def position(self, path: FieldPath, position: Position | None) -> tuple[int, int]:
+        return (position.line, position.column) if position and not path else self.locator.position(path, position)
 
 
 Origin = Callable[[Finding], tuple[Document, Finding] | None]  # None: that part of it never takes effect
@@ -85,8 +85,8 @@ def read(
     try:
         text = with_newlines(source.data.decode("utf-8-sig"))
     except UnicodeDecodeError as failure:
-        spot = Spot(source.data.count(b"\n", 0, failure.start), 0, "")
-        yield _unreadable(ENCODING.at((), f"the file is not UTF-8: {failure.reason}", spot=spot))
+        position = Position(source.data.count(b"\n", 0, failure.start), 0, "")
+        yield _unreadable(ENCODING.at((), f"the file is not UTF-8: {failure.reason}", position=position))
         return
     yield from of_text(text, yaml_1_2, concerns_us)
 
@@ -150,10 +150,10 @@ def parse(text: str, first_line: int = 0, excerpt: bool = False, yaml_1_2: bool 
     except YamlError as failure:
         lines = Lines(text)
         line, column = lines.position(failure.offset)
-        spot = Spot(line, column, lines.lines[line])
+        position = Position(line, column, lines.lines[line])
         if isinstance(failure, LimitError):
-            finding = grammar.LIMIT.at((), f"the document is past {failure.problem}", spot=spot)
+            finding = grammar.LIMIT.at((), f"the document is past {failure.problem}", position=position)
         else:
-            help = grammar.syntax_help(spot.source) or grammar.syntax_help(text)
-            finding = SYNTAX.at((), f"invalid YAML: {failure.problem}", help, spot=spot, damage=Damage.SYNTAX)
+            help = grammar.syntax_help(position.source) or grammar.syntax_help(text)
+            finding = SYNTAX.at((), f"invalid YAML: {failure.problem}", help, position=position, damage=Damage.SYNTAX)
         return Document(text, first_line, findings=[finding])

@@ -54,15 +54,15 @@ def neutralised(text: str) -> str:
 def is_at_one(finding: Finding, raw: Json | str) -> bool:
     """Whether a finding is about a value that is yet to be filled in. `raw` is its object, or a bare config."""
     value = raw if isinstance(raw, str) else value_at(raw, finding.path)
-    if finding.spot is None:
+    if finding.position is None:
         own = (value, *finding.path[-1:], *(value_at(raw, path) for path in finding.other_paths))
         return any(isinstance(each, str) and "\n" not in each and _MARKER.search(each) for each in own)
     if isinstance(value, str) and (finding.damage or finding.edits) and _WHOLE_LINE.search(value):
         return True
-    line = finding.spot.source
+    line = finding.position.source
     if finding.damage is Damage.SYNTAX:
         return bool(_VARIABLE.search(line))
-    written = _VALUE_AT_SPOT.match(line, finding.spot.column)
+    written = _VALUE_AT_SPOT.match(line, finding.position.column)
     return bool(written and any(_MARKER.search(part.strip()) for part in written[0].split(": ")))
 
 

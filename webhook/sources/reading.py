@@ -8,7 +8,7 @@ from webhook.fields import mapping_at
 from webhook.sources import block_scalar_repair, documents, markers, relevance
 from webhook.sources.documents import Document, Source
 from webhook.sources.located import Edit, Located, edits_of
-from webhook.sources.tree import Tree
+from webhook.sources.tree import FileTree
 from webhook.text import with_newlines
 
 TEMPLATE, ENCRYPTED, NO_MANIFEST = "a template", "encrypted", "no manifest"
@@ -45,8 +45,8 @@ def _file(source: Source, path: str, found: list[Document], skipped: str | None 
 Parses = dict[tuple[str, bool, bool], File]  # kept from run to run, by path and way of reading
 
 
-class Reader:
-    def __init__(self, tree: Tree, parses: Parses | None = None) -> None:
+class FileReader:
+    def __init__(self, tree: FileTree, parses: Parses | None = None) -> None:
         self.tree, self._parses = tree, parses
         self.files: dict[str, File] = {}
 
@@ -130,10 +130,10 @@ def _parsed_without_markers(document: Document, yaml_1_2: bool = False) -> Docum
 def _is_template(broken: Document) -> bool:
     """Directives in a quoted string or a block, such as an alert's, do not excuse a manifest that is simply broken."""
     fault = broken.findings[0]
-    if fault.rule != SYNTAX.id or not fault.spot or not markers.has_directive(broken.text):
+    if fault.rule != SYNTAX.id or not fault.position or not markers.has_directive(broken.text):
         return False
-    up_to_fault = "\n".join(broken.lines_as_written[: fault.spot.line + 1])
-    is_at_fault = markers.has_directive(fault.spot.source) or markers.has_directive_line(up_to_fault)
+    up_to_fault = "\n".join(broken.lines_as_written[: fault.position.line + 1])
+    is_at_fault = markers.has_directive(fault.position.source) or markers.has_directive_line(up_to_fault)
     return is_at_fault or _parsed_without_markers(broken) is not None
 
 

@@ -18,7 +18,7 @@ class Skip:
 
 
 @dataclass
-class Tree:
+class FileTree:
     """Paths here are absolute, and reports use each Source's name."""
 
     given: dict[str, Source]
@@ -34,7 +34,7 @@ class Tree:
     is_excluded: Callable[[str], bool] = lambda _: False
 
     @classmethod
-    def of(cls, sources: Iterable[Source], as_folder: bool = False) -> "Tree":
+    def of(cls, sources: Iterable[Source], as_folder: bool = False) -> "FileTree":
         """Of these sources and no others."""
         given: dict[str, Source] = {}
         for source in sources:

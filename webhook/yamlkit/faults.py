@@ -13,7 +13,7 @@ class Damage(Enum):
     INCOMPLETE = auto()
 
 
-class Spot(NamedTuple):
+class Position(NamedTuple):
     """A place in an embedded text, counted from 0."""
 
     line: int
@@ -24,14 +24,14 @@ class Spot(NamedTuple):
 class Fault(Protocol):
     rule: str
     message: str
-    spot: Spot | None
+    position: Position | None
     damage: Damage | None
 
     @property
     def is_error(self) -> bool: ...
 
 
-class Reading(Protocol):
+class ParsedText(Protocol):
     """A text as its program would read it."""
 
     @property

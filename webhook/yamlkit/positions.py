@@ -5,7 +5,7 @@ import re
 from webhook.fields import FieldPath
 from webhook.text import Lines, with_newlines
 from webhook.yamlkit import yamltree
-from webhook.yamlkit.faults import Spot
+from webhook.yamlkit.faults import Position
 from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
 
 _BLOCK_HEADER = re.compile(r"[|>]")
@@ -29,13 +29,13 @@ class Locator:
         self._fields: dict[YamlMapping, dict[str, tuple[YamlScalar, YamlNode]]] = {}
         self._aligned: dict[YamlScalar, tuple[list[int], list[int]]] = {}
 
-    def position(self, path: FieldPath, spot: Spot | None = None) -> tuple[int, int]:
+    def position(self, path: FieldPath, position: Position | None = None) -> tuple[int, int]:
         """Line and column from 0. A path that the document lacks gives its nearest parent."""
         label, node = self._walk(path)
-        if spot and (block := self.block(path)):
-            return block[0] + spot.line, block[1] + spot.column
-        if spot and isinstance(node, YamlScalar):
-            return self.lines.position(self._align(node, spot))
+        if position and (block := self.block(path)):
+            return block[0] + position.line, block[1] + position.column
+        if position and isinstance(node, YamlScalar):
+            return self.lines.position(self._align(node, position))
         return self.lines.position(label.start if label else 0)
 
     def node(self, path: FieldPath) -> YamlNode | None:
@@ -69,7 +69,7 @@ class Locator:
             self._fields[node] = {self._fold(yamltree.key_of(key)): (key, value) for key, value, _ in node.pairs()}
         return self._fields[node]
 
-    def _align(self, node: YamlScalar, spot: Spot) -> int:
+    def _align(self, node: YamlScalar, position: Position) -> int:
         """In a quoted or folded scalar, the nth visible character of the value is the nth of its source."""
         if node not in self._aligned:
             before_line = [0]
@@ -79,7 +79,7 @@ class Locator:
             offsets = (match.start() for match in matches if match[1])
             self._aligned[node] = before_line, [at for at, _ in zip(offsets, range(before_line[-1]), strict=False)]
         before_line, found = self._aligned[node]
-        nth = before_line[min(spot.line, len(before_line) - 1)] + _visible(spot.source[: spot.column])
+        nth = before_line[min(position.line, len(before_line) - 1)] + _visible(position.source[: position.column])
         return found[min(nth, len(found) - 1)] if found else node.start
 
     def _content_start(self, node: YamlScalar) -> int:

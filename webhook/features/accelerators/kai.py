@@ -7,7 +7,7 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error
-from webhook.api.pod_names import PodAnnotation, Use
+from webhook.api.match import AnnotationUse, PodAnnotation
 from webhook.features.accelerators import shares
 from webhook.fields import mapping_at, text_at
 from webhook.hardware.nvidia.names import GPU
@@ -26,7 +26,7 @@ SCHEDULER, QUEUE = "kai-scheduler", "kai.scheduler/queue"
 _FRACTION, _MEMORY = "gpu-fraction", "gpu-memory"
 _DEVICES, _CONTAINER = f"{_FRACTION}-num-devices", f"{_FRACTION}-container-name"
 # Not `gpu-memory`, a name that people also use for notes of their own.
-ANNOTATIONS = [PodAnnotation(name, Use.CONFIG) for name in (_FRACTION, _DEVICES, _CONTAINER)]
+ANNOTATIONS = [PodAnnotation(name, AnnotationUse.CONFIG) for name in (_FRACTION, _DEVICES, _CONTAINER)]
 _POSITIVE = re.compile(r"0*[1-9][0-9]{0,18}")
 _HAS_MEMORY = f"pod.?metadata.?annotations[?'{_MEMORY}'].hasValue()"
 

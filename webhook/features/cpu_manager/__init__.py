@@ -2,7 +2,7 @@
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.feature import Feature, PlainPods
-from webhook.api.pod_names import PodAnnotation, Use
+from webhook.api.match import AnnotationUse, PodAnnotation
 from webhook.api.watches import Watch
 from webhook.features.cpu_manager import crio, diagnoses, huge_pages, kubelet_checks, pod_checks, profile_checks, signs
 from webhook.hardware.cpu import kinds, machines
@@ -12,7 +12,7 @@ _KINDS = (kinds.KUBELET_FILE, kinds.KUBELET_CONFIG, kinds.PROFILE, kinds.TOPOLOG
 _CLASS_WORDS = [f"ClassName{between}{kinds.CLASS_PREFIX}" for between in (": ", ': "', ": '", '":"', '": "')]
 
 FEATURE = Feature(
-    annotations=[PodAnnotation(signs.EXCLUSIVE_CPUS, Use.SWITCH)],
+    annotations=[PodAnnotation(signs.EXCLUSIVE_CPUS, AnnotationUse.SWITCH)],
     pod_words=["crio.io", "cri-o.io", "hugepage", *_CLASS_WORDS],
     plain_pods=PlainPods(are_wanted=pod_checks.concerns_plain_pods, kinds=(*_KINDS, RUNTIME_CLASS)),
     file_words=["cpuManager", "topologyManager", "PerformanceProfile", "NodeResourceTopology", f": {signs.HANDLER}"],

@@ -10,7 +10,7 @@ from webhook.api.findings import Finding
 from webhook.features.cpu_manager import beside_pooler, obstacles, pod_checks, refusals, signs
 from webhook.fields import Json, dig, text_at
 from webhook.hardware.cpu import amounts, machines
-from webhook.hardware.cpu.kinds import PROFILE, Profile
+from webhook.hardware.cpu.kinds import PROFILE, PerformanceProfile
 from webhook.hardware.cpu.policies import Policy
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED
@@ -25,7 +25,7 @@ def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
     """As the kubelet tells it, or else as a profile sets it."""
     if is_ready(raw) and (settings := evidence.kubelet_settings(name_of(raw))):
         return Policy.of(settings, f"the settings of node {quote(name_of(raw))}")
-    node, profiles = Node.of(raw), map(Profile.of, evidence.all(PROFILE.path()))
+    node, profiles = Node.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
     return next((each.policy for each in profiles if each.selector and machines.has_labels(node, each.selector)), None)
 
 

@@ -11,7 +11,7 @@ from webhook.features.cpu_manager import beside_pooler, cpu_lists, kubelet_check
 from webhook.features.cpu_manager.kubelet_checks import TOPOLOGY_POLICIES
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 from webhook.hardware.cpu import machines
-from webhook.hardware.cpu.kinds import PROFILE, SNIPPET, Profile
+from webhook.hardware.cpu.kinds import PROFILE, SNIPPET, PerformanceProfile
 from webhook.hardware.cpu.policies import STATIC
 from webhook.kube import cpulist
 from webhook.text import quote, suggest
@@ -39,7 +39,7 @@ _OF_OTHER_PROCESSORS = ("1M", "16M", "2G")  # Linux has these on POWER and IBM Z
 
 
 @check(on=PROFILE, rules=[CPUS, FIELD, cpu_lists.ABSENT, kubelet_checks.SETTING, beside_pooler.RULE])
-def check_profile(profile: Profile, context: Context) -> Iterator[Finding]:
+def check_profile(profile: PerformanceProfile, context: Context) -> Iterator[Finding]:
     spec, cpu = profile.spec, mapping_at(profile.spec, "cpu")
     yield from (*_cpus(cpu), *_choices(spec), *_pages(spec), *_hints(spec), *_snippet(profile))
     if not profile.selector:
@@ -118,7 +118,7 @@ def _hints(spec: Json) -> Iterator[Finding]:
         yield finding
 
 
-def _snippet(profile: Profile) -> Iterator[Finding]:
+def _snippet(profile: PerformanceProfile) -> Iterator[Finding]:
     path = "metadata", "annotations", SNIPPET
     if profile.snippet is None:
         # A warning, since the profile is stored all the same.

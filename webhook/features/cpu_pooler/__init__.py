@@ -2,7 +2,7 @@
 
 from webhook.api.checks import Mutator
 from webhook.api.feature import Feature, SystemPods
-from webhook.api.pod_names import PodAnnotation, Use
+from webhook.api.match import AnnotationUse, PodAnnotation
 from webhook.features.cpu_pooler import (
     diagnoses,
     mutate,
@@ -19,7 +19,7 @@ from webhook.hardware.cpu.pooler.settings import PoolerSettings
 FEATURE = Feature(
     settings=PoolerSettings,
     resources=[names.POOLS],
-    annotations=[PodAnnotation(names.CPUS_ANNOTATION, Use.CONFIG)],
+    annotations=[PodAnnotation(names.CPUS_ANNOTATION, AnnotationUse.CONFIG)],
     formats=[grammar.FORMAT],
     checks=[
         processes.check_annotation,

@@ -15,7 +15,7 @@ from webhook.fields import FieldPath
 from webhook.hardware.cpu.pooler.names import CPUS_ANNOTATION
 from webhook.text import Lines, closest, quote, shorten, suggest, with_newlines
 from webhook.yamlkit import yamltree
-from webhook.yamlkit.faults import Spot
+from webhook.yamlkit.faults import Position
 from webhook.yamlkit.positions import Locator
 from webhook.yamlkit.scalars import INT64
 
@@ -58,7 +58,7 @@ class Process(Struct, frozen=True):
 
 
 @dataclass(slots=True)
-class Entry:
+class ContainerEntry:
     container: str
     path: FieldPath
     processes: list[Process] = field(default_factory=list)
@@ -78,7 +78,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_constant=_refuse_co
 class Annotation:
     def __init__(self, text: str) -> None:
         self.findings: list[Finding] = []
-        self.entries: list[Entry] = []
+        self.entries: list[ContainerEntry] = []
         self.usable = True
         self._text = with_newlines(text)
         try:
@@ -99,9 +99,11 @@ class Annotation:
 
     def at(self, rule: Rule, path: FieldPath, message: str, help: Help = None, cause: Cause = Cause.OWN) -> Finding:
         line, column = self._locator.position(path)
-        return rule.at(PATH, message, help, spot=Spot(line, column, self._locator.lines.lines[line]), cause=cause)
+        return rule.at(
+            PATH, message, help, position=Position(line, column, self._locator.lines.lines[line]), cause=cause
+        )
 
-    def first_entries(self) -> dict[str, Entry]:
+    def first_entries(self) -> dict[str, ContainerEntry]:
         """By container. The first entry is the one that runs."""
         return {entry.container: entry for entry in reversed(self.entries)} if self.usable else {}
 
@@ -116,7 +118,7 @@ class Annotation:
     def _report_at(self, rule: Rule, offset: int, message: str) -> None:
         lines = Lines(self._text.rstrip())
         line, column = lines.position(offset)
-        self.findings.append(rule.at(PATH, message, spot=Spot(line, column, lines.lines[line])))
+        self.findings.append(rule.at(PATH, message, position=Position(line, column, lines.lines[line])))
         self.usable = False
 
     def _wrong(self, path: FieldPath, message: str, help: Help = None) -> None:
@@ -169,11 +171,11 @@ class Annotation:
             self._wrong(path, f"{what} holds a NUL character, which no program can be given", "remove it")
         return value if value.isascii() else _clean(value)
 
-    def _entry(self, value: Any, path: FieldPath) -> Entry | None:
+    def _entry(self, value: Any, path: FieldPath) -> ContainerEntry | None:
         fields = self._fields(value, path, "an entry", _ENTRY_KEYS, required=2)
         if fields is None:
             return None
-        entry = Entry(self._string(fields.get("container"), (*path, "container"), "`container`"), path)
+        entry = ContainerEntry(self._string(fields.get("container"), (*path, "container"), "`container`"), path)
         what = f"a process of container {quote(entry.container)}"
         for index, item in enumerate(self._array(fields.get("processes"), (*path, "processes"), "`processes`")):
             if process := self._process(item, (*path, "processes", index), what):

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from webhook.features.cpu_pooler.annotation import Annotation, Entry
+from webhook.features.cpu_pooler.annotation import Annotation, ContainerEntry
 from webhook.fields import FieldPath
 from webhook.hardware.cpu.pooler import names
 from webhook.kube.pods import Container, Pod
@@ -15,12 +15,12 @@ STARTER_VOLUME = "hwadmit-starter"
 _NODE_STARTER_VOLUME = re.compile(r"hostbin|hwadmit-hostbin(?:-x)*")
 
 
-class Demand(Struct, frozen=True):
+class PoolDemand(Struct, frozen=True):
     exclusive: dict[str, int]  # CPUs, by pool name
     shared: dict[str, int]  # thousandths of a CPU
 
     @classmethod
-    def of(cls, container: Container) -> "Demand | None":
+    def of(cls, container: Container) -> "PoolDemand | None":
         amounts = container.amounts(names.POOL_PREFIXES)
         if not amounts:
             return None
@@ -41,8 +41,8 @@ class Asking(Struct, frozen=True):
 
     position: int
     container: Container
-    demand: Demand
-    entry: Entry | None
+    demand: PoolDemand
+    entry: ContainerEntry | None
     wrapped: bool  # already
 
     @property
@@ -59,7 +59,7 @@ def asking(pod: Pod) -> list[Asking]:
 
 
 def _asking(pod: Pod) -> list[Asking]:
-    demands = [(index, each, asked) for index, each in enumerate(pod.spec.containers) if (asked := Demand.of(each))]
+    demands = [(index, each, asked) for index, each in enumerate(pod.spec.containers) if (asked := PoolDemand.of(each))]
     if not demands:
         return []
     annotation = annotation_of(pod)

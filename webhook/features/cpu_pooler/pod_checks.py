@@ -9,7 +9,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
 from webhook.api.offers import NOT_OFFERED
 from webhook.features.cpu_pooler import demand
-from webhook.features.cpu_pooler.demand import Demand
+from webhook.features.cpu_pooler.demand import PoolDemand
 from webhook.fields import FieldPath
 from webhook.hardware.cpu.pooler import grammar, names, pools
 from webhook.kube.pods import Container, Pod
@@ -82,7 +82,7 @@ def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
                 message = f"{what} sets `{name}`, which hides the CPUs that it is given"
                 yield RESERVED_VARIABLE.at((*each.path, "env", found[0]), message)
     for index, container in enumerate(pod.spec.init_containers):
-        if asked := Demand.of(container):
+        if asked := PoolDemand.of(container):
             place = _limit(("spec", "initContainers", index), next(iter(asked.exclusive | asked.shared)))
             message = f"init container {quote(container.name)} reserves pool CPUs that it never runs on"
             yield INIT_CONTAINER.at(place, message)

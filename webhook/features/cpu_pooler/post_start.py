@@ -30,13 +30,13 @@ _NODE_STARTER_SECONDS = 30
 
 def holding_up(pod: Pod, settings: PoolerSettings) -> list[int | None]:
     """For each container, the first one from there on whose hook may outlast a starter's wait."""
-    patience = _NODE_STARTER_SECONDS if settings.process_starter_path else settings.cpu.cpuset_timeout_seconds
+    timeout = _NODE_STARTER_SECONDS if settings.process_starter_path else settings.cpu.cpuset_timeout_seconds
     found: list[int | None] = []
     nearest = None
     for index in range(len(pod.spec.containers) - 1, -1, -1):
         if (lifecycle := pod.spec.containers[index].lifecycle) and (hook := dig(lifecycle, "postStart")):
             seconds = dig(hook, "sleep", "seconds")
-            nearest = nearest if isinstance(seconds, int) and seconds < patience else index
+            nearest = nearest if isinstance(seconds, int) and seconds < timeout else index
         found.append(nearest)
     return found[::-1]
 

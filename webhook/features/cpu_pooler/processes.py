@@ -8,8 +8,8 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, warning
 from webhook.api.grammar import LIMIT
-from webhook.features.cpu_pooler.annotation import IGNORED_KEY, PATH, SHAPE, SYNTAX, Annotation, Entry, Process
-from webhook.features.cpu_pooler.demand import Demand, annotation_of, asking
+from webhook.features.cpu_pooler.annotation import IGNORED_KEY, PATH, SHAPE, SYNTAX, Annotation, ContainerEntry, Process
+from webhook.features.cpu_pooler.demand import PoolDemand, annotation_of, asking
 from webhook.hardware.cpu.pooler import grammar, names, pools
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
@@ -71,7 +71,7 @@ def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
             is_init = any(each.name == name for each in pod.spec.init_containers)
             message = f"{what} is an init container, which cannot be pinned" if is_init else f"the pod has no {what}"
             yield annotation.at(CONTAINER, path, message, suggest(name, containers, "its containers are"))
-        elif demand := Demand.of(containers[name]):
+        elif demand := PoolDemand.of(containers[name]):
             # The first entry runs, and CPU-Pooler's webhook validates the last.
             if not repeated or entry is last[name]:
                 yield from _entry(annotation, entry, containers[name], demand, entry is last[name], context)
@@ -91,7 +91,12 @@ def _has_faulty_amount(container: Container) -> bool:
 
 
 def _entry(
-    annotation: Annotation, entry: Entry, container: Container, demand: Demand, is_last: bool, context: Context
+    annotation: Annotation,
+    entry: ContainerEntry,
+    container: Container,
+    demand: PoolDemand,
+    is_last: bool,
+    context: Context,
 ) -> Iterator[Finding]:
     if _has_faulty_amount(container):
         return

@@ -4,7 +4,7 @@ from webhook.api import builtin
 from webhook.api.findings import error, warning
 from webhook.api.mutation import Mutation, literal
 from webhook.features.cpu_pooler import demand
-from webhook.features.cpu_pooler.annotation import PATH, Entry
+from webhook.features.cpu_pooler.annotation import PATH, ContainerEntry
 from webhook.features.cpu_pooler.demand import OWN_STARTER, STARTER_FOLDER, STARTER_VOLUME
 from webhook.fields import FieldPath, Json, dig, mappings_at
 from webhook.hardware.cpu.pooler import grammar
@@ -40,7 +40,7 @@ _ANNOTATIONS_ITEM = {"path": "annotations", "fieldRef": {"fieldPath": "metadata.
 
 
 def wrap_with_ours(
-    mutation: Mutation, path: FieldPath, container: Container, entry: Entry | None, hooked: int | None
+    mutation: Mutation, path: FieldPath, container: Container, entry: ContainerEntry | None, hooked: int | None
 ) -> None:
     """The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line."""
     if _conflicts(mutation, path, container, STARTER_FOLDER):
@@ -81,7 +81,7 @@ def _inject_installer(mutation: Mutation, container: Container, volume: str) -> 
 
 
 def wrap_with_nodes(
-    mutation: Mutation, path: FieldPath, container: Container, entry: Entry | None, starter: str
+    mutation: Mutation, path: FieldPath, container: Container, entry: ContainerEntry | None, starter: str
 ) -> bool:
     if _conflicts(mutation, path, container, starter):
         return False

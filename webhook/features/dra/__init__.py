@@ -1,7 +1,7 @@
 """Devices through Dynamic Resource Allocation: claims, templates and classes, and the pods that use them."""
 
 from webhook.api.feature import Feature, SystemPods
-from webhook.api.forecasts import UnlistedOffers
+from webhook.api.update_checks import UnlistedOffers
 from webhook.api.watches import Watch
 from webhook.features.dra import checks, diagnoses, pods
 from webhook.hardware.dra import device_classes, nvidia

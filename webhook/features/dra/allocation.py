@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
-from webhook.features.dra import hopeless, selection
+from webhook.features.dra import selection, unsatisfiable
 from webhook.fields import FieldPath, Json, mappings_at, text_at, value_at
 from webhook.hardware.dra import device_classes, devices, nvidia
-from webhook.hardware.dra.cel.values import ATTRIBUTES, Field
-from webhook.hardware.dra.claims import Aim, Claim, Option, Request
+from webhook.hardware.dra.cel.values import ATTRIBUTES, DeviceField
+from webhook.hardware.dra.claims import Claim, DeviceFilter, Option, Request
 from webhook.hardware.dra.devices import Device, Stock
 from webhook.hardware.dra.matching import Matcher
 from webhook.text import plural, quote, suggest
@@ -38,7 +38,7 @@ CONSTRAINT = warning(
 )
 
 
-class Prospect(NamedTuple):
+class Candidates(NamedTuple):
     """Of one option."""
 
     candidates: set[Device] | None = None  # that may suit it; None if no device of its class is known
@@ -88,36 +88,45 @@ class Allocator:
         if all(obstacles):
             yield from (each if is_only else each.as_warning() for each in obstacles if each)
 
-    def _prospect(self, option: Option, is_only: bool) -> Prospect:
+    def _prospect(self, option: Option, is_only: bool) -> Candidates:
         matcher, device_class = self._matcher, device_classes.find(option.class_name, self._context)
-        aim = device_class.aim if device_class else Aim()
+        device_filter = device_class.device_filter if device_class else DeviceFilter()
         stock = nvidia.CLASSES.get(option.class_name)
-        cause = Cause.OWN if stock and stock.aim == aim else Cause.DISAGREEMENT
-        anywhere = selection.on_any_hardware(option.selectors, aim, matcher, cause)
-        known = [each for each in self._inventory.devices if aim.driver in ("", each.driver)]
+        cause = Cause.OWN if stock and stock.device_filter == device_filter else Cause.DISAGREEMENT
+        anywhere = selection.on_any_hardware(option.selectors, device_filter, matcher, cause)
+        known = [each for each in self._inventory.devices if device_filter.driver in ("", each.driver)]
         if not (device_class and known):
-            return Prospect(obstacle=anywhere)
+            return Candidates(obstacle=anywhere)
         if not is_only:  # if another clause is false first, there is no error and the next alternative is tried
             anywhere = None
         admitted = matcher.sift(device_class.selectors, known, ())
         if not admitted.possible:
             # A class that fails is told so itself. One that names no driver may be for hardware that we do not see.
-            empty = self._empty_class(option, aim) if aim.driver and not admitted.failing else None
-            return Prospect(obstacle=anywhere or empty)
-        sifting = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
-        if anywhere and not sifting.passed and (anywhere.is_error or not (sifting.failing or sifting.emptied)):
-            return Prospect(obstacle=anywhere)
-        candidates = set(sifting.possible)
-        if sifting.failing and option.amount and candidates:
-            failing, stocks = set(sifting.failing.devices), self._inventory.stocks if self._affords_a_walk() else []
+            empty = self._empty_class(option, device_filter) if device_filter.driver and not admitted.failing else None
+            return Candidates(obstacle=anywhere or empty)
+        selector_result = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
+        if (
+            anywhere
+            and not selector_result.passed
+            and (anywhere.is_error or not (selector_result.failing or selector_result.emptied))
+        ):
+            return Candidates(obstacle=anywhere)
+        candidates = set(selector_result.possible)
+        if selector_result.failing and option.amount and candidates:
+            failing, stocks = (
+                set(selector_result.failing.devices),
+                self._inventory.stocks if self._affords_a_walk() else [],
+            )
             if not any(_meets_first(stock, failing, candidates, option.amount) for stock in stocks):
-                sifting = sifting._replace(failing=None)
-        return Prospect(candidates, selection.on_known_devices(sifting, matcher) or self._too_few(option, candidates))
+                selector_result = selector_result._replace(failing=None)
+        return Candidates(
+            candidates, selection.on_known_devices(selector_result, matcher) or self._too_few(option, candidates)
+        )
 
-    def _empty_class(self, option: Option, aim: Aim) -> Finding:
-        message = f"no known device of {quote(aim.driver)} is in the class {quote(option.class_name)}"
+    def _empty_class(self, option: Option, device_filter: DeviceFilter) -> Finding:
+        message = f"no known device of {quote(device_filter.driver)} is in the class {quote(option.class_name)}"
         help = None
-        if aim in (Aim(nvidia.DRIVER, "gpu"), Aim(nvidia.DRIVER, "mig")):
+        if device_filter in (DeviceFilter(nvidia.DRIVER, "gpu"), DeviceFilter(nvidia.DRIVER, "mig")):
             help = "a GPU is offered either whole or, in MIG mode, as the instances that it has"
         path = (*option.path, "deviceClassName")
         return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)
@@ -125,7 +134,7 @@ class Allocator:
     def _affords_a_walk(self) -> bool:
         return self._matcher.affords(1000 * sum(map(len, self._inventory.nodes)))
 
-    def _most(self, candidates: set[Device], alike_in: Field | None = None) -> int | None:
+    def _most(self, candidates: set[Device], alike_in: DeviceField | None = None) -> int | None:
         """On one node. None if that is not known."""
         if not self._affords_a_walk():
             return None
@@ -178,7 +187,7 @@ class Allocator:
         for option in options:
             lack = f"request {quote(option.name)} has no device with the attribute {quote(name)}"
             if option not in self._candidates:
-                if reason := hopeless.lacks_attribute(field, device_classes.aim_of(option, self._context)):
+                if reason := unsatisfiable.lacks_attribute(field, device_classes.filter_of(option, self._context)):
                     return CONSTRAINT.at(path, f"{lack}: {reason.problem}", cause=Cause.DISAGREEMENT)
                 continue
             candidates = self._candidates[option]

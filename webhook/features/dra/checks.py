@@ -6,7 +6,7 @@ from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error_if
 from webhook.features.dra import allocation, classes, configs, layout, selection
-from webhook.features.dra.configs import Config
+from webhook.features.dra.configs import DeviceConfig
 from webhook.hardware.dra import device_classes, devices, nvidia
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, is_validated, items_at
 from webhook.hardware.dra.matching import Matcher
@@ -32,9 +32,9 @@ def findings_of(claim: Claim, context: Context) -> Iterator[Finding]:
         yield from selection.refused((each for option in claim.options for each in option.selectors), matcher)
     yield from classes.check_names(claim, context)
     yield from list(allocation.check_limit(claim)) or allocation.Allocator(claim, context, matcher).findings()
-    aims = {option.name: device_classes.aim_of(option, context) for option in claim.options}
+    aims = {option.name: device_classes.filter_of(option, context) for option in claim.options}
     written = [
-        Config(path, raw, {each.name: aims[each.name] for each in claim.named_by(raw)})
+        DeviceConfig(path, raw, {each.name: aims[each.name] for each in claim.named_by(raw)})
         for path, raw in claim.items("config")
     ]
     is_stock = all(each.class_name in nvidia.CLASSES for each in claim.options)
@@ -53,24 +53,36 @@ def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding
     if finding := fault_of_selectors(device_class, context, matcher):
         yield finding
     written = items_at(device_class.raw, ("spec", "config"))
-    yield from configs.check([Config(*each, {device_class.name: device_class.aim}) for each in written], Cause.OWN)
+    yield from configs.check(
+        [DeviceConfig(*each, {device_class.name: device_class.device_filter}) for each in written], Cause.OWN
+    )
 
 
 def fault_of_selectors(device_class: DeviceClass, context: Context, matcher: Matcher) -> Finding | None:
     """That it admits no known device is none: a chart brings classes for hardware that a cluster may lack."""
-    selectors, aim, known = device_class.selectors, device_class.aim, context.derived(devices.inventory).devices
-    sifting = matcher.sift(selectors, known, ())
-    anywhere = None if sifting.passed else selection.on_any_hardware(selectors, aim, matcher, Cause.OWN)
-    if failing := None if anywhere and anywhere.is_error else sifting.failing:
+    selectors, device_filter, known = (
+        device_class.selectors,
+        device_class.device_filter,
+        context.derived(devices.inventory).devices,
+    )
+    selector_result = matcher.sift(selectors, known, ())
+    anywhere = (
+        None if selector_result.passed else selection.on_any_hardware(selectors, device_filter, matcher, Cause.OWN)
+    )
+    if failing := None if anywhere and anywhere.is_error else selector_result.failing:
         selector = matcher.compiled(failing.expression.text)
         domains = {field.domain for field in getattr(selector, "fields", ())}
-        own = aim.driver or min(domains & {each.driver for each in known}, default="")
+        own = device_filter.driver or min(domains & {each.driver for each in known}, default="")
         is_foreign = own and all(each.driver != own for each in failing.devices)
         help = f"a class sees every driver's devices, so begin with `device.driver == '{own}' &&`"
         return selection.failure(failing, matcher, help if is_foreign else None)
     drivers = {nvidia.DRIVER, nvidia.DOMAIN_DRIVER, *(each.driver for each in known)}
-    if aim.driver and aim.driver not in drivers and (meant := classes.near_miss(aim.driver, sorted(drivers))):
-        path = next((each.path for each in selectors if aim.driver in each.text), selectors[0].path)
-        message, help = f"no known driver is named {quote(aim.driver)}", f"did you mean {quote(meant)}?"
+    if (
+        device_filter.driver
+        and device_filter.driver not in drivers
+        and (meant := classes.near_miss(device_filter.driver, sorted(drivers)))
+    ):
+        path = next((each.path for each in selectors if device_filter.driver in each.text), selectors[0].path)
+        message, help = f"no known driver is named {quote(device_filter.driver)}", f"did you mean {quote(meant)}?"
         return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)
     return anywhere

@@ -8,7 +8,7 @@ from webhook.features.dra import parameters
 from webhook.features.dra.parameters import KINDS
 from webhook.fields import FieldPath, Json, mapping_at, text_at
 from webhook.hardware.dra import nvidia
-from webhook.hardware.dra.claims import Aim
+from webhook.hardware.dra.claims import DeviceFilter
 from webhook.text import quote
 
 DRIVER = warning(
@@ -27,10 +27,10 @@ KIND = error(
 RULES = (DRIVER, KIND, parameters.UNKNOWN_KEY, parameters.VALUE)
 
 
-class Config(NamedTuple):
+class DeviceConfig(NamedTuple):
     path: FieldPath
     raw: Json
-    aims: Mapping[str, Aim]  # of the requests that it applies to, by name
+    aims: Mapping[str, DeviceFilter]  # of the requests that it applies to, by name
 
     @property
     def driver(self) -> str:
@@ -41,22 +41,26 @@ class Config(NamedTuple):
         return text_at(self.raw, "opaque", "parameters", "kind")
 
 
-def check(configs: Sequence[Config], cause: Cause) -> Iterator[Finding]:
+def check(configs: Sequence[DeviceConfig], cause: Cause) -> Iterator[Finding]:
     """`cause` is that of a finding which rests on the aims."""
     for index, config in enumerate(configs):
         path, written = (*config.path, "opaque"), mapping_at(config.raw, "opaque", "parameters")
         kind = KINDS.get(config.kind)
-        reached = {name: aim for name, aim in config.aims.items() if aim.driver in ("", config.driver)}
+        reached = {
+            name: device_filter
+            for name, device_filter in config.aims.items()
+            if device_filter.driver in ("", config.driver)
+        }
         is_ours = config.driver in (nvidia.DRIVER, nvidia.DOMAIN_DRIVER)
         if kind and config.driver != kind.driver and text_at(written, "apiVersion") == parameters.API_VERSION:
             # A fork of the driver may take the same kinds under a name of its own.
-            if is_ours or not any(aim.driver for aim in reached.values()):
+            if is_ours or not any(device_filter.driver for device_filter in reached.values()):
                 message = f"this {quote(config.kind)} is addressed to {quote(config.driver)}, so it is not applied"
                 yield DRIVER.at((*path, "driver"), message, f"write `driver: {kind.driver}`")
         elif is_ours:
             # The last config for a request wins, and the driver only validates those that it applies.
             later = {name for each in configs[index + 1 :] if each.driver == config.driver for name in each.aims}
-            applied = {name: aim for name, aim in reached.items() if name not in later}
+            applied = {name: device_filter for name, device_filter in reached.items() if name not in later}
             unsuited = list(_unsuited(config, applied, cause))
             is_applied = bool(applied) and not unsuited
             for finding in parameters.check((*path, "parameters"), written):
@@ -67,11 +71,15 @@ def check(configs: Sequence[Config], cause: Cause) -> Iterator[Finding]:
             yield from unsuited
 
 
-def _unsuited(config: Config, aims: Mapping[str, Aim], cause: Cause) -> Iterator[Finding]:
+def _unsuited(config: DeviceConfig, aims: Mapping[str, DeviceFilter], cause: Cause) -> Iterator[Finding]:
     kind, is_named = KINDS.get(config.kind), bool(config.raw.get("requests"))
     if kind is None or kind.driver != nvidia.DRIVER:
         return
-    others = {name: aim.type for name, aim in aims.items() if aim.type in nvidia.NOUNS and aim.type != kind.type}
+    others = {
+        name: device_filter.type
+        for name, device_filter in aims.items()
+        if device_filter.type in nvidia.NOUNS and device_filter.type != kind.type
+    }
     if others and (is_named or len(others) == len(aims)):
         name, type = next(iter(others.items()))
         meant = next(each for each, its in KINDS.items() if its.type == type)

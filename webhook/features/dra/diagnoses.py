@@ -62,7 +62,7 @@ def _missing(pod: Pod, context: Context) -> Fault | None:
     return None
 
 
-def _unallocated(pod: Pod, context: Context) -> Iterator[tuple[references.Entry, Claim]]:
+def _unallocated(pod: Pod, context: Context) -> Iterator[tuple[references.PodClaim, Claim]]:
     statuses = mappings_at(pod.raw, "status", "resourceClaimStatuses")
     made = {text_at(each, "name"): text_at(each, "resourceClaimName") for each in statuses}
     for entry, written in references.resolved(pod, context):

@@ -13,7 +13,7 @@ from webhook.features.dra import layout
 from webhook.fields import dig, mappings_at, text_at, value_at
 from webhook.hardware.dra import device_classes, nvidia, references
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, Request, is_validated
-from webhook.hardware.dra.references import FIELD_OF, Entry, Use
+from webhook.hardware.dra.references import FIELD_OF, ContainerClaim, PodClaim
 from webhook.hardware.nvidia import gpu_pods, toleration
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
@@ -98,7 +98,7 @@ def missing(pod: Pod, context: Context) -> Iterator[Finding]:
             yield replace(finding, cause=Cause.DISAGREEMENT, missing=entry.target)
 
 
-def _missing(entry: Entry, pod: Pod, context: Context) -> Finding | None:
+def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
     kind, name, path = entry.kind, entry.target, entry.target_path
     if kind is None or ((table := context.table(kind)).watched and not table.is_listed(pod.namespace)):
         return None
@@ -125,7 +125,7 @@ def _missing(entry: Entry, pod: Pod, context: Context) -> Finding | None:
 
 
 def unused(pod: Pod, context: Context) -> Iterator[Finding]:
-    by_entry: dict[str, list[Use]] = {entry.name: [] for entry in pod.derived(references.entries)}
+    by_entry: dict[str, list[ContainerClaim]] = {entry.name: [] for entry in pod.derived(references.entries)}
     if not _is_builtin(pod) and by_entry and _has_more_containers(pod):
         return
     for use in pod.derived(references.uses):
@@ -147,7 +147,7 @@ def _has_more_containers(pod: Pod) -> bool:
     return not pod.spec.containers or any(dig(each, "resources", "claims") for each in rest)
 
 
-def _needs_container(entry: Entry, claim: Claim | None, pod: Pod, context: Context) -> bool:
+def _needs_container(entry: PodClaim, claim: Claim | None, pod: Pod, context: Context) -> bool:
     """A network driver, by contrast, acts on the whole pod."""
     if claim:
         return any(_goes_to_container(request, context) for request in claim.requests)
@@ -156,11 +156,11 @@ def _needs_container(entry: Entry, claim: Claim | None, pod: Pod, context: Conte
 
 
 def _goes_to_container(request: Request, context: Context) -> bool:
-    is_channel = all(device_classes.aim_of(each, context).driver == nvidia.DOMAIN_DRIVER for each in request.options)
+    is_channel = all(device_classes.filter_of(each, context).driver == nvidia.DOMAIN_DRIVER for each in request.options)
     return is_channel or references.is_for_gpu(request, context)
 
 
-def _requests(entry: Entry, claim: Claim, uses: list[Use], context: Context) -> Iterator[Finding]:
+def _requests(entry: PodClaim, claim: Claim, uses: list[ContainerClaim], context: Context) -> Iterator[Finding]:
     names = [request.name for request in claim.requests]
     wrong = [use for use in uses if use.request and use.request not in names and names]
     for use in wrong:
@@ -236,7 +236,7 @@ def _tolerate(mutation: Mutation) -> None:
     if claiming_nvidia_gpus(pod, context):
         toleration.only_tolerate(mutation)
     elif any(entry.kind and not claim for entry, claim in references.resolved(pod, context)):
-        mutation.is_premature = bool(context.table(DEVICE_CLASS))  # with no class, we cannot see this API
+        mutation.needs_fresher_cache = bool(context.table(DEVICE_CLASS))  # with no class, we cannot see this API
 
 
 check_missing = Check(missing, on=POD, rules=(MISSING,), when=references.WHEN)

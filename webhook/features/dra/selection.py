@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from webhook.api.findings import Cause, Finding, Help, error, error_if
-from webhook.features.dra import hopeless
+from webhook.features.dra import unsatisfiable
 from webhook.hardware.dra import nvidia
 from webhook.hardware.dra.cel import clauses, selectors, values
 from webhook.hardware.dra.cel.selectors import Refusal, Selector
-from webhook.hardware.dra.cel.values import Field
-from webhook.hardware.dra.claims import Aim, Expression
+from webhook.hardware.dra.cel.values import DeviceField
+from webhook.hardware.dra.claims import DeviceFilter, Expression
 from webhook.hardware.dra.devices import Device
-from webhook.hardware.dra.matching import Failing, Matcher, Sifting
+from webhook.hardware.dra.matching import Failing, Matcher, SelectorResult
 from webhook.text import listing, quote, suggest
 
 INVALID = error(
@@ -44,21 +44,23 @@ def refused(expressions: Iterable[Expression], matcher: Matcher) -> Iterator[Fin
             yield INVALID.at(path, message, refusal.help, error_if(is_misplaced or not refusal.new_field))
 
 
-def on_any_hardware(expressions: Iterable[Expression], aim: Aim, matcher: Matcher, cause: Cause) -> Finding | None:
+def on_any_hardware(
+    expressions: Iterable[Expression], device_filter: DeviceFilter, matcher: Matcher, cause: Cause
+) -> Finding | None:
     """`cause` is that of a finding which rests on `aim`."""
     for path, text in expressions:
         selector = matcher.compiled(text)
-        if isinstance(selector, Selector) and (reason := hopeless.reason(selector.root, aim)):
+        if isinstance(selector, Selector) and (reason := unsatisfiable.reason(selector.root, device_filter)):
             rule, verb = (FAILS, "fails, and can match no device") if reason.fails else (NO_MATCH, "is never true")
             message, severity = f"this selector {verb}: {reason.problem}", error_if(reason.is_certain)
             return rule.at(path, message, reason.help, severity, cause=Cause.OWN if reason.is_literal else cause)
     return None
 
 
-def on_known_devices(sifting: Sifting, matcher: Matcher) -> Finding | None:
-    if sifting.failing:
-        return failure(sifting.failing, matcher)
-    return _no_match(*sifting.emptied, matcher) if sifting.emptied else None
+def on_known_devices(selector_result: SelectorResult, matcher: Matcher) -> Finding | None:
+    if selector_result.failing:
+        return failure(selector_result.failing, matcher)
+    return _no_match(*selector_result.emptied, matcher) if selector_result.emptied else None
 
 
 def failure(failing: Failing, matcher: Matcher, help: Help = None) -> Finding:
@@ -94,16 +96,16 @@ def _quoted(clause: str) -> str:
     return quote(clause)
 
 
-def _fields_of(clause: str, matcher: Matcher) -> list[Field]:
+def _fields_of(clause: str, matcher: Matcher) -> list[DeviceField]:
     selector = matcher.compiled(clause)
     return list(selector.fields) if isinstance(selector, Selector) else []
 
 
-def _values(field: Field, devices: Iterable[Device]) -> set[values.Value]:
+def _values(field: DeviceField, devices: Iterable[Device]) -> set[values.Value]:
     return {value for device in devices for own, value in device.published if own == field and value is not None}
 
 
-def _having(fields: Sequence[Field], devices: Sequence[Device]) -> str | None:
+def _having(fields: Sequence[DeviceField], devices: Sequence[Device]) -> str | None:
     told = []
     for field in fields[:2]:
         if found := _values(field, devices):
@@ -113,8 +115,8 @@ def _having(fields: Sequence[Field], devices: Sequence[Device]) -> str | None:
     return f"the devices have {' and '.join(told)}" if told else None
 
 
-def _help_for_key(key: str, fields: Sequence[Field], devices: Sequence[Device]) -> Help:
+def _help_for_key(key: str, fields: Sequence[DeviceField], devices: Sequence[Device]) -> Help:
     published = sorted({field for device in devices for field, _ in device.published})
     if meant := next((each for each in published if each.name == key and each not in fields), None):
-        return f"write {quote(hopeless.spelt(meant))}"
+        return f"write {quote(unsatisfiable.spelt(meant))}"
     return suggest(key, list({each.name: None for each in published}), "they have")

@@ -11,7 +11,7 @@ _COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 _VARIABLE = re.compile(r"\$[({]?(\w+)[)}]?")
 
 
-class Option(NamedTuple):
+class CommandOption(NamedTuple):
     name: str
     number: int | None  # None if only the node knows it
     path: FieldPath  # from the container
@@ -28,7 +28,7 @@ def option_pattern(*names: str) -> re.Pattern[str]:
     return re.compile(rf"""(?<![\w-])({spellings})(?![\w-])[=\s\\"']{{0,40}}([^\s"';]*)""")
 
 
-def options(container: Container, pattern: re.Pattern[str]) -> Iterator[Option]:
+def options(container: Container, pattern: re.Pattern[str]) -> Iterator[CommandOption]:
     items = [
         ((field, index), item)
         for field, given in (("command", container.command), ("args", container.args))
@@ -37,13 +37,13 @@ def options(container: Container, pattern: re.Pattern[str]) -> Iterator[Option]:
     for position, (path, item) in enumerate(items):
         for match in pattern.finditer(_COMMENT.sub("", item)):
             value = match[2] or "".join(following for _, following in items[position + 1 : position + 2])
-            yield Option(match[1], _number(value, container), path)
+            yield CommandOption(match[1], _number(value, container), path)
 
 
-def variables(container: Container, names: tuple[str, ...]) -> Iterator[Option]:
+def variables(container: Container, names: tuple[str, ...]) -> Iterator[CommandOption]:
     for name in names:
         if found := container.variable(name):
-            yield Option(name, _number(found[1].value or "", container), ("env", found[0], "value"))
+            yield CommandOption(name, _number(found[1].value or "", container), ("env", found[0], "value"))
 
 
 def _number(text: str, container: Container) -> int | None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from webhook.api.builtin import NODE
 from webhook.api.checks import check
 from webhook.api.context import Context
+from webhook.api.cross_object import CrossObjectFinding, ObjectField
 from webhook.api.findings import warning
 from webhook.api.kinds import Kind
-from webhook.api.mistakes import Mistake, Place
 from webhook.fields import Json, dig, mapping_at
 from webhook.kube.metadata import name_of
 from webhook.text import quote
@@ -48,14 +48,16 @@ NVIDIA_DRIVER = Kind(
 
 
 @check(on=NVIDIA_DRIVER, rules=[OVERLAP])
-def check_overlap(driver: Driver, context: Context) -> Iterator[Mistake]:
+def check_overlap(driver: Driver, context: Context) -> Iterator[CrossObjectFinding]:
     has_come = False  # among files, the later of the two is told
     for other in context.table(NVIDIA_DRIVER).values():
         has_come |= other.name == driver.name
         is_told_there = has_come and not context.table(NVIDIA_DRIVER).watched
         if other.name != driver.name and not is_told_there and (message := overlap(driver, other, context)):
-            place = Place(NVIDIA_DRIVER, "", driver.name, ("spec", "default" if driver.is_default else "nodeSelector"))
-            yield Mistake(rule=OVERLAP, places=[place], message=message)
+            place = ObjectField(
+                NVIDIA_DRIVER, "", driver.name, ("spec", "default" if driver.is_default else "nodeSelector")
+            )
+            yield CrossObjectFinding(rule=OVERLAP, places=[place], message=message)
             return
 
 

@@ -8,7 +8,7 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.pitfalls import command_lines, gpu_containers
-from webhook.features.pitfalls.command_lines import Option
+from webhook.features.pitfalls.command_lines import CommandOption
 from webhook.features.pitfalls.gpu_containers import GpuContainer
 from webhook.fields import text_at
 from webhook.hardware.nvidia.gpu_pods import VISIBLE_DEVICES
@@ -56,7 +56,7 @@ def check_launches(pod: Pod, _: Context) -> Iterator[Finding]:
             yield SHARED_MEMORY.at(each.place_of(next(iter(each.gpus))), message)
 
 
-def _parallelism(asking: GpuContainer, tensor: list[Option], gpus: int) -> Iterator[Finding]:
+def _parallelism(asking: GpuContainer, tensor: list[CommandOption], gpus: int) -> Iterator[Finding]:
     """A script may choose between several commands, so the smallest counts."""
     least = min(tensor, key=lambda option: option.number or 0)
     stages = min((each.number or 1 for each in command_lines.options(asking.container, _PIPELINE)), default=1)
@@ -89,7 +89,7 @@ def _has_shared_memory(pod: Pod, container: Container) -> bool:
     )
 
 
-def _sign_of_processes(container: Container, tensor: list[Option]) -> str | None:
+def _sign_of_processes(container: Container, tensor: list[CommandOption]) -> str | None:
     counted = [*tensor, *command_lines.options(container, _PROCESSES)]
     if counted:
         return next((option.name for option in counted if option.number != 1), None)

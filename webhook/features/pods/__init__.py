@@ -2,11 +2,11 @@
 
 from webhook.api import offers, workloads
 from webhook.api.feature import Feature
-from webhook.features.pods import carriers, diagnoses, misplaced_fields, resources
+from webhook.features.pods import diagnoses, misplaced_fields, resources, workload_crds
 
 FEATURE = Feature(
     kinds=[*workloads.APPS, workloads.JOB, workloads.CRON_JOB],
-    carriers=carriers.CARRIERS,
+    workload_crds=workload_crds.WORKLOAD_CRDS,
     checks=[
         misplaced_fields.check_fields,
         misplaced_fields.check_annotations,

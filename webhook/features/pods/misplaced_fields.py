@@ -6,7 +6,7 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.api.pod_names import OWN_PREFIX, WAIVER, Families, first_word, waived
+from webhook.api.match import OWN_PREFIX, WAIVER, Families, first_word, waived
 from webhook.api.registry import Registry
 from webhook.fields import mapping_at
 from webhook.kube.pods import Pod

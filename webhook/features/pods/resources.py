@@ -7,8 +7,8 @@ from webhook.api.builtin import NODE, POD, WORKLOAD, Workload, limit_range
 from webhook.api.checks import Check, check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error
+from webhook.api.match import ResourceFamily
 from webhook.api.offers import NOT_OFFERED, most_offered, supply_of
-from webhook.api.pod_names import Resources
 from webhook.fields import FieldPath
 from webhook.kube import quantity
 from webhook.kube.metadata import is_resource_name
@@ -87,7 +87,7 @@ def _unequal(path: FieldPath, container: Container, name: str) -> Finding:
     return replace(finding, in_fragments=name in limits, other_paths=[(*path, "resources", "limits", name)])
 
 
-def _amount(path: FieldPath, container: Container, name: str, written: Quantity, family: Resources) -> Finding:
+def _amount(path: FieldPath, container: Container, name: str, written: Quantity, family: ResourceFamily) -> Finding:
     amount = quantity.parse(written)
     help = family.fraction_help(name, amount) if amount and amount > 0 else None
     message = f"container {quote(container.name)} asks for {quote(written)} of {quote(name)}, which is no whole number"

@@ -2,14 +2,14 @@
 
 from webhook.api.builtin import POD_STATUS, WORKLOAD
 from webhook.api.checks import Patcher
+from webhook.api.controllers import PodCleanup
 from webhook.api.feature import Feature
-from webhook.api.upkeep import Sweep
 from webhook.api.watches import Watch
 from webhook.api.workloads import CRON_JOB, JOB
 from webhook.features.recovery import diagnoses, jobs, marks
 from webhook.features.recovery.settings import RecoverySettings
 
-_DEAD_PODS = Sweep(
+_DEAD_PODS = PodCleanup(
     is_dead=lambda pod, context: marks.was_refused_too_early(pod, context.registry),
     grace_seconds=lambda context: RecoverySettings.of(context).recovery.grace_seconds,
     why="which the kubelet refused because its device plugin was not back yet",

@@ -1,15 +1,15 @@
 """Names the resources by which HAMi and Volcano's vGPU plugin share an NVIDIA GPU."""
 
-from webhook.api.pod_names import Resources
+from webhook.api.match import ResourceFamily
 from webhook.kube.pods import Pod
 
 MEMORY, PERCENTAGE, CORES = "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"
 CARDS, VGPU_MEMORY, VGPU_CORES = (f"volcano.sh/vgpu-{part}" for part in ("number", "memory", "cores"))
 HAMI, VOLCANO = (MEMORY, PERCENTAGE, CORES), (CARDS, VGPU_MEMORY, VGPU_CORES)
 RESOURCES = [
-    Resources(names=(*HAMI, "nvidia.com/priority"), is_on_nodes=False),
-    Resources(names=(CARDS,), signs=("volcano.sh/vgpu",)),
-    Resources(names=(VGPU_MEMORY, VGPU_CORES), signs=("volcano.sh/vgpu",), is_on_nodes=False),
+    ResourceFamily(names=(*HAMI, "nvidia.com/priority"), is_on_nodes=False),
+    ResourceFamily(names=(CARDS,), signs=("volcano.sh/vgpu",)),
+    ResourceFamily(names=(VGPU_MEMORY, VGPU_CORES), signs=("volcano.sh/vgpu",), is_on_nodes=False),
 ]
 
 

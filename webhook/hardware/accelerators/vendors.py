@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from webhook.api.pod_names import Resources
+from webhook.api.match import ResourceFamily
 
 AMD_GPU, TPU = "amd.com/gpu", "google.com/tpu"
 AMD_PARTITIONS = tuple(f"amd.com/{mode}px_nps{nodes}" for mode in "sdtqc" for nodes in (1, 2, 4, 8))
@@ -18,8 +18,8 @@ class Vendor:
     mistaken: Mapping[str, str] = field(default_factory=dict)  # names that are too far off for a spelling check
 
     @property
-    def resources(self) -> Resources:
-        return Resources(prefixes=(self.start,), signs=(self.start,), misspellings=self.wrong_starts)
+    def resources(self) -> ResourceFamily:
+        return ResourceFamily(prefixes=(self.start,), signs=(self.start,), misspellings=self.wrong_starts)
 
 
 VENDORS = (

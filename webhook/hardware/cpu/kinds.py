@@ -52,14 +52,14 @@ class KubeletConfig(NamedTuple):
         return self._replace(earlier=(*other.earlier, other.settings))
 
 
-class Profile(NamedTuple):
+class PerformanceProfile(NamedTuple):
     name: str
     spec: Json
     snippet: Json | None  # more kubelet settings; None if the annotation is no JSON object
     policy: Policy
 
     @classmethod
-    def of(cls, raw: Json) -> "Profile":
+    def of(cls, raw: Json) -> "PerformanceProfile":
         spec, annotations = mapping_at(raw, "spec"), mapping_at(raw, "metadata", "annotations")
         snippet = _json_object(text_at(annotations, SNIPPET) or "{}")
         own = {
@@ -142,7 +142,7 @@ PROFILE = Kind(
     version="v2",
     plural="performanceprofiles",
     namespaced=False,
-    view=Profile.of,
+    view=PerformanceProfile.of,
     may_be_forbidden=True,
 )
 TOPOLOGY = Kind(

@@ -102,7 +102,7 @@ def _selector(pod: Pod, context: Context) -> Json:
     return (profile.selector if profile else {}) | pod.spec.node_selector
 
 
-def profile_of_class(name: str, context: Context) -> kinds.Profile | None:
+def profile_of_class(name: str, context: Context) -> kinds.PerformanceProfile | None:
     return context.table(kinds.PROFILE).get(name.removeprefix(CLASS_PREFIX)) if name.startswith(CLASS_PREFIX) else None
 
 

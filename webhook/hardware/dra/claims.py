@@ -19,18 +19,18 @@ class Expression(NamedTuple):
     text: str
 
 
-class Aim(NamedTuple):
+class DeviceFilter(NamedTuple):
     """What selectors insist on, as far as their text tells. An empty part is open."""
 
     driver: str = ""
     type: str = ""  # the attribute of that name
 
     @classmethod
-    def of(cls, selectors: Sequence[Expression]) -> "Aim":
+    def of(cls, selectors: Sequence[Expression]) -> "DeviceFilter":
         return cls(*clauses.driver_and_type(each.text for each in selectors))
 
-    def narrowed_by(self, other: "Aim") -> "Aim":
-        return Aim(self.driver or other.driver, self.type or other.type)
+    def narrowed_by(self, other: "DeviceFilter") -> "DeviceFilter":
+        return DeviceFilter(self.driver or other.driver, self.type or other.type)
 
 
 class Option(NamedTuple):
@@ -41,7 +41,7 @@ class Option(NamedTuple):
     class_name: str
     selectors: tuple[Expression, ...]
     amount: int | None  # None: all that match
-    aim: Aim
+    device_filter: DeviceFilter
 
 
 class Request(NamedTuple):
@@ -98,14 +98,16 @@ class Claim(NamedTuple):
 class DeviceClass(NamedTuple):
     name: str
     selectors: tuple[Expression, ...]
-    aim: Aim
+    device_filter: DeviceFilter
     extended_resource: str
     raw: Json
 
     @classmethod
     def of(cls, raw: Json) -> "DeviceClass":
         selectors = _selectors(raw, ("spec",))
-        return cls(name_of(raw), selectors, Aim.of(selectors), text_at(raw, "spec", "extendedResourceName"), raw)
+        return cls(
+            name_of(raw), selectors, DeviceFilter.of(selectors), text_at(raw, "spec", "extendedResourceName"), raw
+        )
 
     def outline(self) -> "DeviceClass":
         """All that claims are judged by."""
@@ -160,4 +162,4 @@ def _request(path: FieldPath, raw: Json) -> Request:
 def _option(path: FieldPath, raw: Json, name: str) -> Option:
     selectors, written = _selectors(raw, (), path), raw.get("count")
     count = None if raw.get("allocationMode") == "All" else written if type(written) is int and written > 0 else 1
-    return Option(path, name, text_at(raw, "deviceClassName"), selectors, count, Aim.of(selectors))
+    return Option(path, name, text_at(raw, "deviceClassName"), selectors, count, DeviceFilter.of(selectors))

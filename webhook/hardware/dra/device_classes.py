@@ -2,16 +2,16 @@
 
 from webhook.api.context import Context
 from webhook.hardware.dra import nvidia
-from webhook.hardware.dra.claims import DEVICE_CLASS, Aim, DeviceClass, Option
+from webhook.hardware.dra.claims import DEVICE_CLASS, DeviceClass, DeviceFilter, Option
 
 
 def find(name: str, context: Context) -> DeviceClass | None:
     return context.table(DEVICE_CLASS).get(name) or nvidia.CLASSES.get(name)
 
 
-def aim_of(option: Option, context: Context) -> Aim:
+def filter_of(option: Option, context: Context) -> DeviceFilter:
     found = find(option.class_name, context)
-    return found.aim.narrowed_by(option.aim) if found else option.aim
+    return found.device_filter.narrowed_by(option.device_filter) if found else option.device_filter
 
 
 def extended_resources(context: Context) -> set[str]:

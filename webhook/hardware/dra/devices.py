@@ -11,7 +11,7 @@ from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.dra.cel import values
-from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, Field, Value
+from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, DeviceField, Value
 
 GROUP = "resource.k8s.io"
 Shared = TypeVar("Shared")
@@ -22,7 +22,7 @@ _IDENTITY = re.compile(r"(?i)uu?id|guid|serial|bus_?id|pci_?addr|mac(?:_?addr(?:
 
 class Device(NamedTuple):
     driver: str
-    published: frozenset[tuple[Field, Value]]
+    published: frozenset[tuple[DeviceField, Value]]
     is_shareable: bool  # it can be allocated to several requests
 
 
@@ -62,9 +62,9 @@ def _shared(value: Shared) -> Shared:
     return _first_of(value)  # type: ignore[return-value]
 
 
-def field_of(section: str, name: str, driver: str) -> Field:
+def field_of(section: str, name: str, driver: str) -> DeviceField:
     domain, _, own = name.rpartition("/")
-    return Field(section, domain or driver, own)
+    return DeviceField(section, domain or driver, own)
 
 
 def _device(driver: str, raw: Json) -> Device:
@@ -72,7 +72,7 @@ def _device(driver: str, raw: Json) -> Device:
     return _shared(Device(driver, published, raw.get("allowMultipleAllocations") is True))
 
 
-def _published(driver: str, raw: Json) -> Iterator[tuple[Field, Value]]:
+def _published(driver: str, raw: Json) -> Iterator[tuple[DeviceField, Value]]:
     for name, attribute in mapping_at(raw, ATTRIBUTES).items():
         field = field_of(ATTRIBUTES, name, driver)
         yield field, None if _IDENTITY.search(field.name) else _attribute(attribute)

@@ -19,7 +19,7 @@ class Failing(NamedTuple):
     devices: list[Device]
 
 
-class Sifting(NamedTuple):
+class SelectorResult(NamedTuple):
     """What a list of selectors makes of some devices."""
 
     passed: list[Device]  # surely
@@ -66,9 +66,11 @@ class Matcher:
             self._outcomes[key] = selector.outcome(device.driver, read) if is_affordable else None
         return self._outcomes[key]
 
-    def sift(self, expressions: Iterable[Expression], devices: Sequence[Device], doubtful: Sequence[Device]) -> Sifting:
+    def sift(
+        self, expressions: Iterable[Expression], devices: Sequence[Device], doubtful: Sequence[Device]
+    ) -> SelectorResult:
         """Each selector sees only what those before it let through."""
-        result = Sifting(list(devices), list(doubtful))
+        result = SelectorResult(list(devices), list(doubtful))
         for expression in expressions:
             if self._left < 0:
                 return result._replace(passed=[], doubtful=result.possible)
@@ -76,7 +78,9 @@ class Matcher:
             unsure = [each for each in result.doubtful if self.outcome(expression.text, each) is not False]
             seen, failing = result.possible, result.failing or _failing(expression, sure)
             passed = _with(sure, lambda outcome: outcome is True)
-            result = Sifting(passed, unsure + _with(sure, lambda outcome: outcome is None), failing, result.emptied)
+            result = SelectorResult(
+                passed, unsure + _with(sure, lambda outcome: outcome is None), failing, result.emptied
+            )
             if seen and not result.possible:
                 return result._replace(emptied=(expression, seen))
         return result

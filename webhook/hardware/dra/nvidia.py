@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from webhook.api.kinds import Kind
 from webhook.fields import Json, text_at
-from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, Field
-from webhook.hardware.dra.claims import Aim, DeviceClass, Expression
+from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, DeviceField
+from webhook.hardware.dra.claims import DeviceClass, DeviceFilter, Expression
 
 DRIVER, DOMAIN_DRIVER = "gpu.nvidia.com", "compute-domain.nvidia.com"
 CLASS_OF_TYPE = {"gpu": "gpu.nvidia.com", "mig": "mig.nvidia.com", "vfio": "vfio.gpu.nvidia.com"}
@@ -16,7 +16,7 @@ STANDARD_DOMAIN = "resource.kubernetes.io"
 
 def _class(name: str, driver: str, type: str) -> tuple[str, DeviceClass]:
     selector = Expression((), f"device.driver == '{driver}' && device.attributes['{driver}'].type == '{type}'")
-    return name, DeviceClass(name, (selector,), Aim(driver, type), "", {})
+    return name, DeviceClass(name, (selector,), DeviceFilter(driver, type), "", {})
 
 
 # They come with the driver's chart, so users' files lack them.
@@ -29,13 +29,15 @@ CLASSES = dict(
 )
 
 
-class Published(NamedTuple):
+class PublishedFields(NamedTuple):
     sort: str  # as `values.sort_of` names it; empty if we are not sure
     types: tuple[str, ...]  # of the devices that may have it
 
 
-def _fields(section: str, sort: str, types: str, names: str, domain: str = DRIVER) -> dict[Field, Published]:
-    return {Field(section, domain, name): Published(sort, tuple(types.split())) for name in names.split()}
+def _fields(
+    section: str, sort: str, types: str, names: str, domain: str = DRIVER
+) -> dict[DeviceField, PublishedFields]:
+    return {DeviceField(section, domain, name): PublishedFields(sort, tuple(types.split())) for name in names.split()}
 
 
 FIELDS = {
@@ -57,9 +59,9 @@ _NUMBERED = {ATTRIBUTES: "partition[0-9]+", CAPACITY: "memorySlice[0-9]+"}
 SPELLINGS = {"architecture": ("Ampere", "Ada Lovelace", "Hopper", "Blackwell", "Turing", "Volta"), "brand": ("Nvidia",)}
 
 
-def published(field: Field) -> Published | None:
+def published(field: DeviceField) -> PublishedFields | None:
     if field.domain == DRIVER and re.fullmatch(_NUMBERED[field.section], field.name):
-        return Published("", tuple(CLASS_OF_TYPE))
+        return PublishedFields("", tuple(CLASS_OF_TYPE))
     return FIELDS.get(field)
 
 

@@ -16,7 +16,7 @@ WHEN = "has(pod.spec.resourceClaims)"
 _MOST_ENTRIES = 1000
 
 
-class Use(NamedTuple):
+class ContainerClaim(NamedTuple):
     """An item of a container's `resources.claims`."""
 
     path: FieldPath
@@ -29,7 +29,7 @@ class Use(NamedTuple):
         return self.path[:3]
 
 
-class Entry(NamedTuple):
+class PodClaim(NamedTuple):
     path: FieldPath
     name: str
     kind: Kind[Claim] | None  # None unless it names exactly one object
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
         return (*self.path, FIELD_OF[self.kind]) if self.kind else self.path
 
 
-def entries(pod: Pod) -> list[Entry]:
+def entries(pod: Pod) -> list[PodClaim]:
     if "resourceClaims" not in pod.raw["spec"]:  # as with most pods
         return []
     made = {text_at(each, "name") for each in mappings_at(pod.raw, "status", "resourceClaimStatuses")}
@@ -49,13 +49,13 @@ def entries(pod: Pod) -> list[Entry]:
     for path, raw in items_at(pod.raw, ("spec", "resourceClaims"), _MOST_ENTRIES):
         named = [(kind, text_at(raw, field)) for kind, field in FIELD_OF.items() if text_at(raw, field)]
         kind, target = named[0] if len(named) == 1 else (None, "")
-        found.append(Entry(path, text_at(raw, "name"), kind, target, text_at(raw, "name") in made))
+        found.append(PodClaim(path, text_at(raw, "name"), kind, target, text_at(raw, "name") in made))
     return found
 
 
-def uses(pod: Pod) -> list[Use]:
+def uses(pod: Pod) -> list[ContainerClaim]:
     return [
-        Use(own, container.name, text_at(raw, "name"), text_at(raw, "request"))
+        ContainerClaim(own, container.name, text_at(raw, "name"), text_at(raw, "request"))
         for path, container in pod.all_containers()
         for own, raw in items_at(pod.raw, (*path, "resources", "claims"), _MOST_ENTRIES)
     ]
@@ -74,7 +74,7 @@ def find(kind: Kind[Claim], name: str, pod: Pod, context: Context) -> Claim | No
     return next(filter(None, (table.get(name, each) for each in namespaces_for(pod, kind, context))), None)
 
 
-def resolved(pod: Pod, context: Context) -> Iterator[tuple[Entry, Claim | None]]:
+def resolved(pod: Pod, context: Context) -> Iterator[tuple[PodClaim, Claim | None]]:
     for entry in pod.derived(entries):
         yield entry, find(entry.kind, entry.target, pod, context) if entry.kind else None
 
@@ -85,17 +85,18 @@ def made_by_compute_domains(pod: Pod, context: Context) -> list[str]:
 
 
 def is_for_nvidia_gpu(request: Request, context: Context) -> bool:
-    return any(device_classes.aim_of(each, context).driver == nvidia.DRIVER for each in request.options)
+    return any(device_classes.filter_of(each, context).driver == nvidia.DRIVER for each in request.options)
 
 
 def is_for_gpu(request: Request, context: Context) -> bool:
     """Of any vendor. Their drivers are named like `gpu.amd.com`, and so are their classes."""
     return all(
-        (device_classes.aim_of(each, context).driver or each.class_name).startswith("gpu.") for each in request.options
+        (device_classes.filter_of(each, context).driver or each.class_name).startswith("gpu.")
+        for each in request.options
     )
 
 
-def is_named_as_gpu(entry: Entry) -> bool:
+def is_named_as_gpu(entry: PodClaim) -> bool:
     """All that there is to go by when its claim is not known."""
     words = set(re.split("[-.]", f"{entry.name}-{entry.target}"))
     return bool(words & {"gpu", "gpus"}) and not words & {

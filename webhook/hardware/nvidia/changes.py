@@ -9,11 +9,11 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.findings import warning
 from webhook.hardware.nvidia import node_states
-from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.names import is_gpu
 from webhook.hardware.nvidia.node_states import NodeState
 from webhook.hardware.nvidia.policy import policy_of
-from webhook.kube.scheduling import Holder
+from webhook.kube.scheduling import DevicePod
 
 Offers = tuple[tuple[str, int], ...]
 
@@ -48,7 +48,7 @@ class Change:
     risks: Mapping[str, Risk | None]  # by resource
     other_risk: Risk | None
 
-    def risk_to(self, holder: Holder) -> Risk | None:
+    def risk_to(self, holder: DevicePod) -> Risk | None:
         found = {self.risks.get(each, self.other_risk) for each in holder.resources if is_gpu(each)}
         return next((each for each in Risk if each in found), None)
 
@@ -75,7 +75,7 @@ def between(before: Context, after: Context, names: Iterable[str] | None = None)
     starts, rolls = (_differ(before, after, fields) for fields in (_STARTS_MANAGER, _ROLLS_PLUGIN))
 
     @cache
-    def change(old: Hardware, new: Hardware, offers: Offers | None) -> Change | None:
+    def change(old: GpuLabels, new: GpuLabels, offers: Offers | None) -> Change | None:
         manager_acts = starts or new.mig_config not in ("", old.mig_config)
         reloads = rolls or new.sharing_config != old.sharing_config
         return _change((old, before), (new, after), gpu_offers(offers), manager_acts, reloads)
@@ -84,7 +84,7 @@ def between(before: Context, after: Context, names: Iterable[str] | None = None)
     found = {}
     for name in sorted(name for _, name in earlier.names()) if names is None else names:
         old, new = earlier.get(name), later.get(name)
-        if old and new and (each := change(hardware_of(old), hardware_of(new), old.offers)):
+        if old and new and (each := change(gpu_labels_of(old), gpu_labels_of(new), old.offers)):
             found[name] = each
     return found
 
@@ -104,8 +104,8 @@ def rolls_operands(before: Context, after: Context) -> bool:
 
 
 def _change(
-    old: tuple[Hardware, Context],
-    new: tuple[Hardware, Context],
+    old: tuple[GpuLabels, Context],
+    new: tuple[GpuLabels, Context],
     offered: dict[str, int] | None,
     manager_acts: bool,
     reloads: bool,
@@ -140,7 +140,7 @@ def _change(
     return Change(None, later, offered, when, repartitions, manager_acts, reloads, {}, Risk.UNKNOWN)
 
 
-def _meaning(hardware: Hardware, context: Context) -> list[object] | None:
+def _meaning(hardware: GpuLabels, context: Context) -> list[object] | None:
     """Of a config that we do not have, only where it is."""
     if node_states.touches_nothing(hardware, context):
         return None
@@ -168,7 +168,7 @@ def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
     return {name: next((each for each in Risk if each in risks), None) for name, risks in found.items()}
 
 
-def at_risk(changes: Mapping[str, Change], holders: Iterable[Holder]) -> dict[str, dict[str, Risk]]:
+def at_risk(changes: Mapping[str, Change], holders: Iterable[DevicePod]) -> dict[str, dict[str, Risk]]:
     """By node, then pod."""
     found: dict[str, dict[str, Risk]] = {}
     for holder in sorted(holders):

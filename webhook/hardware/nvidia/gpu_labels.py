@@ -15,7 +15,7 @@ MIG_LABEL = f"{DOMAIN}mig.config"
 SHARING_LABEL = f"{DOMAIN}device-plugin.config"
 
 
-class Hardware(NamedTuple):
+class GpuLabels(NamedTuple):
     """What a node's labels say of its GPUs. Alike nodes share one, and are judged once."""
 
     mig_config: str
@@ -30,7 +30,7 @@ class Hardware(NamedTuple):
     workload: str  # containers, or a sort of virtual machine
 
     @classmethod
-    def of(cls, node: Node) -> "Hardware":
+    def of(cls, node: Node) -> "GpuLabels":
         labels = node.labels_under(DOMAIN)
 
         def label(name: str) -> str:
@@ -53,7 +53,7 @@ class Hardware(NamedTuple):
         return shared(hardware)
 
 
-UNLABELLED = Hardware.of(Node.of({}))
+UNLABELLED = GpuLabels.of(Node.of({}))
 
 
 def label_changes(label: str) -> str:
@@ -62,19 +62,19 @@ def label_changes(label: str) -> str:
     return f"object.{value} !=\n(oldObject == null ? '' : oldObject.{value})"
 
 
-def hardware_of(node: Node) -> Hardware:
-    return node.derived(Hardware.of)
+def gpu_labels_of(node: Node) -> GpuLabels:
+    return node.derived(GpuLabels.of)
 
 
-def fleet(context: Context) -> dict[Hardware, list[str]]:
+def fleet(context: Context) -> dict[GpuLabels, list[str]]:
     """The names of the nodes of each kind."""
     return context.derived(_fleet)
 
 
-def _fleet(context: Context) -> dict[Hardware, list[str]]:
+def _fleet(context: Context) -> dict[GpuLabels, list[str]]:
     groups = defaultdict(list)
     for node in context.table(NODE).values():
-        groups[hardware_of(node)].append(node.name)
+        groups[gpu_labels_of(node)].append(node.name)
     return dict(groups)
 
 
@@ -86,4 +86,4 @@ def gpu_runtimes(context: Context) -> set[str]:
 
 def _has_gpu(node: Node) -> bool:
     offered = any(name.startswith(DOMAIN) for name, _ in node.offers or ())
-    return offered or bool(hardware_of(node).product) or f"{DOMAIN}gpu.present=true" in node.labels
+    return offered or bool(gpu_labels_of(node).product) or f"{DOMAIN}gpu.present=true" in node.labels

@@ -1,11 +1,11 @@
 """The resources that NVIDIA's device plugin advertises."""
 
-from webhook.api.pod_names import Resources
+from webhook.api.match import ResourceFamily
 
 DOMAIN = "nvidia.com/"
 GPU = f"{DOMAIN}gpu"
 MIG_PREFIX = f"{DOMAIN}mig-"
-GPUS = Resources(names=(GPU,), prefixes=(f"{GPU}.", MIG_PREFIX), misspellings=("nvid", "nivid", "nvdia"))
+GPUS = ResourceFamily(names=(GPU,), prefixes=(f"{GPU}.", MIG_PREFIX), misspellings=("nvid", "nivid", "nvdia"))
 
 
 def is_gpu(resource: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from webhook.api.context import Context
-from webhook.hardware.nvidia.gpu_labels import Hardware
+from webhook.hardware.nvidia.gpu_labels import GpuLabels
 from webhook.hardware.nvidia.mig import geometry, gpus, selected, stock
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.geometry import Layout
@@ -84,13 +84,13 @@ class NodeState:
         return Offer(resource + ".shared" * self.plugin.renames, devices, replicas, self.plugin.method)
 
 
-def state_of(hardware: Hardware, context: Context, earlier: NodeState | None = None) -> NodeState | None:
+def state_of(hardware: GpuLabels, context: Context, earlier: NodeState | None = None) -> NodeState | None:
     """None if labels and configs do not tell. What a config leaves alone stays as it was `earlier`."""
     cards, plugin = cards_of(hardware, context, earlier.cards if earlier else None), plugin_of(hardware, context)
     return NodeState(cards, plugin) if cards and plugin else None
 
 
-def cards_of(hardware: Hardware, context: Context, earlier: tuple[Card, ...] | None = None) -> tuple[Card, ...] | None:
+def cards_of(hardware: GpuLabels, context: Context, earlier: tuple[Card, ...] | None = None) -> tuple[Card, ...] | None:
     models = gpus.catalog(context).of_product(hardware.product)
     count = len(earlier) if earlier else _count(hardware, context)
     if not count or count > _MOST_GPUS:
@@ -111,7 +111,7 @@ def cards_of(hardware: Hardware, context: Context, earlier: tuple[Card, ...] | N
     return tuple(_card(entries, index, models) or (earlier[index] if earlier else Card()) for index in range(count))
 
 
-def touches_nothing(hardware: Hardware, context: Context) -> bool:
+def touches_nothing(hardware: GpuLabels, context: Context) -> bool:
     """Whether mig-manager is sure to stop before the cards: it has no config to apply, or cannot read it."""
     policy = policy_of(context)
     if not hardware.mig_config or hardware.mig_capable is False or (policy and not policy.mig_manager):
@@ -124,7 +124,7 @@ def touches_nothing(hardware: Hardware, context: Context) -> bool:
     return stock.entries(hardware.mig_config, models) is None or (bool(models) and not entries_of(hardware, context))
 
 
-def entries_of(hardware: Hardware, context: Context) -> list[Entry] | None:
+def entries_of(hardware: GpuLabels, context: Context) -> list[Entry] | None:
     """The config that mig-manager would apply. None if it would touch nothing, or we do not have the config."""
     policy, name = policy_of(context), hardware.mig_config
     if not name or (policy and not policy.mig_manager):
@@ -159,7 +159,7 @@ def _card(entries: list[Entry], index: int, models: list[Gpu]) -> Card | None:
     return None
 
 
-def _count(hardware: Hardware, context: Context) -> int | None:
+def _count(hardware: GpuLabels, context: Context) -> int | None:
     """Under `single` with MIG on, the label counts MIG devices."""
     _, is_split, profile = hardware.product.removesuffix("-SHARED").partition("-MIG-")
     if not is_split or not hardware.gpu_count:
@@ -175,7 +175,7 @@ def _count(hardware: Hardware, context: Context) -> int | None:
     return None
 
 
-def plugin_of(hardware: Hardware, context: Context) -> Plugin | None:
+def plugin_of(hardware: GpuLabels, context: Context) -> Plugin | None:
     """None if another program offers the GPUs, or labels and configs do not tell."""
     policy = policy_of(context)
     running = strategy.of(hardware, policy, context)

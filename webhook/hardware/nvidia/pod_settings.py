@@ -29,7 +29,7 @@ class Readiness(Section):
     )
 
 
-class Gpu(Section):
+class GpuSection(Section):
     mutate: bool = Field(True, description="Mutate GPU pods. If this is false, they are only checked.")
     runtime_class: bool = Field(True, description="Add the runtime class.")
     runtime_class_name: str | None = Field(
@@ -53,4 +53,4 @@ class Gpu(Section):
 
 
 class GpuSettings(FeatureSettings):
-    gpu: Gpu = Gpu.model_construct()
+    gpu: GpuSection = GpuSection.model_construct()

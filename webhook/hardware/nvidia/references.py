@@ -8,10 +8,10 @@ from typing import NamedTuple
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
+from webhook.api.cross_object import AlikeObjectsField, CrossObjectFinding, ObjectField
 from webhook.api.findings import Cause, Finding, Help, Rule, error
 from webhook.api.formats import ConfigFormat
 from webhook.api.kinds import ObjectId
-from webhook.api.mistakes import Group, Mistake, Place
 from webhook.fields import FieldPath
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, home_of
 from webhook.text import listing, quote, suggest
@@ -37,12 +37,14 @@ class Problem(NamedTuple):
     repeats: Sequence[ObjectId] = ()
     hidden: Sequence["Problem"] = ()
 
-    def as_mistake(self, selected: str, places: Callable[["Problem"], Sequence[Place | Group]]) -> Mistake:
+    def as_mistake(
+        self, selected: str, places: Callable[["Problem"], Sequence[ObjectField | AlikeObjectsField]]
+    ) -> CrossObjectFinding:
         def message(nodes: Sequence[str]) -> str:
             who = f"node {quote(nodes[0])} selects" if len(nodes) == 1 else f"nodes {listing(sorted(nodes), 3)} select"
             return f"{who} {selected}, {self.text}"
 
-        return Mistake(
+        return CrossObjectFinding(
             rule=self.rule,
             places=places(self),
             message=message,
@@ -58,12 +60,12 @@ def identity(config_map: ConfigMap) -> ObjectId:
     return CONFIG_MAP.identify(config_map.name, config_map.namespace)
 
 
-def in_config_map(config_map: ConfigMap, path: FieldPath) -> Place:
-    return Place(CONFIG_MAP, config_map.namespace, config_map.name, path)
+def in_config_map(config_map: ConfigMap, path: FieldPath) -> ObjectField:
+    return ObjectField(CONFIG_MAP, config_map.namespace, config_map.name, path)
 
 
-def in_policy(policy: ClusterPolicy, path: FieldPath) -> Place:
-    return Place(CLUSTER_POLICY, "", policy.name, path)
+def in_policy(policy: ClusterPolicy, path: FieldPath) -> ObjectField:
+    return ObjectField(CLUSTER_POLICY, "", policy.name, path)
 
 
 def named_config_map(policy: ClusterPolicy, name: str, format: ConfigFormat, context: Context) -> ConfigMap | None:

@@ -4,14 +4,14 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.offers import most_offered
 from webhook.hardware.nvidia.changes import Offers, gpu_offers
-from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.node_states import state_of
 from webhook.hardware.nvidia.policy import policy_of
 
 
-def by_sort(context: Context) -> dict[tuple[Hardware, Offers | None], dict[str, int] | None]:
+def by_sort(context: Context) -> dict[tuple[GpuLabels, Offers | None], dict[str, int] | None]:
     """What each sort of node, told by its labels and its present offers, will offer."""
-    sorts = {(hardware_of(node), node.offers) for node in context.table(NODE).values()}
+    sorts = {(gpu_labels_of(node), node.offers) for node in context.table(NODE).values()}
     return {sort: _coming(*sort, context) for sort in sorts if sort[1] is not None or sort[0].product}
 
 
@@ -22,7 +22,7 @@ def most(context: Context) -> dict[str, int] | None:
     return dict(sorted(offer for offers in found for offer in (offers or {}).items()))  # the largest comes last
 
 
-def _coming(hardware: Hardware, offers: Offers | None, context: Context) -> dict[str, int] | None:
+def _coming(hardware: GpuLabels, offers: Offers | None, context: Context) -> dict[str, int] | None:
     """Where another program may be at work, what the node offers now still counts."""
     now, state = gpu_offers(offers), state_of(hardware, context)
     is_left_to_another = state is not None and any(card.mig and not card.layout for card in state.cards)

@@ -10,10 +10,10 @@ from webhook.fields import mapping_at, mappings_at, text_at
 from webhook.sets import items
 from webhook.sets.helm import origins
 from webhook.sets.items import Item, ObjectSet
-from webhook.sets.rendering import OFF, Job, NotRendered, Plan
+from webhook.sets.rendering import OFF, Job, NotRendered, RenderJob
 from webhook.sources import documents, relevance
 from webhook.sources.documents import Source
-from webhook.sources.reading import Reader, decoded
+from webhook.sources.reading import FileReader, decoded
 from webhook.sources.tree import is_under
 from webhook.text import listing
 from webhook.yamlkit import writing
@@ -22,7 +22,7 @@ CHART = "Chart.yaml"
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 
-def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], set[str]]:
+def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
     """The plans for those that mention hardware, and the given files that are any chart's templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
@@ -53,7 +53,7 @@ def is_template(path: str, charts: set[str]) -> bool:
     return any(part == "templates" and os.sep.join(parts[:index]) in charts for index, part in enumerate(parts))
 
 
-def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: Reader, render: bool) -> Plan:
+def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: FileReader, render: bool) -> RenderJob:
     def fragments() -> list[Item]:
         """Also of a chart that renders, since its default values often leave the GPUs off."""
         read = filter(None, map(reader.template, templates))
@@ -72,7 +72,9 @@ def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: R
     elif program := shutil.which("helm"):
         job = Job([program, "template", "release", "./chart", "--namespace", "release"], copied)
     note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
-    return Plan("chart", os.path.join(folder, CHART), set(files), job, rendered, lambda _: ObjectSet(fragments()), note)
+    return RenderJob(
+        "chart", os.path.join(folder, CHART), set(files), job, rendered, lambda _: ObjectSet(fragments()), note
+    )
 
 
 def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
@@ -102,7 +104,7 @@ def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list
     return copied, missing
 
 
-def _objects(output: str, folder: str, reader: Reader, plain_pods: bool) -> Iterator[Item]:
+def _objects(output: str, folder: str, reader: FileReader, plain_pods: bool) -> Iterator[Item]:
     name = CHART
     for document in documents.of_text(output, concerns_us=relevance.sieve(plain_pods)):
         name = (origins.source_of(document.text) or f"/{name}").partition("/")[2]

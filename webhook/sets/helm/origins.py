@@ -11,8 +11,8 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import FieldPath, value_at
 from webhook.sets import items
 from webhook.sources.documents import Document, Origin
-from webhook.sources.reading import Reader
-from webhook.yamlkit.faults import Spot
+from webhook.sources.reading import FileReader
+from webhook.yamlkit.faults import Position
 
 _SOURCE = re.compile(r"(?:---\s*\n)?# Source: (\S.*)")
 _VALUE = re.compile(r"\.Values((?:\.\w+)+)")
@@ -27,15 +27,15 @@ def source_of(text: str) -> str | None:
     return match[1].strip() if match else None
 
 
-def in_chart(in_output: Origin, template_path: str, chart: str, reader: Reader, finding: Finding) -> Placed | None:
+def in_chart(in_output: Origin, template_path: str, chart: str, reader: FileReader, finding: Finding) -> Placed | None:
     placed, template = in_output(finding), reader.text(template_path)
     if placed is None or template is None:
         return None
     output, finding = placed
     value = value_at(output.value, finding.path)
-    if value == "" and finding.spot is None:  # a default that is there to be set
+    if value == "" and finding.position is None:  # a default that is there to be set
         return None
-    line, column = output.position(finding.path, finding.spot)
+    line, column = output.position(finding.path, finding.position)
     rendered, written = output.lines_as_written, template.lines_as_written
     literal = _best(
         line, rendered, written, [n for n, text in enumerate(written) if text.strip() == rendered[line].strip()]
@@ -47,7 +47,7 @@ def in_chart(in_output: Origin, template_path: str, chart: str, reader: Reader, 
     keyed = _best(line, rendered, written, [n for n, text in enumerate(written) if key and _key(text) == key])
     values = _values_of(chart, reader)
     # A value that is wrong in itself is mended where it is set. One that is only misused is mended in the template.
-    if values and (finding.spot or finding.in_fragments or keyed is None):
+    if values and (finding.position or finding.in_fragments or keyed is None):
         named = (
             [tuple(match[1].split(".")[1:]) for match in _VALUE.finditer(written[keyed])] if keyed is not None else []
         )
@@ -65,7 +65,7 @@ def in_chart(in_output: Origin, template_path: str, chart: str, reader: Reader, 
     return _at_line(template, keyed, 0, finding)
 
 
-def _values_of(chart: str, reader: Reader) -> Document | None:
+def _values_of(chart: str, reader: FileReader) -> Document | None:
     file = reader.file(os.path.join(chart, "values.yaml"), whole=True)
     return next((each for each in file.documents if isinstance(each.value, dict)), None) if file else None
 
@@ -105,7 +105,9 @@ def _best(line: int, rendered: list[str], written: list[str], candidates: list[i
 
 def _at_line(template: Document, line: int, offset: int, finding: Finding) -> Placed:
     source = template.lines_as_written[line]
-    return template, replace(items.without_text(finding, ()), spot=Spot(line, _indent(source) + max(0, offset), source))
+    return template, replace(
+        items.without_text(finding, ()), position=Position(line, _indent(source) + max(0, offset), source)
+    )
 
 
 def _indent(line: str) -> int:

@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 
 from webhook.sources.documents import Source
-from webhook.sources.tree import STDIN, Tree
+from webhook.sources.tree import STDIN, FileTree
 
 _DOCUMENT = re.compile(rb"(?ms)^---\r?\n# Source: (\S[^\r\n]*)\r?\n(.*?)(?=^---\s|\Z)")
 
 
-def split(tree: Tree) -> dict[str, tuple[str, str]]:
+def split(tree: FileTree) -> dict[str, tuple[str, str]]:
     """Gives each template's output a file of its own in the tree. Returns, by that file, the template and its chart."""
     path = next((path for path in tree.piped if tree.given[path].name == STDIN), None)
     if path is None:

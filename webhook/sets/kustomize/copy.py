@@ -14,7 +14,7 @@ from webhook.fields import FieldPath, Json, path_text, text_at, value_at
 from webhook.sets.kustomize import graph
 from webhook.sets.kustomize.graph import INCLUDES, PATCHES, PLUGINS, Kustomization, Reference, is_kustomization
 from webhook.sets.rendering import Job, NotRendered
-from webhook.sources.reading import Reader
+from webhook.sources.reading import FileReader
 from webhook.yamlkit import writing
 
 _OUR_NAME = re.compile(r"(?:\.\./)?(hwadmit-\d+)(?:/kustomization\.yaml)?")
@@ -58,7 +58,7 @@ def _can_do_without(each: Kustomization, reference: Reference) -> bool:
 class Copy:
     """Holds the files side by side, as `hwadmit-0`, `hwadmit-1` and so on. A kustomization is a folder of that name."""
 
-    def __init__(self, root: Kustomization, reader: Reader) -> None:
+    def __init__(self, root: Kustomization, reader: FileReader) -> None:
         self._root, self._reader = root, reader
         self._files: dict[str, bytes] = {}
         self._originals: dict[str, str] = {}  # by our name
@@ -142,7 +142,7 @@ def _known_part(name: str, value: Any) -> Any:
     return value
 
 
-def _built_in_transformers(name: str, path: str, reader: Reader) -> bytes:
+def _built_in_transformers(name: str, path: str, reader: FileReader) -> bytes:
     """Writes anew those of kustomize's own transformers that take no file, so that it sees only what we saw."""
     file = None if is_kustomization(path) else reader.file(path, whole=True)
     objects = [subject for document in file.documents for _, subject in document.objects] if file else []

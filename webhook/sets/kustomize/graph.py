@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from webhook.fields import FieldPath, Json, mapping_at, value_at
 from webhook.sources.documents import Document
-from webhook.sources.reading import Reader
+from webhook.sources.reading import FileReader
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 INCLUDES = ("resources", "bases", "components")
@@ -63,7 +63,7 @@ class Kustomization:
         return list(walk(self))
 
 
-def read_all(paths: list[str], reader: Reader) -> list[Kustomization]:
+def read_all(paths: list[str], reader: FileReader) -> list[Kustomization]:
     """These, and all that they include."""
     found: dict[str, Kustomization] = {}
     pending = list(paths)
@@ -113,7 +113,7 @@ def _is_name(each: Kustomization, where: FieldPath) -> bool:
     return isinstance(text, str) and not is_inline_patch(each.raw, where) and not (where[0] in PLUGINS and "\n" in text)
 
 
-def _resolved(each: Kustomization, where: FieldPath, reader: Reader) -> Reference:
+def _resolved(each: Kustomization, where: FieldPath, reader: FileReader) -> Reference:
     name, key = value_at(each.raw, where), ""
     if "files" in where:
         key, _, name = name.partition("=") if "=" in name else (os.path.basename(name), "", name)

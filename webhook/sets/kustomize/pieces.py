@@ -14,7 +14,7 @@ from webhook.sets import embedded, items
 from webhook.sets.items import Item
 from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization, is_kustomization
 from webhook.sources.documents import Document, Origin
-from webhook.sources.reading import Reader
+from webhook.sources.reading import FileReader
 
 _GROUPS = {name: group for group, name in REGISTRY.kinds}
 
@@ -37,7 +37,7 @@ class Piece:
         return is_pattern or (kind in ("", subject.written_kind) and name in subject.name)
 
 
-def of(root: Kustomization, reader: Reader, whole: bool = False) -> list[Piece]:
+def of(root: Kustomization, reader: FileReader, whole: bool = False) -> list[Piece]:
     """In the order that they take effect. `whole` has the resources that do not seem to concern us too."""
     namespaces = _namespaces(root)
     found: list[Piece] = []
@@ -61,7 +61,7 @@ def _namespaces(root: Kustomization) -> dict[Kustomization, str]:
     return found
 
 
-def _generated(each: Kustomization, namespace: str, reader: Reader) -> Iterator[Piece]:
+def _generated(each: Kustomization, namespace: str, reader: FileReader) -> Iterator[Piece]:
     for index, entry in enumerate(each.entries("configMapGenerator")):
         where: FieldPath = ("configMapGenerator", index)
         own = items.in_document(each.document)
@@ -90,13 +90,15 @@ def _in_generator(own: Origin, where: FieldPath, origins: dict[str, tuple[FieldP
     def origin(finding: Finding) -> tuple[Document, Finding] | None:
         entry, of_text = origins.get(str(finding.path[1]), (where, None)) if len(finding.path) > 1 else (where, None)
         return (
-            of_text(replace(finding, path=())) if of_text and finding.spot else own(items.without_text(finding, entry))
+            of_text(replace(finding, path=()))
+            if of_text and finding.position
+            else own(items.without_text(finding, entry))
         )
 
     return origin
 
 
-def _patches(each: Kustomization, name: str, namespace: str, reader: Reader) -> Iterator[Piece]:
+def _patches(each: Kustomization, name: str, namespace: str, reader: FileReader) -> Iterator[Piece]:
     holder = Item(KubeObject(each.raw), items.in_document(each.document), each.path)
     for index, entry in enumerate(each.entries(name)):
         path = next((ref.path for ref in each.references if ref.where[:2] == (name, index)), None)

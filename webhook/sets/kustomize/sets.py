@@ -12,16 +12,16 @@ from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import graph, pieces
 from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization
 from webhook.sets.kustomize.pieces import Piece
-from webhook.sets.rendering import OFF, Job, NotRendered, Plan
+from webhook.sets.rendering import OFF, Job, NotRendered, RenderJob
 from webhook.sources import documents, relevance
 from webhook.sources.documents import Document, Origin
-from webhook.sources.reading import Reader, decoded
+from webhook.sources.reading import FileReader, decoded
 from webhook.text import listing, with_newlines
 
 _ORIGIN = "config.kubernetes.io/origin"
 
 
-def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], set[str]]:
+def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
     """The plans for those that mention hardware, and the files that any kustomization uses."""
     tree = reader.tree
     found = graph.read_all([path for path in (*tree.given, *tree.around) if graph.is_kustomization(path)], reader)
@@ -40,7 +40,7 @@ def plans(reader: Reader, render: bool, plain_pods: bool) -> tuple[list[Plan], s
     return result, {path for each in found for path in each.own_files}
 
 
-def _read(reference: graph.Reference, reader: Reader) -> None:
+def _read(reference: graph.Reference, reader: FileReader) -> None:
     """So that a broken file is reported, whether or not its kustomization concerns us."""
     if reference.path and reference.field.endswith("Generator"):
         reader.text(reference.path)
@@ -48,7 +48,7 @@ def _read(reference: graph.Reference, reader: Reader) -> None:
         reader.file(reference.path, yaml_1_2=reference.field in (*INCLUDES, *PATCHES))
 
 
-def _is_of_interest(path: str, reader: Reader, plain_pods: bool) -> bool:
+def _is_of_interest(path: str, reader: FileReader, plain_pods: bool) -> bool:
     file = reader.files.get(path)
     if plain_pods and file and any(relevance.has_pod(each.text) for each in file.documents):
         return True
@@ -58,7 +58,7 @@ def _is_of_interest(path: str, reader: Reader, plain_pods: bool) -> bool:
     return source is not None and relevance.mentions_hardware(decoded(source))
 
 
-def _plan(root: Kustomization, files: set[str], reader: Reader, render: bool) -> Plan:
+def _plan(root: Kustomization, files: set[str], reader: FileReader, render: bool) -> RenderJob:
     from webhook.sets.kustomize import copy
 
     own = pieces.of(root, reader)
@@ -75,10 +75,10 @@ def _plan(root: Kustomization, files: set[str], reader: Reader, render: bool) ->
     note = f"built without {listing(left_out, 3)}, since nothing is fetched or run" if left_out else ""
     unrendered = partial(_unrendered, root, own, bool(left_out), reader)
     rendered = partial(_rendered, root, own, bool(left_out), reader, copied.original)
-    return Plan("kustomization", root.path, files, job, rendered, unrendered, note)
+    return RenderJob("kustomization", root.path, files, job, rendered, unrendered, note)
 
 
-def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: Reader) -> ObjectSet:
+def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: FileReader) -> ObjectSet:
     """With the charts that it inflates, which are judged by their values."""
     with_charts = [each for each in root.closure() if each.entries("helmCharts")]
     for each in with_charts:
@@ -90,7 +90,9 @@ def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: Read
     return objects
 
 
-def _unrendered(root: Kustomization, own: list[Piece], is_open: bool, reader: Reader, plain_pods: bool) -> ObjectSet:
+def _unrendered(
+    root: Kustomization, own: list[Piece], is_open: bool, reader: FileReader, plain_pods: bool
+) -> ObjectSet:
     """What no patch touches is whole. The rest are fragments."""
     own = pieces.of(root, reader, whole=True) if plain_pods else own
     closure = root.closure()
@@ -115,7 +117,7 @@ def _unrendered(root: Kustomization, own: list[Piece], is_open: bool, reader: Re
     return _new_set(root, found, is_open or is_opaque or renames, reader)
 
 
-def _replacement_targets(each: Kustomization, reader: Reader) -> Iterator[tuple[str, str]]:
+def _replacement_targets(each: Kustomization, reader: FileReader) -> Iterator[tuple[str, str]]:
     """The kind and the field path of each."""
     entries = list(mappings_at(each.raw, "replacements"))
     for reference in each.references:
@@ -142,7 +144,7 @@ def _rendered(
     root: Kustomization,
     own: list[Piece],
     is_open: bool,
-    reader: Reader,
+    reader: FileReader,
     original: Callable[[str], str],
     output: str,
     plain_pods: bool,
@@ -159,7 +161,7 @@ def _rendered(
 
 
 def _source_of(
-    built: KubeObject, file: str, root: Kustomization, own: list[Piece], reader: Reader, finding: Finding
+    built: KubeObject, file: str, root: Kustomization, own: list[Piece], reader: FileReader, finding: Finding
 ) -> tuple[Document, Finding] | None:
     """The last piece that writes what the finding is about, or else the resource that the object came from."""
     resource = _resource(built, file, own) or _resource(built, file, pieces.of(root, reader, whole=True))

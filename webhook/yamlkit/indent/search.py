@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from webhook.yamlkit.faults import Damage, Fault, Reading
+from webhook.yamlkit.faults import Damage, Fault, ParsedText
 from webhook.yamlkit.indent import moves, outline
 from webhook.yamlkit.indent.moves import Move
 
-Read = TypeVar("Read", bound=Reading)
+Read = TypeVar("Read", bound=ParsedText)
 # Reads a whole text, or (second argument) an excerpt of it.
 Probe = Callable[[str, bool], Read]
 
@@ -26,7 +26,7 @@ class Budget:
 
 
 @dataclass(slots=True)
-class Slip:
+class IndentError:
     move: Move
     indents: dict[int, int]
     mended: list[Fault]
@@ -40,7 +40,7 @@ class Repair(Generic[Read]):
     original: list[str]
     lines: list[str]
     reading: Read
-    slips: list[Slip] = field(default_factory=list)
+    slips: list[IndentError] = field(default_factory=list)
     cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
 
     def is_proven(self) -> bool:
@@ -67,7 +67,7 @@ def repair(text: str, reading: Read, probe: Probe[Read], budget: Budget) -> Repa
     return result
 
 
-def _apply(result: Repair[Read], slip: Slip, probe: Probe[Read], budget: Budget) -> None:
+def _apply(result: Repair[Read], slip: IndentError, probe: Probe[Read], budget: Budget) -> None:
     lines = list(result.lines)
     for number, indent in slip.indents.items():
         lines[number] = outline.reindented(lines[number], indent)
@@ -86,13 +86,13 @@ class _Outcome(NamedTuple):
     harm: tuple[int, int, int]  # lines not reached, structural faults, other faults
     move: Move
     lines: list[str]
-    reading: Reading
+    reading: ParsedText
 
 
 class _Attempt:
     """The search for one fault's cause, on an excerpt, so that its cost does not grow with the config."""
 
-    def __init__(self, lines: list[str], target: Fault, probe: Probe[Reading], budget: Budget) -> None:
+    def __init__(self, lines: list[str], target: Fault, probe: Probe[ParsedText], budget: Budget) -> None:
         self.all_lines = lines
         self.numbers = outline.excerpt(lines, _line(target))
         self.lines = [lines[number] for number in self.numbers]
@@ -105,7 +105,7 @@ class _Attempt:
         self.before = _damaged(reading)
         self.known = set(map(_identity, reading.findings))
 
-    def best(self) -> Slip | None:
+    def best(self) -> IndentError | None:
         style = moves.Style(self.lines)
         related = [] if self.broken else [_line(each) for each in self.before]
         faults = [self.fault, *[line for line in related if 0 < abs(line - self.fault) <= _SAME_MISTAKE][:3]]
@@ -125,7 +125,7 @@ class _Attempt:
         chosen = min(rivals, key=lambda each: (style.departures(each.lines), *_effort(each.move)))
         ambiguous = len({each.reading.meaning() for each in rivals}) > 1
         move = self._in_whole_text(chosen.move)
-        return Slip(move, move.indents(self.all_lines, range(move.start, move.stop)), [], ambiguous)
+        return IndentError(move, move.indents(self.all_lines, range(move.start, move.stop)), [], ambiguous)
 
     def _in_whole_text(self, move: Move) -> Move:
         start, stop = self.numbers[move.start], self.numbers[move.stop - 1] + 1
@@ -135,7 +135,7 @@ class _Attempt:
                     stop = outline.block_end(self.all_lines, start, siblings)
         return Move(start, stop, move.delta, move.tab)
 
-    def _read(self, lines: list[str]) -> Reading:
+    def _read(self, lines: list[str]) -> ParsedText:
         text = "\n".join(lines)
         self.budget.left -= len(text) + _PROBE_OVERHEAD
         return self.probe(text, True)
@@ -162,7 +162,7 @@ class _Attempt:
             return None  # it trades one mistake for another
         return _Outcome((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
 
-    def _new(self, reading: Reading) -> list[Fault]:
+    def _new(self, reading: ParsedText) -> list[Fault]:
         return [finding for finding in reading.findings if _identity(finding) not in self.known]
 
     def _blames(self, fault: Fault, lines: list[str], move: Move, first: int, last: int) -> bool:
@@ -179,16 +179,16 @@ def _effort(move: Move) -> tuple[int, int, int]:
     return move.stop - move.start, abs(move.delta), -move.start
 
 
-def _damaged(reading: Reading) -> list[Fault]:
+def _damaged(reading: ParsedText) -> list[Fault]:
     return [finding for finding in reading.findings if finding.damage]
 
 
-def _syntax_error(reading: Reading) -> int | None:
+def _syntax_error(reading: ParsedText) -> int | None:
     return next((_line(each) for each in reading.findings if each.damage is Damage.SYNTAX), None)
 
 
 def _line(finding: Fault) -> int:
-    return finding.spot.line if finding.spot else 0
+    return finding.position.line if finding.position else 0
 
 
 def _identity(finding: Fault) -> tuple[str, int, str]:

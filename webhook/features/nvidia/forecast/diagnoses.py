@@ -6,7 +6,7 @@ from functools import cache
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, logs_command
 from webhook.fields import Json, dig, mapping_at
 from webhook.hardware.nvidia import names, operands
-from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.node_states import NodeState, state_of
 from webhook.hardware.nvidia.operands import is_changing
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
@@ -39,7 +39,7 @@ def wrong_offers(evidence: Evidence) -> Iterator[Diagnosis]:
         if any(offered[name] < amount for name, amount in present.items()):
             yield _missing(evidence, raw, offered, present)
             continue
-        hardware = hardware_of(Node.of(raw))
+        hardware = gpu_labels_of(Node.of(raw))
         state = state_of(hardware, context()) if _is_operators_plugin(evidence) else None
         if state is None or state.offers == offered:
             continue
@@ -65,7 +65,7 @@ def _is_operators_plugin(evidence: Evidence) -> bool:
     )
 
 
-def _is_whole(state: NodeState, hardware: Hardware) -> bool:
+def _is_whole(state: NodeState, hardware: GpuLabels) -> bool:
     """Whether the GPUs neither are split or shared, nor should be."""
     should_be = state.offers == {names.GPU: len(state.cards)}
     return should_be and hardware.sharing_strategy in ("", "none") and "-MIG-" not in hardware.product

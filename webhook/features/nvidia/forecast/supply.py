@@ -6,8 +6,8 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding
-from webhook.api.forecasts import Supply
 from webhook.api.offers import NOT_OFFERED
+from webhook.api.update_checks import Supply
 from webhook.hardware.nvidia.mig import gpus, selected
 from webhook.hardware.nvidia.names import GPUS, MIG_PREFIX
 from webhook.hardware.nvidia.policy import policy_of

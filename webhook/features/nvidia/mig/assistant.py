@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from webhook.api.assistance import Assistant, Completion, Cursor
 from webhook.api.context import Context
 from webhook.features.nvidia.mig import cursor as cursors
-from webhook.features.nvidia.mig.cursor import Place
+from webhook.features.nvidia.mig.cursor import CursorPlace
 from webhook.hardware.nvidia.gpu_labels import fleet
 from webhook.hardware.nvidia.mig import draw, geometry, gpus, layouts, profiles
 from webhook.hardware.nvidia.mig.geometry import Layout
@@ -61,7 +61,7 @@ def _known(layout: Layout) -> Layout:
     return tuple(each for each in layout if each[0].name != cursors.STAND_IN)
 
 
-def _models(place: Place, context: Context) -> list[Gpu]:
+def _models(place: CursorPlace, context: Context) -> list[Gpu]:
     """Those that an entry is for: by its filter, the nodes that select it, its config's profiles, or any nodes."""
     catalog, entry = gpus.catalog(context), place.entry
     if entry and entry.filters is not None:

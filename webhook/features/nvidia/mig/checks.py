@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from webhook.api.builtin import CONFIG_MAP, NODE
-from webhook.api.checks import Stated, check
+from webhook.api.checks import Results, check
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.nvidia.mig import selection
 from webhook.features.nvidia.mig.selection import DATA_KEY, NO_DEFAULT
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, hardware_of, label_changes
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, gpu_labels_of, label_changes
 from webhook.hardware.nvidia.mig import gpus, layouts, selected
 from webhook.hardware.nvidia.mig.grammar import FORMAT, GRAMMAR, KEY
 from webhook.hardware.nvidia.mig.selected import DEFAULT_CONFIG_MAP
@@ -27,7 +27,7 @@ OPERATOR_OWNED = warning(
 
 
 @check(on=CONFIG_MAP, rules=[*FORMAT.all_rules, *layouts.RULES, *selection.RULES, DATA_KEY, NO_DEFAULT])
-def check_config_map(config_map: ConfigMap, context: Context) -> Stated:
+def check_config_map(config_map: ConfigMap, context: Context) -> Results:
     keys, policy = context.registry.formats.keys(config_map, FORMAT), policy_of(context)
     if policy and references.is_named(config_map, policy, selected.custom_name(policy), FORMAT, context):
         if KEY in config_map.data and KEY not in keys:  # mig-manager reads it, whatever it looks like
@@ -51,7 +51,7 @@ def _configs(config_map: ConfigMap, keys: list[str], context: Context) -> Iterat
 
 
 @check(on=CONFIG_MAP, rules=[OPERATOR_OWNED])
-def check_default(config_map: ConfigMap, _: Context) -> Stated:
+def check_default(config_map: ConfigMap, _: Context) -> Results:
     if config_map.name == DEFAULT_CONFIG_MAP and (own := own_names(config_map)):
         message = f"the operator rewrites `{DEFAULT_CONFIG_MAP}`, so {listing(own)} will disappear"
         yield OPERATOR_OWNED.at(("metadata", "name"), message)
@@ -64,14 +64,14 @@ def own_names(config_map: ConfigMap) -> list[str]:
 
 
 @check(on=NODE, rules=selection.RULES, when=label_changes(MIG_LABEL))
-def check_node(node: Node, context: Context) -> Stated:
+def check_node(node: Node, context: Context) -> Results:
     policy = policy_of(context)
     config_map = selected.config_map_of(policy, context)
-    return selection.selections(policy, config_map, {hardware_of(node): [node.name]}, context)
+    return selection.selections(policy, config_map, {gpu_labels_of(node): [node.name]}, context)
 
 
 @check(on=CLUSTER_POLICY, rules=[references.MISSING_CONFIG_MAP, *selection.RULES, DATA_KEY, NO_DEFAULT])
-def check_policy(policy: ClusterPolicy, context: Context) -> Stated:
+def check_policy(policy: ClusterPolicy, context: Context) -> Results:
     yield from references.missing_config_map(policy, selected.custom_name(policy), FORMAT, selection.NAME_PATH, context)
     if config_map := selected.config_map_of(policy, context):
         yield from selection.unfit_for_manager(policy, config_map)

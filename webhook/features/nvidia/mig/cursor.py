@@ -19,7 +19,7 @@ _LONGEST_LINE = 2000
 STAND_IN = "1g.999gb"  # for the name being typed, so that its entry can be read
 
 
-class Place(NamedTuple):
+class CursorPlace(NamedTuple):
     text: str  # the whole MIG config
     name: str
     named: NamedConfig
@@ -70,7 +70,7 @@ def _block(lines: list[str], first: int) -> list[str]:
     return [line[min(outline.indent_of(line), margin) :] for line in lines[first : outline.block_end(lines, first)]]
 
 
-def place(lines: list[str], number: int) -> Place | None:
+def place(lines: list[str], number: int) -> CursorPlace | None:
     chain = [number, *_parents(lines, number)]
     depth = next((index for index, each in enumerate(chain) if _CONFIGS.fullmatch(lines[each])), 0)
     if not depth:
@@ -79,11 +79,11 @@ def place(lines: list[str], number: int) -> Place | None:
     config = ConfigMap.bare(text).read("", GRAMMAR)
 
     def line_of(start: int) -> int:
-        return chain[depth] + config.spot_at(start).line - 1
+        return chain[depth] + config.position_at(start).line - 1
 
     for name, named in (config.model or {}).items():
         if line_of(named.start) == chain[depth - 1]:
             own = (each for each in named.entries if depth > 1 and 0 <= line_of(each.start) - chain[depth - 2] <= 1)
             entry = next(own, None)
-            return Place(text, name, named, entry)
+            return CursorPlace(text, name, named, entry)
     return None

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from webhook.api.builtin import CONFIG_MAP
-from webhook.api.checks import Stated
+from webhook.api.checks import Results
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
+from webhook.api.cross_object import CrossObjectFinding
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
 from webhook.api.findings import Finding, Severity
-from webhook.api.mistakes import Mistake
 from webhook.features.nvidia.mig import checks, nodes, selection
 from webhook.fields import Json, mappings_at, text_at
 from webhook.hardware.nvidia import names, operands, references
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, hardware_of
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, gpu_labels_of
 from webhook.hardware.nvidia.mig import gpus, grammar, layouts, selected
 from webhook.hardware.nvidia.mig.grammar import KEY
 from webhook.hardware.nvidia.policy import ClusterPolicy, home_of, policy_of
@@ -32,7 +32,7 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in failed:
         node = Node.of(raw)
         cause, step = _misnamed(evidence, node, context) or _in_config(node, context) or _on_node(evidence, node)
-        cause = f"MIG config {quote(hardware_of(node).mig_config)} failed{cause}"
+        cause = f"MIG config {quote(gpu_labels_of(node).mig_config)} failed{cause}"
         serves = any(amount and names.is_gpu(name) for name, amount in node.offers or ())
         down = None if serves else Devices(names.DOMAIN, node.name)
         yield Diagnosis("mig-failed", label_of(raw), cause, step, takes_down=down)
@@ -42,7 +42,7 @@ def _misnamed(evidence: Evidence, node: Node, context: Context) -> tuple[str, st
     """With no custom ConfigMap, mig-manager publishes the configs that it generated from the node's cards."""
     if selected.custom_name(policy_of(context)):
         return None
-    wanted = hardware_of(node).mig_config
+    wanted = gpu_labels_of(node).mig_config
     for home in home_of(None, context):
         query = {"fieldSelector": f"metadata.name={node.name}-mig-config"}
         for raw in evidence.all(f"/api/v1/namespaces/{home}/configmaps", query):
@@ -77,22 +77,22 @@ def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
     """The likeliest cause, after its place in the config if it has one."""
     policy = policy_of(context)
     config_map = selected.config_map_of(policy, context) if policy else None
-    on_node = selection.selections(policy, config_map, {hardware_of(node): [node.name]}, context)
+    on_node = selection.selections(policy, config_map, {gpu_labels_of(node): [node.name]}, context)
     # The strategy is the device plugin's concern: mig-manager applies the layout all the same.
     on_node = (each for each in on_node if each.rule is not nodes.STRATEGY)
     if not (policy and config_map):
-        stated = [*on_node, *(_policys_own(policy, context) if policy else ())]
-        return ("", _as_finding(stated[0], node)) if stated else None
-    stated = [*_own_findings(config_map, node, context), *selection.unfit_for_manager(policy, config_map), *on_node]
-    findings = (_as_finding(each, node) for each in stated)
+        results = [*on_node, *(_policys_own(policy, context) if policy else ())]
+        return ("", _as_finding(results[0], node)) if results else None
+    results = [*_own_findings(config_map, node, context), *selection.unfit_for_manager(policy, config_map), *on_node]
+    findings = (_as_finding(each, node) for each in results)
     finding = next((each for each in findings if each.severity is Severity.ERROR), None)
-    if finding is None or finding.spot is None or finding.rule == selection.MISSING.id:
+    if finding is None or finding.position is None or finding.rule == selection.MISSING.id:
         return ("", finding) if finding else None
-    line = f"line {finding.spot.line + 1} ({quote(finding.spot.source.strip())})"
+    line = f"line {finding.position.line + 1} ({quote(finding.position.source.strip())})"
     return f"ConfigMap {config_map.namespace}/{config_map.name}, {KEY} {line}: ", finding
 
 
-def _policys_own(policy: ClusterPolicy, context: Context) -> Stated:
+def _policys_own(policy: ClusterPolicy, context: Context) -> Results:
     yield from check_values.run(policy, context)
     yield from references.missing_config_map(policy, selected.custom_name(policy), grammar.FORMAT, (), context)
 
@@ -101,15 +101,15 @@ def _own_findings(config_map: ConfigMap, node: Node, context: Context) -> Iterat
     if KEY in config_map.data:
         config = config_map.read(KEY, grammar.GRAMMAR)
         yield from config.findings
-        if hardware_of(node).mig_config in (config.model or {}):
-            yield from layouts.check_named(config, hardware_of(node).mig_config, gpus.catalog(context))
+        if gpu_labels_of(node).mig_config in (config.model or {}):
+            yield from layouts.check_named(config, gpu_labels_of(node).mig_config, gpus.catalog(context))
 
 
-def _as_finding(stated: Finding | Mistake, node: Node) -> Finding:
-    if isinstance(stated, Finding):
-        return stated
-    place = next((each for each in stated.places if each.kind is CONFIG_MAP), stated.places[0])
-    return stated.told_at(place, [node.name])
+def _as_finding(results: Finding | CrossObjectFinding, node: Node) -> Finding:
+    if isinstance(results, Finding):
+        return results
+    place = next((each for each in results.places if each.kind is CONFIG_MAP), results.places[0])
+    return results.told_at(place, [node.name])
 
 
 @diagnoser({"mig-default-edited": "The operator's own MIG ConfigMap was edited, and the operator will revert that."})

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from webhook.api.findings import Cause, error, warning
-from webhook.hardware.nvidia.gpu_labels import Hardware
+from webhook.hardware.nvidia.gpu_labels import GpuLabels
 from webhook.hardware.nvidia.mig import geometry
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Catalog, Gpu
@@ -38,7 +38,7 @@ UNCOVERED = warning(
 _SINGLE_REFUSES = "but under the strategy `single` the device plugin refuses"
 
 
-def problems(entries: list[Entry], hardware: Hardware, strategy: str, catalog: Catalog) -> Iterator[Problem]:
+def problems(entries: list[Entry], hardware: GpuLabels, strategy: str, catalog: Catalog) -> Iterator[Problem]:
     cards, count = catalog.of_product(hardware.product), gpu_count(hardware)
     reaching = applied(entries, hardware, catalog)
     if hardware.mig_capable is False:
@@ -67,7 +67,7 @@ def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu],
     return None
 
 
-def _as_a_whole(reaching: list[Entry], hardware: Hardware, strategy: str, is_known_card: bool) -> Iterator[Problem]:
+def _as_a_whole(reaching: list[Entry], hardware: GpuLabels, strategy: str, is_known_card: bool) -> Iterator[Problem]:
     """Each entry fits, but together they may leave a GPU out or clash with the strategy."""
     count = gpu_count(hardware)
     entry_of_gpu = {index: _last_for(reaching, index) for index in _gpu_indices(reaching, count)}

@@ -6,12 +6,12 @@ from functools import partial
 from webhook.api.builtin import NODE
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
+from webhook.api.cross_object import AlikeObjectsField, CrossObjectFinding, ObjectField
 from webhook.api.findings import Cause, error, has_error, warning
-from webhook.api.mistakes import Group, Mistake, Place
 from webhook.features.nvidia.mig import nodes
 from webhook.fields import FieldPath, path_text
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, Hardware
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, GpuLabels
 from webhook.hardware.nvidia.mig import gpus, layouts, stock
 from webhook.hardware.nvidia.mig.gpus import Catalog
 from webhook.hardware.nvidia.mig.grammar import KEY
@@ -45,41 +45,43 @@ RULES = (MISSING, nodes.UNUSABLE, nodes.STRATEGY, nodes.UNCOVERED)
 NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
 
 
-def unfit_for_manager(policy: ClusterPolicy, config_map: ConfigMap, mig_keys: Sequence[str] = ()) -> Iterator[Mistake]:
+def unfit_for_manager(
+    policy: ClusterPolicy, config_map: ConfigMap, mig_keys: Sequence[str] = ()
+) -> Iterator[CrossObjectFinding]:
     """What mig-manager needs of the ConfigMap that the policy names, whatever the nodes select."""
     key = KEY if KEY in config_map.data else next(iter(mig_keys or config_map.data), KEY)
     places = references.in_config_map(config_map, config_map.path_of(key)), references.in_policy(policy, NAME_PATH)
     what, config = f"ConfigMap {quote(config_map.name)}", config_of(config_map)
     if config is None:
         message = f"mig-manager reads only the key `{KEY}`, but {what} has {listing(config_map.data) or 'no key'}"
-        yield Mistake(rule=DATA_KEY, places=places, message=message)
+        yield CrossObjectFinding(rule=DATA_KEY, places=places, message=message)
     elif config.model and policy.mig_default and "all-disabled" not in config.model:
         message = f"{what} has no config `all-disabled`, which the operator gives to new nodes"
-        yield Mistake(rule=NO_DEFAULT, places=places, message=message)
+        yield CrossObjectFinding(rule=NO_DEFAULT, places=places, message=message)
 
 
 def selections(
     policy: ClusterPolicy | None,
     config_map: ConfigMap | None,
-    fleet: Mapping[Hardware, Sequence[str]],
+    fleet: Mapping[GpuLabels, Sequence[str]],
     context: Context,
-) -> Iterator[Mistake]:
+) -> Iterator[CrossObjectFinding]:
     """What goes wrong on each kind of node with the config that its label selects."""
     if policy and not policy.mig_manager:
         return
     for hardware, names in fleet.items():
         if not hardware.mig_config:
             continue
-        labels = Group(NODE, names, ("metadata", "labels", MIG_LABEL))
+        labels = AlikeObjectsField(NODE, names, ("metadata", "labels", MIG_LABEL))
         places = partial(_places, labels, policy, config_map, hardware.mig_config)
         for problem in _problems(policy, config_map, hardware, context):
             yield problem.as_mistake(f"MIG config {quote(hardware.mig_config)}", places)
 
 
 def _places(
-    labels: Group, policy: ClusterPolicy | None, config_map: ConfigMap | None, name: str, problem: Problem
-) -> list[Place | Group]:
-    places: list[Place | Group] = [labels]
+    labels: AlikeObjectsField, policy: ClusterPolicy | None, config_map: ConfigMap | None, name: str, problem: Problem
+) -> list[ObjectField | AlikeObjectsField]:
+    places: list[ObjectField | AlikeObjectsField] = [labels]
     if config_map:
         places.append(_in_config(config_map, name, problem))
     if policy and policy.imposed_strategy and problem.rule is nodes.STRATEGY:
@@ -89,7 +91,7 @@ def _places(
     return places
 
 
-def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> Place:
+def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> ObjectField:
     """The entry to blame, or else the named config, or else the top of the file."""
     place, config = references.in_config_map(config_map, config_map.path_of(KEY)), config_of(config_map)
     if config is None or config.model is None:
@@ -97,11 +99,11 @@ def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> Place:
     start = problem.start
     if start is None:
         start = config.model[name].start if name in config.model else 0
-    return place._replace(spot=config.spot_at(start), may_refuse=not config.only_warns)
+    return place._replace(position=config.position_at(start), may_refuse=not config.only_warns)
 
 
 def _problems(
-    policy: ClusterPolicy | None, config_map: ConfigMap | None, hardware: Hardware, context: Context
+    policy: ClusterPolicy | None, config_map: ConfigMap | None, hardware: GpuLabels, context: Context
 ) -> list[Problem]:
 
     running, catalog = strategies.of(hardware, policy, context), gpus.catalog(context)
@@ -133,7 +135,7 @@ def _as_guess(problem: Problem) -> Problem:
     return problem._replace(certain=False, hidden=list(map(_as_guess, problem.hidden)))
 
 
-def _with_stock(hardware: Hardware, strategy: str, catalog: Catalog, has_policy: bool) -> list[Problem]:
+def _with_stock(hardware: GpuLabels, strategy: str, catalog: Catalog, has_policy: bool) -> list[Problem]:
     cards = catalog.of_product(hardware.product)
     entries = stock.entries(hardware.mig_config, cards)
     if entries is None and has_policy:
@@ -142,7 +144,7 @@ def _with_stock(hardware: Hardware, strategy: str, catalog: Catalog, has_policy:
     return list(nodes.problems(entries, hardware, strategy, catalog)) if entries and entries[0].layout else []
 
 
-def _with_custom(config_map: ConfigMap, hardware: Hardware, strategy: str, catalog: Catalog) -> list[Problem]:
+def _with_custom(config_map: ConfigMap, hardware: GpuLabels, strategy: str, catalog: Catalog) -> list[Problem]:
     name, config, what = hardware.mig_config, config_of(config_map), f"ConfigMap {quote(config_map.name)}"
     unusable = partial(Problem, nodes.UNUSABLE, cause=Cause.UNUSABLE, repeats=[references.identity(config_map)])
     unreadable = unusable(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from webhook.api.checks import check
 from webhook.api.context import Context
-from webhook.api.derived import UNKNOWN, Chart, Derived, Release
 from webhook.api.findings import Finding, warning
 from webhook.api.formats import Formats
-from webhook.api.kinds import Topic
+from webhook.api.implied import UNKNOWN, Chart, ImpliedObject, Release
+from webhook.api.kinds import CheckTarget
 from webhook.fields import Json, dig, mapping_at, text_at
 
 NOT_CREATED = warning(
@@ -18,7 +18,7 @@ NOT_CREATED = warning(
     fix="set `create: true` beside `data`, and give the ConfigMap a `name`",
 )
 
-VALUES = Topic[Release](name="GPU Operator values")
+VALUES = CheckTarget[Release](name="GPU Operator values")
 _WITH_CONFIG = ("migManager", "devicePlugin")
 _COPIED = (
     "mig",
@@ -43,16 +43,16 @@ def _looks_like(values: Json, _: Formats) -> bool:
     )
 
 
-def _objects(release: Release) -> Iterator[Derived]:
+def _objects(release: Release) -> Iterator[ImpliedObject]:
     for operand in _WITH_CONFIG:
         config = mapping_at(release.values, operand, "config")
         if config.get("data") and config.get("name") and _is_created(config, release):
             metadata = {"name": config["name"], "namespace": release.namespace}
             raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": config["data"]}
-            yield Derived(raw, {(): (operand, "config", "name"), ("data",): (operand, "config", "data")})
+            yield ImpliedObject(raw, {(): (operand, "config", "name"), ("data",): (operand, "config", "data")})
     if dig(release.values, "clusterPolicy", "deployCR") is not False:
         raw = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": {"name": "cluster-policy"}}
-        yield Derived(raw | {"spec": _spec(release), "status": {"namespace": release.namespace}}, {("spec",): ()})
+        yield ImpliedObject(raw | {"spec": _spec(release), "status": {"namespace": release.namespace}}, {("spec",): ()})
 
 
 def _is_created(config: Json, release: Release) -> bool:
@@ -85,5 +85,5 @@ CHART = Chart(
     words=(*_WITH_CONFIG, "mig:", "mig.strategy"),
     looks_like=_looks_like,
     objects=_objects,
-    topic=VALUES,
+    target=VALUES,
 )

@@ -11,7 +11,7 @@ from webhook.api.findings import Finding, warning
 from webhook.features.nvidia.pods import classes
 from webhook.fields import FieldPath, text_at
 from webhook.hardware.nvidia import annotations, gpu_pods, names
-from webhook.hardware.nvidia.gpu_labels import Hardware, hardware_of
+from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.hardware.nvidia.sharing import selected
@@ -171,13 +171,13 @@ def _means_to_see_all(pod: Pod, context: Context) -> bool:
 
 def limited_to_one(context: Context) -> set[str]:
     """The resources of which no node gives a container more than one."""
-    kinds = {(hardware_of(node), node.offers) for node in context.table(NODE).values() if node.offers}
+    kinds = {(gpu_labels_of(node), node.offers) for node in context.table(NODE).values() if node.offers}
     offered = {(hardware, name) for hardware, offers in kinds for name, amount in offers if amount}
     unlimited = {name for hardware, name in offered if not _allows_one(hardware, name, context)}
     return {name for _, name in offered} - unlimited
 
 
-def _allows_one(hardware: Hardware, resource: str, context: Context) -> bool:
+def _allows_one(hardware: GpuLabels, resource: str, context: Context) -> bool:
     method = selected.method_of(hardware, context)
     if method is None:
         return hardware.sharing_strategy == "mps"

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
+from webhook.api.controllers import PolicyParams
 from webhook.api.kinds import Kind
-from webhook.api.upkeep import Published
 from webhook.features.nvidia.pods import classes
 from webhook.fields import Json
 from webhook.hardware.nvidia import gpu_pods
@@ -35,7 +35,7 @@ def _build(context: Context, spared_namespaces: Collection[str]) -> Json:
     return {"apiVersion": "hwadmit.io/v1", "kind": "GpuFacts", "metadata": metadata, "spec": spec}
 
 
-PUBLISHED = Published(
+PUBLISHED = PolicyParams(
     kind=Kind(name="GpuFacts", group="hwadmit.io", plural="gpufacts", namespaced=False, view=dict),
     name=NAME,
     noun="the GPU facts",

@@ -1,13 +1,13 @@
 """The checks of GPU sharing: on a ConfigMap, a Node and the ClusterPolicy."""
 
 from webhook.api.builtin import CONFIG_MAP, NODE
-from webhook.api.checks import Stated, check
+from webhook.api.checks import Results, check
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.features.nvidia.sharing import selection
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import SHARING_LABEL, fleet, hardware_of, label_changes
+from webhook.hardware.nvidia.gpu_labels import SHARING_LABEL, fleet, gpu_labels_of, label_changes
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.hardware.nvidia.sharing import overrides, selected
 from webhook.hardware.nvidia.sharing.grammar import FORMAT, GRAMMAR
@@ -25,7 +25,7 @@ _NAME_PATH = (*selection.CONFIG_PATH, "name")
 
 
 @check(on=CONFIG_MAP, rules=[*FORMAT.all_rules, *selection.RULES])
-def check_config_map(config_map: ConfigMap, context: Context) -> Stated:
+def check_config_map(config_map: ConfigMap, context: Context) -> Results:
     keys, policy = context.registry.formats.keys(config_map, FORMAT), policy_of(context)
     if not (policy and references.is_named(config_map, policy, policy.sharing_config_map, FORMAT, context)):
         for key in keys:
@@ -44,8 +44,8 @@ def _config(config_map: ConfigMap, key: str, named_by: ClusterPolicy | None) -> 
 
 
 @check(on=NODE, rules=[NEVER_SELECTED, *selection.RULES], when=label_changes(SHARING_LABEL))
-def check_node(node: Node, context: Context) -> Stated:
-    policy, hardware = policy_of(context), hardware_of(node)
+def check_node(node: Node, context: Context) -> Results:
+    policy, hardware = policy_of(context), gpu_labels_of(node)
     if policy and (config_map := selected.config_map_of(policy, context)):
         yield from selection.selections(policy, config_map, {hardware: [node.name]}, context)
     elif policy and not policy.sharing_config_map and hardware.sharing_config:
@@ -54,7 +54,7 @@ def check_node(node: Node, context: Context) -> Stated:
 
 
 @check(on=CLUSTER_POLICY, rules=[references.MISSING_CONFIG_MAP, NEVER_SELECTED, *selection.RULES])
-def check_policy(policy: ClusterPolicy, context: Context) -> Stated:
+def check_policy(policy: ClusterPolicy, context: Context) -> Results:
     yield from references.missing_config_map(policy, policy.sharing_config_map, FORMAT, _NAME_PATH, context)
     config_map, nodes = selected.config_map_of(policy, context), fleet(context)
     if config_map is None:

@@ -6,10 +6,10 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.checks import check
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
-from webhook.api.derived import Chart, Derived, Release
 from webhook.api.findings import Cause, Finding, error, error_if
 from webhook.api.formats import Formats
-from webhook.api.kinds import Topic
+from webhook.api.implied import Chart, ImpliedObject, Release
+from webhook.api.kinds import CheckTarget
 from webhook.features.nvidia.sharing.selection import MISSING
 from webhook.fields import Json, mapping_at, text_at
 from webhook.hardware.nvidia.gpu_labels import fleet
@@ -25,7 +25,7 @@ REFUSED = error(
     fix="keep one of `name` and `map`, and set `config.default`",
 )
 
-VALUES = Topic[Release](name="device plugin values")
+VALUES = CheckTarget[Release](name="device plugin values")
 
 
 def _looks_like(values: Json, formats: Formats) -> bool:
@@ -33,11 +33,11 @@ def _looks_like(values: Json, formats: Formats) -> bool:
     return bool(formats.keys(ConfigMap(texts), FORMAT)) or {"migStrategy", "deviceListStrategy"} <= values.keys()
 
 
-def _objects(release: Release) -> Iterator[Derived]:
+def _objects(release: Release) -> Iterator[ImpliedObject]:
     if data := mapping_at(release.values, "config", "map"):
         metadata = {"name": "nvidia-device-plugin-configs", "namespace": release.namespace}
         raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
-        yield Derived(raw, {(): ("config", "map"), ("data",): ("config", "map")})
+        yield ImpliedObject(raw, {(): ("config", "map"), ("data",): ("config", "map")})
 
 
 @check(on=VALUES, rules=[REFUSED, MISSING, VALUE])
@@ -89,5 +89,5 @@ CHART = Chart(
     words=("migStrategy", "deviceListStrategy"),
     looks_like=_looks_like,
     objects=_objects,
-    topic=VALUES,
+    target=VALUES,
 )

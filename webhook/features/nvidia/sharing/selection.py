@@ -6,11 +6,11 @@ from functools import partial
 from webhook.api.builtin import NODE
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
+from webhook.api.cross_object import AlikeObjectsField, CrossObjectFinding, ObjectField
 from webhook.api.findings import Cause, error
-from webhook.api.mistakes import Group, Mistake, Place
 from webhook.fields import FieldPath
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL, Hardware
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL, GpuLabels
 from webhook.hardware.nvidia.mig import selected
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy
 from webhook.hardware.nvidia.references import Problem
@@ -33,7 +33,7 @@ _OLD_GPU_REPLICAS = 16
 _MEND = "mend it first; `hwadmit check --cluster` names the line"
 
 
-def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[Mistake]:
+def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[CrossObjectFinding]:
     key = policy.sharing_default
     if not key:
         return
@@ -41,10 +41,12 @@ def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[Mistake]:
     what = f"the ClusterPolicy's default config {quote(key)}"
     if key not in config_map.data:
         message = f"{what} is no key of ConfigMap {quote(config_map.name)}"
-        yield Mistake(rule=MISSING, places=places, message=message, help=suggest(key, config_map.data))
+        yield CrossObjectFinding(rule=MISSING, places=places, message=message, help=suggest(key, config_map.data))
     elif _is_refused(config_map, key, policy):
         message, repeats = f"the plugin cannot read {what}", [references.identity(config_map)]
-        yield Mistake(rule=MISSING, places=places, message=message, help=_MEND, cause=Cause.UNUSABLE, repeats=repeats)
+        yield CrossObjectFinding(
+            rule=MISSING, places=places, message=message, help=_MEND, cause=Cause.UNUSABLE, repeats=repeats
+        )
 
 
 def _is_refused(config_map: ConfigMap, key: str, policy: ClusterPolicy) -> bool:
@@ -52,23 +54,27 @@ def _is_refused(config_map: ConfigMap, key: str, policy: ClusterPolicy) -> bool:
 
 
 def selections(
-    policy: ClusterPolicy, config_map: ConfigMap, fleet: Mapping[Hardware, Sequence[str]], context: Context
-) -> Iterator[Mistake]:
+    policy: ClusterPolicy, config_map: ConfigMap, fleet: Mapping[GpuLabels, Sequence[str]], context: Context
+) -> Iterator[CrossObjectFinding]:
     for hardware, names in fleet.items():
         key = hardware.sharing_config or policy.sharing_default
         if key and (problem := _problem(policy, config_map, key, hardware, context)):
             label = SHARING_LABEL if hardware.sharing_config else MIG_LABEL
-            places = partial(_places, Group(NODE, names, ("metadata", "labels", label)), policy, config_map, key)
+            places = partial(
+                _places, AlikeObjectsField(NODE, names, ("metadata", "labels", label)), policy, config_map, key
+            )
             yield problem.as_mistake(f"device plugin config {quote(key)}", places)
 
 
-def _places(labels: Group, policy: ClusterPolicy, config_map: ConfigMap, key: str, _: Problem) -> list[Place | Group]:
+def _places(
+    labels: AlikeObjectsField, policy: ClusterPolicy, config_map: ConfigMap, key: str, _: Problem
+) -> list[ObjectField | AlikeObjectsField]:
     in_config_map = references.in_config_map(config_map, config_map.path_of(key))
     return [labels, in_config_map, references.in_policy(policy, (*CONFIG_PATH, "name"))]
 
 
 def _problem(
-    policy: ClusterPolicy, config_map: ConfigMap, key: str, hardware: Hardware, context: Context
+    policy: ClusterPolicy, config_map: ConfigMap, key: str, hardware: GpuLabels, context: Context
 ) -> Problem | None:
     is_default, own_findings = not hardware.sharing_config, [references.identity(config_map)]
     if key not in config_map.data:

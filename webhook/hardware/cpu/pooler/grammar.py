@@ -9,7 +9,7 @@ from webhook.api import grammar
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import Severity, error, error_if, warning
 from webhook.api.formats import ConfigFormat, Signs
-from webhook.api.grammar import Field, Grammar, Reader
+from webhook.api.grammar import ConfigField, Grammar, Reader
 from webhook.kube import cpulist
 from webhook.text import closest, quote, suggest
 from webhook.yamlkit import yamltree
@@ -172,7 +172,7 @@ def _is_block(node: YamlScalar) -> bool:
     return node.style in ("|", ">") and ":" in node.text
 
 
-def _pool(reader: Reader, name: str, written: Field) -> Pool:
+def _pool(reader: Reader, name: str, written: ConfigField) -> Pool:
     pool = Pool(name, written.key.start, written.key.start)
     what = f"pool {quote(name)}"
     if name == "nodeSelector":

@@ -5,7 +5,7 @@ from pathlib import Path
 from webhook.api.builtin import CONFIG_MAP, GIVEN_CONFIGS
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
-from webhook.api.kinds import Topic
+from webhook.api.kinds import CheckTarget
 from webhook.api.watches import LocalSource, Scope, Watch
 from webhook.errors import read_file
 from webhook.hardware.cpu.pooler.grammar import FORMAT, KEY_PREFIX
@@ -25,7 +25,7 @@ def in_use(context: Context) -> list[ConfigMap]:
     if not stored.watched:
         return [each for each in given if context.registry.formats.keys(each, FORMAT)]
     if PoolerSettings.of(context).cpu.pool_folder:
-        return context.table(FOLDER.topic).values()
+        return context.table(FOLDER.target).values()
     namespace, name = _trusted(context)
     return [found] if (found := stored.get(name, namespace)) else []
 
@@ -48,4 +48,4 @@ def _read_folder(context: Context) -> ConfigMap | None:
 
 
 WATCH = Watch(CONFIG_MAP, only=_scopes)
-FOLDER = LocalSource(Topic[ConfigMap](name="pool folder"), _read_folder, "the pool files")
+FOLDER = LocalSource(CheckTarget[ConfigMap](name="pool folder"), _read_folder, "the pool files")

@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from webhook.hardware.dra.cel import clauses, library, tree, values
-from webhook.hardware.dra.cel.tree import Node, Unknown
-from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, Field, Value
+from webhook.hardware.dra.cel.tree import CelNode, Unknown
+from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, DeviceField, Value
 from webhook.text import did_you_mean, near_miss, quote, shorten
 
 _DEVICE_FIELDS = ("device.driver", "device.attributes", "device.capacity")
@@ -43,12 +43,12 @@ Outcome = bool | Failure | None  # None: unknown
 
 @dataclass(frozen=True, eq=False)
 class Selector:
-    root: Node
-    fields: tuple[Field, ...]  # all that it reads of a device, besides the driver
+    root: CelNode
+    fields: tuple[DeviceField, ...]  # all that it reads of a device, besides the driver
     probed_domains: frozenset[tuple[str, str]]
     program: Any
 
-    def outcome(self, driver: str, published: Mapping[Field, Value]) -> Outcome:
+    def outcome(self, driver: str, published: Mapping[DeviceField, Value]) -> Outcome:
         """`published` has those of `fields` that the device has, and one field of each probed domain that it has."""
         if None in published.values():
             return None
@@ -112,7 +112,7 @@ def _compiled(expression: str, environments: library.Environments) -> Selector |
         return _refusal(str(failure), expression)
 
 
-def _undeclared(nodes: list[Node]) -> Refusal | None:
+def _undeclared(nodes: list[CelNode]) -> Refusal | None:
     names = [node.value for node in nodes if node.op == tree.NAME]
     if not _OTHER_NAMES.isdisjoint(names):
         raise Unknown
@@ -126,7 +126,7 @@ def _undeclared(nodes: list[Node]) -> Refusal | None:
     return None
 
 
-def _bad_pattern(nodes: list[Node], environments: library.Environments) -> Refusal | None:
+def _bad_pattern(nodes: list[CelNode], environments: library.Environments) -> Refusal | None:
     for node in nodes:
         if node.op in tree.TAKING_PATTERNS and len(node.args) == 2:
             pattern = node.args[1].text
@@ -137,7 +137,7 @@ def _bad_pattern(nodes: list[Node], environments: library.Environments) -> Refus
     return None
 
 
-def _is_evaluable(node: Node) -> bool:
+def _is_evaluable(node: CelNode) -> bool:
     """Whether our stand-ins for Kubernetes' types and functions are known to act as those do."""
     text = node.args[-1 if node.op == "find" else 0].text if node.args else None
     if node.op == "find":

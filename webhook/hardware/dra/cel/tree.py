@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, LONGEST_VALUE, Field
+from webhook.hardware.dra.cel.values import ATTRIBUTES, CAPACITY, LONGEST_VALUE, DeviceField
 
 # No function has such a name.
 LITERAL, NAME, LOCAL, SELECT, HAS, LIST, LOOP = "#literal", "#name", "#local", "#select", "#has", "#list", "#loop"
@@ -27,14 +27,14 @@ class Unknown(Exception):
     """We cannot tell what Kubernetes makes of the selector."""
 
 
-class Node(NamedTuple):
+class CelNode(NamedTuple):
     op: str  # a function's name, or one of the above
-    args: tuple["Node", ...]  # a receiver comes first
+    args: tuple["CelNode", ...]  # a receiver comes first
     value: Any
     weight: int  # bounds both the work of evaluating it, which no timer can stop, and the size of the result
     depth: int
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["CelNode"]:
         yield self
         for argument in self.args:
             yield from argument.walk()
@@ -44,7 +44,7 @@ class Node(NamedTuple):
         return self.value if self.op == LITERAL and isinstance(self.value, str) else None
 
 
-def of(serialised: bytes) -> Node:
+def of(serialised: bytes) -> CelNode:
     """With each `cel.bind` written out. Raises Unknown for one that is too deep or too heavy to evaluate."""
     parsed = _message(_message(serialised)[2][0])
     return _expression(parsed[2][0], {}, 0)
@@ -77,20 +77,20 @@ def _text(message: _Message, number: int) -> str:
     return str(message.get(number, [b""])[0].decode())
 
 
-def _node(op: str, args: tuple[Node, ...] = (), value: object = None, weight: int = 0) -> Node:
+def _node(op: str, args: tuple[CelNode, ...] = (), value: object = None, weight: int = 0) -> CelNode:
     weight += _STEP + sum(each.weight for each in args)
     depth = 1 + max((each.depth for each in args), default=0)
     if weight > _HEAVIEST or depth > _DEEPEST:
         raise Unknown
-    return Node(op, args, value, weight, depth)
+    return CelNode(op, args, value, weight, depth)
 
 
-def _expression(data: bytes, scope: Mapping[str, Node], depth: int) -> Node:
+def _expression(data: bytes, scope: Mapping[str, CelNode], depth: int) -> CelNode:
     if depth > _DEEPEST:
         raise Unknown
     kind, body = next(((kind, _message(each[0])) for kind, each in _message(data).items() if kind > 2), (0, {}))
 
-    def children(*numbers: int) -> tuple[Node, ...]:
+    def children(*numbers: int) -> tuple[CelNode, ...]:
         return tuple(_expression(each, scope, depth + 1) for number in numbers for each in body.get(number, ()))
 
     match kind:
@@ -109,7 +109,7 @@ def _expression(data: bytes, scope: Mapping[str, Node], depth: int) -> Node:
     raise Unknown  # such as a map
 
 
-def _literal(body: _Message) -> Node:
+def _literal(body: _Message) -> CelNode:
     if 6 in body:
         return _node(LITERAL, value=_text(body, 6), weight=len(body[6][0]))
     if 1 in body or 7 in body:  # Go checks null differently, and bytes would pass for a quantity
@@ -117,10 +117,10 @@ def _literal(body: _Message) -> Node:
     return _node(LITERAL, value=bool(body[2][0]) if 2 in body else 0)  # of a number, only the type matters here
 
 
-def _member(holder: Node, name: str, is_probe: bool) -> Node:
+def _member(holder: CelNode, name: str, is_probe: bool) -> CelNode:
     if holder.op == DOMAIN:
         return _node(
-            PROBE if is_probe else READ, value=Field(holder.value[0], holder.value[1], name), weight=LONGEST_VALUE
+            PROBE if is_probe else READ, value=DeviceField(holder.value[0], holder.value[1], name), weight=LONGEST_VALUE
         )
     if holder.op == SECTION:
         return _node(DOMAIN_PROBE if is_probe else DOMAIN, value=(holder.value, name), weight=LONGEST_VALUE)
@@ -131,7 +131,7 @@ def _member(holder: Node, name: str, is_probe: bool) -> Node:
     return _node(HAS if is_probe else SELECT, (holder,), name)
 
 
-def _call(function: str, args: tuple[Node, ...]) -> Node:
+def _call(function: str, args: tuple[CelNode, ...]) -> CelNode:
     if args and args[0].op == NAME and args[0].value in _NAMESPACES:
         function, args = f"{args[0].value}.{function}", args[1:]
     if len(args) == 2:
@@ -142,7 +142,7 @@ def _call(function: str, args: tuple[Node, ...]) -> Node:
     return _node(function, args, weight=_own_weight(function, args))
 
 
-def _own_weight(function: str, args: tuple[Node, ...]) -> int:
+def _own_weight(function: str, args: tuple[CelNode, ...]) -> int:
     if function in ("replace", "join", "sets.contains", "sets.intersects"):
         return int(math.prod(each.weight for each in args) // _STEP ** max(len(args) - 2, 0))
     if function not in TAKING_PATTERNS or len(args) != 2:
@@ -155,7 +155,7 @@ def _own_weight(function: str, args: tuple[Node, ...]) -> int:
     return int(args[0].weight * len(pattern) * repeats + backtracking)
 
 
-def _comprehension(body: _Message, scope: Mapping[str, Node], depth: int) -> Node:
+def _comprehension(body: _Message, scope: Mapping[str, CelNode], depth: int) -> CelNode:
     items, start = (_expression(body[number][0], scope, depth) for number in (2, 4))
     if items.op == LIST and not items.args and _text(body, 1) == "#unused":  # as `cel.bind` is expanded
         result = _expression(body[7][0], {**scope, _text(body, 3): start}, depth)

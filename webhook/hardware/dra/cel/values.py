@@ -17,7 +17,7 @@ _STRICT = rf"({_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_PART}(?:\.{_PART})*)?)(?:\+[0
 _LOOSE = r"v?([0-9]{1,18})(?:\.([0-9]{1,18}))?(?:\.([0-9]{1,18}))?"
 
 
-class Field(NamedTuple):
+class DeviceField(NamedTuple):
     section: str
     domain: str
     name: str

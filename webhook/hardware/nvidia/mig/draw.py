@@ -8,7 +8,7 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.hardware.nvidia import node_states as forecast
-from webhook.hardware.nvidia.gpu_labels import UNLABELLED, Hardware
+from webhook.hardware.nvidia.gpu_labels import UNLABELLED, GpuLabels
 from webhook.hardware.nvidia.mig import geometry, gpus, layouts
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.geometry import Layout
@@ -28,7 +28,7 @@ def with_only(text: str, context: Context) -> Context:
 
 
 def config(
-    name: str, named: NamedConfig, context: Context, only: list[Gpu] | None, nodes: Mapping[Hardware, list[str]]
+    name: str, named: NamedConfig, context: Context, only: list[Gpu] | None, nodes: Mapping[GpuLabels, list[str]]
 ) -> Iterator[str]:
     """It is drawn for each kind of node that selects it or selects nothing, and without one for any node."""
     catalog, is_drawn = gpus.catalog(context), False

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from webhook.api import grammar
 from webhook.api.findings import Severity, error, warning
-from webhook.api.grammar import Field, Reader
+from webhook.api.grammar import ConfigField, Reader
 from webhook.hardware.nvidia.mig import profiles
 from webhook.hardware.nvidia.mig.geometry import Layout
 from webhook.hardware.nvidia.mig.gpus import NVIDIA_VENDOR
@@ -84,7 +84,9 @@ def _entry_hint(name: str) -> str | None:
     return "a profile belongs under `mig-devices`" if profiles.parse(name) else None
 
 
-def _mode(reader: Reader, what: str, enabled: Field, layout: Field | None, entry: Entry, misspelt: bool) -> None:
+def _mode(
+    reader: Reader, what: str, enabled: ConfigField, layout: ConfigField | None, entry: Entry, misspelt: bool
+) -> None:
     value = enabled.value
     if yamltree.is_null(value):
         message = f"`mig-enabled` is empty in {what}, which is read as false"
@@ -170,7 +172,7 @@ def _filter_help(text: str) -> str | None:
     return f'did you mean `"0x{device}10DE"`?' if re.fullmatch("[0-9A-F]{4}", device) else None
 
 
-def _layout(reader: Reader, what: str, counts: dict[str, Field], entry: Entry) -> None:
+def _layout(reader: Reader, what: str, counts: dict[str, ConfigField], entry: Entry) -> None:
     layout: dict[Profile, int] = {}
     for name, (key, node) in counts.items():
         profile = _profile(reader, what, name, key, node)

@@ -7,7 +7,7 @@ from webhook.api import grammar
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import error, warning
 from webhook.api.formats import ConfigFormat, Signs
-from webhook.api.grammar import Field, Grammar, Reader
+from webhook.api.grammar import ConfigField, Grammar, Reader
 from webhook.hardware.nvidia.mig import entries
 from webhook.hardware.nvidia.mig.entries import WHOLE_FILE, Entry
 from webhook.kube.metadata import is_label_value
@@ -111,11 +111,11 @@ def _read(reader: Reader, root: YamlNode | None) -> Configs:
     return {name: _named_config(reader, name, each) for name, each in (named or {}).items()}
 
 
-def _top_hint(unknown: Field) -> str | None:
+def _top_hint(unknown: ConfigField) -> str | None:
     return "a named config belongs under `mig-configs`" if isinstance(unknown.value, YamlSequence) else None
 
 
-def _named_config(reader: Reader, name: str, written: Field) -> NamedConfig:
+def _named_config(reader: Reader, name: str, written: ConfigField) -> NamedConfig:
     key, node = written
     what = f"config {quote(key.text)}"
     if name != key.text:

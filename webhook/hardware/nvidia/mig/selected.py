@@ -4,7 +4,7 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import Config, ConfigMap
 from webhook.api.context import Context
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import Hardware
+from webhook.hardware.nvidia.gpu_labels import GpuLabels
 from webhook.hardware.nvidia.mig import gpus, grammar, stock
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Catalog
@@ -33,7 +33,7 @@ def _only_config_map(context: Context) -> ConfigMap | None:
     return found[0] if len(found) == 1 else None
 
 
-def enables_mig(hardware: Hardware, policy: ClusterPolicy, context: Context) -> bool:
+def enables_mig(hardware: GpuLabels, policy: ClusterPolicy, context: Context) -> bool:
     """Whether a GPU of this kind of node has MIG on once its config is applied."""
     name, catalog = hardware.mig_config, gpus.catalog(context)
     entries = None
@@ -54,7 +54,7 @@ def config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
 MOST_GPUS = 64
 
 
-def applied(entries: list[Entry], hardware: Hardware, catalog: Catalog) -> list[Entry]:
+def applied(entries: list[Entry], hardware: GpuLabels, catalog: Catalog) -> list[Entry]:
     """The entries that reach a GPU of the node."""
     ids = {device_id for gpu in catalog.of_product(hardware.product) for device_id in gpu.device_ids}
     count = gpu_count(hardware) or MOST_GPUS
@@ -66,6 +66,6 @@ def applied(entries: list[Entry], hardware: Hardware, catalog: Catalog) -> list[
     ]
 
 
-def gpu_count(hardware: Hardware) -> int | None:
+def gpu_count(hardware: GpuLabels) -> int | None:
     """Under `single` with MIG on, the label counts MIG devices instead."""
     return None if "-MIG-" in hardware.product or not hardware.gpu_count else min(hardware.gpu_count, MOST_GPUS)

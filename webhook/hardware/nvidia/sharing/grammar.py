@@ -8,7 +8,7 @@ from webhook.api import grammar
 from webhook.api.configs import ConfigMap
 from webhook.api.findings import Severity, error, warning
 from webhook.api.formats import ConfigFormat, Signs
-from webhook.api.grammar import Field, Grammar, Reader
+from webhook.api.grammar import ConfigField, Grammar, Reader
 from webhook.hardware.nvidia.sharing import methods
 from webhook.hardware.nvidia.sharing.methods import NO_EFFECT, Method
 from webhook.text import near_miss, quote, suggest
@@ -164,7 +164,7 @@ def _home(name: str) -> str | None:
     return home and f"it belongs under `{home}`"
 
 
-def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, ...]) -> list[tuple[str, Field]]:
+def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, ...]) -> list[tuple[str, ConfigField]]:
     """The known fields of a mapping whose keys match in any letter case, by their proper spelling.
 
     Each spelling is decoded, in the order of JSON's sorted keys, so all must parse and the last counts.
@@ -174,7 +174,9 @@ def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, 
     proper = {name.lower(): name for name in known}
     fields = {proper.get(name, name): each for name, each in (reader.mapping(node, what, fold=True) or {}).items()}
     reader.known_keys(fields, what, known, hint=_home)
-    spellings = {key.text: Field(key, value) for key, value, _ in node.pairs()} if isinstance(node, YamlMapping) else {}
+    spellings = (
+        {key.text: ConfigField(key, value) for key, value, _ in node.pairs()} if isinstance(node, YamlMapping) else {}
+    )
     return [(proper[name.lower()], spellings[name]) for name in sorted(spellings) if name.lower() in proper]
 
 

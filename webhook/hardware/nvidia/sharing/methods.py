@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from webhook.api.findings import Severity, error, warning
-from webhook.api.grammar import Field, Reader
+from webhook.api.grammar import ConfigField, Reader
 from webhook.hardware.nvidia import names
 from webhook.text import quote
 from webhook.yamlkit import yamltree
@@ -64,7 +64,7 @@ class Method:
     resources: list[Shared] = field(default_factory=list)
 
 
-def read(reader: Reader, name: str, written: Field) -> Method:
+def read(reader: Reader, name: str, written: ConfigField) -> Method:
     method = Method(name, written.key.start, only_one=name == "mps")
     what = f"`{name}`"
     fields = {} if yamltree.is_null(written.value) else reader.mapping(written.value, what)
@@ -143,7 +143,7 @@ def _replicas(reader: Reader, method: str, node: YamlNode) -> int | None:
     return count
 
 
-def _devices(reader: Reader, written: Field) -> None:
+def _devices(reader: Reader, written: ConfigField) -> None:
     value = yamltree.scalar(written.value)
     if value == "all":
         return

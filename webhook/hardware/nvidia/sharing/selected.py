@@ -3,7 +3,7 @@
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import Hardware
+from webhook.hardware.nvidia.gpu_labels import GpuLabels
 from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 from webhook.hardware.nvidia.sharing import grammar, strategy
 from webhook.hardware.nvidia.sharing.methods import Method
@@ -13,7 +13,7 @@ def config_map_of(policy: ClusterPolicy, context: Context) -> ConfigMap | None:
     return references.named_config_map(policy, policy.sharing_config_map, grammar.FORMAT, context)
 
 
-def method_of(hardware: Hardware, context: Context) -> Method | None:
+def method_of(hardware: GpuLabels, context: Context) -> Method | None:
     """How a kind of node shares its GPUs, by the config that it selects."""
     policy = policy_of(context)
     config_map = policy and config_map_of(policy, context)

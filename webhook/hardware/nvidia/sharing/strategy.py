@@ -5,7 +5,7 @@ from typing import NamedTuple
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import UNLABELLED, Hardware, fleet
+from webhook.hardware.nvidia.gpu_labels import UNLABELLED, GpuLabels, fleet
 from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 from webhook.hardware.nvidia.sharing import grammar
 
@@ -16,7 +16,7 @@ class Strategy(NamedTuple):
 
 
 def of(
-    hardware: Hardware, policy: ClusterPolicy | None, context: Context, configs: ConfigMap | None = None
+    hardware: GpuLabels, policy: ClusterPolicy | None, context: Context, configs: ConfigMap | None = None
 ) -> Strategy | None:
     """Follows the plugin: its arguments and environment beat its config, and with none of those it is `none`.
 
@@ -43,7 +43,7 @@ def of(
     return Strategy(flag.text if (flag := model.flags.get("migStrategy")) else "none")
 
 
-def runs_plugin(hardware: Hardware, policy: ClusterPolicy | None) -> bool:
+def runs_plugin(hardware: GpuLabels, policy: ClusterPolicy | None) -> bool:
     """If not, another program offers the GPUs, such as NVIDIA's DRA driver, HAMi or KubeVirt's plugin."""
     if hardware.declines_plugin or (policy and not policy.device_plugin):
         return False

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.api.formats import Formats
-from webhook.api.kinds import Topic
+from webhook.api.kinds import CheckTarget
 from webhook.fields import FieldPath, Json
 
 UNKNOWN = "${unknown}"  # for a value that another file may set; nothing that rests on it is reported
 
 
-class Derived(NamedTuple):
+class ImpliedObject(NamedTuple):
     raw: Json
     sources: Mapping[FieldPath, FieldPath]  # where parts of it are written; the longest start of a path counts
 
@@ -35,11 +35,11 @@ class Chart:
     name: str
     words: tuple[str, ...]  # values that are worth judging have one of these
     looks_like: Callable[[Json, Formats], bool]  # for values that do not say which chart they are for
-    objects: Callable[[Release], Iterable[Derived]]
-    topic: Topic[Release]  # for checks of the values themselves
+    objects: Callable[[Release], Iterable[ImpliedObject]]
+    target: CheckTarget[Release]  # for checks of the values themselves
 
 
 @dataclass(frozen=True, eq=False)
-class Deriver:
+class ImpliedObjects:
     kinds: tuple[tuple[str, str], ...]  # by group and name
-    derive: Callable[[Json], Iterable[Derived]]
+    derive: Callable[[Json], Iterable[ImpliedObject]]

@@ -1,6 +1,6 @@
 """The workload kinds of other projects. Read from their CRDs; none of their controllers was run."""
 
-from webhook.api.carriers import Carrier, Shape
+from webhook.api.workload_crds import PodPiece, WorkloadCrd
 
 _KSERVE, _TRAINER, _ARGO = "serving.kserve.io", "trainer.kubeflow.org", "argoproj.io"
 _PREDICTORS = (
@@ -15,71 +15,71 @@ def _plurals(*kinds: str) -> tuple[str, ...]:
     return tuple(f"{kind.lower()}s" for kind in kinds)
 
 
-def _argo(root: str, *kinds: str) -> Carrier:
-    places = {f"{root}.*.{place}": Shape.CONTAINER for place in _ARGO_CONTAINERS}
+def _argo(root: str, *kinds: str) -> WorkloadCrd:
+    places = {f"{root}.*.{place}": PodPiece.CONTAINER for place in _ARGO_CONTAINERS}
     merging = ("podSpecPatch", "templateDefaults")
-    return Carrier(group=_ARGO, kinds=kinds, plurals=_plurals(*kinds), places=places, fragment_with=merging)
+    return WorkloadCrd(group=_ARGO, kinds=kinds, plurals=_plurals(*kinds), places=places, fragment_with=merging)
 
 
-CARRIERS = [
-    Carrier(group="ray.io", plurals=_plurals("RayCluster", "RayJob", "RayService")),
-    Carrier(group="jobset.x-k8s.io", plurals=("jobsets",)),
-    Carrier(group="leaderworkerset.x-k8s.io", plurals=("leaderworkersets",)),
-    Carrier(group="batch.volcano.sh", plurals=("jobs",)),
+WORKLOAD_CRDS = [
+    WorkloadCrd(group="ray.io", plurals=_plurals("RayCluster", "RayJob", "RayService")),
+    WorkloadCrd(group="jobset.x-k8s.io", plurals=("jobsets",)),
+    WorkloadCrd(group="leaderworkerset.x-k8s.io", plurals=("leaderworkersets",)),
+    WorkloadCrd(group="batch.volcano.sh", plurals=("jobs",)),
     # Not Katib's kinds, whose templates are text until a trial fills them in.
-    Carrier(group="kubeflow.org", plurals=_plurals("Notebook", *(f"{each}Job" for each in _FRAMEWORKS))),
+    WorkloadCrd(group="kubeflow.org", plurals=_plurals("Notebook", *(f"{each}Job" for each in _FRAMEWORKS))),
     # By default it refuses all three fields that we add.
-    Carrier(group="serving.knative.dev", plurals=("services",), takes_mutation=False),
-    Carrier(group=_ARGO, kinds=("Rollout",), plurals=("rollouts",)),
+    WorkloadCrd(group="serving.knative.dev", plurals=("services",), takes_mutation=False),
+    WorkloadCrd(group=_ARGO, kinds=("Rollout",), plurals=("rollouts",)),
     _argo("templates", "Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate"),
     _argo("workflowSpec.templates", "CronWorkflow"),
-    Carrier(
+    WorkloadCrd(
         group=_TRAINER,
         kinds=("TrainingRuntime", "ClusterTrainingRuntime"),
         plurals=("trainingruntimes", "clustertrainingruntimes"),
         is_fragment=True,
     ),
-    Carrier(
+    WorkloadCrd(
         group=_TRAINER,
         kinds=("TrainJob",),
         plurals=("trainjobs",),
-        places={"trainer.resourcesPerNode": Shape.RESOURCES},
+        places={"trainer.resourcesPerNode": PodPiece.RESOURCES},
         is_fragment=True,
     ),
-    Carrier(
+    WorkloadCrd(
         group=_KSERVE,
         kinds=("InferenceService",),
         plurals=("inferenceservices",),
-        places=dict.fromkeys(("predictor", "transformer", "explainer"), Shape.POD_SPEC),
+        places=dict.fromkeys(("predictor", "transformer", "explainer"), PodPiece.POD_SPEC),
         fragment_with=_PREDICTORS,
     ),
-    Carrier(
+    WorkloadCrd(
         group=_KSERVE,
         kinds=("InferenceService",),
-        places={"predictor.workerSpec": Shape.POD_SPEC}
-        | {f"predictor.{each}": Shape.CONTAINER for each in _PREDICTORS},
+        places={"predictor.workerSpec": PodPiece.POD_SPEC}
+        | {f"predictor.{each}": PodPiece.CONTAINER for each in _PREDICTORS},
         is_fragment=True,
     ),
-    Carrier(
+    WorkloadCrd(
         group=_KSERVE,
         kinds=("ServingRuntime", "ClusterServingRuntime"),
         plurals=("servingruntimes", "clusterservingruntimes"),
-        places={"workerSpec": Shape.POD_SPEC},
+        places={"workerSpec": PodPiece.POD_SPEC},
         is_fragment=True,
         takes_mutation=False,
     ),
-    Carrier(
+    WorkloadCrd(
         group=_KSERVE,
         kinds=("LLMInferenceService", "LLMInferenceServiceConfig"),
         plurals=("llminferenceservices", "llminferenceserviceconfigs"),
-        places=dict.fromkeys(("template", "worker", "prefill.template", "prefill.worker"), Shape.POD_SPEC),
+        places=dict.fromkeys(("template", "worker", "prefill.template", "prefill.worker"), PodPiece.POD_SPEC),
         is_fragment=True,
     ),
-    Carrier(
+    WorkloadCrd(
         group="sparkoperator.k8s.io",
         plurals=("sparkapplications", "scheduledsparkapplications"),
         places={
-            f"{root}{role}.gpu": Shape.NAMED_AMOUNT for root in ("", "template.") for role in ("driver", "executor")
+            f"{root}{role}.gpu": PodPiece.NAMED_AMOUNT for root in ("", "template.") for role in ("driver", "executor")
         },
     ),
 ]

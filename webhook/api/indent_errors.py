@@ -4,9 +4,9 @@ from typing import Any
 
 from webhook.api.findings import Finding, Replacement, Rule, error_if
 from webhook.text import plural, quote, shorten
-from webhook.yamlkit.faults import Damage, Spot
+from webhook.yamlkit.faults import Damage, Position
 from webhook.yamlkit.indent import outline
-from webhook.yamlkit.indent.search import Repair, Slip
+from webhook.yamlkit.indent.search import IndentError, Repair
 
 
 def findings_of(repair: Repair[Any], rule: Rule) -> list[Finding]:
@@ -14,7 +14,7 @@ def findings_of(repair: Repair[Any], rule: Rule) -> list[Finding]:
     return [_finding(repair, rule, slip, proven) for slip in repair.slips]
 
 
-def _finding(repair: Repair[Any], rule: Rule, slip: Slip, certain: bool) -> Finding:
+def _finding(repair: Repair[Any], rule: Rule, slip: IndentError, certain: bool) -> Finding:
     move = slip.move
     source = repair.original[move.start]
     text = quote(shorten(source.strip(outline.WHITE), 48))
@@ -36,7 +36,7 @@ def _finding(repair: Repair[Any], rule: Rule, slip: Slip, certain: bool) -> Find
         help += "; another repair would mean something else, so check that this is what you meant"
     elif not certain:
         help += "; this is a guess, as it does not mend everything"
-    finding = rule.at((), message, help, error_if(fatal), Spot(move.start, outline.indent_of(source), source))
+    finding = rule.at((), message, help, error_if(fatal), Position(move.start, outline.indent_of(source), source))
     if certain:
         finding.edits = [Replacement(n, 0, _white(repair.original[n]), _white(repair.lines[n])) for n in slip.indents]
     else:

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 from webhook.api.findings import Cause, Finding, Help, Rule, Severity
 from webhook.api.kinds import Kind, ObjectId
 from webhook.fields import FieldPath
-from webhook.yamlkit.faults import Spot
+from webhook.yamlkit.faults import Position
 
 
-class Place(NamedTuple):
+class ObjectField(NamedTuple):
     """A field of one object, whose change would mend the mistake."""
 
     kind: Kind[Any]
     namespace: str
     name: str
     path: FieldPath
-    spot: Spot | None = None
+    position: Position | None = None
     may_refuse: bool = True
 
 
-class Group(NamedTuple):
+class AlikeObjectsField(NamedTuple):
     """The same field of several alike objects without a namespace, each of which has the mistake."""
 
     kind: Kind[Any]
@@ -30,19 +30,19 @@ class Group(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mistake:
+class CrossObjectFinding:
     rule: Rule
-    places: Sequence[Place | Group]  # the best place to mend it comes first
+    places: Sequence[ObjectField | AlikeObjectsField]  # the best place to mend it comes first
     message: str | Callable[[Sequence[str]], str]  # a function is given the names of the group that are told here
     help: Help = None
     certain: bool = True
     cause: Cause = Cause.DISAGREEMENT
     # It only repeats what these objects are told about themselves. If one is, `hidden` is told in its place.
     repeats: Sequence[ObjectId] = ()
-    hidden: Sequence["Mistake"] = ()
+    hidden: Sequence["CrossObjectFinding"] = ()
 
-    def told_at(self, place: Place | Group, names: Sequence[str] = ()) -> Finding:
+    def told_at(self, place: ObjectField | AlikeObjectsField, names: Sequence[str] = ()) -> Finding:
         message = self.message(names) if callable(self.message) else self.message
-        spot, may_refuse = (place.spot, place.may_refuse) if isinstance(place, Place) else (None, True)
+        position, may_refuse = (place.position, place.may_refuse) if isinstance(place, ObjectField) else (None, True)
         severity = self.rule.severity if self.certain and may_refuse else Severity.WARNING
-        return self.rule.at(place.path, message, self.help, severity, spot, cause=self.cause)
+        return self.rule.at(place.path, message, self.help, severity, position, cause=self.cause)

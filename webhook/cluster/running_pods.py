@@ -4,16 +4,16 @@ from collections.abc import Collection
 from time import monotonic
 
 from webhook.api.builtin import POD
-from webhook.api.forecasts import Sighting
+from webhook.api.update_checks import RunningPods
 from webhook.cluster import api
-from webhook.kube.scheduling import Holder
+from webhook.kube.scheduling import DevicePod
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _MOST_ONE_BY_ONE = 20  # beyond that, one list of all pods is cheaper than one for each node
 _MOST_PODS = 10_000
 
 
-def look(client: api.Client, nodes: Collection[str], end: float) -> Sighting:
+def look(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
     """`end` is by `time.monotonic`."""
     on_nodes = [f"spec.nodeName={name}" for name in nodes] if len(nodes) <= _MOST_ONE_BY_ONE else ["spec.nodeName!="]
     wanted, holders, seen = set(nodes), [], 0
@@ -21,9 +21,9 @@ def look(client: api.Client, nodes: Collection[str], end: float) -> Sighting:
         for selector in on_nodes:
             for page in client.pages(POD.path(), {"fieldSelector": f"{selector},{_UNFINISHED}"}):
                 pods = page["items"] or ()
-                holders += [each for each in map(Holder.of, pods) if each and each.node in wanted]
+                holders += [each for each in map(DevicePod.of, pods) if each and each.node in wanted]
                 if (seen := seen + len(pods)) > _MOST_PODS or monotonic() > end:
-                    return Sighting(holders, "there are too many pods to list in time")
+                    return RunningPods(holders, "there are too many pods to list in time")
     except api.ApiError as failure:
-        return Sighting(holders, "hwadmit may not list pods" if failure.status == 403 else "listing pods failed")
-    return Sighting(holders)
+        return RunningPods(holders, "hwadmit may not list pods" if failure.status == 403 else "listing pods failed")
+    return RunningPods(holders)

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Rule
 from webhook.api.kinds import Kind
-from webhook.api.pod_names import Resources
-from webhook.kube.scheduling import Holder
+from webhook.api.match import ResourceFamily
+from webhook.kube.scheduling import DevicePod
 
 
 @dataclass(frozen=True)
 class Supply:
     """Requests for these resources are judged by it, in place of what the nodes offer now."""
 
-    resources: Resources
+    resources: ResourceFamily
     most: Callable[[Context], Mapping[str, int] | None]  # of each on one node; None if it cannot tell
 
 
@@ -36,17 +36,17 @@ class Update(NamedTuple):
     after: Context
 
 
-class Sighting(NamedTuple):
+class RunningPods(NamedTuple):
     """The running pods that hold devices on some nodes."""
 
-    holders: Sequence[Holder]
+    holders: Sequence[DevicePod]
     obstacle: str = ""  # why these may not be all
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lookout:
+class UpdateCheck:
     """Pods are not watched. For the rare update that may harm some, the server lists them."""
 
     rules: tuple[Rule, ...]  # with the first one off, it is not asked
     nodes: Callable[[Update], Collection[str]]  # whose pods it needs to see
-    run: Callable[[Update, Sighting], Iterable[Finding]]
+    run: Callable[[Update, RunningPods], Iterable[Finding]]

@@ -10,7 +10,7 @@ from webhook.fields import Json
 
 
 @dataclass(frozen=True, kw_only=True)
-class Published:
+class PolicyParams:
     """The parameter object of an admission policy, which is kept in step with the Context."""
 
     kind: Kind[Any]
@@ -22,7 +22,7 @@ class Published:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep:
+class PodCleanup:
     """Failed pods of ReplicaSets, to be deleted."""
 
     is_dead: Callable[[Json, Context], bool]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from webhook.api.findings import Help
 from webhook.hardware.dra import nvidia
 from webhook.hardware.dra.cel import selectors, tree, values
-from webhook.hardware.dra.cel.tree import Node
-from webhook.hardware.dra.cel.values import Field
-from webhook.hardware.dra.claims import Aim
+from webhook.hardware.dra.cel.tree import CelNode
+from webhook.hardware.dra.cel.values import DeviceField
+from webhook.hardware.dra.claims import DeviceFilter
 from webhook.text import listing, quote, suggest
 
 _ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
@@ -26,14 +26,14 @@ class Reason(NamedTuple):
     is_literal: bool = False  # it holds whatever the class
 
 
-def reason(root: Node, aim: Aim) -> Reason | None:
+def reason(root: CelNode, device_filter: DeviceFilter) -> Reason | None:
     if literal := _Reading("", "").never_true(root):
         return literal
-    if aim.driver not in ("", nvidia.DRIVER):
+    if device_filter.driver not in ("", nvidia.DRIVER):
         return None
-    types = [aim.type] if aim.type in nvidia.NOUNS else list(nvidia.NOUNS)
-    found = _all(_Reading(type, aim.driver).never_true(root) for type in types)
-    return found._replace(is_certain=False) if found and not aim.driver else found
+    types = [device_filter.type] if device_filter.type in nvidia.NOUNS else list(nvidia.NOUNS)
+    found = _all(_Reading(type, device_filter.driver).never_true(root) for type in types)
+    return found._replace(is_certain=False) if found and not device_filter.driver else found
 
 
 def _all(reasons: Iterable[Reason | None]) -> Reason | None:
@@ -52,7 +52,7 @@ class _Reading(NamedTuple):
     type: str  # of NVIDIA's device; empty for any device of any driver
     driver: str  # empty if only a field's domain says that the device is NVIDIA's
 
-    def never_true(self, node: Node) -> Reason | None:
+    def never_true(self, node: CelNode) -> Reason | None:
         if node.op in (tree.AND, tree.OR):
             return (_any if node.op == tree.AND else _all)(map(self.never_true, node.args))
         if failure := self.failure(node):
@@ -65,7 +65,7 @@ class _Reading(NamedTuple):
             return Reason("its result is neither true nor false", "compare the value with something", fails=True)
         return None
 
-    def failure(self, node: Node) -> Reason | None:
+    def failure(self, node: CelNode) -> Reason | None:
         """Why evaluating it always ends in an error."""
         if node.op in (tree.AND, tree.OR):  # either side's answer can outweigh the other's error
             return _all(map(self.failure, node.args))
@@ -77,7 +77,7 @@ class _Reading(NamedTuple):
             return None
         return self._absent(node.value) if node.op == tree.READ else self._mismatch(node)
 
-    def _sort(self, node: Node) -> str:
+    def _sort(self, node: CelNode) -> str:
         if node.op == tree.READ:
             published = nvidia.published(node.value) if self.type else None
             return published.sort if published else ""
@@ -85,7 +85,7 @@ class _Reading(NamedTuple):
             return values.sort_of(node.value)
         return {"quantity": "quantity", "semver": "version"}.get(node.op, "")
 
-    def _absent(self, field: Field) -> Reason | None:
+    def _absent(self, field: DeviceField) -> Reason | None:
         name, published = quote(field.name), nvidia.published(field)
         if published:
             if self.type in published.types or field.domain != nvidia.DRIVER:
@@ -107,7 +107,7 @@ class _Reading(NamedTuple):
         known = [each.name for each, its in nvidia.FIELDS.items() if self.type in its.types and each[0] == field[0]]
         return Reason(f"NVIDIA's driver publishes no {name}", suggest(field.name, known, "it has"), True, False)
 
-    def _mismatch(self, node: Node) -> Reason | None:
+    def _mismatch(self, node: CelNode) -> Reason | None:
         read = next((each.value for each in node.args if each.op == tree.READ and self._sort(each)), None)
         if read is None:
             return None
@@ -126,7 +126,7 @@ class _Reading(NamedTuple):
         problem = f"{quote(read.name)} is {_a(sort)}, and {quote(node.op.strip('_'))} does not apply to {operands}"
         return Reason(problem, help, fails=True)
 
-    def _unequal(self, subject: Node, other: Node) -> Reason | None:
+    def _unequal(self, subject: CelNode, other: CelNode) -> Reason | None:
         if subject.op == tree.DRIVER and self.driver and other.text not in (None, self.driver):
             return Reason(f"the class admits only devices of `{self.driver}`", "name another class", fails=False)
         own, theirs = self._sort(subject), self._sort(other)
@@ -154,7 +154,7 @@ class _Reading(NamedTuple):
         return None
 
 
-def spelt(field: Field) -> str:
+def spelt(field: DeviceField) -> str:
     return f"device.{field.section}['{field.domain}'].{field.name}"
 
 
@@ -162,7 +162,7 @@ def _a(sort: str) -> str:
     return sort if sort == "text" else f"a {sort}"
 
 
-def _unreadable(call: Node) -> Reason | None:
+def _unreadable(call: CelNode) -> Reason | None:
     text = call.args[0].text if len(call.args) == 1 else None
     if text is None or (values.of_quantity if call.op == "quantity" else values.of_version)(text):
         return None
@@ -174,6 +174,6 @@ def _unreadable(call: Node) -> Reason | None:
     return Reason(f"{quote(text)} is no semantic version", help, fails=True, is_literal=True)
 
 
-def lacks_attribute(field: Field, aim: Aim) -> Reason | None:
+def lacks_attribute(field: DeviceField, device_filter: DeviceFilter) -> Reason | None:
     """For a constraint."""
-    return reason(Node(tree.HAS, (Node(tree.READ, (), field, 0, 0),), "", 0, 0), aim)
+    return reason(CelNode(tree.HAS, (CelNode(tree.READ, (), field, 0, 0),), "", 0, 0), device_filter)

@@ -19,7 +19,7 @@ _HALF_LIFE_SECONDS = 10
 _FORGOTTEN_SECONDS = 0.001
 
 
-class Claim(NamedTuple):
+class QueuedReview(NamedTuple):
     tenant: str
     size: int
     timeout: float  # the caller waits this many seconds after `began`
@@ -50,11 +50,11 @@ class Debts:
         self._seconds[tenant], self._as_of = self.of(tenant) + seconds, now
 
 
-class Lane:
-    def __init__(self, context: Callable[[], Context], cpu_share: float, niceness: int, patience: float = 1) -> None:
+class FairQueue:
+    def __init__(self, context: Callable[[], Context], cpu_share: float, niceness: int, timeout: float = 1) -> None:
         """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `patience` of it."""
         self.worker = Worker(niceness)
-        self._context, self._cpu_share, self._patience = context, cpu_share, patience
+        self._context, self._cpu_share, self._patience = context, cpu_share, timeout
         self._waiting: dict[str, list[_Ticket]] = {}  # by tenant, oldest first
         self._held: Counter[str] = Counter()
         self._debts = Debts()
@@ -63,10 +63,10 @@ class Lane:
     def has_work_of(self, tenant: str) -> bool:
         return tenant == self._running_for or tenant in self._waiting
 
-    def due(self, claim: Claim) -> float:
+    def due(self, claim: QueuedReview) -> float:
         return claim.began + self._patience * claim.timeout
 
-    async def run(self, claim: Claim, task: Callable[..., Result], *arguments: Any) -> Result:
+    async def run(self, claim: QueuedReview, task: Callable[..., Result], *arguments: Any) -> Result:
         """Raises OverLimit if the task itself is too costly, and Busy if we could not get to its end."""
         loop = asyncio.get_running_loop()
         await self._await_turn(claim)
@@ -80,7 +80,7 @@ class Lane:
             raise Busy("its time ran out while it was being judged")
         return running.result()
 
-    async def _await_turn(self, claim: Claim) -> None:
+    async def _await_turn(self, claim: QueuedReview) -> None:
         if self._running_for is None:
             self._running_for = claim.tenant
             return

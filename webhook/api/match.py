@@ -10,7 +10,7 @@ WAIVER = f"{OWN_PREFIX}waive"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resources:
+class ResourceFamily:
     """A family of extended resources."""
 
     names: tuple[str, ...] = ()
@@ -21,7 +21,7 @@ class Resources:
     fraction_help: Callable[[str, Fraction], str | None] = lambda _name, _amount: None
 
     @classmethod
-    def matching(cls, pattern: str) -> "Resources":
+    def matching(cls, pattern: str) -> "ResourceFamily":
         start = pattern.removesuffix("*")
         signs = (start.lower(),)
         return cls(names=(start,), signs=signs) if start == pattern else cls(prefixes=(start,), signs=signs)
@@ -38,7 +38,7 @@ class Resources:
 class Families:
     """Several families of resources, taken together."""
 
-    def __init__(self, families: Iterable[Resources]) -> None:
+    def __init__(self, families: Iterable[ResourceFamily]) -> None:
         self.all = list(families)
         self._names = frozenset(name for family in self.all for name in family.names)
         self._prefixes = tuple(prefix for family in self.all for prefix in family.prefixes)
@@ -48,11 +48,11 @@ class Families:
     def __contains__(self, name: str) -> bool:
         return name in self._names or name.startswith(self._prefixes)
 
-    def family_of(self, name: str) -> Resources:
+    def family_of(self, name: str) -> ResourceFamily:
         return next(family for family in self.all if name in family)
 
 
-class Use(Enum):
+class AnnotationUse(Enum):
     SWITCH = auto()  # "true" or "false"
     OPT_IN = auto()  # a switch whose "true" makes it a hardware pod
     CONFIG = auto()  # it makes it a hardware pod, and is judged again when it changes
@@ -62,11 +62,11 @@ class Use(Enum):
 @dataclass(frozen=True)
 class PodAnnotation:
     name: str
-    use: Use
+    use: AnnotationUse
 
     @property
     def is_switch(self) -> bool:
-        return self.use in (Use.SWITCH, Use.OPT_IN)
+        return self.use in (AnnotationUse.SWITCH, AnnotationUse.OPT_IN)
 
 
 def first_word(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
-class Shape(Enum):
+class PodPiece(Enum):
     TEMPLATE = auto()  # these are found anywhere, and need no path
     POD_SPEC = auto()
     CONTAINER = auto()
@@ -14,12 +14,12 @@ class Shape(Enum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Carrier:
+class WorkloadCrd:
     """Kinds whose controller copies what they hold into pods, so that what no pod takes is an error in them."""
 
     group: str
     kinds: tuple[str, ...] = ()  # empty: all of the group
-    places: Mapping[str, Shape] = field(default_factory=dict)  # by dotted path from `spec`; `*` is any key or item
+    places: Mapping[str, PodPiece] = field(default_factory=dict)  # by dotted path from `spec`; `*` is any key or item
     is_fragment: bool = False  # the controller merges it with another object
     fragment_with: tuple[str, ...] = ()  # it does so only where one of these fields is used
     takes_mutation: bool = True  # its templates accept every field that a pod has
