@@ -2,6 +2,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.apiserver import ApiServer
+from tests.support.doctor import Stage
+from tests.support.repository import Repository
 from tests.support.server import Server
 
 settings.register_profile(
@@ -22,3 +24,16 @@ def lone_server(tmp_path_factory):
     """With no cluster, and all three listeners."""
     with Server(tmp_path_factory.mktemp("server"), {"server": {"dry_run_port": 0, "health_port": 0}}) as server:
         yield server.await_ready()
+
+
+@pytest.fixture
+def stage(api):
+    staged = Stage(api)
+    yield staged
+    staged.remove()
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """With no renderer on the PATH until a test installs one."""
+    return Repository(tmp_path)

@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from tests.rules.test_indentation import after_fix, shifts
 from tests.support.judging import CASES
+from tests.yamlkit.test_indentation import after_fix, shifts
 
 SAMPLES = 150  # for each file and number of slips
 

@@ -1,7 +1,7 @@
 {{- /* Written by scripts/generate; change the source, not this. It is webhook/features/nvidia/pods/chart/gpu-policy.yaml. */ -}}
 {{/*
 What mutate.py does to a GPU pod, less the readiness container, done by the API server itself.
-tests/cluster/test_gpu_policy.py holds the two equal. facts.py writes the parameters.
+tests/admission/test_gpu_policy.py holds the two equal. facts.py writes the parameters.
 */}}
 
 {{- define "hwadmit.cel.underOurClass" -}}

@@ -1,6 +1,6 @@
 {{/*
 What mutate.py does to a GPU pod, less the readiness container, done by the API server itself.
-tests/cluster/test_gpu_policy.py holds the two equal. facts.py writes the parameters.
+tests/admission/test_gpu_policy.py holds the two equal. facts.py writes the parameters.
 */}}
 
 {{- define "hwadmit.cel.underOurClass" -}}

@@ -1,3 +1,0 @@
-from tests.repositories.conftest import repository
-
-__all__ = ["repository"]

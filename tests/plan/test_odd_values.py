@@ -1,0 +1,37 @@
+"""Any field of the present or the given objects may hold any value. That gets a plan or a message."""
+
+import copy
+import json
+import random
+
+from tests.engine.test_odd_values import ODD, places
+from tests.plan.test_changes import sharing, site
+from tests.plan.test_stranding import TAINT, deployment, requiring
+from tests.support import manifests as m
+from tests.support.plans import BIG, holder, plan, relabelled
+from webhook.errors import UserError
+from webhook.plan import telling
+
+
+def test_an_odd_value_anywhere_gets_a_plan():
+    workload = deployment(tolerations=[TAINT], nodeSelector={"a": "b"}, **requiring("rack", "Gt", "1"))
+    present = [*site(pods=[holder("a", BIG)]), workload]
+    present[3] |= {"spec": {"taints": [TAINT]}}
+    present[3]["metadata"]["labels"] |= {"a": "b", "rack": "2"}
+    given = [
+        m.mig_config_map(m.MIG.replace("split", "next")),
+        sharing(plain=m.SHARING),
+        relabelled(mig_config="all-disabled"),
+    ]
+    both, chance = json.loads(json.dumps([present, given])), random.Random(1)
+    assert plan(both[0], *both[1]).stranded
+    for container, key in (place for objects in both for raw in objects for place in list(places(raw))):
+        kept = container[key]
+        for odd in chance.sample(ODD, 8):
+            container[key] = copy.deepcopy(odd)
+            try:  # with no finding to hold the steps back
+                result = plan(both[0], *both[1], mode="off")
+            except UserError:
+                continue
+            assert json.dumps(result.as_json()) and telling.text(result, "") and telling.markdown(result, "")
+        container[key] = kept
