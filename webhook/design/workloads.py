@@ -32,7 +32,7 @@ def request(owner: str, template: Json, pods: int) -> WorkloadDemand:
     try:
         pod = Pod.of(template, "")
         resources = dict(pod.totals(gpus_of))
-    except ValueError:  # as pydantic's errors are
+    except ValueError:  # a DecodeError is one too
         raise UserError(f"cannot tell what {quote(owner)} asks for; `hwadmit check` says what is wrong") from None
     return WorkloadDemand(owner, resources, pods, text_at(template, "spec", "nodeName"), pod.spec.node_selector)
 

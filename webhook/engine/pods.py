@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-import orjson
-from pydantic import ValidationError
+import msgspec
 
 from webhook.api.builtin import DEBUGGING, POD, WORKLOAD, Debugging, Workload
 from webhook.api.context import Context
@@ -17,6 +16,7 @@ from webhook.engine.embedded_pods import EmbeddedPod
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, value_at
+from webhook.kube.decoding import DecodeError
 from webhook.kube.pods import Pod
 
 
@@ -36,7 +36,7 @@ def examine(subject: KubeObject, part: EmbeddedPod, context: Context, checking: 
         return
     try:
         pod = Pod.of(part.template, subject.namespace, subject.raw)
-    except ValidationError as failure:
+    except DecodeError as failure:
         if checking:
             _examine_undecodable(subject, part, failure, context, result)
         return
@@ -66,14 +66,14 @@ def _examine_plain(subject: KubeObject, part: EmbeddedPod, context: Context, res
         return
     try:
         pod = Pod.of(part.template, subject.namespace, subject.raw)
-    except ValidationError:  # it is no hardware pod, so its types are not ours to judge
+    except DecodeError:  # it is no hardware pod, so its types are not ours to judge
         return
     if exemptions.steps_for(pod, context):
         result.results += _in_object(steps.check(POD, pod, context), part)
 
 
 def _examine_undecodable(
-    subject: KubeObject, part: EmbeddedPod, failure: ValidationError, context: Context, result: Examination
+    subject: KubeObject, part: EmbeddedPod, failure: DecodeError, context: Context, result: Examination
 ) -> None:
     """Reports each wrong type, and then judges the rest, so that one slip hides no other."""
     slips = list(pod_types.undecodable(failure))
@@ -118,7 +118,7 @@ def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Exami
     """For the containers that `kubectl debug` adds to a running pod."""
     try:
         pod = Pod.of(subject.raw, subject.namespace)
-    except ValidationError:  # the API server's own validation comes next, and explains it
+    except DecodeError:  # the API server's own validation comes next, and explains it
         return Examination()
     steps = exemptions.steps_for(pod, context)
     if steps is None:
@@ -144,8 +144,8 @@ def _moved(patch: list[Json], path: FieldPath) -> list[Json]:
 
 def _mentions_hardware(value: Json, context: Context) -> bool:
     try:
-        text = orjson.dumps(value).lower()
-    except orjson.JSONEncodeError:  # nested deeper than it will write
+        text = msgspec.json.encode(value).lower()
+    except (RecursionError, UnicodeError):  # nested too deeply, or with a lone surrogate
         return True
     return any(map(text.__contains__, context.derived(_hardware_words)))
 

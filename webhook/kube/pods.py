@@ -95,7 +95,7 @@ class Pod(Memo):
 
     @classmethod
     def of(cls, raw: Json, namespace: str, holder: Json | None = None) -> "Pod":
-        """Raises ValidationError for a field that the API server could not decode either."""
+        """Raises DecodeError for a field that the API server could not decode either."""
         view = decoding.decode(raw, _Template)
         return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec, holder or raw)
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pydantic import ValidationError
-
 from webhook.api.builtin import CONFIG_MAP, NODE, POD
 from webhook.api.context import Context
 from webhook.engine import embedded_pods, overlay
@@ -12,6 +10,7 @@ from webhook.errors import UserError
 from webhook.fields import dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia import changes
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
+from webhook.kube.decoding import DecodeError
 from webhook.kube.pods import Pod
 from webhook.kube.scheduling import DevicePod
 from webhook.lint import files
@@ -110,5 +109,5 @@ def _pods(subject: KubeObject) -> Iterator[Pod]:
             # Its owner's next pod is not bound to where this one runs.
             spec = mapping_at(part.template, "spec") | ({"nodeName": None} if subject.kind is POD else {})
             yield Pod.of(part.template | {"spec": spec}, subject.namespace)
-        except ValidationError:  # a finding, in the given files
+        except DecodeError:  # a finding, in the given files
             continue
