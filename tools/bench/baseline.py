@@ -1,8 +1,8 @@
-"""The yardstick: a FastAPI route that only parses the body and answers, on the same uvicorn, uvloop and orjson."""
+"""The yardstick: a FastAPI route that only parses the body and answers, on the same uvicorn, uvloop and msgspec."""
 
 import sys
 
-import orjson
+import msgspec
 import uvicorn
 from fastapi import FastAPI, Request, Response
 
@@ -13,18 +13,18 @@ PATCH = sys.argv[2]
 @app.post("/mutate")
 @app.post("/validate")
 async def allow(request: Request):
-    review = orjson.loads(await request.body())
+    review = msgspec.json.decode(await request.body())
     review["response"] = {"uid": review.pop("request")["uid"], "allowed": True}
     if PATCH and request.scope["path"] == "/mutate":
         review["response"] |= {"patchType": "JSONPatch", "patch": PATCH}
-    return Response(orjson.dumps(review), media_type="application/json")
+    return Response(msgspec.json.encode(review), media_type="application/json")
 
 
 async def bare(scope, receive, send):
     """The same answer with no framework: more than this, nothing on uvicorn that reads a review can do."""
-    review = orjson.loads((await receive())["body"])
+    review = msgspec.json.decode((await receive())["body"])
     review["response"] = {"uid": review.pop("request")["uid"], "allowed": True}
-    body = orjson.dumps(review)
+    body = msgspec.json.encode(review)
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": body})

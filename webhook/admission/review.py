@@ -1,11 +1,10 @@
 """The one module that reads and builds AdmissionReviews."""
 
-from binascii import b2a_base64
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-import orjson
+import msgspec
 
 from webhook import limits
 from webhook.api.findings import Finding, Severity
@@ -69,11 +68,11 @@ def parse(body: bytes) -> Review:
     if len(body) > 2 * limits.MAX_NODES and body.count(b"[") + body.count(b"{") > limits.MAX_NODES:
         raise BadReview(f"the body is past {limits.NODE_LIMIT}")
     try:
-        review = orjson.loads(body)
-    except orjson.JSONDecodeError as failure:
-        if "depth" in failure.msg or "recursion" in failure.msg:
-            raise BadReview(f"the body is past {limits.DEPTH_LIMIT}") from None
-        raise BadReview(f"the body is not JSON: {failure.msg}") from None
+        review = msgspec.json.decode(body)
+    except RecursionError:
+        raise BadReview(f"the body is past {limits.DEPTH_LIMIT}") from None
+    except (msgspec.DecodeError, UnicodeError) as failure:
+        raise BadReview(f"the body is not JSON: {failure}") from None
     if not isinstance(review, dict) or review.get("kind", "AdmissionReview") != "AdmissionReview":
         raise BadReview("the body is not an AdmissionReview")
     version, request = review.get("apiVersion"), review.get("request")
@@ -116,7 +115,7 @@ def respond(review: Review, findings: list[Finding], patch: list[Json], warning_
             response["auditAnnotations"] = {warning_budget.audit_key: ",".join(sorted({each.rule for each in audited}))}
     if patch and response["allowed"]:
         response["patchType"] = "JSONPatch"
-        response["patch"] = orjson.Fragment(b'"%s"' % b2a_base64(orjson.dumps(patch), newline=False))
+        response["patch"] = msgspec.json.encode(patch)  # bytes, which msgspec writes as base64
     return _enveloped(review, response)
 
 
@@ -127,7 +126,7 @@ def try_again(review: Review, message: str) -> bytes:
 
 
 def _enveloped(review: Review, response: Json) -> bytes:
-    return orjson.dumps({"apiVersion": review.version, "kind": "AdmissionReview", "response": response})
+    return msgspec.json.encode({"apiVersion": review.version, "kind": "AdmissionReview", "response": response})
 
 
 def _where(finding: Finding) -> str:

@@ -7,7 +7,7 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 
-import orjson
+import msgspec
 import urllib3
 from kubernetes import client
 from urllib3.util import create_urllib3_context
@@ -25,6 +25,7 @@ _LARGE_OBJECT_BYTES, _MOST_IN_PAGE = 2**14, 500  # a Node; as many as kubectl as
 _CONNECT_SECONDS, _READ_SECONDS = 5, 30
 WATCH_SECONDS = 30  # also about how long a connection that died in silence goes unnoticed
 _ATTEMPTS, _LONGEST_RETRY_AFTER = 10, 30  # as many as client-go makes
+_NOT_JSON = msgspec.DecodeError, UnicodeError, RecursionError
 
 Query = Mapping[str, object]
 
@@ -100,7 +101,7 @@ class Client:
             "GET", path, None, {**query, **options, "timeoutSeconds": WATCH_SECONDS}, WATCH_SECONDS + 10
         ):
             *lines, pending = (pending + chunk).split(b"\n")
-            yield from map(orjson.loads, lines)
+            yield from map(msgspec.json.decode, lines)
 
     def _chunks(self, method: str, path: str, body: Json | None, query: Query | None, seconds: int) -> Iterator[bytes]:
         # A strategic merge changes one field of a named list item, and leaves all else to its other owners.
@@ -130,16 +131,16 @@ class Client:
 
 def _parsed(data: bytes, path: str) -> Json:
     try:
-        result: Json = orjson.loads(data)
-    except orjson.JSONDecodeError:
+        result: Json = msgspec.json.decode(data)
+    except _NOT_JSON:
         raise ApiError(0, f"the answer to {path} is not JSON; is this a Kubernetes API server?") from None
     return result
 
 
 def _explanation(status: int, body: bytes) -> str:
     try:
-        return str(orjson.loads(body)["message"])
-    except (orjson.JSONDecodeError, LookupError, TypeError):
+        return str(msgspec.json.decode(body)["message"])
+    except (*_NOT_JSON, LookupError, TypeError):
         return f"the API server answered {status}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import jsonpatch
-import orjson
+import msgspec
 
 from webhook.engine.objects import objects_in
 from webhook.sources.documents import Document
@@ -36,7 +36,7 @@ def mutated(document: Document) -> Any:
         target = value
         for step in path:
             target = target[step]
-        jsonpatch.apply_patch(target, orjson.loads(orjson.dumps(patch)), in_place=True)
+        jsonpatch.apply_patch(target, msgspec.to_builtins(patch), in_place=True)
     return value
 
 

@@ -1,12 +1,11 @@
 """The formats that programs read."""
 
-import dataclasses
 import os
 from collections import defaultdict
 from typing import Any
 from urllib.parse import quote as percent_encode
 
-import orjson
+import msgspec
 
 from webhook import __version__
 from webhook.api.findings import Severity
@@ -38,15 +37,21 @@ def render(report: Report, format: Format, colour: bool = False, objects: list[A
 
 
 def as_json(value: object) -> str:
-    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS
-    text = orjson.dumps(value, _fields, options).decode()
-    return text.replace("##[", "##\\u005b")  # the same JSON, but no command in a GitHub log
+    try:
+        compact = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        compact = msgspec.json.encode(_escaped(msgspec.to_builtins(value)))
+    text = msgspec.json.format(compact, indent=2).decode()
+    return text.replace("##[", "##\\u005b") + "\n"  # the same JSON, but no command in a GitHub log
 
 
-def _fields(record: Any) -> Json:
-    """JSON cannot hold the bytes of a file name that is not UTF-8, so they are written as `\\xe9`."""
-    values = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
-    return {name: with_bytes_escaped(value) if isinstance(value, str) else value for name, value in values.items()}
+def _escaped(value: Any) -> Any:
+    """Writes the bytes of a file name that is not UTF-8 as `\\xe9`, since JSON cannot hold them."""
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_escaped(item) for item in value]
+    return with_bytes_escaped(value) if isinstance(value, str) else value
 
 
 def _sarif(report: Report) -> str:

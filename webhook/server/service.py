@@ -11,7 +11,7 @@ from contextlib import suppress
 from time import perf_counter, thread_time
 from typing import NamedTuple
 
-import orjson
+import msgspec
 
 from webhook import limits
 from webhook.admission import decide
@@ -56,7 +56,7 @@ class Reply(NamedTuple):
 
 def refusal(status: int, message: str) -> Reply:
     outcome = "unavailable" if status == 503 else "error" if status == 500 else "invalid"
-    return Reply(status, orjson.dumps({"error": message}), outcome)
+    return Reply(status, msgspec.json.encode({"error": message}), outcome)
 
 
 def _end_of_waiting(claim: QueuedReview, lag_seconds: float) -> float:

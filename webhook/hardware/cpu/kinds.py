@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-import orjson
+import msgspec
 
 from webhook.api.kinds import Kind
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
@@ -92,8 +92,8 @@ def _disables_smt(spec: Json) -> bool:
 
 def _json_object(text: str) -> Json | None:
     try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return {} if "$" in text or "{{" in text else None  # a template, which is yet to be filled in
     return value if isinstance(value, dict) else None
 

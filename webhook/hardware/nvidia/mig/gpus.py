@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
+import msgspec
 
 from webhook.api.context import Context
 from webhook.fields import Json
@@ -35,7 +35,7 @@ class Gpu:
 
 class Catalog:
     def __init__(self, added: tuple[GpuModel, ...]) -> None:
-        table = orjson.loads(Path(__file__).with_name("gpus.json").read_bytes())
+        table = msgspec.json.decode(Path(__file__).with_name("gpus.json").read_bytes())
         self.gpus = [*map(_from_settings, added), *map(_from_table, table["models"])]
         self.by_id: dict[int, list[Gpu]] = defaultdict(list)
         self.by_product: dict[str, list[Gpu]] = defaultdict(list)
