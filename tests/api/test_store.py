@@ -16,7 +16,7 @@ from webhook.api.store import Table
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
 from webhook.hardware.cpu.pooler import pools
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.server import worker_tasks
 from webhook.server.context_updates import Pending
 from webhook.server.workers import Worker
@@ -26,7 +26,9 @@ CHANGES = st.tuples(st.dictionaries(KEYS, st.integers(0, 9)), st.lists(KEYS))
 
 
 def with_node(context, raw):
-    return context.with_tables({NODE.id: context.table(NODE).changed({("", raw["metadata"]["name"]): Node.of(raw)})})
+    return context.with_tables(
+        {NODE.id: context.table(NODE).changed({("", raw["metadata"]["name"]): NodeInfo.of(raw)})}
+    )
 
 
 def sent(before, after, to):

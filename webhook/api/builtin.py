@@ -10,9 +10,9 @@ from webhook.api.kinds import CheckTarget, Kind
 from webhook.fields import FieldPath, Json
 from webhook.kube.limit_ranges import UNLIMITED, LimitRange
 from webhook.kube.metadata import pod_security_of
-from webhook.kube.nodes import Node
 from webhook.kube.pods import Container, Pod
 from webhook.kube.runtime_classes import RuntimeClass
+from webhook.model.nodes import NodeInfo
 
 
 class Workload(NamedTuple):
@@ -42,8 +42,8 @@ NODE = Kind(
     group="",
     plural="nodes",
     namespaced=False,
-    view=Node.of,
-    merge=Node.laid_over,
+    view=NodeInfo.of,
+    merge=NodeInfo.laid_over,
     refused_for=(Cause.UNUSABLE, Cause.DISAGREEMENT),  # a label acts at once, and can always be written last
 )
 NAMESPACE = Kind(name="Namespace", group="", plural="namespaces", namespaced=False, view=pod_security_of)

@@ -23,7 +23,7 @@ from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.hardware.nvidia.node_states import Card, NodeState
 from webhook.hardware.nvidia.policy import home_of, policy_of
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import listing, plural, quote
 
 _CONFIG_MAP = "custom-mig-config"
@@ -127,7 +127,7 @@ def _for_cluster(
     return manifest.config_map(own or _CONFIG_MAP, next(iter(home_of(policy, context)), ""), configs, comments + steps)
 
 
-def _usable_nodes(gpu: Gpu, count: int | None, context: Context) -> list[tuple[Node, NodeState]]:
+def _usable_nodes(gpu: Gpu, count: int | None, context: Context) -> list[tuple[NodeInfo, NodeState]]:
     usable, left_out = [], defaultdict(list)
     for node, state in fleet.of_model(gpu, context):
         if why := fleet.obstacle(node, state, count):

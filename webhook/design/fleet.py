@@ -14,20 +14,20 @@ from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.node_states import NodeState
 from webhook.hardware.nvidia.policy import policy_of
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import quote
 
 _STATE_LABEL = f"{MIG_LABEL}.state"
 
 
-def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[Node, NodeState | None]]:
+def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[NodeInfo, NodeState | None]]:
     catalog = gpus.catalog(context)
     for node in sorted(context.table(NODE).values(), key=lambda each: each.name):
         if gpu in catalog.of_product(gpu_labels_of(node).product):
             yield node, forecast.state_of(gpu_labels_of(node), context)
 
 
-def obstacle(node: Node, state: NodeState | None, count: int | None) -> str | None:
+def obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str | None:
     """Why a node is left out of the design."""
     progress = node.labels_under(_STATE_LABEL).get(_STATE_LABEL, "success")
     if state is None:

@@ -10,7 +10,7 @@ from webhook.hardware.cpu import machines
 from webhook.hardware.cpu.policies import STATIC
 from webhook.hardware.cpu.pooler import pools, sources
 from webhook.hardware.cpu.pooler.names import POOL_PREFIXES
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import quote
 
 RULE = warning(
@@ -22,7 +22,7 @@ RULE = warning(
 )
 
 
-def offers_pools(node: Node) -> bool:
+def offers_pools(node: NodeInfo) -> bool:
     return any(amount and name.startswith(POOL_PREFIXES) for name, amount in node.offers or ())
 
 

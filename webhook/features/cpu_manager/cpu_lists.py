@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from webhook.api.findings import Cause, Finding, warning
 from webhook.fields import FieldPath
 from webhook.kube import cpulist
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import plural, quote
 
 ABSENT = warning(
@@ -28,7 +28,7 @@ def fault_of(value: object) -> str | None:
     return None if item is None else f"{quote(item)} is no CPU or range of CPUs"
 
 
-def absent(path: FieldPath, reserved: str, nodes: Iterable[Node], offline: int = 0) -> Iterator[Finding]:
+def absent(path: FieldPath, reserved: str, nodes: Iterable[NodeInfo], offline: int = 0) -> Iterator[Finding]:
     """`offline` CPUs have ids, but are no part of a node's capacity."""
     mask = cpulist.parse(reserved).mask
     for node in nodes:

@@ -15,9 +15,9 @@ from webhook.hardware.cpu.policies import Policy
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.metadata import label_of, name_of
-from webhook.kube.nodes import Node
 from webhook.kube.pods import Pod
 from webhook.kube.status import is_ready
+from webhook.model.nodes import NodeInfo
 from webhook.text import plural, quote
 
 
@@ -25,7 +25,7 @@ def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
     """As the kubelet tells it, or else as a profile sets it."""
     if is_ready(raw) and (settings := evidence.kubelet_settings(name_of(raw))):
         return Policy.of(settings, f"the settings of node {quote(name_of(raw))}")
-    node, profiles = Node.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
+    node, profiles = NodeInfo.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
     return next((each.policy for each in profiles if each.selector and machines.has_labels(node, each.selector)), None)
 
 

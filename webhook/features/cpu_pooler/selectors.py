@@ -8,7 +8,7 @@ from webhook.api.findings import Cause, Finding, Severity, warning
 from webhook.hardware.cpu.pooler import grammar, names
 from webhook.hardware.cpu.pooler.grammar import PoolFile
 from webhook.kube import cpulist
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import listing, quote
 
 SELECTOR_CLASH = warning(
@@ -40,7 +40,7 @@ def against_each_other(config_map: ConfigMap, files: dict[str, Config[PoolFile]]
         yield grammar.NO_SELECTOR.at(config_map.path or (), "no pool file has a `nodeSelector`, so none matches a node")
 
 
-def against_nodes(files: dict[str, Config[PoolFile]], nodes: list[Node]) -> Iterator[Finding]:
+def against_nodes(files: dict[str, Config[PoolFile]], nodes: list[NodeInfo]) -> Iterator[Finding]:
     models = {key: config.model for key, config in files.items() if config.model}
     file_of_label = {label: key for key in reversed(models) for label in models[key].selector}
     # The files that select each node. It takes the first.
@@ -70,12 +70,12 @@ def against_nodes(files: dict[str, Config[PoolFile]], nodes: list[Node]) -> Iter
             yield from _lacking_cpus(files[key], file, *min(takers[key]))
 
 
-def _offers_pools(node: Node) -> bool:
+def _offers_pools(node: NodeInfo) -> bool:
     return any(amount and name in names.POOLS for name, amount in node.offers or ())
 
 
-def _first_of_each_clash(matches: list[tuple[Node, list[str]]]) -> dict[tuple[str, str], Node]:
-    clashes: dict[tuple[str, str], Node] = {}
+def _first_of_each_clash(matches: list[tuple[NodeInfo, list[str]]]) -> dict[tuple[str, str], NodeInfo]:
+    clashes: dict[tuple[str, str], NodeInfo] = {}
     for node, keys in matches:
         if len(keys) > 1:
             clashes.setdefault((keys[0], keys[1]), node)

@@ -11,8 +11,8 @@ from webhook.hardware.cpu import kinds
 from webhook.hardware.cpu.kinds import CLASS_PREFIX, ROLE, Topology
 from webhook.hardware.cpu.policies import Policy
 from webhook.kube import scheduling
-from webhook.kube.nodes import Node
 from webhook.kube.pods import Pod
+from webhook.model.nodes import NodeInfo
 
 _NFD = "feature.node.kubernetes.io/"
 _SMT, _NUMA = f"{_NFD}cpu-hardware_multithreading", f"{_NFD}memory-numa"
@@ -65,7 +65,7 @@ def fleet(context: Context) -> Fleet | None:
     return Fleet(selected, elsewhere, dict(nodes))
 
 
-def has_labels(node: Node, selector: Mapping[str, object]) -> bool:
+def has_labels(node: NodeInfo, selector: Mapping[str, object]) -> bool:
     labels = node.labels
     return all(f"{key}={value}" in labels for key, value in selector.items())
 

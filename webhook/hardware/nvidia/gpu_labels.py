@@ -9,7 +9,7 @@ from webhook.api.context import Context
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube import quantity
 from webhook.kube.memo import shared
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 
 MIG_LABEL = f"{DOMAIN}mig.config"
 SHARING_LABEL = f"{DOMAIN}device-plugin.config"
@@ -30,7 +30,7 @@ class GpuLabels(NamedTuple):
     workload: str  # containers, or a sort of virtual machine
 
     @classmethod
-    def of(cls, node: Node) -> "GpuLabels":
+    def of(cls, node: NodeInfo) -> "GpuLabels":
         labels = node.labels_under(DOMAIN)
 
         def label(name: str) -> str:
@@ -53,7 +53,7 @@ class GpuLabels(NamedTuple):
         return shared(hardware)
 
 
-UNLABELLED = GpuLabels.of(Node.of({}))
+UNLABELLED = GpuLabels.of(NodeInfo.of({}))
 
 
 def label_changes(label: str) -> str:
@@ -62,7 +62,7 @@ def label_changes(label: str) -> str:
     return f"object.{value} !=\n(oldObject == null ? '' : oldObject.{value})"
 
 
-def gpu_labels_of(node: Node) -> GpuLabels:
+def gpu_labels_of(node: NodeInfo) -> GpuLabels:
     return node.derived(GpuLabels.of)
 
 
@@ -84,6 +84,6 @@ def gpu_runtimes(context: Context) -> set[str]:
     return {node.runtime for node in [node for node in known if node.derived(_has_gpu)] or known}
 
 
-def _has_gpu(node: Node) -> bool:
+def _has_gpu(node: NodeInfo) -> bool:
     offered = any(name.startswith(DOMAIN) for name, _ in node.offers or ())
     return offered or bool(gpu_labels_of(node).product) or f"{DOMAIN}gpu.present=true" in node.labels

@@ -12,7 +12,7 @@ from webhook.hardware.nvidia.operands import is_changing
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube import quantity
 from webhook.kube.metadata import label_of, name_of
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 
 _RESTART = (
     "an edited config is not applied by itself: once the node's GPU pods are gone, delete the pod of mig-manager "
@@ -39,7 +39,7 @@ def wrong_offers(evidence: Evidence) -> Iterator[Diagnosis]:
         if any(offered[name] < amount for name, amount in present.items()):
             yield _missing(evidence, raw, offered, present)
             continue
-        hardware = gpu_labels_of(Node.of(raw))
+        hardware = gpu_labels_of(NodeInfo.of(raw))
         state = state_of(hardware, context()) if _is_operators_plugin(evidence) else None
         if state is None or state.offers == offered:
             continue

@@ -15,7 +15,7 @@ from webhook.hardware.nvidia.mig import gpus, layouts, selected
 from webhook.hardware.nvidia.mig.grammar import FORMAT, GRAMMAR, KEY
 from webhook.hardware.nvidia.mig.selected import DEFAULT_CONFIG_MAP
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import listing, quote
 
 OPERATOR_OWNED = warning(
@@ -64,7 +64,7 @@ def own_names(config_map: ConfigMap) -> list[str]:
 
 
 @check(on=NODE, rules=selection.RULES, when=label_changes(MIG_LABEL))
-def check_node(node: Node, context: Context) -> Results:
+def check_node(node: NodeInfo, context: Context) -> Results:
     policy = policy_of(context)
     config_map = selected.config_map_of(policy, context)
     return selection.selections(policy, config_map, {gpu_labels_of(node): [node.name]}, context)

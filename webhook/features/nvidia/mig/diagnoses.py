@@ -18,8 +18,8 @@ from webhook.hardware.nvidia.mig.grammar import KEY
 from webhook.hardware.nvidia.policy import ClusterPolicy, home_of, policy_of
 from webhook.hardware.nvidia.policy_values import check_values
 from webhook.kube.metadata import label_of, labels_of
-from webhook.kube.nodes import Node
 from webhook.kube.pods import Pod
+from webhook.model.nodes import NodeInfo
 from webhook.text import did_you_mean, listing, quote
 
 
@@ -30,7 +30,7 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
         return
     context = evidence.context()
     for raw in failed:
-        node = Node.of(raw)
+        node = NodeInfo.of(raw)
         cause, step = _misnamed(evidence, node, context) or _in_config(node, context) or _on_node(evidence, node)
         cause = f"MIG config {quote(gpu_labels_of(node).mig_config)} failed{cause}"
         serves = any(amount and names.is_gpu(name) for name, amount in node.offers or ())
@@ -38,7 +38,7 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
         yield Diagnosis("mig-failed", label_of(raw), cause, step, takes_down=down)
 
 
-def _misnamed(evidence: Evidence, node: Node, context: Context) -> tuple[str, str] | None:
+def _misnamed(evidence: Evidence, node: NodeInfo, context: Context) -> tuple[str, str] | None:
     """With no custom ConfigMap, mig-manager publishes the configs that it generated from the node's cards."""
     if selected.custom_name(policy_of(context)):
         return None
@@ -53,12 +53,12 @@ def _misnamed(evidence: Evidence, node: Node, context: Context) -> tuple[str, st
     return None
 
 
-def _in_config(node: Node, context: Context) -> tuple[str, str] | None:
+def _in_config(node: NodeInfo, context: Context) -> tuple[str, str] | None:
     traced = _trace(node, context)
     return (f": {traced[0]}{traced[1].message}", traced[1].help) if traced else None
 
 
-def _on_node(evidence: Evidence, node: Node) -> tuple[str, str]:
+def _on_node(evidence: Evidence, node: NodeInfo) -> tuple[str, str]:
     manager = operands.find(evidence, node.name, operands.MIG_MANAGER)
     log = logs_command(manager) if manager else "mig-manager's log on this node"
     retry = "it never retries by itself, so delete its pod there"
@@ -73,7 +73,7 @@ def _holds_gpu(raw: Json) -> bool:
     return text_at(raw, "status", "phase") == "Running" and any(map(names.is_gpu, asked))
 
 
-def _trace(node: Node, context: Context) -> tuple[str, Finding] | None:
+def _trace(node: NodeInfo, context: Context) -> tuple[str, Finding] | None:
     """The likeliest cause, after its place in the config if it has one."""
     policy = policy_of(context)
     config_map = selected.config_map_of(policy, context) if policy else None
@@ -97,7 +97,7 @@ def _policys_own(policy: ClusterPolicy, context: Context) -> Results:
     yield from references.missing_config_map(policy, selected.custom_name(policy), grammar.FORMAT, (), context)
 
 
-def _own_findings(config_map: ConfigMap, node: Node, context: Context) -> Iterator[Finding]:
+def _own_findings(config_map: ConfigMap, node: NodeInfo, context: Context) -> Iterator[Finding]:
     if KEY in config_map.data:
         config = config_map.read(KEY, grammar.GRAMMAR)
         yield from config.findings
@@ -105,7 +105,7 @@ def _own_findings(config_map: ConfigMap, node: Node, context: Context) -> Iterat
             yield from layouts.check_named(config, gpu_labels_of(node).mig_config, gpus.catalog(context))
 
 
-def _as_finding(results: Finding | CrossObjectFinding, node: Node) -> Finding:
+def _as_finding(results: Finding | CrossObjectFinding, node: NodeInfo) -> Finding:
     if isinstance(results, Finding):
         return results
     place = next((each for each in results.places if each.kind is CONFIG_MAP), results.places[0])

@@ -10,8 +10,8 @@ from webhook.hardware.nvidia import names, operands
 from webhook.hardware.nvidia.operands import is_changing
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.metadata import label_of, labels_of, name_of
-from webhook.kube.nodes import Node
 from webhook.kube.status import is_ready, unfinished
+from webhook.model.nodes import NodeInfo
 
 _CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
@@ -45,7 +45,7 @@ def has_card(node: Json) -> bool:
 )
 def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
     for node in filter(has_card, evidence.nodes):
-        if any(amount and names.is_gpu(name) for name, amount in Node.of(node).offers or ()):
+        if any(amount and names.is_gpu(name) for name, amount in NodeInfo.of(node).offers or ()):
             continue
         if not (is_changing(node) or serves_otherwise(evidence, node)):
             check, cause, step = _first_missing_link(evidence, node)

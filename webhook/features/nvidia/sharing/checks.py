@@ -11,7 +11,7 @@ from webhook.hardware.nvidia.gpu_labels import SHARING_LABEL, fleet, gpu_labels_
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.hardware.nvidia.sharing import overrides, selected
 from webhook.hardware.nvidia.sharing.grammar import FORMAT, GRAMMAR
-from webhook.kube.nodes import Node
+from webhook.model.nodes import NodeInfo
 from webhook.text import listing, quote
 
 NEVER_SELECTED = warning(
@@ -44,7 +44,7 @@ def _config(config_map: ConfigMap, key: str, named_by: ClusterPolicy | None) -> 
 
 
 @check(on=NODE, rules=[NEVER_SELECTED, *selection.RULES], when=label_changes(SHARING_LABEL))
-def check_node(node: Node, context: Context) -> Results:
+def check_node(node: NodeInfo, context: Context) -> Results:
     policy, hardware = policy_of(context), gpu_labels_of(node)
     if policy and (config_map := selected.config_map_of(policy, context)):
         yield from selection.selections(policy, config_map, {hardware: [node.name]}, context)

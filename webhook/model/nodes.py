@@ -13,7 +13,7 @@ from webhook.kube.metadata import labels_of, name_of
 
 
 @dataclass(slots=True)
-class Node(Memo):
+class NodeInfo(Memo):
     name: str
     label_groups: tuple[tuple[str, ...], ...]  # by domain, since most of those are the same on thousands of nodes
     offers: tuple[tuple[str, int], ...] | None  # allocatable extended resources; None without a status
@@ -21,7 +21,7 @@ class Node(Memo):
     runtime: str  # such as containerd or cri-o
 
     @classmethod
-    def of(cls, raw: Json) -> "Node":
+    def of(cls, raw: Json) -> "NodeInfo":
         allocatable = mapping_at(raw, "status", "allocatable")
         offers = (
             (sys.intern(name), quantity.whole(amount) or 0) for name, amount in allocatable.items() if "/" in name
@@ -41,12 +41,12 @@ class Node(Memo):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For the workers. The default would build a dictionary for each node, all held until the last is sent."""
-        return Node, (self.name, self.label_groups, self.offers, self.cpus, self.runtime)
+        return NodeInfo, (self.name, self.label_groups, self.offers, self.cpus, self.runtime)
 
     def labels_under(self, prefix: str) -> dict[str, str]:
         return dict(label.split("=", 1) for label in self.labels if label.startswith(prefix))
 
-    def laid_over(self, earlier: "Node") -> "Node":
+    def laid_over(self, earlier: "NodeInfo") -> "NodeInfo":
         """A Node in a file usually holds only the labels that it is there to set."""
         labels = _grouped(earlier.labels_under("") | self.labels_under(""))
         status = earlier if self.offers is None else self
