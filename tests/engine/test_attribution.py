@@ -60,7 +60,5 @@ def test_a_request_that_another_rule_explains_in_any_container_is_not_also_unoff
 def test_in_a_cluster_the_kind_and_the_cause_decide_what_is_refused(written, stored, dry_run, outcome):
     parsed = review.parse(json.dumps(judging.review(written, dryRun=dry_run)).encode())
     answer = decide.answer(decide.Route.VALIDATE, parsed, judging.cluster_of(stored))
-    assert len(answer.findings) == 1 and (answer.outcome, answer.depends_on_other_objects) == (
-        outcome,
-        outcome == "denied",
-    )
+    assert len(answer.findings) == 1 and answer.outcome == outcome
+    assert (answer.waits_for is decide.LateWrite.COULD_LIFT_DENIAL) == (outcome == "denied")

@@ -1,6 +1,6 @@
 """Which writes are judged, and how."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from webhook.admission import review as reviews
@@ -9,7 +9,7 @@ from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
 from webhook.api.grammar import LIMIT
-from webhook.api.update_checks import RunningPods
+from webhook.api.update_checks import RunningPods, Update
 from webhook.engine import exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
@@ -25,6 +25,19 @@ class Route(StrEnum):
     BOTH = "/mutating-pods"
 
 
+class LateWrite(Enum):
+    """A write that kubectl sent just before this one, and that our watch may not have brought yet."""
+
+    COULD_CHANGE_PATCH = auto()  # such as an object that a pod refers to
+    COULD_LIFT_DENIAL = auto()  # such as the config that a node's label names
+
+
+class PodsOn(NamedTuple):
+    """The pods that run on these nodes, which a config's update may disturb."""
+
+    nodes: tuple[str, ...]
+
+
 class Answer(NamedTuple):
     """The response, and what may be logged and counted of it."""
 
@@ -32,9 +45,7 @@ class Answer(NamedTuple):
     outcome: str
     findings: tuple[tuple[str, Severity], ...] = ()
     subject: str = ""
-    depends_on_other_objects: bool = False  # it is a refusal that a write to another object could lift
-    nodes_to_see: tuple[str, ...] = ()  # with a Sighting of their pods, there may be more to say
-    needs_fresher_cache: bool = False  # an object that a watch is about to bring could change the patch
+    waits_for: LateWrite | PodsOn | None = None  # with this, judging again may give a better answer
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
@@ -78,17 +89,27 @@ def answer(route: Route, review: Review, context: Context, running_pods: Running
     subject = KubeObject(review.object, review.namespace)
     old = KubeObject(review.old_object, review.namespace) if review.old_object else None
     verdict = _verdict(route, review, subject, old, context)
-    is_seen = old and not has_error(verdict.findings) and _is_for_lookouts(route, review, context)
-    update = updates.of(subject, old, context) if old and is_seen else None
+    update = None
+    if old and not has_error(verdict.findings) and _takes_update_checks(route, review, context):
+        update = updates.of(subject, old, context)
     if update and running_pods is not None:
         verdict.findings += updates.findings(update, subject, running_pods)
-    result = _answer(route, review, verdict, (subject.label or "") if verdict.findings else "")
+    waits_for = _awaited(review, verdict, update, context) if running_pods is None else None
+    return _answer(route, review, verdict, (subject.label or "") if verdict.findings else "", waits_for)
+
+
+def _awaited(review: Review, verdict: Verdict, update: Update | None, context: Context) -> LateWrite | PodsOn | None:
     if verdict.needs_fresher_cache:
-        return result._replace(needs_fresher_cache=True)
-    return result._replace(nodes_to_see=updates.nodes_to_see(update)) if update and running_pods is None else result
+        return LateWrite.COULD_CHANGE_PATCH
+    if update and (nodes := updates.nodes_to_see(update)):
+        return PodsOn(nodes)
+    for finding in verdict.findings:
+        if finding.severity is Severity.ERROR and finding.cause is not Cause.OWN:
+            return LateWrite.COULD_LIFT_DENIAL if is_trusted_config(review, context) else None
+    return None
 
 
-def _is_for_lookouts(route: Route, review: Review, context: Context) -> bool:
+def _takes_update_checks(route: Route, review: Review, context: Context) -> bool:
     is_judged = route is not Route.MUTATE and not review.subresource and not is_unjudged(review, context)
     return is_judged and is_trusted_config(review, context)
 
@@ -127,17 +148,18 @@ def warm_up(context: Context) -> None:
             _ = finding.help
 
 
-def _answer(route: Route, review: Review, verdict: Verdict, subject: str) -> Answer:
-    body = reviews.respond(review, verdict.findings, verdict.patch, _voice(route, review))
+def _answer(
+    route: Route, review: Review, verdict: Verdict, subject: str, waits_for: LateWrite | PodsOn | None = None
+) -> Answer:
+    body = reviews.respond(review, verdict.findings, verdict.patch, _warning_budget(route, review))
     outcome = "patched" if verdict.patch else "allowed"
     if not verdict.findings:
-        return Answer(body, outcome)
+        return Answer(body, outcome, waits_for=waits_for)
     found = tuple(dict.fromkeys((finding.rule, finding.severity) for finding in verdict.findings))
-    causes = {finding.cause for finding in verdict.findings if finding.severity is Severity.ERROR}
-    return Answer(body, "denied" if causes else outcome, found, subject, bool(causes - {Cause.OWN}))
+    return Answer(body, "denied" if has_error(verdict.findings) else outcome, found, subject, waits_for)
 
 
-def _voice(route: Route, review: Review) -> reviews.WarningBudget:
+def _warning_budget(route: Route, review: Review) -> reviews.WarningBudget:
     if review.kind != "Pod" or route is Route.BOTH:
         return reviews.ALONE
     return reviews.POD_MUTATOR if route is Route.MUTATE else reviews.POD_VALIDATOR

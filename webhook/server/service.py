@@ -16,9 +16,10 @@ import msgspec
 from webhook import limits
 from webhook.admission import decide
 from webhook.admission import review as reviews
-from webhook.admission.decide import Answer, Route
+from webhook.admission.decide import Answer, LateWrite, PodsOn, Route
 from webhook.admission.review import BadReview, Review
 from webhook.api.context import Context
+from webhook.api.update_checks import RunningPods
 from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.report import render
@@ -40,11 +41,31 @@ _SHORT_SLICE_SECONDS = 0.001  # for a namespace that has a slow pod with the wor
 # Parsing is C code that no timer stops, so these keep it within about a slice too.
 _MOST_INLINE_BYTES, _MOST_INLINE_VALUES = 512 * 1024, 3000
 _DRY_RUN_SECONDS = 50  # `check --server` waits 60
-_WATCH_LAG_SECONDS, _POLL_SECONDS = 1, 0.02
-_POD_LAG_SECONDS = 0.25  # shorter, as each pod of a workload whose object is really missing waits this long
-
+_POLL_SECONDS = 0.02
 
 HangUp = Callable[[], Awaitable[object]]
+
+
+class _Lag(NamedTuple):
+    """How long a watch may take to bring a late write."""
+
+    seconds: float
+    grace_seconds: float  # for so much longer, a change that came while the review was being judged still counts
+
+
+_LAGS = {
+    LateWrite.COULD_LIFT_DENIAL: _Lag(1, 1),
+    # Shorter, as each pod of a workload whose object is really missing waits this long.
+    LateWrite.COULD_CHANGE_PATCH: _Lag(0.25, 0),
+}
+
+
+class _Request(NamedTuple):
+    route: Route
+    review: Review  # without its objects, unless it is small
+    body: bytes
+    is_small: bool
+    queued: QueuedReview
 
 
 class Reply(NamedTuple):
@@ -59,9 +80,20 @@ def refusal(status: int, message: str) -> Reply:
     return Reply(status, msgspec.json.encode({"error": message}), outcome)
 
 
-def _end_of_waiting(claim: QueuedReview, lag_seconds: float) -> float:
-    """For a watch to catch up."""
-    return claim.began + min(lag_seconds, claim.timeout / 5)
+def _stands_despite(failure: OverLimit | Busy, earlier: Answer) -> bool:
+    """Returns whether an answer is still good when judging again has failed. A denial that may be stale is not."""
+    if isinstance(earlier.waits_for, PodsOn):
+        return True
+    return earlier.waits_for is LateWrite.COULD_CHANGE_PATCH and isinstance(failure, Busy)
+
+
+def _given_up(request: _Request, context: Context, failure: OverLimit | Busy) -> Answer | None:
+    """Answers a review that could not be judged. Returns None where the failure policy is to decide."""
+    if isinstance(failure, OverLimit):
+        return decide.out_of_budget(request.route, request.review, context, str(failure))
+    if decide.is_trusted_config(request.review, context):
+        return decide.postponed(request.review, context, str(failure))
+    return None
 
 
 class Service:
@@ -137,70 +169,60 @@ class Service:
         cache = self._source.cache
         if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
             await asyncio.to_thread(cache.settle, 0.4 * timeout)
-        claim, judged_by = QueuedReview(review.namespace, len(body), timeout, began, hung_up), self._context()
-        answer = await self._answer(route, review, body, claim, small)
-        # kubectl sends a pod right after the object that it refers to, which our watch may not have brought yet.
-        now = asyncio.get_running_loop().time
-        while answer.needs_fresher_cache and cache and now() < _end_of_waiting(claim, _POD_LAG_SECONDS):
-            await asyncio.sleep(_POLL_SECONDS)
-            if self._context() is not judged_by:
-                judged_by = self._context()
-                with suppress(Busy):
-                    answer = await self._answer(route, review, body, claim, small)
+        queued = QueuedReview(review.namespace, len(body), timeout, began, hung_up)
+        answer = await self._answer(_Request(route, review, body, small, queued))
         if answer.findings:
             self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
 
-    async def _answer(self, route: Route, review: Review, body: bytes, claim: QueuedReview, small: bool) -> Answer:
-        context = self._context()
-        if small and not decide.is_config(review, context):
-            seconds = _SHORT_SLICE_SECONDS if self._pods.has_work_of(claim.tenant) else _SLICE_SECONDS
-            with suppress(OverLimit):
-                return budget.within(seconds, thread_time, decide.answer, route, review, context)
-        return await self._in_lane(route, review, body, claim)
-
-    async def _in_lane(self, route: Route, review: Review, body: bytes, claim: QueuedReview) -> Answer:
-        context = self._context()
-        if decide.is_unjudged(review, context):
-            return decide.allow(review)
-        is_trusted = decide.is_trusted_config(review, context)
-        try:
-            if is_trusted:
-                return await self._with_pods(await self._once_caught_up(route, body, claim), route, body, claim)
-            lane = self._tenants_configs if decide.is_config(review, context) else self._pods
-            return await lane.run(claim, worker_tasks.review, route, body)
-        except OverLimit as limit:
-            if refused := decide.out_of_budget(route, review, context, str(limit)):
-                return refused
-            raise
-        except Busy as cause:
-            if is_trusted and (postponed := decide.postponed(review, context, str(cause))):
-                return postponed
-            raise
-
-    async def _once_caught_up(self, route: Route, body: bytes, claim: QueuedReview) -> Answer:
-        """kubectl sends a node's label right after its config, which our watch may not have brought yet."""
-        loop = asyncio.get_running_loop()
-        end = _end_of_waiting(claim, _WATCH_LAG_SECONDS)
+    async def _answer(self, request: _Request) -> Answer:
+        """Judges a review, and again whenever what the answer waits for comes in time."""
+        answer: Answer | None = None
+        running_pods: RunningPods | None = None
         while True:
             judged_by = self._context()
-            answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body)
-            if not (answer.depends_on_other_objects and self._source.cache):
+            try:
+                answer = await self._judge(request, judged_by, running_pods)
+            except (OverLimit, Busy) as failure:
+                if answer is None or not _stands_despite(failure, answer):
+                    if last_resort := _given_up(request, judged_by, failure):
+                        return last_resort
+                    raise
+            if answer.waits_for is None or running_pods is not None:
                 return answer
-            while self._context() is judged_by and loop.time() < end:
-                await asyncio.sleep(_POLL_SECONDS)
-            if self._context() is judged_by or loop.time() >= end + _WATCH_LAG_SECONDS:
+            if isinstance(answer.waits_for, PodsOn):
+                left = self._trusted_configs.due(request.queued) - asyncio.get_running_loop().time()
+                running_pods = await self._source.running_pods(answer.waits_for.nodes, left / 2)
+            elif not await self._cache_changes(judged_by, request.queued, _LAGS[answer.waits_for]):
                 return answer
 
-    async def _with_pods(self, answer: Answer, route: Route, body: bytes, claim: QueuedReview) -> Answer:
-        """The write has been judged already, so running out of time here does not refuse it."""
-        if not answer.nodes_to_see:
-            return answer
-        left = self._trusted_configs.due(claim) - asyncio.get_running_loop().time()
-        running_pods = await self._source.running_pods(answer.nodes_to_see, left / 2)
-        with suppress(OverLimit, Busy):
-            answer = await self._trusted_configs.run(claim, worker_tasks.review, route, body, running_pods)
-        return answer
+    async def _judge(self, request: _Request, context: Context, running_pods: RunningPods | None) -> Answer:
+        """Judges once: on the event loop if a slice is enough, and else in a worker."""
+        route, review, body, is_small, queued = request
+        is_config = decide.is_config(review, context)
+        if is_small and not is_config:
+            seconds = _SHORT_SLICE_SECONDS if self._pods.has_work_of(queued.tenant) else _SLICE_SECONDS
+            with suppress(OverLimit):
+                return budget.within(seconds, thread_time, decide.answer, route, review, context)
+        if decide.is_unjudged(review, context):
+            return decide.allow(review)
+        if decide.is_trusted_config(review, context):
+            queue = self._trusted_configs
+        else:
+            queue = self._tenants_configs if is_config else self._pods
+        return await queue.run(queued, worker_tasks.review, route, body, running_pods)
+
+    async def _cache_changes(self, judged_by: Context, queued: QueuedReview, lag: _Lag) -> bool:
+        """Waits for a watch to bring something, and returns whether it did so in time."""
+        if not self._source.cache:
+            return False
+        now = asyncio.get_running_loop().time
+        end = queued.began + min(lag.seconds, queued.timeout / 5)
+        while now() < end:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._context() is not judged_by:
+                return True
+        return self._context() is not judged_by and now() < end + lag.grace_seconds
 
     def _note(self, route: Route, answer: Answer) -> None:
         for rule, severity in answer.findings:
