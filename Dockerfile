@@ -19,7 +19,6 @@ COPY pyproject.toml README.md /src/
 COPY webhook /src/webhook
 RUN /opt/hwadmit/bin/pip install --no-cache-dir --no-deps /src \
     && /opt/hwadmit/bin/pip uninstall -y pip setuptools \
-    && ln -sf /usr/local/bin/hwadmit-probe /opt/hwadmit/bin/ \
     && mkdir /links && ln -s /opt/hwadmit/bin/cpu-device-webhook /links/
 
 FROM ${BASE_IMAGE} AS server

@@ -1,17 +1,14 @@
-"""The probe of our images, and that of a pip install."""
+"""The readiness probe of our images."""
 
 import subprocess
 
 import pytest
 
 from tests.inpod.building import SANITIZED, build
-from tests.support.programs import HWADMIT
 
 
-@pytest.fixture(scope="module", params=["static", "python"])
-def program(request, tmp_path_factory):
-    if request.param == "python":
-        return HWADMIT.with_name("hwadmit-probe")
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
     return build(tmp_path_factory.mktemp("probe") / "hwadmit-probe", *SANITIZED)
 
 

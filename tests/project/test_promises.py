@@ -17,6 +17,8 @@ from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import REGISTRY
 
 RELEASES = sorted(judging.CASES.glob("released/interface-*.json"))
+# What has gone all the same, with the words of its upgrade step in the changelog.
+WITHDRAWN = {("entry points", "hwadmit-probe"): "`pip install` no longer installs `hwadmit-probe`"}
 
 
 def options_of(command, words="hwadmit"):
@@ -54,4 +56,10 @@ def test_nothing_that_a_release_offered_is_gone(lone_server, release):
     today = interface(lone_server)
     promised = json.loads(release.read_text())
     assert set(promised) == set(today)
-    assert {part: gone for part, names in promised.items() if (gone := set(names) - set(today[part]))} == {}
+    gone = {(part, name) for part, names in promised.items() for name in set(names) - set(today[part])}
+    assert gone - set(WITHDRAWN) == set()
+
+
+@pytest.mark.parametrize("upgrade_step", WITHDRAWN.values())
+def test_what_was_withdrawn_has_its_upgrade_step(upgrade_step):
+    assert upgrade_step in (ROOT / "CHANGELOG.md").read_text()

@@ -1,1 +1,1 @@
-"""What runs inside users' pods. It imports the standard library only, to start fast in little memory."""
+"""What runs inside users' pods: one static C program, which is both the starter and the readiness probe."""
