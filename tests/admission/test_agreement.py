@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import cpu_manager, install, judging
 from tests.support import manifests as m
+from tests.support.install import APPLY, path_of, store
 from tests.support.processes import eventually
 from webhook.engine import examples
 from webhook.engine.objects import KubeObject
@@ -28,10 +29,8 @@ NEVER_SENT = {
     "resource-name": "the API server's own validation comes first",
     "resource-request-limit": "the API server's own validation comes first",
 }
-APPLY = {"Content-Type": "application/apply-patch+yaml"}
 OF_HELM_VALUES = {"values-config-not-created", "values-plugin-refused"}  # a cluster sees only what a chart makes
 OF_CONFIG_FILES = {"kubelet-reserves-nothing"}  # no kind of the API holds the file
-UNJUDGED = {"Impersonate-User": "system:node:setup", "Impersonate-Group": "system:masters"}
 
 
 @pytest.fixture(scope="module")
@@ -51,19 +50,6 @@ def serving(api, tmp_path_factory):
             return running["server"]
 
         yield with_settings
-
-
-def path_of(raw):
-    return f"{install.collection(raw)}/{raw['metadata']['name']}"
-
-
-def store(api, raw):
-    """In place, so that no moment without the object can make a passing example pass."""
-    for path in (path_of(raw), f"{path_of(raw)}/status")[: 1 + ("status" in raw)]:
-        response = api.http.patch(
-            path, json=raw, params={"fieldManager": "test", "force": True}, headers=UNJUDGED | APPLY
-        )
-        assert response.is_success, response.text
 
 
 def admit(api, raw):

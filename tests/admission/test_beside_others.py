@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import pytest
 
-from tests.features.test_mutation import variables
 from tests.support import install
 from tests.support import manifests as m
+from tests.support.mutation import variables
 from tests.support.other_webhook import other_webhook
 from tests.support.processes import eventually
 from webhook.kube import quantity

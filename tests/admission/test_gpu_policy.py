@@ -7,15 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.features.test_harmless_patches import running
-from tests.features.test_mutation import variables
 from tests.support import install
 from tests.support import manifests as m
 from tests.support.apiserver import LOOPBACK, ApiServer
+from tests.support.command import hwadmit
 from tests.support.doctor import faults
+from tests.support.mutation import running, variables
 from tests.support.other_webhook import other_webhook
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine import judge

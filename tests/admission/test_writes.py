@@ -8,6 +8,7 @@ from tests.support import install, judging
 from tests.support import manifests as m
 from tests.support.judging import CASES
 from tests.support.processes import eventually
+from tests.support.server import calls
 
 READY = "hwadmit-gpu-ready"
 
@@ -20,11 +21,6 @@ def server(api, tmp_path_factory):
 
 
 pytestmark = pytest.mark.usefixtures("server")
-
-
-def calls(server):
-    lines = server.client(verify=False).get("/metrics").text.splitlines()
-    return sum(float(line.split()[-1]) for line in lines if line.startswith("hwadmit_requests_total"))
 
 
 def test_a_shifted_line_is_refused_and_quoted_and_accepted_once_corrected(api):

@@ -7,7 +7,7 @@ import yaml
 
 from tests.support import judging
 from tests.support import manifests as m
-from tests.support.server import hwadmit
+from tests.support.command import hwadmit
 from webhook.cli import config
 from webhook.engine.registry import RULES
 from webhook.errors import UserError

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support import manifests as m
-from tests.support.server import hwadmit
+from tests.support.command import hwadmit
 
 SMALL, HALF = "nvidia.com/mig-1g.5gb", "nvidia.com/mig-3g.20gb"
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support import manifests as m
-from tests.support.server import hwadmit
+from tests.support.command import hwadmit
 
 
 def findings(*objects):

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from tests.support import manifests as m
+from tests.support.command import environment, hwadmit
 from tests.support.programs import HWADMIT, ROOT
 from tests.support.repository import Repository
-from tests.support.server import environment, hwadmit
 from webhook import limits
 from webhook.cli import inputs
 from webhook.errors import UserError

@@ -7,8 +7,9 @@ import pytest
 
 from tests.support import install
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.processes import eventually, free_port
-from tests.support.server import Server, hwadmit
+from tests.support.server import Server
 from webhook.cluster import api as client_api
 from webhook.cluster.watcher import Watcher
 

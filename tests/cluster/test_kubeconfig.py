@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.command import hwadmit
 from tests.support.programs import program
-from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
 from webhook.errors import UserError
 

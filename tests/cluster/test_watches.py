@@ -21,8 +21,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from tests.support import install
 from tests.support import manifests as m
 from tests.support.apiserver import ApiServer
+from tests.support.command import hwadmit
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
 from webhook.cluster import watcher
 

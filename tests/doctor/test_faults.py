@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.doctor import PODS, crashing, doctor, faults
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
 from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import RULES
 

@@ -7,9 +7,10 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.doctor import PODS, ago, crashing, doctor, expect, faults, state
 from tests.support.processes import eventually, free_port
-from tests.support.server import Server, hwadmit
+from tests.support.server import Server
 
 CPUSET = "hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7."
 HEALTHY = {"healthy": True, "faults": [], "unread": []}

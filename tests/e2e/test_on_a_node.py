@@ -10,9 +10,9 @@ from tests.e2e.lab import MARKERS
 from tests.e2e.stream import stream
 from tests.support import install, quickstart
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.processes import eventually
 from tests.support.programs import ROOT, program
-from tests.support.server import hwadmit
 
 SETTINGS = {
     "cpu": {"cpuset_timeout_seconds": 12},

@@ -4,9 +4,9 @@ import json
 
 from tests.support import manifests as m
 from tests.support import plans
+from tests.support.command import hwadmit
 from tests.support.plans import BIG, STATE, relabelled
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
 
 LABELS = m.node(count=8, labels={STATE: "success"}, mig_config="all-disabled")["metadata"]["labels"]
 

@@ -9,9 +9,9 @@ import threading
 from tests.e2e.images import HWADMIT, STOCK_WEBHOOK
 from tests.support import install
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.processes import eventually
 from tests.support.programs import PREFIX, ROOT
-from tests.support.server import hwadmit
 
 DEPLOYMENT, SERVICE = "cpu-dev-pod-mutator-deployment", "cpu-dev-pod-mutator-svc"
 ORDINARY = m.pod(m.container(), name="ordinary")

@@ -7,17 +7,17 @@ import random
 import pytest
 
 from tests.features.dra import objects as dra
-from tests.features.test_accelerators import required, tpu_pod
-from tests.features.test_pitfalls import PRODUCT, queue
 from tests.support import cpu_manager as c
 from tests.support import judging
 from tests.support import manifests as m
+from tests.support.accelerators import tpu_pod
+from tests.support.odd_values import ODD, places
+from tests.support.workloads import PRODUCT, queue, required
 from webhook.admission import decide, review
 from webhook.engine import contexts, examples
 from webhook.engine.settings import Settings
 from webhook.fix import rewrite
 
-ODD = [None, "", "x", 0, -1, 1.5, True, [], [None], [[]], ["x"], [{}], {}, {"a": None}, {"name": []}, 10**30]
 SETTINGS = [{}, {"recovery": {"enabled": True}, "process_starter_path": "/opt/starter"}]
 RICH = m.pinned_pod(
     {m.EXCLUSIVE: 1, m.GPU: 1},
@@ -65,13 +65,6 @@ SETS = [
     ],
     m.parse(examples.of("hugepages-volume").passing),
 ]
-
-
-def places(value):
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        if isinstance(child, dict | list):
-            yield from places(child)
 
 
 @pytest.mark.parametrize("documents", SETS, ids=lambda documents: documents[0]["kind"])

@@ -4,15 +4,24 @@ import pytest
 
 from tests.support import judging
 from tests.support import manifests as m
-from tests.support.server import hwadmit
+from tests.support.accelerators import (
+    ADDED,
+    AMD,
+    CARDS,
+    CORES,
+    I915,
+    MEMORY,
+    PERCENTAGE,
+    TOPOLOGY,
+    TPU,
+    VGPU_MEMORY,
+    XE,
+    tpu_pod,
+)
+from tests.support.command import hwadmit
+from tests.support.workloads import PRIVILEGED, required
 
-AMD, TPU, XE, I915 = "amd.com/gpu", "google.com/tpu", "gpu.intel.com/xe", "gpu.intel.com/i915"
 VENDORS = [AMD, "amd.com/cpx_nps4", I915, "habana.ai/gaudi", "aws.amazon.com/neuron", "aws.amazon.com/neuroncore"]
-MEMORY, PERCENTAGE, CORES = "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"
-CARDS, VGPU_MEMORY = "volcano.sh/vgpu-number", "volcano.sh/vgpu-memory"
-ACCELERATOR, TOPOLOGY = "cloud.google.com/gke-tpu-accelerator", "cloud.google.com/gke-tpu-topology"
-ADDED = {"accelerators": {"resources": ["acme.example/npu", "fpga.example/*"]}}
-PRIVILEGED = {"securityContext": {"privileged": True}}
 
 
 def offering(offers, **labels):
@@ -98,16 +107,6 @@ def test_an_added_name_is_no_misspelling(added):
 def test_an_added_resource_cannot_be_a_pattern(name):
     with pytest.raises(ValueError, match="should match pattern"):
         judging.outcome(m.gpu_pod(), accelerators={"resources": [name]})
-
-
-def tpu_pod(amount=4, topology="2x2x1", **fields):
-    selector = {ACCELERATOR: "tpu-v4-podslice"} | ({TOPOLOGY: topology} if topology else {})
-    return m.gpu_pod({TPU: amount}, **{"nodeSelector": selector} | fields)
-
-
-def required(key, *values, operator="In"):
-    terms = [{"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}]
-    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
 
 
 def kai_pod(annotations, limits=None, scheduler="kai-scheduler", **fields):

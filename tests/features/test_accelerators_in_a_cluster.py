@@ -4,14 +4,15 @@ import json
 
 import pytest
 
-from tests.admission.test_writes import calls
-from tests.features.test_accelerators import ADDED, AMD, CARDS, CORES, MEMORY
-from tests.features.test_pitfalls import PRIVILEGED, PRODUCT, deployment, driver, queue, quota, ray
+from tests.features.test_pitfalls import PRIVILEGED
 from tests.support import install
 from tests.support import manifests as m
+from tests.support.accelerators import ADDED, AMD, CARDS, CORES, MEMORY
+from tests.support.command import hwadmit
 from tests.support.doctor import PODS, Stage, expect
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
+from tests.support.server import calls
+from tests.support.workloads import PRODUCT, deployment, driver, queue, quota, ray
 
 DRIVERS, DEPLOYMENTS = "/apis/nvidia.com/v1alpha1/nvidiadrivers", "/apis/apps/v1/namespaces/default/deployments"
 

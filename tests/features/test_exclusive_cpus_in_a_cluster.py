@@ -5,13 +5,13 @@ from itertools import product
 
 import pytest
 
-from tests.admission.test_writes import calls
 from tests.support import cpu_manager as c
 from tests.support import install, judging
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.doctor import NODES, PODS, READY, doctor, expect
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
+from tests.support.server import calls
 
 NOT_EXCLUSIVE, NO_MEMORY = {("cpu-not-exclusive", "warning")}, c.sized(4, None)
 RUNNING, KUBELETS = {"status": {"phase": "Running"}}, "the kubelets' settings"

@@ -5,11 +5,11 @@ import json
 import jsonpatch
 import pytest
 
-from tests.features.test_mutation import NODE_STARTER, READY, variables
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES, mutated, verdict
 from tests.support.manifests import EXCLUSIVE, GPU, gpu_pod, pinned_pod
+from tests.support.mutation import NODE_STARTER, READY, running, variables
 from webhook.engine import contexts, judge
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
@@ -17,10 +17,6 @@ from webhook.engine.settings import Settings
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"
 DENY = {"rules": {"gpu-visible-devices": "deny"}, "gpu": {"monitor_namespaces": ["watch"]}}
 HOOK = {"lifecycle": {"postStart": {"exec": {"command": ["/wait"]}}}}
-
-
-def running(runtime, name="n1", product=m.A100):
-    return m.node(name, product=product) | {"status": {"nodeInfo": {"containerRuntimeVersion": f"{runtime}://1.34.0"}}}
 
 
 def in_cluster(pod, *known):

@@ -5,23 +5,13 @@ import pytest
 
 from tests.support import judging
 from tests.support import manifests as m
+from tests.support.judging import worst
+from tests.support.mig import entry
 from tests.support.programs import ROOT
 from webhook.hardware.nvidia.mig import geometry, gpus, profiles
 
 TABLE = json.loads((ROOT / "webhook/hardware/nvidia/mig/gpus.json").read_text())
 CATALOG = gpus.Catalog(())
-
-
-def entry(devices="all", enabled="true", layout="{1g.5gb: 1}", more=""):
-    return (
-        f"version: v1\nmig-configs:\n  a:\n    - devices: {devices}\n      mig-enabled: {enabled}\n"
-        + (f"      mig-devices: {layout}\n" if layout else "")
-        + (f"      {more}\n" if more else "")
-    )
-
-
-def worst(*documents, **settings):
-    return min((severity for _, severity in judging.verdict(*documents, **settings)), default="fine")
 
 
 GRAMMAR = {

@@ -6,14 +6,8 @@ from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import CASES, mutated
 from tests.support.manifests import EXCLUSIVE, GPU, SHARED, cpus, gpu_pod, pinned_pod, process
+from tests.support.mutation import NODE_STARTER, READY, variables
 from webhook.kube import quantity
-
-NODE_STARTER = {"process_starter_path": "/opt/bin/process-starter"}
-READY = "hwadmit-gpu-ready"
-
-
-def variables(container):
-    return {each["name"]: each.get("value") for each in container.get("env", [])}
 
 
 def additions(pod):

@@ -2,11 +2,22 @@
 
 import pytest
 
-from tests.features.test_accelerators import PRIVILEGED, required
 from tests.support import judging
 from tests.support import manifests as m
+from tests.support.workloads import (
+    LARGE,
+    PRIVILEGED,
+    PRODUCT,
+    SMALL,
+    deployment,
+    driver,
+    inside,
+    queue,
+    quota,
+    ray,
+    required,
+)
 
-PRODUCT, SMALL, LARGE = "nvidia.com/gpu.product", "nvidia.com/mig-1g.5gb", "nvidia.com/mig-3g.20gb"
 SHM = {"volumeMounts": [{"name": "shm", "mountPath": "/dev/shm/"}]}
 MEMORY_VOLUME = [{"name": "shm", "emptyDir": {"medium": "Memory"}}]
 ONE, TWO = m.node(offers={m.GPU: "1"}, count=1), m.node(offers={m.GPU: "2"})
@@ -31,37 +42,8 @@ def selecting(product, resource=m.GPU):
     return m.gpu_pod({resource: 1}, nodeSelector={PRODUCT: product})
 
 
-def deployment(limits=None, selector=None, **spec):
-    return m.workload("Deployment", m.gpu_pod(limits, nodeSelector=selector or {}), **{"replicas": 1} | spec)
-
-
 def rolling(**fields):
     return {"strategy": {"rollingUpdate": fields}}
-
-
-def quota(hard):
-    return m.thing("ResourceQuota", "gpus", spec={"hard": hard})
-
-
-def queue(name, kind="ClusterQueue", version="v1beta2"):
-    flavors = [{"name": "a100", "resources": [{"name": name, "nominalQuota": 8}]}]
-    spec = {"resourceGroups": [{"coveredResources": [name], "flavors": flavors}]}
-    return m.thing(kind, "team", f"kueue.x-k8s.io/{version}", spec=spec)
-
-
-def driver(name, selector=None, **spec):
-    return m.thing("NVIDIADriver", name, "nvidia.com/v1alpha1", spec={"nodeSelector": selector or {}, **spec})
-
-
-def inside(version, kind, *steps, pod):
-    spec = {"spec": pod["spec"]}
-    for step in reversed(steps):
-        spec = {step: spec}
-    return m.thing(kind, "group", version, spec=spec)
-
-
-def ray(pod):
-    return inside("ray.io/v1", "RayCluster", "headGroupSpec", "template", pod=pod)
 
 
 def leader_worker_set(pod):

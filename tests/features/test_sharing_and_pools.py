@@ -1,8 +1,8 @@
 import pytest
 
-from tests.features.test_mig import worst
 from tests.support import judging
 from tests.support import manifests as m
+from tests.support.judging import worst
 from tests.support.manifests import EXCLUSIVE, POOLS, SHARED, SHARING, cpus, pinned_pod, process
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.editor import in_neovim
 from tests.support.programs import ROOT
-from tests.support.server import hwadmit
 
 CONFIG = m.text(m.mig_config_map())
 SLIP = """replace("- devices: [1]", " - devices: [1]")"""

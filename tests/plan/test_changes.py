@@ -4,20 +4,8 @@ import pytest
 
 from tests.support import manifests as m
 from tests.support.plans import BIG, SMALL, holder, plan, relabelled
+from tests.support.sites import PODS, SPLIT, sharing, site
 from webhook.hardware.nvidia.changes import Risk
-
-SPLIT = {m.GPU: "1", SMALL: "2", BIG: "1"}
-PLAIN = "version: v1\n"
-PODS = [holder("whole", m.GPU), holder("small", SMALL), holder("big", BIG)]
-
-
-def sharing(**configs):
-    return m.config_map("sharing", "gpu-operator", {"plain": PLAIN, "quarters": m.SHARING} | configs)
-
-
-def site(offers=SPLIT, pods=PODS, **labels):
-    node = m.node(offers=offers, **{"mig_config": "split"} | labels)
-    return [m.policy(mig="layouts", sharing="sharing", default="plain"), m.mig_config_map(), sharing(), node, *pods]
 
 
 def told(result):

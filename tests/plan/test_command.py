@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.plans import BIG, CASES, FOLDER, SMALL, holder, plan, relabelled
-from tests.support.server import hwadmit
 from webhook.plan import telling
 
 FLEET = [m.policy(), *(m.node(name, {BIG: "4"}, mig_config="all-3g.20gb") for name in ("n1", "n2", "n3"))]

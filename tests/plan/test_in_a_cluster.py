@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.admission.test_agreement import path_of, store
 from tests.support import install, plans
 from tests.support import manifests as m
+from tests.support.command import hwadmit
+from tests.support.install import path_of, store
 from tests.support.plans import BIG, CASES, FOLDER, SMALL, STATE, holder, relabelled
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
 from webhook.cluster import running_pods
 from webhook.engine import examples

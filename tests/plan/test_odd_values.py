@@ -4,11 +4,10 @@ import copy
 import json
 import random
 
-from tests.engine.test_odd_values import ODD, places
-from tests.plan.test_changes import sharing, site
-from tests.plan.test_stranding import TAINT, deployment, requiring
 from tests.support import manifests as m
+from tests.support.odd_values import ODD, places
 from tests.support.plans import BIG, holder, plan, relabelled
+from tests.support.sites import TAINT, deployment, requiring, sharing, site
 from webhook.errors import UserError
 from webhook.plan import telling
 

@@ -4,8 +4,7 @@ import pytest
 
 from tests.support import manifests as m
 from tests.support.plans import BIG, SMALL, holder, plan, relabelled
-
-TAINT = {"key": "team", "value": "a", "effect": "NoSchedule"}
+from tests.support.sites import TAINT, deployment, requiring
 
 
 def stranded(*present, given=(), taints=()):
@@ -19,17 +18,6 @@ def stranded(*present, given=(), taints=()):
         each.object
         for each in plan([m.policy(), *nodes, *present], relabelled(mig_config="all-1g.5gb"), *given).stranded
     ]
-
-
-def deployment(limits=None, **spec):
-    return m.workload("Deployment", m.gpu_pod(limits or {BIG: 1}, **spec))
-
-
-def requiring(key, operator, *values):
-    terms = [{"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}]
-    return {
-        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
-    }
 
 
 @pytest.mark.parametrize(

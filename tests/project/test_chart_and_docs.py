@@ -8,9 +8,9 @@ import yaml
 from tests.support import install, quickstart
 from tests.support import manifests as m
 from tests.support.apiserver import LOOPBACK, ApiServer
+from tests.support.command import hwadmit
 from tests.support.processes import Daemon, eventually
 from tests.support.programs import ROOT, program
-from tests.support.server import hwadmit
 from tools import generate, rule_reference
 from webhook import __version__
 from webhook.engine import sources

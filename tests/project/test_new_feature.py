@@ -9,9 +9,10 @@ import pytest
 
 from tests.support import install, judging
 from tests.support import manifests as m
+from tests.support.command import environment, hwadmit
 from tests.support.processes import eventually, free_port
 from tests.support.programs import PREFIX, ROOT, program
-from tests.support.server import Server, environment, hwadmit
+from tests.support.server import Server
 
 FEATURE = judging.CASES / "feature"
 FAILING, PASSING = (FEATURE / f"examples/widget-slot-taken.{outcome}.yaml" for outcome in ("fail", "pass"))

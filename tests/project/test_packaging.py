@@ -16,8 +16,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.support import manifests as m
+from tests.support.command import environment
 from tests.support.programs import ROOT
-from tests.support.server import Server, environment
+from tests.support.server import Server
 
 BAD = ROOT / "manifests/examples/bad/mig-does-not-fit.yaml"  # judging it needs the packaged GPU table
 

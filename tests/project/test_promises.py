@@ -7,8 +7,8 @@ import pytest
 import typer
 
 from tests.support import judging
+from tests.support.command import hwadmit
 from tests.support.programs import ROOT
-from tests.support.server import hwadmit
 from tools import generate
 from webhook.api.match import WAIVER
 from webhook.cli import cpu_pooler

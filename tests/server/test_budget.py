@@ -7,12 +7,11 @@ from itertools import islice
 
 import pytest
 
-from tests.server.test_http import connect
 from tests.support import manifests as m
 from tests.support.heavy import HEAVY
 from tests.support.judging import review
 from tests.support.processes import eventually
-from tests.support.server import SABOTAGED, Server
+from tests.support.server import SABOTAGED, Server, connect
 from webhook.admission import review as reviews
 from webhook.server.fair_queue import Debts
 

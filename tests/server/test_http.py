@@ -9,6 +9,7 @@ import pytest
 from tests.support import judging
 from tests.support import manifests as m
 from tests.support.judging import review
+from tests.support.server import connect
 
 ROUTES = ["/mutate", "/validate", "/mutating-pods"]
 BAD_POD = m.pinned_pod(annotations=m.cpus(m.process(cpus=3)))
@@ -116,12 +117,6 @@ def test_a_pod_that_nests_too_deep_to_walk_is_refused_by_name(client):
     body = json.dumps(review(m.gpu_pod(own={"odd": "HERE"}))).replace('"HERE"', '{"a":' * 900 + "1" + "}" * 900)
     response = client.post("/validate", content=body)
     assert response.status_code == 400 and "nesting limit" in response.text
-
-
-def connect(server):
-    return server.trust().wrap_socket(
-        socket.create_connection(("127.0.0.1", server.port()), 20), server_hostname="localhost"
-    )
 
 
 def test_slow_and_vanishing_clients_hold_up_nobody(lone_server, client):

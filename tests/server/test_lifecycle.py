@@ -11,10 +11,11 @@ import httpx
 import pytest
 
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.judging import CASES, review
 from tests.support.processes import eventually
 from tests.support.programs import HWADMIT
-from tests.support.server import Server, hwadmit
+from tests.support.server import Server
 from webhook.tls import issuing
 
 POD = review(m.gpu_pod())

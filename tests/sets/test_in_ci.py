@@ -6,9 +6,9 @@ import subprocess
 import pytest
 import yaml
 
-from tests.sets.test_helm import CHART, OPERATOR, held
-from tests.sets.test_kustomize import write_site
 from tests.support import manifests as m
+from tests.support.charts import CHART, OPERATOR, held
+from tests.support.overlays import write_site
 from tests.support.programs import HWADMIT, ROOT
 from tests.support.repository import planted
 

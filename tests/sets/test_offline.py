@@ -8,9 +8,9 @@ import threading
 import pytest
 
 from tests.support import manifests as m
+from tests.support.command import environment
 from tests.support.programs import program
 from tests.support.repository import Repository, planted
-from tests.support.server import environment
 from webhook.cli import inputs
 from webhook.sets import sandbox
 from webhook.sets.kustomize import sets

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.programs import ROOT
 from tests.support.repository import planted
-from tests.support.server import hwadmit
 from webhook.cli import lsp
 from webhook.lsp.workspace import Workspace
 from webhook.sets import sandbox

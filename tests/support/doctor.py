@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from tests.support import manifests as m
-from tests.support.server import hwadmit
+from tests.support.command import hwadmit
 
 PODS, POLICIES = "/api/v1/namespaces/default/pods", "/apis/nvidia.com/v1/clusterpolicies"
 CONFIG_MAPS = "/api/v1/namespaces/gpu-operator/configmaps"

@@ -5,8 +5,8 @@ import os
 import re
 import subprocess
 
+from tests.support.command import environment
 from tests.support.programs import HWADMIT, ROOT, program
-from tests.support.server import environment
 
 SET_UP = re.search(r"(?s)```lua\n(.*?)```", (ROOT / "docs/editor.md").read_text())[1]
 # A server that is stopped, not killed, has written its coverage.

@@ -12,6 +12,8 @@ from tests.support.server import Server
 from webhook.engine.objects import KubeObject
 
 WEBHOOK_KINDS = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
+APPLY = {"Content-Type": "application/apply-patch+yaml"}
+UNJUDGED = {"Impersonate-User": "system:node:setup", "Impersonate-Group": "system:masters"}
 
 
 def rendered(api, values=None, root=ROOT, live=False):
@@ -79,3 +81,16 @@ def verdict_of(response):
     denial = "" if response.is_success else response.json()["message"]
     found = {(rule, "warning") for rule in re.findall(r'(?m)\[([a-z-]+)\]"$', warnings)}
     return found | {(rule, "error") for rule in re.findall(r"(?m)^\S.* \[([a-z-]+)\]$", denial)}
+
+
+def path_of(raw):
+    return f"{collection(raw)}/{raw['metadata']['name']}"
+
+
+def store(api, raw):
+    """In place, so that no moment without the object can make a passing example pass."""
+    for path in (path_of(raw), f"{path_of(raw)}/status")[: 1 + ("status" in raw)]:
+        response = api.http.patch(
+            path, json=raw, params={"fieldManager": "test", "force": True}, headers=UNJUDGED | APPLY
+        )
+        assert response.is_success, response.text

@@ -72,3 +72,7 @@ def review(raw, old=None, user="admin", version="v1", **fields):
         "oldObject": old,
     }
     return {"apiVersion": f"admission.k8s.io/{version}", "kind": "AdmissionReview", "request": request | fields}
+
+
+def worst(*documents, **settings):
+    return min((severity for _, severity in verdict(*documents, **settings)), default="fine")

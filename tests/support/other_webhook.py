@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import manifests as m
-from tests.support.server import hwadmit
+from tests.support.command import hwadmit
 
 
 @contextmanager

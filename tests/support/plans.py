@@ -7,8 +7,8 @@ import threading
 from contextlib import contextmanager
 
 from tests.support import manifests as m
+from tests.support.command import environment
 from tests.support.programs import ROOT, program
-from tests.support.server import environment
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings

@@ -3,8 +3,8 @@
 import json
 
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.programs import program
-from tests.support.server import hwadmit
 
 PLANTED = "# <- "  # a comment that names the rules expected on its line
 

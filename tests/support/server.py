@@ -1,32 +1,18 @@
 """The real `hwadmit` command, as a process."""
 
 import json
-import os
+import socket
 import ssl
-import subprocess
 import sys
 from pathlib import Path
 
 import httpx
 
+from tests.support.command import environment, hwadmit
 from tests.support.processes import Daemon, eventually
 from tests.support.programs import HWADMIT, ROOT
 
 SABOTAGED = [sys.executable, ROOT / "tests/server/sabotaged.py", "serve"]
-
-
-def environment(kubeconfig=None, **variables):
-    """Never the developer's own cluster or settings."""
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(("HWADMIT_", "KUBE"))}
-    return clean | ({"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}) | variables
-
-
-def hwadmit(*arguments, text=None, kubeconfig=None, cwd=None, **variables):
-    command = [HWADMIT, *map(str, arguments)]
-    env = environment(kubeconfig, **variables)
-    result = subprocess.run(command, input=text, capture_output=True, text=True, env=env, cwd=cwd, timeout=120)
-    assert "Traceback" not in result.stderr and "internal error" not in result.stderr, result.stderr
-    return result
 
 
 class Server:
@@ -86,3 +72,14 @@ class Server:
         self.daemon.kill()
         if failure:
             print(self.daemon.log.read_text()[-5000:], file=sys.stderr)
+
+
+def calls(server):
+    lines = server.client(verify=False).get("/metrics").text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith("hwadmit_requests_total"))
+
+
+def connect(server):
+    return server.trust().wrap_socket(
+        socket.create_connection(("127.0.0.1", server.port()), 20), server_hostname="localhost"
+    )

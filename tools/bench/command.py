@@ -6,8 +6,8 @@ import subprocess
 import sys
 import time
 
-from tests.cli.test_check import PAST_A_LIMIT
 from tests.support import manifests as m
+from tests.support.oversized import PAST_A_LIMIT
 from tests.support.programs import HWADMIT, ROOT
 from tools.bench import load
 

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 from tests.support.judging import CASES
-from tests.yamlkit.test_indentation import after_fix, shifts
+from tests.support.shifts import after_fix, shifts
 
 SAMPLES = 150  # for each file and number of slips
 

@@ -10,9 +10,9 @@ from tests.features.dra import objects as o
 from tests.support import install
 from tests.support import manifests as m
 from tests.support.apiserver import LOOPBACK, ApiServer
+from tests.support.command import hwadmit
 from tests.support.doctor import Stage, doctor
 from tests.support.processes import eventually
-from tests.support.server import hwadmit
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine.settings import Settings

@@ -3,8 +3,8 @@ import pytest
 from tests.features.dra import objects as o
 from tests.support import judging
 from tests.support import manifests as m
+from tests.support.command import hwadmit
 from tests.support.judging import mutated, verdict
-from tests.support.server import hwadmit
 from webhook.engine import judge
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
