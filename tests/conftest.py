@@ -1,10 +1,10 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.apiserver import ApiServer
 from tests.support.doctor import Stage
 from tests.support.repository import Repository
-from tests.support.server import Server
+from tools.harness.apiserver import ApiServer
+from tools.harness.server import Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -3,8 +3,8 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from tests.support.programs import ROOT
 from tools import conditions
+from tools.harness.programs import ROOT
 from webhook import features
 from webhook.api.builtin import CONFIG_MAP, DEBUGGING, POD, POD_STATUS, WORKLOAD
 from webhook.api.feature import SystemPods

@@ -7,9 +7,9 @@ import subprocess
 import yaml
 from pydantic import BaseModel
 
-from tests.support.programs import ROOT, program
 from tools import chart, picture, rule_reference
 from tools.chart import NOTICE
+from tools.harness.programs import ROOT, program
 from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
 from webhook.server.metrics import Metrics

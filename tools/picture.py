@@ -3,7 +3,7 @@
 import re
 from html import escape
 
-from tests.support.programs import ROOT
+from tools.harness.programs import ROOT
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
 from webhook.lint import files

@@ -5,10 +5,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support import cpu_manager, install, judging
-from tests.support import manifests as m
-from tests.support.install import APPLY, path_of, store
-from tests.support.processes import eventually
+from tests.support import cpu_manager
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.install import APPLY, path_of, store
+from tools.harness.processes import eventually
 from webhook.engine import examples
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY, RULES

@@ -6,11 +6,11 @@ from fractions import Fraction
 
 import pytest
 
-from tests.support import install
-from tests.support import manifests as m
 from tests.support.mutation import variables
 from tests.support.other_webhook import other_webhook
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.processes import eventually
 from webhook.kube import quantity
 
 VISIBLE = "NVIDIA_VISIBLE_DEVICES"

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.features.dra import objects as dra
-from tests.support import burst, install
-from tests.support import manifests as m
-from tests.support.processes import eventually, free_port
-from tests.support.server import SABOTAGED, Server
+from tests.support import burst, dra
+from tests.support.sabotage import SABOTAGED
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.processes import eventually, free_port
+from tools.harness.server import Server
 
 
 @pytest.fixture

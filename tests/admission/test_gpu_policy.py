@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.apiserver import LOOPBACK, ApiServer
-from tests.support.command import hwadmit
 from tests.support.doctor import faults
 from tests.support.mutation import running, variables
 from tests.support.other_webhook import other_webhook
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.apiserver import LOOPBACK, ApiServer
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine import judge

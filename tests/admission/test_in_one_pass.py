@@ -6,10 +6,10 @@ import time
 import pytest
 import yaml
 
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.heavy import HEAVY
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.heavy import HEAVY
+from tools.harness.processes import eventually
 
 MPS = m.SHARING.replace("timeSlicing", "mps")
 UNIFORM = m.MIG[: m.MIG.index("  split")] + "  split: [{devices: all, mig-enabled: true, mig-devices: {1g.5gb: 7}}]\n"

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.judging import CASES
-from tests.support.processes import eventually
-from tests.support.server import calls
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.judging import CASES
+from tools.harness.processes import eventually
+from tools.harness.server import calls
 
 READY = "hwadmit-gpu-ready"
 

@@ -8,8 +8,8 @@ import tracemalloc
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 from webhook.api.builtin import CONFIG_MAP, NAMESPACE, NODE
 from webhook.api.offers import most_offered
 from webhook.api.store import Table

@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.command import environment, hwadmit
-from tests.support.oversized import PAST_A_LIMIT
-from tests.support.programs import HWADMIT, ROOT
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.command import environment, hwadmit
+from tools.harness.oversized import PAST_A_LIMIT
+from tools.harness.programs import HWADMIT, ROOT
 from webhook.fix.overwrite import overwrite
 from webhook.sources.documents import Source
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.command import hwadmit
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 from webhook.cli import config
 from webhook.engine.registry import RULES
 from webhook.errors import UserError

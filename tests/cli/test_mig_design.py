@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 
 SMALL, HALF = "nvidia.com/mig-1g.5gb", "nvidia.com/mig-3g.20gb"
 

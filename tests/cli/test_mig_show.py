@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 
 
 def findings(*objects):

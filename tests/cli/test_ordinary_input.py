@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import environment, hwadmit
-from tests.support.programs import HWADMIT, ROOT
 from tests.support.repository import Repository
+from tools.harness import manifests as m
+from tools.harness.command import environment, hwadmit
+from tools.harness.programs import HWADMIT, ROOT
 from webhook import limits
 from webhook.cli import inputs
 from webhook.errors import UserError

@@ -5,11 +5,11 @@ import json
 import httpx
 import pytest
 
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.processes import eventually, free_port
-from tests.support.server import Server
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually, free_port
+from tools.harness.server import Server
 from webhook.cluster import api as client_api
 from webhook.cluster.watcher import Watcher
 

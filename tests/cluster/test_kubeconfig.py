@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.command import hwadmit
-from tests.support.programs import program
+from tools.harness.command import hwadmit
+from tools.harness.programs import program
 from webhook.cluster import api as client_api
 from webhook.errors import UserError
 

@@ -18,11 +18,11 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.apiserver import ApiServer
-from tests.support.command import hwadmit
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.apiserver import ApiServer
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
 from webhook.cluster import api as client_api
 from webhook.cluster import watcher
 

@@ -3,8 +3,8 @@
 import json
 import re
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 
 SMALL, HALF = "nvidia.com/mig-1g.5gb", "nvidia.com/mig-3g.20gb"
 POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"

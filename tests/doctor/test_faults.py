@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.command import hwadmit
 from tests.support.doctor import PODS, crashing, doctor, faults
-from tests.support.processes import eventually
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
 from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import RULES
 

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.command import hwadmit
 from tests.support.doctor import PODS, ago, crashing, doctor, expect, faults, state
-from tests.support.processes import eventually, free_port
-from tests.support.server import Server
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually, free_port
+from tools.harness.server import Server
 
 CPUSET = "hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7."
 HEALTHY = {"healthy": True, "faults": [], "unread": []}

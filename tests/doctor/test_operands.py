@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support import install
-from tests.support import manifests as m
 from tests.support.doctor import CONFIG_MAPS, NODES, OPERANDS, PODS, POLICIES, ago, crashing, expect
+from tools.harness import install
+from tools.harness import manifests as m
 
 PLUGIN, MPS = "nvidia-device-plugin-daemonset", "nvidia-device-plugin-mps-control-daemon"
 MANAGER, DRA = "nvidia-mig-manager", "dra-driver-nvidia-gpu-kubelet-plugin-x7k2p"

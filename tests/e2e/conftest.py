@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.lab import Lab
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.programs import ROOT
+from tools.harness.programs import ROOT
 
 HWADMIT, BUSYBOX = "hwadmit:0.1.0", "test.local/busybox:1"
 INJECTED = "test.local/hwadmit-injected:0.1.0"

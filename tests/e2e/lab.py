@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 from tests.e2e.images import BUSYBOX
-from tests.support import install
-from tests.support.apiserver import ApiServer
-from tests.support.processes import Daemon, eventually
-from tests.support.programs import ROOT, program
+from tools.harness import install
+from tools.harness.apiserver import ApiServer
+from tools.harness.processes import Daemon, eventually
+from tools.harness.programs import ROOT, program
 
 NODE_IP = "10.244.0.1"
 HERE = Path(__file__).parent

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from tests.support import manifests as m
-from tests.support.processes import eventually
+from tools.harness import manifests as m
+from tools.harness.processes import eventually
 
 PODS = "/api/v1/namespaces/stream/pods"
 LONGEST_SECONDS = 420

@@ -8,11 +8,12 @@ import pytest
 from tests.e2e.images import HWADMIT, INJECTED
 from tests.e2e.lab import MARKERS
 from tests.e2e.stream import stream
-from tests.support import install, quickstart
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.processes import eventually
-from tests.support.programs import ROOT, program
+from tests.support import quickstart
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
+from tools.harness.programs import ROOT, program
 
 SETTINGS = {
     "cpu": {"cpuset_timeout_seconds": 12},

@@ -2,11 +2,11 @@
 
 import json
 
-from tests.support import manifests as m
 from tests.support import plans
-from tests.support.command import hwadmit
 from tests.support.plans import BIG, STATE, relabelled
-from tests.support.processes import eventually
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
 
 LABELS = m.node(count=8, labels={STATE: "success"}, mig_config="all-disabled")["metadata"]["labels"]
 

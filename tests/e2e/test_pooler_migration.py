@@ -7,11 +7,11 @@ import subprocess
 import threading
 
 from tests.e2e.images import HWADMIT, STOCK_WEBHOOK
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.processes import eventually
-from tests.support.programs import PREFIX, ROOT
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
+from tools.harness.programs import PREFIX, ROOT
 
 DEPLOYMENT, SERVICE = "cpu-dev-pod-mutator-deployment", "cpu-dev-pod-mutator-svc"
 ORDINARY = m.pod(m.container(), name="ordinary")

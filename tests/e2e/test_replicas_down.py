@@ -3,9 +3,9 @@
 import pytest
 
 from tests.e2e.test_on_a_node import QUICK, await_state
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.processes import eventually
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -7,8 +7,8 @@ import pytest
 from tests.e2e.lab import CPU_STATE
 from tests.e2e.machine import made_up_machine
 from tests.e2e.test_on_a_node import QUICK
-from tests.support import manifests as m
-from tests.support.processes import eventually
+from tools.harness import manifests as m
+from tools.harness.processes import eventually
 from webhook.kube import cpulist
 
 STATIC = {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0,1", "cpuManagerReconcilePeriod": "1s"}

@@ -10,10 +10,10 @@ import pytest
 from tests.e2e.lab import CPU_STATE
 from tests.e2e.machine import made_up_machine
 from tests.support import cpu_manager as c
-from tests.support import judging
-from tests.support import manifests as m
 from tests.support.doctor import doctor
-from tests.support.processes import eventually
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.processes import eventually
 from webhook.hardware.cpu import amounts
 from webhook.kube import cpulist
 from webhook.kube.limit_ranges import LimitRange

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 from webhook.admission import decide, review
 
 POLICY, LAYOUTS = m.policy(mig="layouts"), m.mig_config_map()

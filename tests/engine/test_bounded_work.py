@@ -5,9 +5,9 @@ import pickle
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.heavy import HEAVY
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.heavy import HEAVY
 from webhook import text
 from webhook.admission import decide
 from webhook.admission import review as reviews

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 
 ERROR, WARNING = "resource-amount", "gpu-resource-name"
 

@@ -6,13 +6,13 @@ import random
 
 import pytest
 
-from tests.features.dra import objects as dra
 from tests.support import cpu_manager as c
-from tests.support import judging
-from tests.support import manifests as m
+from tests.support import dra
 from tests.support.accelerators import tpu_pod
 from tests.support.odd_values import ODD, places
 from tests.support.workloads import PRODUCT, queue, required
+from tools.harness import judging
+from tools.harness import manifests as m
 from webhook.admission import decide, review
 from webhook.engine import contexts, examples
 from webhook.engine.settings import Settings

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 
 KSERVE, ARGO, TRAINER = "serving.kserve.io/v1", "argoproj.io/v1", "trainer.kubeflow.org/v1"
 HALF, ONE, REQUEST_ONLY = {"limits": {m.GPU: 0.5}}, {"limits": {m.GPU: 1}}, {"requests": {m.GPU: 1}}

@@ -7,8 +7,8 @@ import jsonpatch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import manifests as m
-from tests.support.manifests import EXCLUSIVE, GPU, SHARED
+from tools.harness import manifests as m
+from tools.harness.manifests import EXCLUSIVE, GPU, SHARED
 from webhook.engine import contexts, judge
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject

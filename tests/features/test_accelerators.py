@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
 from tests.support.accelerators import (
     ADDED,
     AMD,
@@ -18,8 +16,10 @@ from tests.support.accelerators import (
     XE,
     tpu_pod,
 )
-from tests.support.command import hwadmit
 from tests.support.workloads import PRIVILEGED, required
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 
 VENDORS = [AMD, "amd.com/cpx_nps4", I915, "habana.ai/gaudi", "aws.amazon.com/neuron", "aws.amazon.com/neuroncore"]
 

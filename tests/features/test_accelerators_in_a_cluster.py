@@ -5,14 +5,14 @@ import json
 import pytest
 
 from tests.features.test_pitfalls import PRIVILEGED
-from tests.support import install
-from tests.support import manifests as m
 from tests.support.accelerators import ADDED, AMD, CARDS, CORES, MEMORY
-from tests.support.command import hwadmit
 from tests.support.doctor import PODS, Stage, expect
-from tests.support.processes import eventually
-from tests.support.server import calls
 from tests.support.workloads import PRODUCT, deployment, driver, queue, quota, ray
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
+from tools.harness.server import calls
 
 DRIVERS, DEPLOYMENTS = "/apis/nvidia.com/v1alpha1/nvidiadrivers", "/apis/apps/v1/namespaces/default/deployments"
 

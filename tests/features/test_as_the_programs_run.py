@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import verdict, worst
-from tests.support.manifests import GPU, SHARING
 from tests.support.mig import entry
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import verdict, worst
+from tools.harness.manifests import GPU, SHARING
 from webhook.hardware.nvidia.mig import geometry, profiles
 
 UUID = "8dcd427f-483b-4b48-d7e5-75fb19a52b76"

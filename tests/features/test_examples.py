@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from tests.support import judging
-from tests.support.programs import ROOT
+from tools.harness import judging
+from tools.harness.programs import ROOT
 from webhook.api.registry import rules_of
 from webhook.engine import examples, registry
 from webhook.engine.registry import REGISTRY, RULES

@@ -6,12 +6,12 @@ from itertools import product
 import pytest
 
 from tests.support import cpu_manager as c
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.command import hwadmit
 from tests.support.doctor import NODES, PODS, READY, doctor, expect
-from tests.support.processes import eventually
-from tests.support.server import calls
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
+from tools.harness.server import calls
 
 NOT_EXCLUSIVE, NO_MEMORY = {("cpu-not-exclusive", "warning")}, c.sized(4, None)
 RUNNING, KUBELETS = {"status": {"phase": "Running"}}, "the kubelets' settings"

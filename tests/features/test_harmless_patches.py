@@ -5,11 +5,11 @@ import json
 import jsonpatch
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import CASES, mutated, verdict
-from tests.support.manifests import EXCLUSIVE, GPU, gpu_pod, pinned_pod
 from tests.support.mutation import NODE_STARTER, READY, running, variables
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import CASES, mutated, verdict
+from tools.harness.manifests import EXCLUSIVE, GPU, gpu_pod, pinned_pod
 from webhook.engine import contexts, judge
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import cpu_manager as c
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 
 REFUSED, DOUBTED = [("kubelet-setting", "error")], [("kubelet-setting", "warning")]
 UNREAD, UNRESERVED = [("kubelet-setting-unread", "warning")], [("kubelet-reserves-nothing", "warning")]

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import worst
 from tests.support.mig import entry
-from tests.support.programs import ROOT
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import worst
+from tools.harness.programs import ROOT
 from webhook.hardware.nvidia.mig import geometry, gpus, profiles
 
 TABLE = json.loads((ROOT / "webhook/hardware/nvidia/mig/gpus.json").read_text())

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import CASES, mutated
-from tests.support.manifests import EXCLUSIVE, GPU, SHARED, cpus, gpu_pod, pinned_pod, process
 from tests.support.mutation import NODE_STARTER, READY, variables
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import CASES, mutated
+from tools.harness.manifests import EXCLUSIVE, GPU, SHARED, cpus, gpu_pod, pinned_pod, process
 from webhook.kube import quantity
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.features.dra import objects as dra
-from tests.support import manifests as m
-from tests.support.judging import verdict
+from tests.support import dra
+from tools.harness import manifests as m
+from tools.harness.judging import verdict
 
 
 def configured(kind="GpuConfig", of=dra.NVIDIA, **parameters):

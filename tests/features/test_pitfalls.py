@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
 from tests.support.workloads import (
     LARGE,
     PRIVILEGED,
@@ -17,6 +15,8 @@ from tests.support.workloads import (
     ray,
     required,
 )
+from tools.harness import judging
+from tools.harness import manifests as m
 
 SHM = {"volumeMounts": [{"name": "shm", "mountPath": "/dev/shm/"}]}
 MEMORY_VOLUME = [{"name": "shm", "emptyDir": {"medium": "Memory"}}]

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.processes import eventually
 from webhook.features.recovery.marks import CONDITION
 
 PODS = "/api/v1/namespaces/default/pods"

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import worst
-from tests.support.manifests import EXCLUSIVE, POOLS, SHARED, SHARING, cpus, pinned_pod, process
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import worst
+from tools.harness.manifests import EXCLUSIVE, POOLS, SHARED, SHARING, cpus, pinned_pod, process
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support import judging, plans
-from tests.support import manifests as m
-from tests.support.judging import verdict
+from tests.support import plans
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import verdict
 
 CLASH = [("mig-strategy", "error")]
 MPS = m.SHARING.replace("timeSlicing", "mps")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.programs import ROOT, unavailable
+from tools.harness.programs import ROOT, unavailable
 
 SANITIZED = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 

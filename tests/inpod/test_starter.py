@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.inpod.building import SANITIZED, build
-from tests.support.programs import unavailable
+from tools.harness.programs import unavailable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the starter is for Linux")
 SHOW_CPUS = "echo $0 $(grep Cpus_allowed_list /proc/self/status | cut -f2) $PROCESS_CPUS"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.editor import in_neovim
-from tests.support.programs import ROOT
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.editor import in_neovim
+from tools.harness.programs import ROOT
 
 CONFIG = m.text(m.mig_config_map())
 SLIP = """replace("- devices: [1]", " - devices: [1]")"""

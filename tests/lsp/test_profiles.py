@@ -5,8 +5,8 @@ from textwrap import indent
 
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 from webhook.api.assistance import Cursor
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject

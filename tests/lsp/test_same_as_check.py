@@ -5,7 +5,7 @@ from functools import partial
 from lsprotocol.types import Position, Range
 from pygls.workspace import PositionCodec
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 from webhook.cli import inputs, lsp
 from webhook.engine import examples
 from webhook.engine.registry import RULES

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support import manifests as m
 from tests.support.plans import BIG, SMALL, holder, plan, relabelled
 from tests.support.sites import PODS, SPLIT, sharing, site
+from tools.harness import manifests as m
 from webhook.hardware.nvidia.changes import Risk
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
 from tests.support.plans import BIG, CASES, FOLDER, SMALL, holder, plan, relabelled
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 from webhook.plan import telling
 
 FLEET = [m.policy(), *(m.node(name, {BIG: "4"}, mig_config="all-3g.20gb") for name in ("n1", "n2", "n3"))]

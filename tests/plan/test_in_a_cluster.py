@@ -5,12 +5,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support import install, plans
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.install import path_of, store
+from tests.support import plans
 from tests.support.plans import BIG, CASES, FOLDER, SMALL, STATE, holder, relabelled
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.install import path_of, store
+from tools.harness.processes import eventually
 from webhook.cluster import api as client_api
 from webhook.cluster import running_pods
 from webhook.engine import examples

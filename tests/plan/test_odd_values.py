@@ -4,10 +4,10 @@ import copy
 import json
 import random
 
-from tests.support import manifests as m
 from tests.support.odd_values import ODD, places
 from tests.support.plans import BIG, holder, plan, relabelled
 from tests.support.sites import TAINT, deployment, requiring, sharing, site
+from tools.harness import manifests as m
 from webhook.errors import UserError
 from webhook.plan import telling
 

@@ -1,8 +1,8 @@
 """`check` judges requests by what the configs will make."""
 
-from tests.support import judging
-from tests.support import manifests as m
 from tests.support.plans import BIG, SMALL, relabelled
+from tools.harness import judging
+from tools.harness import manifests as m
 
 NOW = [m.policy(), m.node(offers={BIG: "4"}, mig_config="all-3g.20gb")]
 MOVED = relabelled(mig_config="all-1g.5gb")

@@ -5,13 +5,14 @@ from contextlib import closing
 import pytest
 import yaml
 
-from tests.support import install, quickstart
-from tests.support import manifests as m
-from tests.support.apiserver import LOOPBACK, ApiServer
-from tests.support.command import hwadmit
-from tests.support.processes import Daemon, eventually
-from tests.support.programs import ROOT, program
+from tests.support import quickstart
 from tools import generate, rule_reference
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.apiserver import LOOPBACK, ApiServer
+from tools.harness.command import hwadmit
+from tools.harness.processes import Daemon, eventually
+from tools.harness.programs import ROOT, program
 from webhook import __version__
 from webhook.engine import sources
 from webhook.engine.registry import RULES

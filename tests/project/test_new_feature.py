@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.command import environment, hwadmit
-from tests.support.processes import eventually, free_port
-from tests.support.programs import PREFIX, ROOT, program
-from tests.support.server import Server
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.command import environment, hwadmit
+from tools.harness.processes import eventually, free_port
+from tools.harness.programs import PREFIX, ROOT, program
+from tools.harness.server import Server
 
 FEATURE = judging.CASES / "feature"
 FAILING, PASSING = (FEATURE / f"examples/widget-slot-taken.{outcome}.yaml" for outcome in ("fail", "pass"))

@@ -15,10 +15,10 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support import manifests as m
-from tests.support.command import environment
-from tests.support.programs import ROOT
-from tests.support.server import Server
+from tools.harness import manifests as m
+from tools.harness.command import environment
+from tools.harness.programs import ROOT
+from tools.harness.server import Server
 
 BAD = ROOT / "manifests/examples/bad/mig-does-not-fit.yaml"  # judging it needs the packaged GPU table
 

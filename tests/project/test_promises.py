@@ -6,10 +6,10 @@ import tomllib
 import pytest
 import typer
 
-from tests.support import judging
-from tests.support.command import hwadmit
-from tests.support.programs import ROOT
 from tools import generate
+from tools.harness import judging
+from tools.harness.command import hwadmit
+from tools.harness.programs import ROOT
 from webhook.api.match import WAIVER
 from webhook.cli import cpu_pooler
 from webhook.cli.main import app

@@ -6,8 +6,8 @@ from importlib import import_module
 
 import pytest
 
-from tests.support import judging
-from tests.support.programs import ROOT
+from tools.harness import judging
+from tools.harness.programs import ROOT
 from webhook import api, features, hardware
 from webhook.api.checks import Check
 from webhook.api.diagnosis import Diagnoser

@@ -6,7 +6,7 @@ import zipfile
 
 import yaml
 
-from tests.support.programs import ROOT, program
+from tools.harness.programs import ROOT, program
 from webhook import __version__
 
 WORKFLOW = ROOT / ".github/workflows/release.yml"

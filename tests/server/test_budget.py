@@ -7,11 +7,12 @@ from itertools import islice
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.heavy import HEAVY
-from tests.support.judging import review
-from tests.support.processes import eventually
-from tests.support.server import SABOTAGED, Server, connect
+from tests.support.sabotage import SABOTAGED
+from tools.harness import manifests as m
+from tools.harness.heavy import HEAVY
+from tools.harness.judging import review
+from tools.harness.processes import eventually
+from tools.harness.server import Server, connect
 from webhook.admission import review as reviews
 from webhook.server.fair_queue import Debts
 

@@ -6,10 +6,10 @@ import socket
 import jsonpatch
 import pytest
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import review
-from tests.support.server import connect
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import review
+from tools.harness.server import connect
 
 ROUTES = ["/mutate", "/validate", "/mutating-pods"]
 BAD_POD = m.pinned_pod(annotations=m.cpus(m.process(cpus=3)))

@@ -10,12 +10,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.judging import CASES, review
-from tests.support.processes import eventually
-from tests.support.programs import HWADMIT
-from tests.support.server import Server
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.judging import CASES, review
+from tools.harness.processes import eventually
+from tools.harness.programs import HWADMIT
+from tools.harness.server import Server
 from webhook.tls import issuing
 
 POD = review(m.gpu_pod())

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.command import hwadmit
+from tools.harness.command import hwadmit
 from webhook.engine.settings import Settings
 from webhook.tls import issuing, rotation
 

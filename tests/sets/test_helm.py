@@ -5,7 +5,6 @@ import textwrap
 
 import pytest
 
-from tests.support import manifests as m
 from tests.support.charts import (
     CHART,
     HOLDERS,
@@ -13,8 +12,9 @@ from tests.support.charts import (
     PLUGIN,
     held,
 )
-from tests.support.programs import program
 from tests.support.repository import planted
+from tools.harness import manifests as m
+from tools.harness.programs import program
 
 
 @pytest.mark.parametrize("programs", [["helm"], []], ids=str)

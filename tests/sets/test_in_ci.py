@@ -6,11 +6,11 @@ import subprocess
 import pytest
 import yaml
 
-from tests.support import manifests as m
 from tests.support.charts import CHART, OPERATOR, held
 from tests.support.overlays import write_site
-from tests.support.programs import HWADMIT, ROOT
 from tests.support.repository import planted
+from tools.harness import manifests as m
+from tools.harness.programs import HWADMIT, ROOT
 
 HALF = m.text(m.gpu_pod({m.GPU: 0.5}))
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support import manifests as m
 from tests.support.overlays import OVERLAY, PATCH, WORKLOAD, write_site
 from tests.support.repository import planted
+from tools.harness import manifests as m
 
 WITH_AND_WITHOUT = pytest.mark.parametrize("programs", [["kustomize"], ["kubectl"], []], ids=str)
 

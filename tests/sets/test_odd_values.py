@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from tests.support import manifests as m
 from tests.support.charts import HOLDERS, OPERATOR, PLUGIN, held
 from tests.support.odd_values import ODD, places
+from tools.harness import manifests as m
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
 from webhook.lint import files

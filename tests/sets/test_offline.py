@@ -7,10 +7,10 @@ import threading
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import environment
-from tests.support.programs import program
 from tests.support.repository import Repository, planted
+from tools.harness import manifests as m
+from tools.harness.command import environment
+from tools.harness.programs import program
 from webhook.cli import inputs
 from webhook.sets import sandbox
 from webhook.sets.kustomize import sets

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.support import manifests as m
 from tests.support.repository import planted
+from tools.harness import manifests as m
 
 POD = m.text(m.gpu_pod())
 HALF = planted(POD, "gpu: 1", "gpu: 0.5", "resource-amount")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import cpu_manager as c
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 APP = m.workload("Deployment", m.pod(c.sized(4, None)))
 STATIC, NONE = c.kubelet_config(**c.STATIC), c.kubelet_config(cpuManagerPolicy="none")

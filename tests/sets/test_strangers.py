@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.programs import ROOT
 from tests.support.repository import planted
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.programs import ROOT
 from webhook.cli import lsp
 from webhook.lsp.workspace import Workspace
 from webhook.sets import sandbox

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from tests.support import judging
-from tests.support import manifests as m
+from tools.harness import judging
+from tools.harness import manifests as m
 
 ALL = [path for path, _ in judging.cases()]
 NOISE = "# Überschrift 🙂\u2028\n---\n---\n# nothing\n...\n---\n"

@@ -1,6 +1,6 @@
 """Resource names and pods of accelerators other than a whole NVIDIA GPU."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 AMD, TPU, XE, I915 = "amd.com/gpu", "google.com/tpu", "gpu.intel.com/xe", "gpu.intel.com/i915"
 MEMORY, PERCENTAGE, CORES = "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"

@@ -7,8 +7,8 @@ from collections import Counter
 
 import aiohttp
 
-from tests.support import manifests as m
-from tests.support.install import collection
+from tools.harness import manifests as m
+from tools.harness.install import collection
 
 
 def training_pod(namespace=None):

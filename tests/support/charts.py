@@ -2,7 +2,7 @@
 
 import textwrap
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 CHART = {
     "chart/Chart.yaml": "apiVersion: v2\nname: chart\nversion: 1.0.0\n",

@@ -1,6 +1,6 @@
 """Objects for the tests of the static CPU manager."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 from webhook.hardware.cpu import kinds
 
 WANTS = {"hwadmit.io/exclusive-cpus": "true"}

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 
 PODS, POLICIES = "/api/v1/namespaces/default/pods", "/apis/nvidia.com/v1/clusterpolicies"
 CONFIG_MAPS = "/api/v1/namespaces/gpu-operator/configmaps"

@@ -1,6 +1,6 @@
 """Inputs that steer a pod's mutation, and readers of its result."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 NODE_STARTER = {"process_starter_path": "/opt/bin/process-starter"}
 READY = "hwadmit-gpu-ready"

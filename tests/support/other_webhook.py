@@ -7,8 +7,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
 
 
 @contextmanager

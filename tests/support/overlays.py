@@ -1,6 +1,6 @@
 """A kustomize base with two overlays."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 WORKLOAD = m.text(m.workload("Deployment", m.gpu_pod(own={"args": ["--cache", "ON"]}))).replace("'ON'", "on")
 PATCH = """\

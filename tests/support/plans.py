@@ -6,9 +6,9 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
-from tests.support import manifests as m
-from tests.support.command import environment
-from tests.support.programs import ROOT, program
+from tools.harness import manifests as m
+from tools.harness.command import environment
+from tools.harness.programs import ROOT, program
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings

@@ -4,8 +4,8 @@ import os
 import re
 import subprocess
 
-from tests.support.command import environment
-from tests.support.programs import HWADMIT, PREFIX, ROOT
+from tools.harness.command import environment
+from tools.harness.programs import HWADMIT, PREFIX, ROOT
 
 _PAGE = (ROOT / "docs/quickstart.md").read_text()
 _FOLDER = ROOT / re.search(r"(?m)^cd (\S+)$", _PAGE)[1]

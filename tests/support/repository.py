@@ -2,9 +2,9 @@
 
 import json
 
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.programs import program
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.programs import program
 
 PLANTED = "# <- "  # a comment that names the rules expected on its line
 

@@ -1,7 +1,7 @@
 """A small GPU cluster and its workloads, for plans to change."""
 
-from tests.support import manifests as m
 from tests.support.plans import BIG, SMALL, holder
+from tools.harness import manifests as m
 
 SPLIT = {m.GPU: "1", SMALL: "2", BIG: "1"}
 PLAIN = "version: v1\n"

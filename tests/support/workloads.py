@@ -1,6 +1,6 @@
 """Workloads that use hardware, and the objects that place and limit them."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 PRIVILEGED = {"securityContext": {"privileged": True}}
 PRODUCT, SMALL, LARGE = "nvidia.com/gpu.product", "nvidia.com/mig-1g.5gb", "nvidia.com/mig-3g.20gb"

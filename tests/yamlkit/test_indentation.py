@@ -4,10 +4,10 @@ import re
 import pytest
 import yaml
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import CASES
-from tests.support.shifts import after_fix, depth, meaning, shift, shifts
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import CASES
+from tools.harness.shifts import after_fix, depth, meaning, shift, shifts
 from webhook.api import configs
 from webhook.fix import rewrite
 from webhook.hardware.nvidia.mig import grammar

@@ -12,13 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.apiserver import ApiServer
-from tests.support.processes import free_port
-from tests.support.programs import HWADMIT, ROOT
-from tests.support.server import Server
 from tools.bench import command, load
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.apiserver import ApiServer
+from tools.harness.processes import free_port
+from tools.harness.programs import HWADMIT, ROOT
+from tools.harness.server import Server
 
 GROUP = "admissionregistration.k8s.io/v1beta1"
 NEW_PODS = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}

@@ -6,10 +6,10 @@ import subprocess
 import sys
 import time
 
-from tests.support import manifests as m
-from tests.support.oversized import PAST_A_LIMIT
-from tests.support.programs import HWADMIT, ROOT
 from tools.bench import load
+from tools.harness import manifests as m
+from tools.harness.oversized import PAST_A_LIMIT
+from tools.harness.programs import HWADMIT, ROOT
 
 IMPORTS_ONLY = (
     "import typer, yaml, pydantic_settings\nclass Settings(pydantic_settings.BaseSettings):\n    name: str = ''"

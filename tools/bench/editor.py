@@ -2,10 +2,10 @@
 
 import statistics
 
-from tests.support import manifests as m
-from tests.support.editor import in_neovim
-from tests.support.programs import HWADMIT
 from tools.bench import command, load
+from tools.harness import manifests as m
+from tools.harness.editor import in_neovim
+from tools.harness.programs import HWADMIT
 
 # Every change gives a text that the server has not seen.
 TYPING = """

@@ -7,10 +7,10 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.processes import Daemon, eventually
-from tests.support.programs import ROOT
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.processes import Daemon, eventually
+from tools.harness.programs import ROOT
 
 THREE_POOLS = m.parse((judging.CASES / "cpu/pod-three-pools.yaml").read_text())[0]
 GPU_POD = m.parse((ROOT / "manifests/examples/good/gpu-pod.yaml").read_text())[0]

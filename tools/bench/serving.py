@@ -6,13 +6,13 @@ import multiprocessing
 import statistics
 import time
 
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.heavy import HEAVY
-from tests.support.processes import free_port
-from tests.support.programs import HWADMIT
-from tests.support.server import Server
 from tools.bench import load
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.heavy import HEAVY
+from tools.harness.processes import free_port
+from tools.harness.programs import HWADMIT
+from tools.harness.server import Server
 
 
 def throughput(folder):

@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from tests.support.judging import CASES
-from tests.support.shifts import after_fix, shifts
+from tools.harness.judging import CASES
+from tools.harness.shifts import after_fix, shifts
 
 SAMPLES = 150  # for each file and number of slips
 

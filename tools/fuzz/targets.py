@@ -7,8 +7,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["webhook"]):
-    from tests.support import judging
-    from tests.support import manifests as m
+    from tools.harness import judging
+    from tools.harness import manifests as m
     from webhook.fix import rewrite
     from webhook.hardware.nvidia.mig import profiles
     from webhook.kube import cpulist

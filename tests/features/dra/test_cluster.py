@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
-from tests.features.dra import objects as o
-from tests.support import install
-from tests.support import manifests as m
-from tests.support.apiserver import LOOPBACK, ApiServer
-from tests.support.command import hwadmit
+from tests.support import dra as o
 from tests.support.doctor import Stage, doctor
-from tests.support.processes import eventually
+from tools.harness import install
+from tools.harness import manifests as m
+from tools.harness.apiserver import LOOPBACK, ApiServer
+from tools.harness.command import hwadmit
+from tools.harness.processes import eventually
 from webhook.cluster import api as client_api
 from webhook.cluster import check_cluster
 from webhook.engine.settings import Settings

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.features.dra import objects as o
-from tests.support import judging
-from tests.support.judging import verdict
+from tests.support import dra as o
+from tools.harness import judging
+from tools.harness.judging import verdict
 
 VALUE, KEY, KIND = "dra-config-value", "dra-config-unknown-key", "dra-config-kind"
 

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.features.dra import objects as o
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.command import hwadmit
-from tests.support.judging import mutated, verdict
+from tests.support import dra as o
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.judging import mutated, verdict
 from webhook.engine import judge
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject

@@ -7,12 +7,12 @@ import os
 import random
 from collections import Counter
 
-from tests.features.dra import objects as o
-from tests.features.dra.objects import ATTRIBUTE, CAPACITY
-from tests.support import install, judging
-from tests.support import manifests as m
-from tests.support.processes import Daemon, eventually
-from tests.support.programs import program
+from tests.support import dra as o
+from tests.support.dra import ATTRIBUTE, CAPACITY
+from tools.harness import install, judging
+from tools.harness import manifests as m
+from tools.harness.processes import Daemon, eventually
+from tools.harness.programs import program
 
 CLASSES = [o.stock_class("gpu"), o.stock_class("mig"), o.device_class("any", f"device.driver == '{o.NVIDIA}'")]
 PRODUCTS = ["NVIDIA A100-SXM4-40GB", "NVIDIA H100 80GB HBM3", "Tesla T4"]

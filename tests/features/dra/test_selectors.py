@@ -6,11 +6,11 @@ import tracemalloc
 
 import pytest
 
-from tests.features.dra import objects as o
-from tests.features.dra.objects import ATTRIBUTE, CAPACITY
-from tests.support import judging
-from tests.support import manifests as m
-from tests.support.judging import verdict
+from tests.support import dra as o
+from tests.support.dra import ATTRIBUTE, CAPACITY
+from tools.harness import judging
+from tools.harness import manifests as m
+from tools.harness.judging import verdict
 from webhook.hardware.dra.cel import library
 from webhook.hardware.dra.devices import Slice
 

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.command import environment, hwadmit
-from tests.support.processes import Daemon, eventually
-from tests.support.programs import HWADMIT, ROOT
-
-SABOTAGED = [sys.executable, ROOT / "tests/server/sabotaged.py", "serve"]
+from tools.harness.command import environment, hwadmit
+from tools.harness.processes import Daemon, eventually
+from tools.harness.programs import HWADMIT
 
 
 class Server:

@@ -1,6 +1,6 @@
 """Small valid DRA objects, for tests to change."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 V1, NVIDIA, MIG = "resource.k8s.io/v1", "gpu.nvidia.com", "mig.nvidia.com"
 ATTRIBUTE, CAPACITY = f"device.attributes['{NVIDIA}']", f"device.capacity['{NVIDIA}']"

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from tests.support.programs import HWADMIT
+from tools.harness.programs import HWADMIT
 
 
 def environment(kubeconfig=None, **variables):

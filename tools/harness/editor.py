@@ -5,8 +5,8 @@ import os
 import re
 import subprocess
 
-from tests.support.command import environment
-from tests.support.programs import HWADMIT, ROOT, program
+from tools.harness.command import environment
+from tools.harness.programs import HWADMIT, ROOT, program
 
 SET_UP = re.search(r"(?s)```lua\n(.*?)```", (ROOT / "docs/editor.md").read_text())[1]
 # A server that is stopped, not killed, has written its coverage.
@@ -21,7 +21,7 @@ def in_neovim(folder, steps, path=""):
     """What the Lua `steps` return. `path` is searched for renderers."""
     home = folder.parent / "editor"
     home.mkdir(exist_ok=True)
-    helpers = (ROOT / "tests/support/editor.lua").read_text()
+    helpers = (ROOT / "tools/harness/editor.lua").read_text()
     script = f"vim.cmd('filetype on')\n{SET_UP}{helpers}local result = (function()\n{steps}\nend)()\n{ENDING}"
     (home / "steps.lua").write_text(script)
     own = {f"XDG_{each}_HOME": str(home) for each in ("CONFIG", "DATA", "STATE", "CACHE")}

@@ -11,8 +11,8 @@ import yaml
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tests.support.processes import Daemon, eventually, free_port
-from tests.support.programs import program
+from tools.harness.processes import Daemon, eventually, free_port
+from tools.harness.programs import program
 
 LOOPBACK = ("--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
 AUDIT_POLICY = {

@@ -1,4 +1,4 @@
-"""The real programs that the tests run. `python -m tests.support.programs` fetches them from conda-forge."""
+"""The real programs that the tests run. `python -m tools.harness.programs` fetches them from conda-forge."""
 
 import asyncio
 import os

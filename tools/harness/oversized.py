@@ -1,6 +1,6 @@
 """Files that are past one of the limits on input, each with the words of its refusal."""
 
-from tests.support import manifests as m
+from tools.harness import manifests as m
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 PAST_A_LIMIT = {

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from tests.support import judging
+from tools.harness import judging
 
 
 def meaning(text):

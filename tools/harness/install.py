@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import yaml
 
-from tests.support import manifests
-from tests.support.processes import eventually, free_port
-from tests.support.programs import ROOT
-from tests.support.server import Server
+from tools.harness import manifests
+from tools.harness.processes import eventually, free_port
+from tools.harness.programs import ROOT
+from tools.harness.server import Server
 from webhook.engine.objects import KubeObject
 
 WEBHOOK_KINDS = "mutatingwebhookconfiguration,validatingwebhookconfiguration"

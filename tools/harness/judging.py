@@ -3,8 +3,8 @@
 import json
 from dataclasses import replace
 
-from tests.support import manifests
-from tests.support.programs import ROOT
+from tools.harness import manifests
+from tools.harness.programs import ROOT
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
