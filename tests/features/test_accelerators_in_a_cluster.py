@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from tests.features.test_pitfalls import PRIVILEGED
 from tests.support.accelerators import ADDED, AMD, CARDS, CORES, MEMORY
 from tests.support.doctor import PODS, Stage, expect
-from tests.support.workloads import PRODUCT, deployment, driver, queue, quota, ray
+from tests.support.workloads import PRIVILEGED, PRODUCT, deployment, driver, queue, quota, ray
 from tools.harness import install
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
