@@ -8,10 +8,10 @@ import yaml
 from tools.harness import judging
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
-from webhook.cli import config
 from webhook.engine.registry import RULES
 from webhook.errors import UserError
 from webhook.fix import rewrite
+from webhook.sources import config
 
 
 def test_mutate_prints_every_document_and_changes_only_pods():

@@ -6,13 +6,14 @@ from lsprotocol.types import Position, Range
 from pygls.workspace import PositionCodec
 
 from tools.harness import manifests as m
-from webhook.cli import inputs, lsp
+from webhook.cli import lsp
 from webhook.engine import examples
 from webhook.engine.registry import RULES
 from webhook.lint import files
 from webhook.lsp import findings
 from webhook.lsp.buffers import Buffer
 from webhook.lsp.workspace import Workspace
+from webhook.sources import disk
 
 
 def workspace():
@@ -37,7 +38,7 @@ def test_every_failing_example_with_one_file_a_document(repository):
             names.append(f"{rule}/{number}.yaml")
             (repository.root / names[-1]).write_bytes(document + b"\n")
         base = lsp._project(None, None, str(root / "0.yaml"), None).base
-        whole = files.check(inputs.tree([str(root)]), base).findings
+        whole = files.check(disk.tree([str(root)]), base).findings
         expected = sorted((each.file.removeprefix(f"{repository.root}/"), each.line, each.rule) for each in whole)
         assert in_editor(repository, editor, names) == expected
         compared += bool(expected)

@@ -11,10 +11,10 @@ from tests.support.repository import Repository, planted
 from tools.harness import manifests as m
 from tools.harness.command import environment
 from tools.harness.programs import program
-from webhook.cli import inputs
 from webhook.sets import sandbox
 from webhook.sets.kustomize import sets
 from webhook.sets.rendering import Job
+from webhook.sources import disk
 from webhook.sources.reading import FileReader
 
 HALF = planted(m.text(m.gpu_pod()), "gpu: 1", "gpu: 0.5", "resource-amount")
@@ -122,7 +122,7 @@ def test_the_copy_names_nothing_remote_even_where_sockets_cannot_be_forbidden(re
     url, calls = bait
     monkeypatch.setenv("PATH", str(repository.install("kustomize").programs))
     write_bait(repository, name, url)
-    [plan], _ = sets.plans(FileReader(inputs.tree([str(repository.root / "a")])), render=True, plain_pods=False)
+    [plan], _ = sets.plans(FileReader(disk.tree([str(repository.root / "a")])), render=True, plain_pods=False)
     if isinstance(plan.job, Job):
         copy = Repository(repository.root / "copy").write(
             {name: data.decode() for name, data in plan.job.files.items()}

@@ -11,13 +11,14 @@ from typing import Annotated
 
 import typer
 
-from webhook.cli import config, console, inputs, options, project
+from webhook.cli import console, inputs, options
 from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.lint import files
 from webhook.lint.files import Outcome
 from webhook.report import render
 from webhook.report.model import Format, Report
+from webhook.sources import config, disk, project
 from webhook.text import plural, printable
 
 
@@ -67,7 +68,7 @@ def check(
     gc.disable()  # the run is short and its objects live to the end, so collecting only costs time
     config_file = project.settings_file(config_file, paths)
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
-    read = partial(inputs.tree, paths, project.excluded(settings, config_file, exclude), changed)
+    read = partial(disk.tree, paths, project.excluded(settings, config_file, exclude), changed)
     base, background = contexts.for_files(settings), inputs.background(context)
     if cluster:
         from webhook.cluster import api, check_cluster
@@ -80,9 +81,9 @@ def check(
         return files.check(read(), base, background, render_sets, by_path, console.progress)
 
     if server:
-        from webhook.cli import remote
+        from webhook.server import dry_run_client
 
-        report = remote.check(server, ca_file, read())
+        report = dry_run_client.check(server, ca_file, read())
     elif not paths:
         report = check_cluster.judge_running(client, base, background)
     else:

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from webhook.cli import config, console
+from webhook.cli import console
+from webhook.sources import config
 
 _CERTIFICATES = "/etc/webhook/certs"
 _DEFAULTS = {

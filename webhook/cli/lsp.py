@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from webhook.cli import config, inputs, options, project
-from webhook.cli.boundary import Boundary, repository_of
+from webhook.cli import inputs, options
 from webhook.engine import contexts
 from webhook.errors import UserError
+from webhook.sources import config, disk, project
+from webhook.sources.boundary import Boundary, repository_of
 
 if TYPE_CHECKING:
     from webhook.lsp.workspace import Project
@@ -44,6 +45,6 @@ def _project(context: list[str] | None, config_file: Path | None, path: str, ope
         contexts.for_files(settings),
         inputs.background(context),
         project.settings_by_path(settings, config_file),
-        partial(inputs.repository, root, path, boundary, excluded),
-        partial(inputs.on_disk, boundary, excluded, is_relative=False),
+        partial(disk.repository, root, path, boundary, excluded),
+        partial(disk.empty, boundary, excluded, is_relative=False),
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from webhook.api.context import Context
-from webhook.cli import config, console, inputs, options
+from webhook.cli import console, inputs, options
 from webhook.engine import contexts
 from webhook.engine.overlay import laid_over
 from webhook.errors import UserError
@@ -16,6 +16,7 @@ from webhook.hardware.nvidia.mig.grammar import FORMAT, GRAMMAR, Configs
 from webhook.lint import files
 from webhook.report import terminal
 from webhook.report.model import Report
+from webhook.sources import config
 from webhook.text import did_you_mean, listing, printable, quote
 
 

@@ -8,7 +8,7 @@ import typer
 
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
-from webhook.cli import config, console, mig, mig_requests, options
+from webhook.cli import console, mig, mig_requests, options
 from webhook.design import demand as demands
 from webhook.design import fleet, manifest, packing, rebuild
 from webhook.design.demand import Demand
@@ -24,6 +24,7 @@ from webhook.hardware.nvidia.names import DOMAIN
 from webhook.hardware.nvidia.node_states import Card, NodeState
 from webhook.hardware.nvidia.policy import home_of, policy_of
 from webhook.model.nodes import NodeInfo
+from webhook.sources import config
 from webhook.text import listing, plural, quote
 
 _CONFIG_MAP = "custom-mig-config"

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from webhook.cli import config, console, inputs, options, project
+from webhook.cli import console, inputs, options
 from webhook.engine import contexts
 from webhook.lint import files
 from webhook.report import terminal
 from webhook.report.model import Report
+from webhook.sources import config, project
 from webhook.text import printable
 from webhook.yamlkit import writing
 

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from webhook.cli import config, console, options
+from webhook.cli import console, options
+from webhook.sources import config
 
 Namespace = Annotated[str | None, typer.Option(help="Where hwadmit is installed.", show_default="hwadmit")]
 

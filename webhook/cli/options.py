@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from webhook.cli.config import CONFIG_VARIABLE
+from webhook.sources.config import CONFIG_VARIABLE
 
 Config = Annotated[Path | None, typer.Option("--config", envvar=CONFIG_VARIABLE, metavar="FILE", help="Settings file.")]
 StarterPath = Annotated[

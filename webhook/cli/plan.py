@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from webhook.cli import config, console, inputs, options, project
+from webhook.cli import console, inputs, options
 from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.report import render, terminal
 from webhook.report.model import Report
-from webhook.sets.helm.charts import CHART
-from webhook.sets.kustomize.graph import NAMES
+from webhook.sources import config, disk, project
+from webhook.sources.set_files import SET_FILES
 
 
 class PlanFormat(StrEnum):
@@ -47,7 +47,7 @@ def plan(
         raise UserError("--kubeconfig and --kube-context choose the cluster for --cluster, so pass that too")
     gc.disable()  # the run is short and its objects live to the end
     settings = config.load(project.settings_file(config_file, paths))
-    given = inputs.tree(paths)
+    given = disk.tree(paths)
     for skip in given.skipped:  # a plan without a part of the change could be called safe
         raise UserError(f"cannot plan without {skip.file}: {skip.why}")
     sources = list(given.given.values())
@@ -77,7 +77,7 @@ def plan(
 
 def _refuse_unbuilt(names: Iterable[str]) -> None:
     """Its pieces, taken for whole objects, would give a wrong plan."""
-    if found := next((name for name in names if os.path.basename(name) in (*NAMES, CHART)), None):
+    if found := next((name for name in names if os.path.basename(name) in SET_FILES), None):
         raise UserError(
             f"plan takes manifests as they are applied; build {found} with kustomize or helm, and pass that"
         )

@@ -7,11 +7,12 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import dig
 from webhook.sets import implied, items
 from webhook.sets.embedded import Texts
-from webhook.sets.helm.charts import CHART, is_template
+from webhook.sets.helm.charts import is_template
 from webhook.sets.items import ObjectSet
 from webhook.sets.kustomize import graph
 from webhook.sets.plain_sets import STORED
 from webhook.sources.reading import File, FileReader, Parses
+from webhook.sources.set_files import CHART
 from webhook.sources.tree import FileTree, is_under
 
 

@@ -14,11 +14,11 @@ from webhook.sets.rendering import OFF, Job, NotRendered, RenderJob
 from webhook.sources import documents, relevance
 from webhook.sources.documents import Source
 from webhook.sources.reading import FileReader, decoded
+from webhook.sources.set_files import CHART
 from webhook.sources.tree import is_under
 from webhook.text import listing
 from webhook.yamlkit import writing
 
-CHART = "Chart.yaml"
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 

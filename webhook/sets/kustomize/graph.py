@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from webhook.fields import FieldPath, Json, mapping_at, value_at
 from webhook.sources.documents import Document
 from webhook.sources.reading import FileReader
+from webhook.sources.set_files import KUSTOMIZATIONS
 
-NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 INCLUDES = ("resources", "bases", "components")
 PATCHES = ("patchesStrategicMerge", "patches", "patchesJson6902")  # in the order that they are applied
 PLUGINS = ("generators", "transformers", "validators")
@@ -81,7 +81,7 @@ def read_all(paths: list[str], reader: FileReader) -> list[Kustomization]:
 
 
 def is_kustomization(path: str) -> bool:
-    return path.rpartition(os.sep)[2] in NAMES
+    return path.rpartition(os.sep)[2] in KUSTOMIZATIONS
 
 
 def file_fields(raw: Json) -> list[FieldPath]:
@@ -122,5 +122,5 @@ def _resolved(each: Kustomization, where: FieldPath, reader: FileReader) -> Refe
     path = os.path.normpath(f"{each.path}/../{name}")
     if reader.tree.source(path):
         return Reference(where, name, path, key)
-    inside = (os.path.join(path, file) for file in NAMES)
+    inside = (os.path.join(path, file) for file in KUSTOMIZATIONS)
     return Reference(where, name, next((one for one in inside if reader.tree.source(one)), None), key)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from webhook.cli.boundary import OUTSIDE, SET_FILES, Boundary, repository_of
 from webhook.errors import UserError
-from webhook.sets.kustomize.graph import NAMES
+from webhook.sources.boundary import OUTSIDE, Boundary, repository_of
+from webhook.sources.set_files import KUSTOMIZATIONS, SET_FILES
 from webhook.sources.tree import is_under
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -59,7 +59,7 @@ def all_files(folder: str) -> list[str]:
 
 
 def _is_manifest(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) or name in NAMES
+    return name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATIONS
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:

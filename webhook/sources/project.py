@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from webhook.api.settings import CoreSettings
-from webhook.cli.boundary import Boundary
-from webhook.cli.folders import Patterns
+from webhook.sources.boundary import Boundary
+from webhook.sources.folders import Patterns
 
 FILE = ".hwadmit.yaml"
 

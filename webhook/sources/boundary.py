@@ -6,12 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from webhook.errors import UserError
-from webhook.sets.helm.charts import CHART
-from webhook.sets.kustomize.graph import NAMES
+from webhook.sources.set_files import SET_FILES
 from webhook.sources.tree import is_under
 
 OUTSIDE = "it leads outside the repository"
-SET_FILES = (*NAMES, CHART)
 
 
 class Boundary:

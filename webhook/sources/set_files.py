@@ -1,0 +1,5 @@
+"""The names of the files that make a folder a kustomization or a chart."""
+
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+CHART = "Chart.yaml"
+SET_FILES = (*KUSTOMIZATIONS, CHART)
