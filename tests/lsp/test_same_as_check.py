@@ -1,23 +1,20 @@
 """The editor reads few files and reuses its parses, and yet must find what `check` of the whole repository does."""
 
-from functools import partial
-
 from lsprotocol.types import Position, Range
 from pygls.workspace import PositionCodec
 
 from tools.harness import manifests as m
-from webhook.cli import lsp
 from webhook.engine import examples
 from webhook.engine.registry import RULES
 from webhook.lint import files
 from webhook.lsp import findings
 from webhook.lsp.buffers import Buffer
-from webhook.lsp.workspace import Workspace
+from webhook.lsp.workspace import Project, Workspace
 from webhook.sources import disk
 
 
 def workspace():
-    return Workspace(partial(lsp._project, None, None, opened=None))
+    return Workspace(Project.around)
 
 
 def in_editor(repository, editor, names):
@@ -37,7 +34,7 @@ def test_every_failing_example_with_one_file_a_document(repository):
         for number, document in enumerate(example.failing.split(b"\n---\n")):
             names.append(f"{rule}/{number}.yaml")
             (repository.root / names[-1]).write_bytes(document + b"\n")
-        base = lsp._project(None, None, str(root / "0.yaml"), None).base
+        base = Project.around(str(root / "0.yaml")).base
         whole = files.check(disk.tree([str(root)]), base).findings
         expected = sorted((each.file.removeprefix(f"{repository.root}/"), each.line, each.rule) for each in whole)
         assert in_editor(repository, editor, names) == expected

@@ -9,8 +9,7 @@ from tests.support.repository import planted
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 from tools.harness.programs import ROOT
-from webhook.cli import lsp
-from webhook.lsp.workspace import Workspace
+from webhook.lsp.workspace import Project, Workspace
 from webhook.sets import sandbox
 
 SECRET = "hunter2-of-ci"
@@ -141,7 +140,7 @@ def test_the_editor_is_confined_too(repository, outside, monkeypatch):
     path = str(repository.root / "chart/templates/pod.yaml")
 
     def findings():
-        workspace = Workspace(lambda file: lsp._project(None, None, file, str(repository.root)))
+        workspace = Workspace(lambda file: Project.around(file, str(repository.root)))
         return workspace.judge(path, {path: template.encode()}, render=True).findings
 
     assert [finding.rule for finding in findings()] == ["resource-amount"]

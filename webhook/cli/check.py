@@ -1,10 +1,7 @@
 """`hwadmit check`."""
 
 import gc
-import os
-import re
 import sys
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +16,7 @@ from webhook.lint.files import Outcome
 from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.sources import config, disk, project
-from webhook.text import plural, printable
+from webhook.text import plural
 
 
 def check(
@@ -92,10 +89,12 @@ def check(
             outcome = judged()
         report = Report.of(outcome)
     if cluster:
-        report.skipped += [each for each in check_cluster.gaps(client, base) if each not in report.skipped]
+        report.skipped += [gap for gap in check_cluster.gaps(client, base) if gap not in report.skipped]
     report.strict = strict
     if diff:
-        console.write("".join(_differences(outcome)))
+        from webhook.fix import diffs
+
+        console.write("".join(line for file in outcome.files for line in diffs.of_fixes(file)))
         sys.stderr.write(render.render(report, format))
     else:
         console.write(render.render(report, format, console.wants_colour()))
@@ -111,24 +110,3 @@ def _write_fixes(outcome: Outcome) -> bool:
         overwrite(file.source, rewrite.fixed(file))
         console.note(f"moved {plural(len(file.edits), 'line')} in {file.source.name}")
     return bool(fixable)
-
-
-def _differences(outcome: Outcome) -> Iterator[str]:
-    """As `git apply` and `patch -p1` take them."""
-    import difflib
-
-    from webhook.fix import rewrite
-
-    for file in (each for each in outcome.files if each.edits):
-        before, after = (re.findall(r".*\n|.+", data.decode()) for data in (file.source.data, rewrite.fixed(file)))
-        name = os.path.normpath(file.source.name).lstrip(os.sep)
-        for line in difflib.unified_diff(before, after, _for_git(f"a/{name}"), _for_git(f"b/{name}")):
-            yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-
-
-def _for_git(name: str) -> str:
-    """Quotes a name that is not safe to print, with the octal escapes that git and patch read."""
-    if printable(name) == name:
-        return name
-    escaped = re.sub(rb"[^\w./-]", lambda match: b"\\%03o" % ord(match[0]), os.fsencode(name))
-    return f'"{escaped.decode()}"'

@@ -8,9 +8,9 @@ import typer
 
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
-from webhook.cli import console, mig, mig_requests, options
+from webhook.cli import console, mig_requests, options
 from webhook.design import demand as demands
-from webhook.design import fleet, manifest, packing, rebuild
+from webhook.design import drawings, fleet, manifest, packing, rebuild
 from webhook.design.demand import Demand
 from webhook.design.workloads import WorkloadDemand
 from webhook.engine import contexts
@@ -60,7 +60,7 @@ def design(
         raise UserError("--cluster finds the nodes and workloads itself, so it takes no --nodes or --from")
     settings = config.load(config_file)
     context = contexts.for_files(settings)
-    model, *others = mig.models_named(gpu, gpus.catalog(context))
+    model, *others = drawings.models_named(gpu, gpus.catalog(context))
     if others:
         raise UserError(f"{quote(gpu)} may be {listing([each.name for each in (model, *others)])}; name one")
     demand = demands.parse(amounts or (), model)

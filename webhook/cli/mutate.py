@@ -1,6 +1,5 @@
 """`hwadmit mutate`."""
 
-import difflib
 import sys
 from typing import Annotated
 
@@ -12,8 +11,6 @@ from webhook.lint import files
 from webhook.report import terminal
 from webhook.report.model import Report
 from webhook.sources import config, project
-from webhook.text import printable
-from webhook.yamlkit import writing
 
 
 def mutate(
@@ -27,7 +24,7 @@ def mutate(
 
     Findings go to standard error. On an error it prints no documents and exits 1, as the cluster would refuse them.
     """
-    from webhook.fix import rewrite
+    from webhook.fix import diffs, rewrite
 
     settings = config.load(project.settings_file(config_file, paths), {"process_starter_path": process_starter_path})
     sources = inputs.read(paths)
@@ -35,14 +32,9 @@ def mutate(
     if outcome.findings:
         report = Report(outcome.findings, dict(sources))
         sys.stderr.write(terminal.render(report, colour=False))
-    unreadable = any(each.findings and each.value is None for f in outcome.files for each in f.documents)
-    if unreadable or not outcome.allowed:
+    if outcome.has_unreadable_document or not outcome.allowed:
         raise typer.Exit(1)
-    if not diff:
+    if diff:
+        console.write("".join(line for file in outcome.files for line in diffs.of_mutations(file)))
+    else:
         console.write("---\n".join(text for file in outcome.files for text in rewrite.as_yaml(file)))
-        return
-    for file in outcome.files:
-        for document in (each for each in file.documents if each.patches):
-            before, after = (writing.dump(v).splitlines(True) for v in (document.value, rewrite.mutated(document)))
-            name = printable(f"{file.source.name}:{document.first_line + 1}")
-            console.write("".join(difflib.unified_diff(before, after, name, f"{name} (mutated)")))

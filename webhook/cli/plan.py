@@ -1,8 +1,6 @@
 """`hwadmit plan`."""
 
 import gc
-import os
-from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
 
@@ -13,8 +11,7 @@ from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.report import render, terminal
 from webhook.report.model import Report
-from webhook.sources import config, disk, project
-from webhook.sources.set_files import SET_FILES
+from webhook.sources import config, project
 
 
 class PlanFormat(StrEnum):
@@ -39,7 +36,7 @@ def plan(
 
     Exits 0 if safe; 1 if a pod is at risk, a workload is stranded or there is an error; 2 if it could not run.
     """
-    from webhook.plan import planning, telling
+    from webhook.plan import manifests, planning, telling
 
     if cluster == bool(context):
         raise UserError("give the present state with either --cluster or --context")
@@ -47,11 +44,7 @@ def plan(
         raise UserError("--kubeconfig and --kube-context choose the cluster for --cluster, so pass that too")
     gc.disable()  # the run is short and its objects live to the end
     settings = config.load(project.settings_file(config_file, paths))
-    given = disk.tree(paths)
-    for skip in given.skipped:  # a plan without a part of the change could be called safe
-        raise UserError(f"cannot plan without {skip.file}: {skip.why}")
-    sources = list(given.given.values())
-    _refuse_unbuilt(each.name for each in sources)
+    sources = manifests.read(paths)
     if cluster:
         from webhook.cluster import api, check_cluster
 
@@ -59,9 +52,7 @@ def plan(
         base, background = check_cluster.context(client, settings), []
         present = list(check_cluster.nodes_and_workloads(client, base))
     else:
-        _refuse_unbuilt(
-            each for path in context or () for each in (os.listdir(path) if os.path.isdir(path) else [path])
-        )
+        manifests.refuse_unbuilt_context(context or ())
         base = contexts.for_files(settings)
         present = background = inputs.background(context)
     outcome, result = planning.make(sources, base, background, present)
@@ -73,11 +64,3 @@ def plan(
         findings = terminal.render(report, colour) if outcome.findings else ""
         console.write((telling.text if format is PlanFormat.TEXT else telling.markdown)(result, findings))
     raise typer.Exit(0 if result.is_safe else 1)
-
-
-def _refuse_unbuilt(names: Iterable[str]) -> None:
-    """Its pieces, taken for whole objects, would give a wrong plan."""
-    if found := next((name for name in names if os.path.basename(name) in SET_FILES), None):
-        raise UserError(
-            f"plan takes manifests as they are applied; build {found} with kustomize or helm, and pass that"
-        )

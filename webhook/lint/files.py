@@ -44,6 +44,10 @@ class Outcome:
         return [finding for file in self.files for finding in file.findings]
 
     @property
+    def has_unreadable_document(self) -> bool:
+        return any(document.findings and document.value is None for file in self.files for document in file.documents)
+
+    @property
     def allowed(self) -> bool:
         return all(finding.severity is not Severity.ERROR for finding in self.findings)
 

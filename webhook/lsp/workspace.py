@@ -3,15 +3,20 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
+from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.lint import files
 from webhook.lint.files import Outcome
 from webhook.sets import surroundings
 from webhook.sets.surroundings import Surroundings
+from webhook.sources import config, disk, project
+from webhook.sources.boundary import Boundary, repository_of
 from webhook.sources.documents import Source
 from webhook.sources.reading import Parses
 from webhook.sources.tree import FileTree
@@ -26,6 +31,28 @@ class Project:
     settings_for: Callable[[str], CoreSettings]
     read_repository: Callable[[], FileTree]
     disk: Callable[[], FileTree]  # with nothing read yet
+
+    @classmethod
+    def around(
+        cls,
+        path: str,
+        opened: str | None = None,
+        config_file: Path | None = None,
+        background: Callable[[], Sequence[KubeObject]] = tuple,
+    ) -> "Project":
+        """Finds a file's settings and repository. Outside git, the editor's `opened` folder stands for the latter."""
+        config_file = project.settings_file(config_file, [path])
+        settings = config.load(config_file)
+        excluded = project.excluded(settings, config_file, None)
+        root = repository_of([path]) or opened
+        boundary = Boundary.around([root or path])
+        return cls(
+            contexts.for_files(settings),
+            background(),
+            project.settings_by_path(settings, config_file),
+            partial(disk.repository, root, path, boundary, excluded),
+            partial(disk.empty, boundary, excluded, is_relative=False),
+        )
 
 
 class _Survey(NamedTuple):
@@ -51,10 +78,10 @@ class Workspace:
             repository = _with_texts(project.read_repository(), unsaved, [path])
             self._surveys[path] = _Survey(project, repository.folders, surroundings.of(path, repository, self._parses))
         project, folders, around = self._surveys[path]
-        disk = project.disk()
-        if disk.is_excluded(path):
+        tree = project.disk()
+        if tree.is_excluded(path):
             return Outcome([], context=project.base)
-        tree = _with_texts(disk, unsaved, [*around.plain, path])
+        tree = _with_texts(tree, unsaved, [*around.plain, path])
         tree = replace(tree, folders=folders, around=around.sets, focus={path})
         tree.walked = set(tree.given) if folders else set()
         return files.check(tree, project.base, project.background, render, project.settings_for, parses=self._parses)
