@@ -34,9 +34,9 @@ def _is_safe(document: Document, found: list[tuple[FieldPath, Finding]]) -> bool
     if not mended or any(finding.damage and finding.path for finding in document.findings):
         return False
     # A fault that is left in one text may be a line of another. Within a mended text, the search has weighed that.
-    return not any(finding.damage and path not in mended for path, finding in found) and not _may_hold_a_lost_line(
-        document
-    )
+    if any(finding.damage and path not in mended for path, finding in found):
+        return False
+    return not _may_hold_a_lost_line(document)
 
 
 def _mended(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple[list[str], dict[int, int]] | None:

@@ -123,20 +123,19 @@ class _Run:
                 continue
             roots = [folder for folder in tree.folders if path in tree.walked and is_under(path, folder)]
             if roots and plain_sets.is_apart(path, max(roots, key=len)):
-                yield from [ObjectSet(self._items([path]))] if tree.is_asked_for(path) else ()
+                if tree.is_asked_for(path):
+                    yield ObjectSet(self._items([path]))
             else:
                 together.append(path)
-        found, doubtful = (
-            self._items(together),
-            [files[path] for path in together if files[path].skipped or not files[path].is_sound],
-        )
+        found = self._items(together)
+        doubtful = [files[path] for path in together if files[path].skipped or not files[path].is_sound]
         for objects in plain_sets.split(found) if tree.folders else [ObjectSet(found)]:
             objects.allow_for(doubtful)
             yield objects
 
     def _items(self, paths: list[str]) -> list[Item]:
         found = [item for path in paths for each in self._reader.files[path].documents for item in items.of(each)]
-        for item in found if self.templates else ():
+        for item in found:
             if item.file in self.templates:
                 template, chart = self.templates[item.file]
                 item.origin = partial(origins.in_chart, item.origin, template, chart, self._reader)

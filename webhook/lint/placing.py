@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
-from webhook.api.findings import Finding, Severity
+from webhook.api.findings import Finding, Replacement, Severity
 from webhook.api.settings import CoreSettings
 from webhook.engine import modes
 from webhook.fix import fixes
@@ -79,9 +79,14 @@ class Placer:
                 finding.rule, finding.severity, finding.message, finding.help, *place, entry.label, entry.path
             )
             located.end_in(source)
-            located.edits = [Edit(n + 1, at + 1, n + 1, at + len(old) + 1, new) for n, at, old, new in finding.edits]
+            located.edits = list(map(_as_edit, finding.edits))
             located.fixable = is_mended and bool(entry.finding.edits)
             yield entry, located
+
+
+def _as_edit(replacement: Replacement) -> Edit:
+    line, column, old, new = replacement
+    return Edit(line + 1, column + 1, line + 1, column + len(old) + 1, new)
 
 
 def _in_text(document: Document, entries: list[UnplacedFinding]) -> list[Finding]:
@@ -120,22 +125,23 @@ def _once_each(found: list[tuple[UnplacedFinding, Located]], file: File) -> list
         by_line[located.line, located.rule].append((entry, located))
     kept: dict[tuple[int | None, int | None, str, str], Located] = {}
     for group in by_line.values():
-        group.sort(key=lambda each: _rank(each[0]))
-        (first_entry, first), *_ = group
+        group.sort(key=lambda pair: _rank(pair[0]))
+        best_entry, best = group[0]
         for entry, located in group:
-            # Another view of the same line, such as values beside what they render to, says nothing new.
-            is_same_view = (entry.label, entry.is_fragment) == (first_entry.label, first_entry.is_fragment)
-            if is_same_view or not (entry.is_fragment or entry.label is None):
+            known = best
+            if not _is_another_view(entry, best_entry):
                 known = kept.setdefault((located.line, located.column, located.rule, located.message), located)
-            else:
-                known = first
             if located.edits and not known.edits:
                 known.edits, known.fixable = located.edits, True
     lines = decoded(file.source).split("\n") if b"hwadmit:" in file.source.data else []
-    return sorted(
-        (each for each in kept.values() if not _is_ignored(each, lines)),
-        key=lambda each: (each.line or 0, each.column or 0),
-    )
+    reported = (finding for finding in kept.values() if not _is_ignored(finding, lines))
+    return sorted(reported, key=lambda finding: (finding.line or 0, finding.column or 0))
+
+
+def _is_another_view(entry: UnplacedFinding, best: UnplacedFinding) -> bool:
+    """Returns whether a finding only repeats the best one on its line, as values do beside what they render to."""
+    is_same_view = (entry.label, entry.is_fragment) == (best.label, best.is_fragment)
+    return not is_same_view and (entry.is_fragment or entry.label is None)
 
 
 def _is_ignored(finding: Located, lines: list[str]) -> bool:

@@ -42,15 +42,13 @@ def check(url: str, ca_file: Path | None, tree: FileTree) -> Report:
         answer = TypeAdapter(JsonReport).validate_json(response.content)  # an older server sends fewer fields
     except ValueError:
         raise UserError(f"{endpoint} answered {response.status_code}: {shorten(response.text, 300)}") from None
-    own = {name: source.name for name, source in sources.items()}
-    named: list[Located | Skip] = [*answer.findings, *answer.skipped]
-    for each in named:
-        each.file = own.get(each.file, each.file)
+    own_names = {name: source.name for name, source in sources.items()}
+    entries: list[Located | Skip] = [*answer.findings, *answer.skipped]
+    for entry in entries:
+        entry.file = own_names.get(entry.file, entry.file)
     wanted = {source.name for path, source in tree.given.items() if tree.is_asked_for(path)}
-    unasked = set(own.values()) - wanted
-    findings, skipped = (
-        (each for each in answer.findings if each.file not in unasked),
-        (each for each in answer.skipped if each.file not in unasked),
-    )
+    unasked = set(own_names.values()) - wanted
+    findings = [finding for finding in answer.findings if finding.file not in unasked]
+    skipped = [skip for skip in answer.skipped if skip.file not in unasked]
     texts = {source.name: source.data for source in sources.values() if source.name in wanted}
-    return Report(list(findings), texts, skipped=[*tree.skipped, *skipped], recognised=answer.recognised)
+    return Report(findings, texts, skipped=[*tree.skipped, *skipped], recognised=answer.recognised)

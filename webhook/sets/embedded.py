@@ -53,17 +53,15 @@ class Texts:
 
 
 def _worth_parsing(item: Item) -> Iterator[FieldPath]:
+    if item.depth >= _DEEPEST:
+        return
     subject = item.subject
     holders = [(("data",), mapping_at(subject.raw, "data"))] if subject.kind is CONFIG_MAP else subject.mappings
     configs = {each.path_of(key) for each in subject.config_maps for key in REGISTRY.formats.of(each)}
-    for path, holder in holders if item.depth < _DEEPEST else ():
+    for path, holder in holders:
         for key, text in holder.items():
-            if (
-                isinstance(text, str)
-                and "\n" in text
-                and (*path, key) not in configs
-                and relevance.mentions_hardware(text)
-            ):
+            is_block = isinstance(text, str) and "\n" in text
+            if is_block and (*path, key) not in configs and relevance.mentions_hardware(text):
                 yield (*path, key)
 
 

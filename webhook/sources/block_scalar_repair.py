@@ -65,21 +65,25 @@ def _unfolded(document: Document) -> tuple[str, list[Finding]]:
     if not _FOLDED_HEADER.search(document.text):
         return document.text, []
     text, findings = document.text, []
+    for path, key, _, its_grammar in _configs(document):
+        node = document.locator.node(path)
+        if not (isinstance(node, YamlScalar) and node.style == ">" and _is_broken(its_grammar, node.text)):
+            continue
+        literal = text[: node.start] + text[node.start :].replace(">", "|", 1)
+        unfolded = documents.parse(literal).locator.node(path)
+        if isinstance(unfolded, YamlScalar) and unfolded.text.count("\n") > node.text.count("\n"):
+            text = literal
+            message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
+            findings.append(CONFIG_MAP_SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX))
+    return text, findings
+
+
+def _configs(document: Document) -> Iterator[tuple[FieldPath, str, str, Grammar[Any]]]:
+    """Yields the path, key, text and grammar of each config in a document."""
     for prefix, subject in document.objects:
         for config_map in subject.config_maps:
-            for key, found in _FORMATS.of(config_map).items():
-                path = prefix + config_map.path_of(key)
-                node = document.locator.node(path)
-                if isinstance(node, YamlScalar) and node.style == ">" and _is_broken(found.grammar, node.text):
-                    literal = text[: node.start] + text[node.start :].replace(">", "|", 1)
-                    unfolded = documents.parse(literal).locator.node(path)
-                    if isinstance(unfolded, YamlScalar) and unfolded.text.count("\n") > node.text.count("\n"):
-                        message = f"`>` folds the lines of {quote(key)} together, which breaks the config"
-                        text = literal
-                        findings.append(
-                            CONFIG_MAP_SHAPE.at(path, message, "write `|` in place of `>`", damage=Damage.SYNTAX)
-                        )
-    return text, findings
+            for key, format in _FORMATS.of(config_map).items():
+                yield prefix + config_map.path_of(key), key, config_map.data[key], format.grammar
 
 
 def _is_broken(config: Grammar[Any], text: str) -> bool:
@@ -110,12 +114,10 @@ def _reading(document: Document) -> Reading[object]:
     """The manifest's and its configs' faults together, all placed in the document's own lines."""
     findings = [*document.findings, *_strays(document)]
     readings: list[tuple[FieldPath, Reading[Any]]] = []
-    for prefix, subject in document.objects:
-        for config_map in subject.config_maps:
-            for key, found in _FORMATS.of(config_map).items():
-                path = prefix + config_map.path_of(key)
-                readings.append((path, grammar.read(found.grammar, config_map.data[key], document.excerpt)))
-                findings += (replace(finding, path=path) for finding in readings[-1][1].findings)
+    for path, _, text, its_grammar in _configs(document):
+        reading = grammar.read(its_grammar, text, document.excerpt)
+        readings.append((path, reading))
+        findings += (replace(finding, path=path) for finding in reading.findings)
     placed = [replace(each, position=Position(*document.position(each.path, each.position), "")) for each in findings]
 
     def meaning() -> object:

@@ -88,15 +88,16 @@ def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[
         return entry.name.lower().endswith(_SUFFIXES) or entry.is_symlink()
 
     absolute = os.path.abspath(folder)
-    root = repository_of([absolute]) if by_gitignore else None
-    above = [
-        each
-        for parent in Path(absolute).parents
-        if root and is_under(f"{parent}/", root)
-        for each in _gitignore(str(parent))
-    ]
+    above = _gitignores_above(absolute) if by_gitignore else []
     # An ignored folder that is asked for by name, such as rendered output, is checked.
     return walk(folder, absolute, [] if _is_ignored(absolute + os.sep, above) else above)
+
+
+def _gitignores_above(folder: str) -> list[Patterns]:
+    """Reads the patterns of the folders above one in its repository, the nearest first."""
+    root = repository_of([folder])
+    parents = (str(parent) for parent in Path(folder).parents if root and is_under(f"{parent}/", root))
+    return [patterns for parent in parents for patterns in _gitignore(parent)]
 
 
 def _gitignore(folder: str) -> list[Patterns]:

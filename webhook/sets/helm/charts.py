@@ -19,6 +19,7 @@ from webhook.sources.tree import is_under
 from webhook.text import listing
 from webhook.yamlkit import writing
 
+_LEFT_OUT = ("values.schema.json", "requirements.yaml", ".tgz", ".lock")
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 
@@ -29,15 +30,10 @@ def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[Rend
     templates = {path for path in tree.given if is_template(path, folders)} if folders else set()
     for path in templates:
         reader.template(path)
+    asked_for = tree.given if tree.focus is None else tree.focus
     result = []
     for folder in sorted(folders):
-        is_subchart = (
-            os.path.basename(os.path.dirname(folder)) == "charts"
-            and os.path.dirname(os.path.dirname(folder)) in folders
-        )
-        if is_subchart or not any(
-            is_under(path, folder) for path in (tree.given if tree.focus is None else tree.focus)
-        ):
+        if _is_subchart(folder, folders) or not any(is_under(path, folder) for path in asked_for):
             continue
         files = {path: source for path in tree.files_under(folder) if (source := tree.source(path))}
         own_templates = [path for path in files if is_template(path, folders)]
@@ -46,6 +42,11 @@ def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[Rend
         if any(relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts):
             result.append(_plan(folder, files, own_templates, reader, render))
     return result, templates
+
+
+def _is_subchart(folder: str, charts: set[str]) -> bool:
+    grandparent, parent_name = os.path.split(os.path.dirname(folder))
+    return parent_name == "charts" and grandparent in charts
 
 
 def is_template(path: str, charts: set[str]) -> bool:
@@ -79,7 +80,6 @@ def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: F
 
 def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
     """Without the dependencies that are not there as folders, and without schemas, whose `$ref` Helm would fetch."""
-
     charts = {
         path: mapping_at(documents.parse(decoded(source)).value)
         for path, source in files.items()
@@ -96,10 +96,7 @@ def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list
             missing += [text_at(each, "name") for each in needed if text_at(each, "name") not in present]
             kept = [each for each in needed if text_at(each, "name") in present]
             data = writing.dump(charts[path] | {"dependencies": kept, "kubeVersion": ""}).encode()
-        if (
-            not path.endswith(("values.schema.json", "requirements.yaml", ".tgz", ".lock"))
-            and len(data) <= _LARGEST_FILE
-        ):
+        if not path.endswith(_LEFT_OUT) and len(data) <= _LARGEST_FILE:
             copied[os.path.join("chart", os.path.relpath(path, folder))] = data
     return copied, missing
 

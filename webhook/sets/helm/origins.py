@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from webhook.api.findings import Finding
@@ -28,6 +29,7 @@ def source_of(text: str) -> str | None:
 
 
 def in_chart(in_output: Origin, template_path: str, chart: str, reader: FileReader, finding: Finding) -> Placed | None:
+    """Places a finding about Helm's output on the line of the template, or of the values, that wrote it."""
     placed, template = in_output(finding), reader.text(template_path)
     if placed is None or template is None:
         return None
@@ -37,32 +39,47 @@ def in_chart(in_output: Origin, template_path: str, chart: str, reader: FileRead
         return None
     line, column = output.position(finding.path, finding.position)
     rendered, written = output.lines_as_written, template.lines_as_written
-    literal = _best(
-        line, rendered, written, [n for n, text in enumerate(written) if text.strip() == rendered[line].strip()]
-    )
-    if literal is not None:
-        return _at_line(template, literal, column - _indent(rendered[line]), finding)
 
-    key = _key(rendered[line])
-    keyed = _best(line, rendered, written, [n for n, text in enumerate(written) if key and _key(text) == key])
+    same_text = _best(line, rendered, written, _lines_with_text(written, rendered[line]))
+    if same_text is not None:
+        return _at_line(template, same_text, column - _indent(rendered[line]), finding)
+
+    same_key = _best(line, rendered, written, _lines_with_key(written, rendered[line]))
     values = _values_of(chart, reader)
-    # A value that is wrong in itself is mended where it is set. One that is only misused is mended in the template.
-    if values and (finding.position or finding.in_fragments or keyed is None):
-        named = (
-            [tuple(match[1].split(".")[1:]) for match in _VALUE.finditer(written[keyed])] if keyed is not None else []
-        )
-        candidates = (*named, *_by_tail(values, finding.path, value))
-        if path := next((each for each in candidates if _is_same(value_at(values.value, each), value)), None):
+    # A value that is wrong in itself is fixed where it is set. One that is only misused is fixed in the template.
+    if values and (finding.position or finding.in_fragments or same_key is None):
+        template_line = "" if same_key is None else written[same_key]
+        if path := _path_in_values(values, template_line, finding.path, value):
             return values, replace(finding, path=path, other_paths=())
-    if keyed is None:  # a helper or a file wrote it, so the nearest line above that the template has
-        above = (
-            n
-            for earlier in reversed(rendered[:line])
-            for n, text in enumerate(written)
-            if _key(earlier) and _key(text) == _key(earlier)
-        )
-        keyed = next(above, 0)
-    return _at_line(template, keyed, 0, finding)
+    if same_key is None:  # a helper or a file wrote it
+        return _at_line(template, _nearest_above(rendered[:line], written), 0, finding)
+    return _at_line(template, same_key, 0, finding)
+
+
+def _lines_with_text(written: list[str], rendered_line: str) -> list[int]:
+    return [number for number, text in enumerate(written) if text.strip() == rendered_line.strip()]
+
+
+def _lines_with_key(written: list[str], rendered_line: str) -> list[int]:
+    key = _key(rendered_line)
+    return [number for number, text in enumerate(written) if _key(text) == key] if key else []
+
+
+def _nearest_above(rendered_above: list[str], written: list[str]) -> int:
+    """Finds the template's line for the last rendered line whose key the template has."""
+    for rendered_line in reversed(rendered_above):
+        if numbers := _lines_with_key(written, rendered_line):
+            return numbers[0]
+    return 0
+
+
+def _path_in_values(values: Document, template_line: str, path: FieldPath, value: Any) -> FieldPath | None:
+    """Finds where the values set what was rendered at `path`, trying first what the template's line names."""
+    named: list[FieldPath] = [tuple(match[1].split(".")[1:]) for match in _VALUE.finditer(template_line)]
+    for candidate in (*named, *_by_tail(values, path, value)):
+        if _is_same(value_at(values.value, candidate), value):
+            return candidate
+    return None
 
 
 def _values_of(chart: str, reader: FileReader) -> Document | None:
@@ -70,18 +87,15 @@ def _values_of(chart: str, reader: FileReader) -> Document | None:
     return next((each for each in file.documents if isinstance(each.value, dict)), None) if file else None
 
 
-def _by_tail(values: Document, path: FieldPath, value: Any) -> Iterator[FieldPath]:
-    """Paths in the values that end as `path` does, the longest match first. A whole config may be under any key."""
+def _by_tail(values: Document, path: FieldPath, value: Any) -> list[FieldPath]:
+    """Lists the paths in the values that end as `path` does, the longest match first."""
 
     def shared_tail(other: FieldPath) -> int:
-        return next(
-            (n for n, (a, b) in enumerate(zip(path[::-1], other[::-1], strict=False)) if a != b),
-            min(len(path), len(other)),
-        )
+        return sum(takewhile(bool, map(eq, reversed(path), reversed(other))))
 
-    found = [(*at, key) for at, holder in KubeObject(values.value).mappings for key in holder]
-    is_text = isinstance(value, str) and "\n" in value
-    return iter(sorted((each for each in found if is_text or shared_tail(each)), key=shared_tail, reverse=True))
+    paths = [(*parent, key) for parent, mapping in KubeObject(values.value).mappings for key in mapping]
+    is_config = isinstance(value, str) and "\n" in value  # which may be under any key
+    return sorted(paths if is_config else filter(shared_tail, paths), key=shared_tail, reverse=True)
 
 
 def _is_same(written: Any, rendered: Any) -> bool:

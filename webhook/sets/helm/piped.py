@@ -40,13 +40,10 @@ def split(tree: FileTree) -> dict[str, tuple[str, str]]:
 def _template(name: str) -> tuple[str, str] | None:
     """If exactly one chart near the working directory has it."""
     chart, _, inside = name.partition("/")
-    folders = [
-        *glob.glob(glob.escape(chart)),
-        *glob.glob(f"*/{glob.escape(chart)}"),
-        *glob.glob(f"*/*/{glob.escape(chart)}"),
-    ]
-    folders += [os.curdir] if os.path.basename(os.getcwd()) == chart else []
-    found = [
-        os.path.abspath(each) for each in folders if ".." not in name and os.path.isfile(os.path.join(each, inside))
-    ]
+    if ".." in name:
+        return None
+    folders = [folder for above in ("", "*/", "*/*/") for folder in glob.glob(above + glob.escape(chart))]
+    if os.path.basename(os.getcwd()) == chart:
+        folders.append(os.curdir)
+    found = [os.path.abspath(folder) for folder in folders if os.path.isfile(os.path.join(folder, inside))]
     return (os.path.join(found[0], inside), found[0]) if len(found) == 1 else None

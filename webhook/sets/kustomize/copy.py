@@ -41,18 +41,18 @@ def left_out(root: Kustomization) -> list[str]:
     for each in root.closure():
         found += [ref.name for ref in each.references if _can_do_without(each, ref)]
         found += [f"the chart {text_at(chart, 'name')}" for chart in each.entries("helmCharts")]
-        found += ["a generator plugin"] * bool(
-            each.entries("generators") or each.entries("helmChartInflationGenerator")
-        )
+        if each.entries("generators") or each.entries("helmChartInflationGenerator"):
+            found.append("a generator plugin")
     return list(dict.fromkeys(found))
 
 
 def _can_do_without(each: Kustomization, reference: Reference) -> bool:
     """Whether it is out of reach, but only adds objects and changes none."""
-    creates = reference.field == "configMapGenerator" and text_at(
-        value_at(each.raw, reference.where[:2]), "behavior"
-    ) in ("", "create")
-    return reference.path is None and (creates or reference.field in ("resources", "bases"))
+    if reference.path is not None:
+        return False
+    if reference.field == "configMapGenerator":
+        return text_at(value_at(each.raw, reference.where[:2]), "behavior") in ("", "create")
+    return reference.field in ("resources", "bases")
 
 
 class Copy:
@@ -135,11 +135,12 @@ def _known_part(name: str, value: Any) -> Any:
     if name == "openapi":
         return {"path": value["path"]} if isinstance(value_at(value, ("path",)), str) else None
     if name in _KEPT_INSIDE and isinstance(value, list):
-        return [
-            {k: v for k, v in each.items() if k in _KEPT_INSIDE[name]} if isinstance(each, dict) else each
-            for each in value
-        ]
+        return [_with_only(_KEPT_INSIDE[name], entry) for entry in value]
     return value
+
+
+def _with_only(keys: tuple[str, ...], entry: Any) -> Any:
+    return {key: value for key, value in entry.items() if key in keys} if isinstance(entry, dict) else entry
 
 
 def _built_in_transformers(name: str, path: str, reader: FileReader) -> bytes:

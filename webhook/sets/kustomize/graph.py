@@ -70,14 +70,17 @@ def read_all(paths: list[str], reader: FileReader) -> list[Kustomization]:
     for path in pending:
         file = None if path in found else reader.file(path, whole=True)
         if file and (document := next((each for each in file.documents if isinstance(each.value, dict)), None)):
-            found[path] = each = Kustomization(path, document)
-            each.references = [
-                _resolved(each, where, reader) for where in file_fields(each.raw) if _is_name(each, where)
-            ]
-            pending += [ref.path for ref in each.references if ref.path and is_kustomization(ref.path)]
+            found[path] = _with_references(Kustomization(path, document), reader)
+            pending += [ref.path for ref in found[path].references if ref.path and is_kustomization(ref.path)]
     for each in found.values():
         each.children = [found[ref.path] for ref in each.references if ref.path in found and ref.field in INCLUDES]
     return list(found.values())
+
+
+def _with_references(kustomization: Kustomization, reader: FileReader) -> Kustomization:
+    names = (where for where in file_fields(kustomization.raw) if _is_name(kustomization, where))
+    kustomization.references = [_resolved(kustomization, where, reader) for where in names]
+    return kustomization
 
 
 def is_kustomization(path: str) -> bool:
@@ -123,4 +126,4 @@ def _resolved(each: Kustomization, where: FieldPath, reader: FileReader) -> Refe
     if reader.tree.source(path):
         return Reference(where, name, path, key)
     inside = (os.path.join(path, file) for file in KUSTOMIZATIONS)
-    return Reference(where, name, next((one for one in inside if reader.tree.source(one)), None), key)
+    return Reference(where, name, next(filter(reader.tree.source, inside), None), key)

@@ -28,13 +28,12 @@ class Piece:
     def applies_to(self, subject: KubeObject) -> bool:
         """In doubt, yes: prefixes and suffixes change names along the way."""
         own = self.item.subject
-        kind, name = (
-            (text_at(self.target, "kind"), text_at(self.target, "name"))
-            if self.target
-            else (own.written_kind, own.name)
-        )
-        is_pattern = bool(self.target and re.search(r"[|*?+\[(]", kind + name))
-        return is_pattern or (kind in ("", subject.written_kind) and name in subject.name)
+        kind, name = own.written_kind, own.name
+        if self.target:
+            kind, name = text_at(self.target, "kind"), text_at(self.target, "name")
+            if re.search(r"[|*?+\[(]", kind + name):  # a pattern
+                return True
+        return kind in ("", subject.written_kind) and name in subject.name
 
 
 def of(root: Kustomization, reader: FileReader, whole: bool = False) -> list[Piece]:
@@ -88,12 +87,10 @@ def _in_generator(own: Origin, where: FieldPath, origins: dict[str, tuple[FieldP
     """A finding within a text is in that text's file. One about its key is in the kustomization."""
 
     def origin(finding: Finding) -> tuple[Document, Finding] | None:
-        entry, of_text = origins.get(str(finding.path[1]), (where, None)) if len(finding.path) > 1 else (where, None)
-        return (
-            of_text(replace(finding, path=()))
-            if of_text and finding.position
-            else own(items.without_text(finding, entry))
-        )
+        if len(finding.path) < 2 or (key := str(finding.path[1])) not in origins:
+            return own(items.without_text(finding, where))
+        entry, of_text = origins[key]
+        return of_text(replace(finding, path=())) if finding.position else own(items.without_text(finding, entry))
 
     return origin
 
@@ -137,19 +134,24 @@ def _operation(item: Item, target: Json | None, namespace: str) -> Item:
 def translated(path: FieldPath, built: Json, piece: Json) -> FieldPath:
     """As much of a path in a built object as a piece has, in the piece's own terms. Lists are merged by name."""
     own: FieldPath = ()
-    here: Any = built
-    there: Any = piece
+    in_built: Any = built
+    in_piece: Any = piece
     for step in path:
-        if isinstance(there, list) and isinstance(step, int):
-            names = [text_at(each, "name") for each in there]
-            name = text_at(value_at(here, (step,)), "name")
-            index = names.index(name) if name and name in names else None if any(names) else min(step, len(there) - 1)
-            if index is None or index < 0:
-                break
-            own, there = (*own, index), there[index]
-        elif isinstance(there, dict) and step in there:
-            own, there = (*own, step), there[step]
-        else:
+        in_built = value_at(in_built, (step,))
+        own_step: str | int | None = None
+        if isinstance(in_piece, list) and isinstance(step, int):
+            own_step = _index_in(in_piece, text_at(in_built, "name"), step)
+        elif isinstance(in_piece, dict) and step in in_piece:
+            own_step = step
+        if own_step is None:
             break
-        here = value_at(here, (step,))
+        own, in_piece = (*own, own_step), in_piece[own_step]
     return own
+
+
+def _index_in(entries: list[Any], name: str, built_index: int) -> int | None:
+    """Finds a built list's entry in a piece's list: by name, as kustomize merges them, or by place if none has one."""
+    names = [text_at(entry, "name") for entry in entries]
+    if any(names):
+        return names.index(name) if name and name in names else None
+    return min(built_index, len(entries) - 1) if entries else None

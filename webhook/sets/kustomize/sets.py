@@ -6,7 +6,7 @@ from functools import partial
 
 from webhook.api.findings import Finding
 from webhook.engine.objects import KubeObject
-from webhook.fields import Json, mapping_at, mappings_at, text_at, value_at
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at, value_at
 from webhook.sets import items
 from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import graph, pieces
@@ -25,19 +25,34 @@ def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[Rend
     """The plans for those that mention hardware, and the files that any kustomization uses."""
     tree = reader.tree
     found = graph.read_all([path for path in (*tree.given, *tree.around) if graph.is_kustomization(path)], reader)
-    for reference in (ref for each in found for ref in each.references if ref.path in tree.given):
-        _read(reference, reader)
-    included = {child for each in found for child in each.children}
-    roots = [each for each in found if each not in included]
-    reached = {each for root in roots for each in root.closure()}
-    hardware = {each: any(_is_of_interest(path, reader, plain_pods) for path in each.own_files) for each in found}
+    for kustomization in found:
+        for reference in kustomization.references:
+            if reference.path in tree.given:
+                _read(reference, reader)
+    of_interest = {
+        kustomization
+        for kustomization in found
+        if any(_is_of_interest(path, reader, plain_pods) for path in kustomization.own_files)
+    }
     result = []
-    for root in (*roots, *(each for each in found if each not in reached)):  # the latter include each other
+    for root in _roots(found):
         closure = root.closure()
-        files = {path for each in closure for path in each.own_files}
-        if any(hardware[each] for each in closure) and any(map(tree.is_asked_for, files)):
+        files = _files_of(closure)
+        if not of_interest.isdisjoint(closure) and any(map(tree.is_asked_for, files)):
             result.append(_plan(root, files, reader, render))
-    return result, {path for each in found for path in each.own_files}
+    return result, _files_of(found)
+
+
+def _roots(found: list[Kustomization]) -> list[Kustomization]:
+    """Returns those that nothing includes, and then those that only a circle of includes leads to."""
+    included = {child for parent in found for child in parent.children}
+    roots = [kustomization for kustomization in found if kustomization not in included]
+    reached = {member for root in roots for member in root.closure()}
+    return [*roots, *(kustomization for kustomization in found if kustomization not in reached)]
+
+
+def _files_of(kustomizations: list[Kustomization]) -> set[str]:
+    return {path for kustomization in kustomizations for path in kustomization.own_files}
 
 
 def _read(reference: graph.Reference, reader: FileReader) -> None:
@@ -93,28 +108,36 @@ def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: File
 def _unrendered(
     root: Kustomization, own: list[Piece], is_open: bool, reader: FileReader, plain_pods: bool
 ) -> ObjectSet:
-    """What no patch touches is whole. The rest are fragments."""
+    """Makes a set of the pieces themselves. What no patch touches is whole, and the rest are fragments."""
     own = pieces.of(root, reader, whole=True) if plain_pods else own
     closure = root.closure()
-    replaced = [target for each in closure for target in _replacement_targets(each, reader)]
-    is_opaque = root.is_component or any(
-        each.entries("transformers")
-        or any(ref.path is None and ref.field in ("components", *PATCHES) for ref in each.references)
-        for each in closure
-    )
+    replaced = [target for kustomization in closure for target in _replacement_targets(kustomization, reader)]
+    is_opaque = root.is_component or any(map(_has_unseen_changes, closure))
     found = []
-    for position, piece in enumerate(own):
-        subject = piece.item.subject
-        later = [
-            each
-            for each in own[position + 1 :]
-            if each.is_patch and (each.applies_to(subject) or (piece.is_patch and not subject.name))
-        ]
-        fields = [name for kind, name in replaced if kind in ("", subject.written_kind)]
-        is_fragment = piece.item.is_fragment or is_opaque or bool(later or fields)
-        found.append(replace(piece.item, is_fragment=is_fragment, origin=_unless_overridden(piece.item, later, fields)))
-    renames = any(each.raw.get("namePrefix") or each.raw.get("nameSuffix") for each in closure)
-    return _new_set(root, found, is_open or is_opaque or renames, reader)
+    for index, piece in enumerate(own):
+        item = piece.item
+        patches = _patches_to(piece, own[index + 1 :])
+        fields = [field for kind, field in replaced if kind in ("", item.subject.written_kind)]
+        is_fragment = item.is_fragment or is_opaque or bool(patches or fields)
+        found.append(replace(item, is_fragment=is_fragment, origin=_unless_overridden(item, patches, fields)))
+    return _new_set(root, found, is_open or is_opaque or any(map(_renames, closure)), reader)
+
+
+def _has_unseen_changes(kustomization: Kustomization) -> bool:
+    """Returns whether a transformer, or a patch or component that is out of reach, may change any object."""
+    out_of_reach = {reference.field for reference in kustomization.references if reference.path is None}
+    return bool(kustomization.entries("transformers") or out_of_reach & {"components", *PATCHES})
+
+
+def _renames(kustomization: Kustomization) -> bool:
+    return bool(kustomization.raw.get("namePrefix") or kustomization.raw.get("nameSuffix"))
+
+
+def _patches_to(piece: Piece, later: list[Piece]) -> list[Piece]:
+    """Picks the later patches that may change a piece. A patch without a name may share its target with any."""
+    subject = piece.item.subject
+    is_nameless_patch = piece.is_patch and not subject.name
+    return [patch for patch in later if patch.is_patch and (is_nameless_patch or patch.applies_to(subject))]
 
 
 def _replacement_targets(each: Kustomization, reader: FileReader) -> Iterator[tuple[str, str]]:
@@ -166,35 +189,35 @@ def _source_of(
     """The last piece that writes what the finding is about, or else the resource that the object came from."""
     resource = _resource(built, file, own) or _resource(built, file, pieces.of(root, reader, whole=True))
     names = [built, *([resource.subject] if resource else [])]  # a patch may have renamed it
-    patches = [each.item for each in reversed(own) if each.is_patch and any(map(each.applies_to, names))]
-    for item in (*patches, *filter(None, [resource])):
-        for path in (finding.path, *finding.other_paths):
-            there = pieces.translated(path, built.raw, item.subject.raw)
-            if (
-                path
-                and len(there) == len(path)
-                and _is_same(value_at(item.subject.raw, there), value_at(built.raw, path))
-            ):
-                return item.origin(replace(finding, path=there, other_paths=()))
+    patches = [piece.item for piece in reversed(own) if piece.is_patch and any(map(piece.applies_to, names))]
+    for item in (*patches, resource) if resource else patches:
+        if path := _where_written(finding, built.raw, item.subject.raw):
+            return item.origin(replace(finding, path=path, other_paths=()))
     if resource is None:
         return root.document, items.without_text(finding, ())
-    return resource.origin(
-        items.without_text(finding, pieces.translated(finding.path, built.raw, resource.subject.raw))
-    )
+    nearest = pieces.translated(finding.path, built.raw, resource.subject.raw)
+    return resource.origin(items.without_text(finding, nearest))
+
+
+def _where_written(finding: Finding, built: Json, piece: Json) -> FieldPath | None:
+    """Returns the path at which a piece holds the very value that a finding is about."""
+    for path in filter(None, (finding.path, *finding.other_paths)):
+        in_piece = pieces.translated(path, built, piece)
+        if len(in_piece) == len(path) and _is_same(value_at(piece, in_piece), value_at(built, path)):
+            return in_piece
+    return None
 
 
 def _resource(built: KubeObject, file: str, own: list[Piece]) -> Item | None:
-    alike = [each.item for each in own if not each.is_patch and each.item.file == file]
-    alike = [each for each in alike if each.subject.written_kind == built.written_kind]
-    return max(
-        alike,
-        key=lambda each: (
-            each.subject.name in built.name,
-            len(each.subject.name),
-            each.subject.namespace == built.namespace,
-        ),
-        default=None,
-    )
+    """Finds the resource in a file that most likely became the built object."""
+
+    def likeness(item: Item) -> tuple[bool, int, bool]:
+        name = item.subject.name  # a prefix or a suffix may have been added to it
+        return name in built.name, len(name), item.subject.namespace == built.namespace
+
+    in_file = (piece.item for piece in own if not piece.is_patch and piece.item.file == file)
+    same_kind = (item for item in in_file if item.subject.written_kind == built.written_kind)
+    return max(same_kind, key=likeness, default=None)
 
 
 def _is_same(written: object, built: object) -> bool:

@@ -93,11 +93,8 @@ def _columns(lines: list[str], number: int, style: Style) -> set[int]:
     columns = {each.indent for each in above if each.dash == row.dash or row.dash}
     columns |= {each.inner for each in above if not row.dash or each.opens}
     if not above:
-        return {
-            0,
-            min((each.indent for each in below), default=0),
-            *(each.indent - style.key_step for each in below[:1]),
-        }
+        leftmost = min((each.indent for each in below), default=0)
+        return {0, leftmost, *(each.indent - style.key_step for each in below[:1])}
     if above[0].opens:
         parent = above[0].inner
         guesses = {parent + style.step(row.dash), *(each.indent for each in below if each.indent <= row.indent + 4)}
