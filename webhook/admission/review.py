@@ -86,8 +86,8 @@ def parse(body: bytes) -> Review:
     kind = text_at(request, "kind", "kind")
     if new is not None and "kind" not in new:  # hand-made reviews often state the kind only once
         group = text_at(request, "kind", "group")
-        for each in filter(None, (new, old)):
-            each.update(kind=kind, apiVersion=f"{group}/v1" if group else "v1")
+        for raw in filter(None, (new, old)):
+            raw.update(kind=kind, apiVersion=f"{group}/v1" if group else "v1")
     return Review(
         version,
         uid,
@@ -106,13 +106,14 @@ def parse(body: bytes) -> Review:
 def respond(review: Review, findings: list[Finding], patch: list[Json], warning_budget: WarningBudget = ALONE) -> bytes:
     response: Json = {"uid": review.uid, "allowed": True}
     if findings:
-        errors, warnings, audited = ([each for each in findings if each.severity is level] for level in Severity)
+        errors, warnings, audited = (_of_severity(severity, findings) for severity in Severity)
         if errors:
             response |= {"allowed": False, "status": {"code": 400, "message": _denial(errors)}}
         if warnings:
             response["warnings"] = _warnings(warnings, warning_budget)
         if audited:  # only the rules: an audit log is no place for an object's contents
-            response["auditAnnotations"] = {warning_budget.audit_key: ",".join(sorted({each.rule for each in audited}))}
+            rules = sorted({finding.rule for finding in audited})
+            response["auditAnnotations"] = {warning_budget.audit_key: ",".join(rules)}
     if patch and response["allowed"]:
         response["patchType"] = "JSONPatch"
         response["patch"] = msgspec.json.encode(patch)  # bytes, which msgspec writes as base64
@@ -127,6 +128,10 @@ def try_again(review: Review, message: str) -> bytes:
 
 def _enveloped(review: Review, response: Json) -> bytes:
     return msgspec.json.encode({"apiVersion": review.version, "kind": "AdmissionReview", "response": response})
+
+
+def _of_severity(severity: Severity, findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity is severity]
 
 
 def _where(finding: Finding) -> str:

@@ -31,7 +31,7 @@ class Cache:
     @property
     def synced(self) -> bool:
         """Once true, always true: going unready while the API server restarts would only prolong the outage."""
-        self._was_synced = self._was_synced or all(each.synced.is_set() for each in list(self._watchers.values()))
+        self._was_synced = self._was_synced or all(watcher.synced.is_set() for watcher in list(self._watchers.values()))
         return self._was_synced
 
     @property
@@ -48,7 +48,7 @@ class Cache:
                 self._snapshots.update(kind, partial(replace, stale=stale))
 
     def ages(self) -> dict[str, float]:
-        return {name: time.monotonic() - each.last_contact for name, each in list(self._watchers.items())}
+        return {name: time.monotonic() - watcher.last_contact for name, watcher in list(self._watchers.items())}
 
     def _is_in_doubt(self, kind: Kind[Any], watcher: Watcher[Any]) -> bool:
         return watcher.following.is_set() == self._snapshots.current.table(kind).stale

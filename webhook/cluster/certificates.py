@@ -77,7 +77,7 @@ class CertificateReconciler:
         # Read before the Secret: then a bundle from a stale Secret always meets a newer version, and is refused.
         name = self._settings.certificates.webhook_configuration
         found = {f"{path}/{name}": self._client.find(f"{path}/{name}") for path in api.WEBHOOK_CONFIGURATIONS}
-        configurations = {path: each for path, each in found.items() if each}
+        configurations = {path: raw for path, raw in found.items() if raw}
         self.registered = bool(configurations)
         secret = self._advance(self._client.find(secret_path(self._settings)), changes, rotate)
         files = self._last_good = files_of(secret)

@@ -21,7 +21,7 @@ def look(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
         for selector in on_nodes:
             for page in client.pages(POD.path(), {"fieldSelector": f"{selector},{_UNFINISHED}"}):
                 pods = page["items"] or ()
-                holders += [each for each in map(DevicePod.of, pods) if each and each.node in wanted]
+                holders += [pod for pod in map(DevicePod.of, pods) if pod and pod.node in wanted]
                 if (seen := seen + len(pods)) > _MOST_PODS or monotonic() > end:
                     return RunningPods(holders, "there are too many pods to list in time")
     except api.ApiError as failure:

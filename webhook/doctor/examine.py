@@ -24,7 +24,7 @@ def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], 
     except UserError as failure:  # those of a later release, say
         evidence.unread[install.SETTINGS] = str(failure)
     faults = []
-    for check in (*_OWN, *(each.run for each in ids.DIAGNOSERS)):
+    for check in (*_OWN, *(diagnoser.run for diagnoser in ids.DIAGNOSERS)):
         with suppress(Unreadable):
             for fault in check(evidence):
                 faults.append(fault)

@@ -15,11 +15,11 @@ class FaultGroup:
 
 def root_of(fault: Diagnosis, roots: Iterable[Diagnosis]) -> Diagnosis | None:
     needs = fault.needs
-    return next((each for each in roots if needs and each.takes_down and needs.includes(each.takes_down)), None)
+    return next((root for root in roots if needs and root.takes_down and needs.includes(root.takes_down)), None)
 
 
 def grouped(faults: Sequence[Diagnosis]) -> list[FaultGroup]:
-    roots = [each for each in faults if each.takes_down]
+    roots = [fault for fault in faults if fault.takes_down]
     groups: dict[tuple[str, str, str], FaultGroup] = defaultdict(FaultGroup)
     for fault in faults:
         root = root_of(fault, roots)

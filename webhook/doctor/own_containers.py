@@ -14,10 +14,14 @@ _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNe
 
 def injected(evidence: LiveEvidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_live, evidence.pods):
-        ours = {c["name"]: c for c in mappings_at(pod, "spec", "initContainers") if c["name"].startswith("hwadmit-")}
-        for status in (each for each in statuses(pod) if each["name"] in ours):
+        containers = {container["name"]: container for container in mappings_at(pod, "spec", "initContainers")}
+        for status in statuses(pod):
+            if status["name"] not in containers or not status["name"].startswith("hwadmit-"):
+                continue
             if trouble_of(status) in _NO_IMAGE:
-                cause = f"the image that hwadmit injects, {quote(ours[status['name']]['image'])}, cannot be pulled"
+                cause = (
+                    f"the image that hwadmit injects, {quote(containers[status['name']]['image'])}, cannot be pulled"
+                )
                 step = "set `injectedImage.repository` to one that every namespace can pull, then delete these pods"
                 yield Diagnosis("injected-image-unavailable", label_of(pod), cause, step)
             elif words := _failure(evidence, pod, status):

@@ -20,11 +20,11 @@ class DoctorReport:
     def as_json(self) -> str:
         """One entry for each object, as scripts expect; `group` and `is_effect` tell how they belong together."""
         faults = [
-            {"check": each.check, "object": each.object, "cause": each.cause, "next": each.next}
+            {"check": fault.check, "object": fault.object, "cause": fault.cause, "next": fault.next}
             | {"group": number, "is_effect": members is group.effects}
             for number, group in enumerate(grouped(self.faults), 1)
             for members in (group.faults, group.effects)
-            for each in members
+            for fault in members
         ]
         unread = [{"what": what, "why": why} for what, why in self.unread.items()]
         return render.as_json({"healthy": not faults, "faults": faults, "unread": unread})
@@ -50,6 +50,6 @@ def _lines(group: FaultGroup) -> Iterator[str]:
 
 
 def _objects(faults: Sequence[Diagnosis]) -> str:
-    names = list(dict.fromkeys(each.object for each in faults))
+    names = list(dict.fromkeys(fault.object for fault in faults))
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

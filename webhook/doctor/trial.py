@@ -95,9 +95,10 @@ def _is_due_a_patch(evidence: LiveEvidence, trial: TrialPod, namespace: str) -> 
 def _served_namespace(evidence: LiveEvidence, configuration: Json) -> str | None:
     """A namespace that the hook on tenants' pods takes, `default` if possible. The chart puts that hook first."""
     selector = mapping_at(next(iter(mappings_at(configuration, "webhooks")), None), "namespaceSelector")
-    keys = {*mapping_at(selector, "matchLabels"), *(each["key"] for each in mappings_at(selector, "matchExpressions"))}
+    keys = set(mapping_at(selector, "matchLabels"))
+    keys.update(expression["key"] for expression in mappings_at(selector, "matchExpressions"))
     if keys <= {_NAME_LABEL} and selects(selector, {_NAME_LABEL: "default"}):  # this takes no right to list them
         return "default"
-    live = (each for each in evidence.all("/api/v1/namespaces") if "deletionTimestamp" not in each["metadata"])
-    taken = (name_of(each) for each in live if selects(selector, labels_of(each)))
+    live = (raw for raw in evidence.all("/api/v1/namespaces") if "deletionTimestamp" not in raw["metadata"])
+    taken = (name_of(raw) for raw in live if selects(selector, labels_of(raw)))
     return min(taken, key=lambda name: name != "default", default=None)

@@ -49,10 +49,10 @@ def _mended(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple
             continue
         if (block := document.locator.block(path) if path else (0, 0)) is None:  # a quoted config
             return None
-        for each in finding.edits:
-            owners.setdefault(block[0] + each.line, index)
+        for edit in finding.edits:
+            owners.setdefault(block[0] + edit.line, index)
             if path or document.original is None:  # the manifest's own slips are mended in its text already
-                pending.add(each._replace(line=block[0] + each.line, column=block[1] + each.column))
+                pending.add(edit._replace(line=block[0] + edit.line, column=block[1] + edit.column))
     for number, column, old, new in sorted(pending, reverse=True):
         if not lines[number].startswith(old, column):
             return None

@@ -42,8 +42,9 @@ def mutated(document: Document) -> Any:
 
 def objects(files: list[File]) -> list[Any]:
     """A document that does not parse as written is left out."""
-    readable = (each for file in files for each in file.documents if each.original is None and not each.is_template)
-    return [raw for each in readable for _, raw in objects_in(mutated(each))]
+    documents = (document for file in files for document in file.documents)
+    readable = (document for document in documents if document.original is None and not document.is_template)
+    return [raw for document in readable for _, raw in objects_in(mutated(document))]
 
 
 def as_yaml(file: File) -> Iterator[str]:

@@ -20,7 +20,7 @@ from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import sets as kustomize
 from webhook.sets.rendering import RenderJob, run_all
 from webhook.sources import reading
-from webhook.sources.documents import Source
+from webhook.sources.documents import Document, Source
 from webhook.sources.located import Located
 from webhook.sources.reading import File, FileReader, Parses
 from webhook.sources.tree import FileTree, Skip, is_under
@@ -108,8 +108,8 @@ class _Run:
         self._drawn_in: set[str] = set()  # files outside the named folders that their kustomizations use
 
     def judge_plain(self, paths: list[str]) -> None:
-        documents = (each for path in paths for each in self._reader.files[path].documents if not each.is_unread)
-        if self._judge.wants_plain_pods(item for each in documents for item in items.of(each)):
+        documents = (document for document in self._documents(paths) if not document.is_unread)
+        if self._judge.wants_plain_pods(item for document in documents for item in items.of(document)):
             for path in paths:
                 self._reader.with_pods(path)
         for objects in self._plain_sets(paths):
@@ -119,7 +119,7 @@ class _Run:
         tree, files = self._tree, self._reader.files
         together: list[str] = []
         for path in paths:
-            if not files[path].skipped and all(each.is_unread for each in files[path].documents):
+            if not files[path].skipped and all(document.is_unread for document in files[path].documents):
                 continue
             roots = [folder for folder in tree.folders if path in tree.walked and is_under(path, folder)]
             if roots and plain_sets.is_apart(path, max(roots, key=len)):
@@ -133,8 +133,11 @@ class _Run:
             objects.allow_for(doubtful)
             yield objects
 
+    def _documents(self, paths: Iterable[str]) -> Iterator[Document]:
+        return (document for path in paths for document in self._reader.files[path].documents)
+
     def _items(self, paths: list[str]) -> list[Item]:
-        found = [item for path in paths for each in self._reader.files[path].documents for item in items.of(each)]
+        found = [item for document in self._documents(paths) for item in items.of(document)]
         for item in found:
             if item.file in self.templates:
                 template, chart = self.templates[item.file]
@@ -176,8 +179,9 @@ class _Run:
 
     def outcome(self) -> Outcome:
         files = self._reader.files
-        for document in (each for file in files.values() for each in file.documents if each.findings):
-            self._judge.document(document)
+        for document in self._documents(files):
+            if document.findings:
+                self._judge.document(document)
         for document, holder in self._texts.faulty:
             self._judge.document(document, holder)
         self._placer.finish(files, self._is_reported)

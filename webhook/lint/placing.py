@@ -42,8 +42,9 @@ class Placer:
     def finish(self, files: dict[str, File], is_reported: Callable[[str], bool]) -> None:
         while inner := [document for document in self._pending if document.outer]:
             deepest = max(document.depth for document in inner)
-            for document in (each for each in inner if each.depth == deepest):
-                self._lift(document, _distinct(self._pending.pop(document)))
+            for document in inner:
+                if document.depth == deepest:
+                    self._lift(document, _distinct(self._pending.pop(document)))
         by_file: dict[str, list[tuple[UnplacedFinding, Located]]] = defaultdict(list)
         for document, entries in self._pending.items():
             if is_reported(document.file):

@@ -63,6 +63,10 @@ def _respelling(finding: Located, buffer: Buffer) -> Edit | None:
     return Edit(finding.line, written[wrong][0] + 1, finding.line, written[wrong][1] + 1, meant[1])
 
 
+def _text_edit(edit: Edit, buffer: Buffer) -> types.TextEdit:
+    return types.TextEdit(buffer.range(edit.line - 1, edit.column - 1, edit.end_column - 1), edit.text)
+
+
 def _action(
     title: str,
     kind: str,
@@ -71,6 +75,5 @@ def _action(
     diagnostics: list[types.Diagnostic] | None = None,
     is_sure: bool = False,
 ) -> types.CodeAction:
-    changes = [types.TextEdit(buffer.range(e.line - 1, e.column - 1, e.end_column - 1), e.text) for e in edits]
-    edit = types.WorkspaceEdit(changes={buffer.uri: changes})
+    edit = types.WorkspaceEdit(changes={buffer.uri: [_text_edit(edit, buffer) for edit in edits]})
     return types.CodeAction(title[0].upper() + title[1:], kind, diagnostics, is_preferred=is_sure, edit=edit)

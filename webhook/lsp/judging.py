@@ -64,7 +64,7 @@ class Judging:
             await self._judge(buffer, self._render)
 
     async def _judge(self, buffer: Buffer, render: bool) -> None:
-        texts = {each.path: each.data for each in self.buffers.values()}
+        texts = {opened.path: opened.data for opened in self.buffers.values()}
         work = self._thread.submit(self._workspace.judge, buffer.path, texts, render)
         try:
             outcome, failure = await asyncio.wrap_future(work), None
@@ -78,7 +78,7 @@ class Judging:
         buffer.findings = outcome.findings
         if outcome.context:
             self.contexts[buffer.uri] = outcome.context
-        diagnostics = [findings.diagnostic(each, buffer) for each in buffer.findings]
+        diagnostics = [findings.diagnostic(finding, buffer) for finding in buffer.findings]
         if failure:
             diagnostics.append(findings.not_judged(failure, buffer))
         self._publish(types.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version))

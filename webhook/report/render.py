@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from itertools import filterfalse
 from typing import Any
 from urllib.parse import quote as percent_encode
 
@@ -87,7 +88,7 @@ def _sarif_result(finding: Located) -> Json:
     }
     if finding.edits:
         changes = [
-            {"deletedRegion": _sarif_region(each), "insertedContent": {"text": each.text}} for each in finding.edits
+            {"deletedRegion": _sarif_region(edit), "insertedContent": {"text": edit.text}} for edit in finding.edits
         ]
         description = {"text": printable(finding.help)}
         result["fixes"] = [{"description": description, "artifactChanges": [artifact | {"replacements": changes}]}]
@@ -118,14 +119,14 @@ def _junit(report: Report) -> str:
     suite = ElementTree.SubElement(root, "testsuite", counts, skipped=str(warned))
     for name, findings in by_file.items():
         case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=printable(name))
-        if failing := [each for each in findings if report.fails(each)]:
+        if failing := [finding for finding in findings if report.fails(finding)]:
             failure = ElementTree.SubElement(
                 case, "failure", message=printable(failing[0].message), type=failing[0].rule
             )
             failure.text = "\n".join(map(_one_line, failing))
-        if others := [each for each in findings if not report.fails(each)]:
+        if others := [finding for finding in findings if not report.fails(finding)]:
             ElementTree.SubElement(case, "system-out").text = "\n".join(map(_one_line, others))
-    for finding in (each for each in report.findings if not report.fails(each)):
+    for finding in filterfalse(report.fails, report.findings):
         case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=_one_line(finding))
         ElementTree.SubElement(case, "skipped", message=printable(finding.message))
     ElementTree.indent(root)

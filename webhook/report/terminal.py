@@ -88,7 +88,8 @@ def _counted(count: int, noun: str) -> str:
 def _totals(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     nouns = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "audited finding"}
-    text = ", ".join(plural(counts[each], noun) for each, noun in nouns.items() if counts[each]) or "no findings"
+    totals = [plural(counts[severity], noun) for severity, noun in nouns.items() if counts[severity]]
+    text = ", ".join(totals) or "no findings"
     text += f" in {report.scope or plural(len(report.sources), 'file')}"
     if fixable := sum(finding.fixable for finding in report.findings):
         text += f"; `hwadmit check --fix` mends {fixable}"

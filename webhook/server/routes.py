@@ -17,7 +17,8 @@ def build(service: Service, *, reviews: bool, dry_run: bool, metrics: bool) -> F
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(_request: Request, failure: RequestValidationError) -> Response:
         """Not FastAPI's 422, which here means that the manifests were refused."""
-        return _response(refusal(400, "; ".join(f"`{each['loc'][-1]}`: {each['msg']}" for each in failure.errors())))
+        problems = (f"`{problem['loc'][-1]}`: {problem['msg']}" for problem in failure.errors())
+        return _response(refusal(400, "; ".join(problems)))
 
     @app.exception_handler(HTTPException)
     async def no_such_route(_request: Request, failure: HTTPException) -> Response:

@@ -83,7 +83,7 @@ def serve(settings: CoreSettings) -> None:
     gc.collect()  # the watches' first lists then fill what the imports left over
     certificates.start(client)
     source.start(client)
-    log.info("listening", extra={name: each.socket.getsockname()[1] for name, each in listeners.items()})
+    log.info("listening", extra={name: listener.socket.getsockname()[1] for name, listener in listeners.items()})
     sys.setswitchinterval(0.001)  # how long a watcher that parses a config may keep a review from the GIL
     gc.freeze()  # what start-up made stays, so the collector need not walk it
     try:

@@ -39,14 +39,14 @@ class Texts:
             for document in parsed(item, path):
                 if document.findings and (document.value is not None or str(path[-1]).endswith("values.yaml")):
                     self.as_values(item, path)
-                for each in items.of(document):
-                    is_fragment = item.is_fragment or bool(each.subject.written_kind)
+                for inner in items.of(document):
+                    is_fragment = item.is_fragment or bool(inner.subject.written_kind)
                     label = item.label or item.subject.label
                     yield replace(
-                        each,
+                        inner,
                         file=item.file,
                         is_fragment=is_fragment,
-                        is_template=item.is_template or each.is_template,
+                        is_template=item.is_template or inner.is_template,
                         label=label,
                         written=None,
                     )
@@ -57,7 +57,7 @@ def _worth_parsing(item: Item) -> Iterator[FieldPath]:
         return
     subject = item.subject
     holders = [(("data",), mapping_at(subject.raw, "data"))] if subject.kind is CONFIG_MAP else subject.mappings
-    configs = {each.path_of(key) for each in subject.config_maps for key in REGISTRY.formats.of(each)}
+    configs = {config_map.path_of(key) for config_map in subject.config_maps for key in REGISTRY.formats.of(config_map)}
     for path, holder in holders:
         for key, text in holder.items():
             is_block = isinstance(text, str) and "\n" in text
@@ -71,10 +71,10 @@ def parsed(item: Item, path: FieldPath, yaml_1_2: bool = False) -> list[Document
         return []
     text = with_newlines(text)
     found = list(documents.of_text(text, yaml_1_2))
-    if any(each.findings for each in found) and markers.has_directive(text):
+    if any(document.findings for document in found) and markers.has_directive(text):
         found = list(documents.of_text(markers.neutralised(text)))
-        found = [replace(each, is_template=True) for each in found if not each.findings]
-    found = [block_scalar_repair.mended(each) for each in found if not each.is_bare]
+        found = [replace(document, is_template=True) for document in found if not document.findings]
+    found = [block_scalar_repair.mended(document) for document in found if not document.is_bare]
     for document in found:
         document.outer, document.depth = items.at(item.origin, path), item.depth + 1
     return found

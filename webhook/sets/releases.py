@@ -125,11 +125,11 @@ class Finder:
     def _nearest(self, name: str, to: Item) -> Item | None:
         """Several folders may each have a ConfigMap of that name."""
         alike = [
-            each
-            for each in self._config_maps.get(name, ())
-            if each.subject.namespace in ("", to.subject.namespace) or not to.subject.namespace
+            item
+            for item in self._config_maps.get(name, ())
+            if item.subject.namespace in ("", to.subject.namespace) or not to.subject.namespace
         ]
-        return max(alike, key=lambda each: len(os.path.commonpath([each.file, to.file])), default=None)
+        return max(alike, key=lambda item: len(os.path.commonpath([item.file, to.file])), default=None)
 
     def _argo(self, item: Item, root: FieldPath) -> Iterator[ChartUse]:
         spec = mapping_at(value_at(item.subject.raw, root))
@@ -141,7 +141,7 @@ class Finder:
             )
             # A chart from a git path may be a wrapper with values of its own.
             use.is_whole = bool(source.get("chart")) and not any(
-                dig(source, "helm", each) for each in ("valueFiles", "fileParameters")
+                dig(source, "helm", key) for key in ("valueFiles", "fileParameters")
             )
             if dig(source, "helm", "valuesObject"):  # Argo CD then ignores the text
                 use.add_mapping(item, (*helm, "valuesObject"))
@@ -178,4 +178,4 @@ class Finder:
 
     def _beside(self, item: Item, name: str) -> Document | None:
         file = self._reader.file(os.path.normpath(os.path.join(os.path.dirname(item.file), name)), whole=True)
-        return next((each for each in file.documents if each.value is not None), None) if file else None
+        return next((document for document in file.documents if document.value is not None), None) if file else None

@@ -24,14 +24,14 @@ class Surroundings(NamedTuple):
 def of(path: str, repository: FileTree, parses: Parses) -> Surroundings:
     reader = FileReader(repository, parses)
     kustomizations = graph.read_all(list(filter(graph.is_kustomization, repository.given)), reader)
-    charts = {os.path.dirname(each) for each in repository.given if os.path.basename(each) == CHART}
-    owners = {each for each in kustomizations if path in each.own_files}
-    sets = [each.path for each in kustomizations if owners and not owners.isdisjoint(each.closure())]
+    charts = {os.path.dirname(other) for other in repository.given if os.path.basename(other) == CHART}
+    owners = {kustomization for kustomization in kustomizations if path in kustomization.own_files}
+    sets = [root.path for root in kustomizations if owners and not owners.isdisjoint(root.closure())]
     sets += [os.path.join(folder, CHART) for folder in sorted(charts) if is_under(path, folder)]
     if owners or is_template(path, charts):
         return Surroundings(sets, [])
-    owned = {each for kustomization in kustomizations for each in kustomization.own_files}
-    plain = (each for each in repository.given if each not in owned and not is_template(each, charts))
+    owned = {other for kustomization in kustomizations for other in kustomization.own_files}
+    plain = (other for other in repository.given if other not in owned and not is_template(other, charts))
     return Surroundings(sets, _bearing_on_others(list(plain), reader))
 
 

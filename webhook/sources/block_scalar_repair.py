@@ -102,8 +102,9 @@ def _repeated_keys(document: Document) -> Iterator[Finding]:
 
 
 def _swallowed_a_key(document: Document) -> bool:
-    config_maps = (each for _, subject in document.objects for each in subject.config_maps)
-    return any(_BLOCK_KEY.search(text) for each in config_maps for text in each.data.values() if "|" in text)
+    config_maps = (config_map for _, subject in document.objects for config_map in subject.config_maps)
+    texts = (text for config_map in config_maps for text in config_map.data.values())
+    return any("|" in text and _BLOCK_KEY.search(text) for text in texts)
 
 
 def _probe(text: str, excerpt: bool) -> Reading[object]:
@@ -118,7 +119,10 @@ def _reading(document: Document) -> Reading[object]:
         reading = grammar.read(its_grammar, text, document.excerpt)
         readings.append((path, reading))
         findings += (replace(finding, path=path) for finding in reading.findings)
-    placed = [replace(each, position=Position(*document.position(each.path, each.position), "")) for each in findings]
+    placed = [
+        replace(finding, position=Position(*document.position(finding.path, finding.position), ""))
+        for finding in findings
+    ]
 
     def meaning() -> object:
         return repr(_without_texts(document.value)), tuple((path, reading.meaning()) for path, reading in readings)

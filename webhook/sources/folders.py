@@ -71,8 +71,8 @@ def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[
 
     def walk(name: str, absolute: str, ignores: list[Patterns]) -> Iterator[tuple[os.DirEntry[str], str]]:
         with os.scandir(name) as listing:
-            entries = sorted(listing, key=lambda each: (each.is_dir(follow_symlinks=False), each.name))
-        if by_gitignore and any(each.name == ".gitignore" for each in entries):
+            entries = sorted(listing, key=lambda entry: (entry.is_dir(follow_symlinks=False), entry.name))
+        if by_gitignore and any(entry.name == ".gitignore" for entry in entries):
             ignores = [*_gitignore(absolute), *ignores]
         prefix = os.path.join(absolute, "")
         for entry in entries:
@@ -117,15 +117,15 @@ def _is_pattern(line: str) -> bool:
 
 
 def _is_ignored(path: str, nearest_first: list[Patterns]) -> bool:
-    return next((verdict for each in nearest_first if (verdict := each.decide(path)) is not None), False)
+    return next((verdict for patterns in nearest_first if (verdict := patterns.decide(path)) is not None), False)
 
 
 def sets_around(paths: Sequence[str]) -> list[str]:
     """If a path lies in a kustomization or a chart: all of the repository's, since any of them may include it."""
     root = repository_of(paths)
     parents = {str(parent) for path in paths for parent in Path(path).parents}
-    parents = {each for each in parents if root is None or is_under(f"{each}/", root)}
-    holding = [each for each in parents if any(os.path.isfile(os.path.join(each, name)) for name in SET_FILES)]
+    parents = {parent for parent in parents if root is None or is_under(f"{parent}/", root)}
+    holding = [parent for parent in parents if any(os.path.isfile(os.path.join(parent, name)) for name in SET_FILES)]
     if not holding:
         return []
     outermost = os.path.commonpath(holding)

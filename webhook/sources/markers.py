@@ -56,7 +56,7 @@ def is_at_one(finding: Finding, raw: Json | str) -> bool:
     value = raw if isinstance(raw, str) else value_at(raw, finding.path)
     if finding.position is None:
         own = (value, *finding.path[-1:], *(value_at(raw, path) for path in finding.other_paths))
-        return any(isinstance(each, str) and "\n" not in each and _MARKER.search(each) for each in own)
+        return any(isinstance(text, str) and "\n" not in text and _MARKER.search(text) for text in own)
     if isinstance(value, str) and (finding.damage or finding.edits) and _WHOLE_LINE.search(value):
         return True
     line = finding.position.source

@@ -27,13 +27,17 @@ class File:
         return edits_of(self.findings)
 
     @property
+    def first_mapping(self) -> Document | None:
+        return next((document for document in self.documents if isinstance(document.value, dict)), None)
+
+    @property
     def is_sound(self) -> bool:
-        return self.skipped in (None, ENCRYPTED) and not any(each.findings for each in self.documents)
+        return self.skipped in (None, ENCRYPTED) and not any(document.findings for document in self.documents)
 
 
 def as_given(source: Source, path: str = "") -> File:
     """With nothing passed over."""
-    return _file(source, path, [block_scalar_repair.mended(each) for each in documents.read(source)])
+    return _file(source, path, [block_scalar_repair.mended(document) for document in documents.read(source)])
 
 
 def _file(source: Source, path: str, found: list[Document], skipped: str | None = None) -> File:
@@ -59,10 +63,10 @@ class FileReader:
             may_skim = not whole and (path in self.tree.walked or path not in self.tree.given)
             file = as_given(source, path) if path in self.tree.piped else self._parsed(source, path, yaml_1_2, may_skim)
             self.files[path] = file
-        elif whole and any(each.is_unread for each in file.documents):
+        elif whole and any(document.is_unread for document in file.documents):
             read = self._parsed(file.source, path, yaml_1_2, may_skim=False).documents
-            known = {each.first_line: each for each in file.documents if not each.is_unread}
-            file.documents = [known.get(each.first_line, each) for each in read]
+            known = {document.first_line: document for document in file.documents if not document.is_unread}
+            file.documents = [known.get(document.first_line, document) for document in read]
         return file
 
     def _parsed(self, source: Source, path: str, yaml_1_2: bool, may_skim: bool) -> File:
@@ -76,7 +80,7 @@ class FileReader:
     def with_pods(self, path: str) -> None:
         """Reads a file again, if a pod in it was passed over."""
         file = self.files.get(path)
-        if file and any(each.is_unread and relevance.has_pod(each.text) for each in file.documents):
+        if file and any(document.is_unread and relevance.has_pod(document.text) for document in file.documents):
             self.file(path, whole=True)
 
     def template(self, path: str) -> File | None:
@@ -101,13 +105,13 @@ def _sorted_out(source: Source, path: str, yaml_1_2: bool, may_skim: bool) -> Fi
     found = list(documents.read(source, yaml_1_2, relevance.concerns_us if may_skim else None))
     if len(found) == 1 and found[0].is_unread:  # most files of most repositories
         return _file(source, path, found)
-    broken = [each for each in found if each.findings]
+    broken = [document for document in found if document.findings]
     if any(map(_is_template, broken)):
         return _as_template(source, path)
     if broken and not _is_meant_for_a_cluster(source, broken, may_skim):
-        return _file(source, path, [each for each in found if not each.findings], NO_MANIFEST)
-    encrypted = [each for each in found if "mac" in mapping_at(each.value, "sops")]
-    kept = [_mended(each, yaml_1_2) for each in found if each not in encrypted]
+        return _file(source, path, [document for document in found if not document.findings], NO_MANIFEST)
+    encrypted = [document for document in found if "mac" in mapping_at(document.value, "sops")]
+    kept = [_mended(document, yaml_1_2) for document in found if document not in encrypted]
     file = _file(source, path, kept, ENCRYPTED if encrypted else None)
     file.encrypted = encrypted
     return file
@@ -149,7 +153,7 @@ def _as_template(source: Source, path: str) -> File:
     text = decoded(source)
     is_worth_it = len(source.data) <= limits.MAX_BYTES and relevance.mentions_hardware(text)
     found = documents.of_text(markers.neutralised(text), concerns_us=relevance.concerns_us) if is_worth_it else ()
-    kept = [each for each in found if not each.findings]
+    kept = [document for document in found if not document.findings]
     for document in kept:
         document.is_template = True
     return _file(source, path, kept, TEMPLATE)

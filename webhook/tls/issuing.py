@@ -26,7 +26,7 @@ class Pair(NamedTuple):
 
 
 def pem(certificates: Iterable[Certificate]) -> bytes:
-    return b"".join(each.public_bytes(serialization.Encoding.PEM) for each in certificates)
+    return b"".join(certificate.public_bytes(serialization.Encoding.PEM) for certificate in certificates)
 
 
 def read_certificates(data: bytes) -> list[Certificate]:
@@ -44,7 +44,10 @@ def read_pair(certificates: list[Certificate], key_pem: bytes) -> Pair | None:
         return None
     if not isinstance(key, Key):
         return None
-    return next((Pair(each, key) for each in certificates if each.public_key() == key.public_key()), None)
+    for certificate in certificates:
+        if certificate.public_key() == key.public_key():
+            return Pair(certificate, key)
+    return None
 
 
 def is_signed_by(certificate: Certificate, authorities: Iterable[Certificate]) -> bool:

@@ -78,7 +78,8 @@ def advance(
 
 
 def _trusted(files: Mapping[str, bytes], now: datetime) -> list[Certificate]:
-    return [each for each in issuing.read_certificates(files.get(BUNDLE, b"")) if now < each.not_valid_after_utc]
+    bundle = issuing.read_certificates(files.get(BUNDLE, b""))
+    return [certificate for certificate in bundle if now < certificate.not_valid_after_utc]
 
 
 def _is_due(certificate: Certificate, now: datetime) -> bool:

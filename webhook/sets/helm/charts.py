@@ -92,9 +92,12 @@ def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list
         if path in charts:
             own = os.path.join(os.path.dirname(path), "charts")
             present = {text_at(raw, "name") for other, raw in charts.items() if is_under(other, own)}
-            needed = mappings_at(charts[path], "dependencies")
-            missing += [text_at(each, "name") for each in needed if text_at(each, "name") not in present]
-            kept = [each for each in needed if text_at(each, "name") in present]
+            kept = []
+            for dependency in mappings_at(charts[path], "dependencies"):
+                if (name := text_at(dependency, "name")) in present:
+                    kept.append(dependency)
+                else:
+                    missing.append(name)
             data = writing.dump(charts[path] | {"dependencies": kept, "kubeVersion": ""}).encode()
         if not path.endswith(_LEFT_OUT) and len(data) <= _LARGEST_FILE:
             copied[os.path.join("chart", os.path.relpath(path, folder))] = data

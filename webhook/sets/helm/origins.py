@@ -84,7 +84,7 @@ def _path_in_values(values: Document, template_line: str, path: FieldPath, value
 
 def _values_of(chart: str, reader: FileReader) -> Document | None:
     file = reader.file(os.path.join(chart, "values.yaml"), whole=True)
-    return next((each for each in file.documents if isinstance(each.value, dict)), None) if file else None
+    return file.first_mapping if file else None
 
 
 def _by_tail(values: Document, path: FieldPath, value: Any) -> list[FieldPath]:

@@ -38,20 +38,20 @@ _SELF_CONTAINED = [
 def left_out(root: Kustomization) -> list[str]:
     """What adds objects that we do not fetch or run."""
     found = []
-    for each in root.closure():
-        found += [ref.name for ref in each.references if _can_do_without(each, ref)]
-        found += [f"the chart {text_at(chart, 'name')}" for chart in each.entries("helmCharts")]
-        if each.entries("generators") or each.entries("helmChartInflationGenerator"):
+    for kustomization in root.closure():
+        found += [ref.name for ref in kustomization.references if _can_do_without(kustomization, ref)]
+        found += [f"the chart {text_at(chart, 'name')}" for chart in kustomization.entries("helmCharts")]
+        if kustomization.entries("generators") or kustomization.entries("helmChartInflationGenerator"):
             found.append("a generator plugin")
     return list(dict.fromkeys(found))
 
 
-def _can_do_without(each: Kustomization, reference: Reference) -> bool:
+def _can_do_without(kustomization: Kustomization, reference: Reference) -> bool:
     """Whether it is out of reach, but only adds objects and changes none."""
     if reference.path is not None:
         return False
     if reference.field == "configMapGenerator":
-        return text_at(value_at(each.raw, reference.where[:2]), "behavior") in ("", "create")
+        return text_at(value_at(kustomization.raw, reference.where[:2]), "behavior") in ("", "create")
     return reference.field in ("resources", "bases")
 
 
@@ -63,15 +63,17 @@ class Copy:
         self._files: dict[str, bytes] = {}
         self._originals: dict[str, str] = {}  # by our name
         self._plain: dict[str, str] = {}  # our names for the files that are copied as they are, once each
-        self._folders = {each.path: self._new_name(each.path) for each in root.closure()}
+        self._folders = {kustomization.path: self._new_name(kustomization.path) for kustomization in root.closure()}
 
     def job(self) -> Job:
         program = shutil.which("kustomize") or shutil.which("kubectl")
         if program is None:
             raise NotRendered("neither kustomize nor kubectl is on the PATH")
-        for each in self._root.closure():
-            raw = self._rewritten(each) | ({"buildMetadata": ["originAnnotations"]} if each is self._root else {})
-            self._files[f"{self._folders[each.path]}/kustomization.yaml"] = writing.dump(raw).encode()
+        for kustomization in self._root.closure():
+            raw = self._rewritten(kustomization)
+            if kustomization is self._root:
+                raw["buildMetadata"] = ["originAnnotations"]
+            self._files[f"{self._folders[kustomization.path]}/kustomization.yaml"] = writing.dump(raw).encode()
         verb = "build" if os.path.basename(program).startswith("kustomize") else "kustomize"
         command = [program, verb, "--load-restrictor=LoadRestrictionsNone", f"./{self._folders[self._root.path]}"]
         return Job(command, self._files, self._in_users_terms)
@@ -95,18 +97,19 @@ class Copy:
         self._files[name] = data
         return name
 
-    def _rewritten(self, each: Kustomization) -> Json:
+    def _rewritten(self, kustomization: Kustomization) -> Json:
         """Each field that may name a file gets one of our names or is dropped, or else nothing is built."""
-        raw = {name: _known_part(name, value) for name, value in copy.deepcopy(each.raw).items() if name in _KEPT}
-        references = {reference.where: reference for reference in each.references}
+        written = copy.deepcopy(kustomization.raw)
+        raw = {name: _known_part(name, value) for name, value in written.items() if name in _KEPT}
+        references = {reference.where: reference for reference in kustomization.references}
         dropped: set[FieldPath] = set()
         for where in graph.file_fields(raw):
             reference = references.get(where)
             if graph.is_inline_patch(raw, where):  # kustomize would try one that does not parse as a path
-                name = "../" + self._new_file(each.path, value_at(raw, where).encode())
+                name = "../" + self._new_file(kustomization.path, value_at(raw, where).encode())
             elif reference is None:
                 raise NotRendered(f"`{path_text(where)}` holds something other than a file")
-            elif _can_do_without(each, reference):
+            elif _can_do_without(kustomization, reference):
                 dropped.add(where[:2])
                 continue
             else:

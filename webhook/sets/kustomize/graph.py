@@ -53,12 +53,12 @@ class Kustomization:
         """What it includes comes before it."""
         seen: set[Kustomization] = set()
 
-        def walk(each: Kustomization) -> Iterator[Kustomization]:
-            if each not in seen:
-                seen.add(each)
-                for child in each.children:
+        def walk(kustomization: Kustomization) -> Iterator[Kustomization]:
+            if kustomization not in seen:
+                seen.add(kustomization)
+                for child in kustomization.children:
                     yield from walk(child)
-                yield each
+                yield kustomization
 
         return list(walk(self))
 
@@ -69,11 +69,13 @@ def read_all(paths: list[str], reader: FileReader) -> list[Kustomization]:
     pending = list(paths)
     for path in pending:
         file = None if path in found else reader.file(path, whole=True)
-        if file and (document := next((each for each in file.documents if isinstance(each.value, dict)), None)):
+        if file and (document := file.first_mapping):
             found[path] = _with_references(Kustomization(path, document), reader)
             pending += [ref.path for ref in found[path].references if ref.path and is_kustomization(ref.path)]
-    for each in found.values():
-        each.children = [found[ref.path] for ref in each.references if ref.path in found and ref.field in INCLUDES]
+    for kustomization in found.values():
+        kustomization.children = [
+            found[ref.path] for ref in kustomization.references if ref.path in found and ref.field in INCLUDES
+        ]
     return list(found.values())
 
 
@@ -111,18 +113,20 @@ def is_inline_patch(raw: Json, where: FieldPath) -> bool:
     return where[0] in PATCHES and len(where) == 2 and isinstance(text, str) and "\n" in text
 
 
-def _is_name(each: Kustomization, where: FieldPath) -> bool:
-    text = value_at(each.raw, where)
-    return isinstance(text, str) and not is_inline_patch(each.raw, where) and not (where[0] in PLUGINS and "\n" in text)
+def _is_name(kustomization: Kustomization, where: FieldPath) -> bool:
+    text = value_at(kustomization.raw, where)
+    if not isinstance(text, str) or is_inline_patch(kustomization.raw, where):
+        return False
+    return not (where[0] in PLUGINS and "\n" in text)  # a plugin's config may be written in place
 
 
-def _resolved(each: Kustomization, where: FieldPath, reader: FileReader) -> Reference:
-    name, key = value_at(each.raw, where), ""
+def _resolved(kustomization: Kustomization, where: FieldPath, reader: FileReader) -> Reference:
+    name, key = value_at(kustomization.raw, where), ""
     if "files" in where:
         key, _, name = name.partition("=") if "=" in name else (os.path.basename(name), "", name)
     if "://" in name or os.path.isabs(name) or "\0" in name:
         return Reference(where, name, None, key)
-    path = os.path.normpath(f"{each.path}/../{name}")
+    path = os.path.normpath(f"{kustomization.path}/../{name}")
     if reader.tree.source(path):
         return Reference(where, name, path, key)
     inside = (os.path.join(path, file) for file in KUSTOMIZATIONS)

@@ -40,34 +40,35 @@ def of(root: Kustomization, reader: FileReader, whole: bool = False) -> list[Pie
     """In the order that they take effect. `whole` has the resources that do not seem to concern us too."""
     namespaces = _namespaces(root)
     found: list[Piece] = []
-    for each in root.closure():
-        for reference in each.references:
+    for kustomization in root.closure():
+        for reference in kustomization.references:
             if reference.field in INCLUDES and reference.path and not is_kustomization(reference.path):
                 file = reader.file(reference.path, yaml_1_2=True, whole=whole)
                 for document in file.documents if file else ():
-                    found += map(Piece, items.of(document, namespaces[each]))
-        found += _generated(each, namespaces[each], reader)
-        found += (piece for name in PATCHES for piece in _patches(each, name, namespaces[each], reader))
+                    found += map(Piece, items.of(document, namespaces[kustomization]))
+        found += _generated(kustomization, namespaces[kustomization], reader)
+        for name in PATCHES:
+            found += _patches(kustomization, name, namespaces[kustomization], reader)
     return found
 
 
 def _namespaces(root: Kustomization) -> dict[Kustomization, str]:
     """The outermost `namespace` wins."""
     found = {root: text_at(root.raw, "namespace")}
-    for each in reversed(root.closure()):
-        for child in each.children:
-            found.setdefault(child, found[each] or text_at(child.raw, "namespace"))
+    for kustomization in reversed(root.closure()):
+        for child in kustomization.children:
+            found.setdefault(child, found[kustomization] or text_at(child.raw, "namespace"))
     return found
 
 
-def _generated(each: Kustomization, namespace: str, reader: FileReader) -> Iterator[Piece]:
-    for index, entry in enumerate(each.entries("configMapGenerator")):
+def _generated(kustomization: Kustomization, namespace: str, reader: FileReader) -> Iterator[Piece]:
+    for index, entry in enumerate(kustomization.entries("configMapGenerator")):
         where: FieldPath = ("configMapGenerator", index)
-        own = items.in_document(each.document)
+        own = items.in_document(kustomization.document)
         data: Json = {}
         origins: dict[str, tuple[FieldPath, Origin]] = {}
         is_whole = text_at(entry, "behavior") in ("", "create")
-        for reference in (ref for ref in each.references if ref.where[:2] == where):
+        for reference in (ref for ref in kustomization.references if ref.where[:2] == where):
             text = reader.text(reference.path) if reference.path and reference.key else None
             is_whole = is_whole and text is not None
             if text:
@@ -79,7 +80,7 @@ def _generated(each: Kustomization, namespace: str, reader: FileReader) -> Itera
             origins[key] = (*where, "literals", number), items.only_at(own, (*where, "literals", number))
         metadata = {"name": text_at(entry, "name"), "namespace": text_at(entry, "namespace")}
         subject = KubeObject({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}, namespace)
-        item = Item(subject, _in_generator(own, where, origins), each.path, is_fragment=not is_whole)
+        item = Item(subject, _in_generator(own, where, origins), kustomization.path, is_fragment=not is_whole)
         yield Piece(item, is_patch=text_at(entry, "behavior") not in ("", "create"))
 
 
@@ -95,16 +96,16 @@ def _in_generator(own: Origin, where: FieldPath, origins: dict[str, tuple[FieldP
     return origin
 
 
-def _patches(each: Kustomization, name: str, namespace: str, reader: FileReader) -> Iterator[Piece]:
-    holder = Item(KubeObject(each.raw), items.in_document(each.document), each.path)
-    for index, entry in enumerate(each.entries(name)):
-        path = next((ref.path for ref in each.references if ref.where[:2] == (name, index)), None)
+def _patches(kustomization: Kustomization, name: str, namespace: str, reader: FileReader) -> Iterator[Piece]:
+    holder = Item(KubeObject(kustomization.raw), items.in_document(kustomization.document), kustomization.path)
+    for index, entry in enumerate(kustomization.entries(name)):
+        path = next((ref.path for ref in kustomization.references if ref.where[:2] == (name, index)), None)
         file = reader.file(path, yaml_1_2=True, whole=True) if path else None
         inline: FieldPath = (name, index) if isinstance(entry, str) else (name, index, "patch")
         target = mapping_at(entry, "target") or None
         for document in file.documents if file else embedded.parsed(holder, inline, yaml_1_2=True):
             for item in items.of(document, namespace, is_fragment=True):
-                item = replace(item, file=path or each.path, written=None)  # noqa: PLW2901
+                item = replace(item, file=path or kustomization.path, written=None)  # noqa: PLW2901
                 is_operation = "op" in item.subject.raw and isinstance(item.subject.raw.get("path"), str)
                 yield Piece(_operation(item, target, namespace) if is_operation else item, target, is_patch=True)
 

@@ -65,9 +65,9 @@ def _read(reference: graph.Reference, reader: FileReader) -> None:
 
 def _is_of_interest(path: str, reader: FileReader, plain_pods: bool) -> bool:
     file = reader.files.get(path)
-    if plain_pods and file and any(relevance.has_pod(each.text) for each in file.documents):
+    if plain_pods and file and any(relevance.has_pod(document.text) for document in file.documents):
         return True
-    if file and file.documents and all(each.is_unread for each in file.documents):
+    if file and file.documents and all(document.is_unread for document in file.documents):
         return False
     source = reader.tree.source(path)
     return source is not None and relevance.mentions_hardware(decoded(source))
@@ -95,11 +95,11 @@ def _plan(root: Kustomization, files: set[str], reader: FileReader, render: bool
 
 def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: FileReader) -> ObjectSet:
     """With the charts that it inflates, which are judged by their values."""
-    with_charts = [each for each in root.closure() if each.entries("helmCharts")]
-    for each in with_charts:
-        raw: Json = {name: each.raw[name] for name in ("namespace", "helmCharts") if name in each.raw}
-        found.append(Item(KubeObject(raw), items.in_document(each.document), each.path))
-    files = (reader.files.get(path) for each in root.closure() for path in each.own_files)
+    with_charts = [kustomization for kustomization in root.closure() if kustomization.entries("helmCharts")]
+    for kustomization in with_charts:
+        raw: Json = {name: kustomization.raw[name] for name in ("namespace", "helmCharts") if name in kustomization.raw}
+        found.append(Item(KubeObject(raw), items.in_document(kustomization.document), kustomization.path))
+    files = (reader.files.get(path) for kustomization in root.closure() for path in kustomization.own_files)
     objects = ObjectSet(found, is_open=is_open)
     objects.allow_for(filter(None, files))
     return objects
@@ -140,10 +140,10 @@ def _patches_to(piece: Piece, later: list[Piece]) -> list[Piece]:
     return [patch for patch in later if patch.is_patch and (is_nameless_patch or patch.applies_to(subject))]
 
 
-def _replacement_targets(each: Kustomization, reader: FileReader) -> Iterator[tuple[str, str]]:
+def _replacement_targets(kustomization: Kustomization, reader: FileReader) -> Iterator[tuple[str, str]]:
     """The kind and the field path of each."""
-    entries = list(mappings_at(each.raw, "replacements"))
-    for reference in each.references:
+    entries = list(mappings_at(kustomization.raw, "replacements"))
+    for reference in kustomization.references:
         if reference.field == "replacements" and reference.path and (file := reader.file(reference.path, whole=True)):
             entries += [subject.raw for document in file.documents for _, subject in document.objects]
     for target in (target for entry in entries for target in mappings_at(entry, "targets")):
@@ -154,7 +154,7 @@ def _unless_overridden(item: Item, later: list[Piece], replaced_fields: list[str
     def origin(finding: Finding) -> tuple[Document, Finding] | None:
         for path in filter(None, (finding.path, *finding.other_paths)):
             is_patched = any(
-                len(pieces.translated(path, item.subject.raw, each.item.subject.raw)) == len(path) for each in later
+                len(pieces.translated(path, item.subject.raw, patch.item.subject.raw)) == len(path) for patch in later
             )
             if is_patched or any(str(path[-1]) in field for field in replaced_fields):
                 return None

@@ -63,7 +63,7 @@ def near(lines: list[str], faults: list[int], style: Style, any_length: bool) ->
             stops |= {faults[0]} if start < faults[0] < max(stops) else set()
         if any_length:
             stops = set(range(start + 2, min(max(stops), start + _LONGEST_ITEM))) - stops
-        for column in sorted(each for each in _columns(lines, start, style) if 0 <= each != indent):
+        for column in sorted(column for column in _columns(lines, start, style) if 0 <= column != indent):
             yield from (Move(start, stop, column - indent) for stop in sorted(stops))
     odd = [number for number, line in enumerate(lines) if outline.has_odd_space(line)]
     if odd and not any_length:
@@ -86,18 +86,18 @@ def _suspects(lines: list[str], faults: list[int]) -> list[int]:
 def _columns(lines: list[str], number: int, style: Style) -> set[int]:
     """Where the line could stand: beside an open block, or as the first child of the line before."""
     row = Row.of(lines[number])
-    above = [Row.of(lines[each]) for each in outline.lineage(lines, number)]
-    below = [Row.of(lines[each]) for each in islice(outline.content_after(lines, number), 30)]
+    above = [Row.of(lines[index]) for index in outline.lineage(lines, number)]
+    below = [Row.of(lines[index]) for index in islice(outline.content_after(lines, number), 30)]
     if not outline.is_content(lines[number]):
-        return {each.indent for each in above[:1] + below[:1]}
-    columns = {each.indent for each in above if each.dash == row.dash or row.dash}
-    columns |= {each.inner for each in above if not row.dash or each.opens}
+        return {other.indent for other in above[:1] + below[:1]}
+    columns = {other.indent for other in above if other.dash == row.dash or row.dash}
+    columns |= {other.inner for other in above if not row.dash or other.opens}
     if not above:
-        leftmost = min((each.indent for each in below), default=0)
-        return {0, leftmost, *(each.indent - style.key_step for each in below[:1])}
+        leftmost = min((other.indent for other in below), default=0)
+        return {0, leftmost, *(other.indent - style.key_step for other in below[:1])}
     if above[0].opens:
         parent = above[0].inner
-        guesses = {parent + style.step(row.dash), *(each.indent for each in below if each.indent <= row.indent + 4)}
-        guesses |= {each.indent - step for each in below[:1] for step in (row.inner - row.indent, style.key_step)}
+        guesses = {parent + style.step(row.dash), *(other.indent for other in below if other.indent <= row.indent + 4)}
+        guesses |= {other.indent - step for other in below[:1] for step in (row.inner - row.indent, style.key_step)}
         columns |= {column for column in guesses if column > parent}
     return columns

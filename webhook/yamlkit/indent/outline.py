@@ -54,11 +54,11 @@ class Row(NamedTuple):
 
 
 def content_before(lines: list[str], number: int) -> Iterator[int]:
-    return (each for each in range(min(number, len(lines)) - 1, -1, -1) if is_content(lines[each]))
+    return (index for index in range(min(number, len(lines)) - 1, -1, -1) if is_content(lines[index]))
 
 
 def content_after(lines: list[str], number: int) -> Iterator[int]:
-    return (each for each in range(number + 1, len(lines)) if is_content(lines[each]))
+    return (index for index in range(number + 1, len(lines)) if is_content(lines[index]))
 
 
 def _level(line: str) -> float:
@@ -70,9 +70,9 @@ def lineage(lines: list[str], number: int) -> list[int]:
     """The content line before `number`, then its ancestors."""
     found: list[int] = []
     level = float("inf")
-    for each in content_before(lines, number):
-        if (own := _level(lines[each])) < level:
-            found.append(each)
+    for index in content_before(lines, number):
+        if (own := _level(lines[index])) < level:
+            found.append(index)
             level = own
             if not level:
                 break
@@ -83,11 +83,11 @@ def block_end(lines: list[str], number: int, siblings: bool = False) -> int:
     """The line after the last one under `number`, or under it and its later siblings."""
     level = _level(lines[number])
     last = number
-    for each in content_after(lines, number):
-        own = _level(lines[each])
+    for index in content_after(lines, number):
+        own = _level(lines[index])
         if own < level or (own == level and not siblings):
             break
-        last = each
+        last = index
     return last + 1
 
 
@@ -106,16 +106,20 @@ def excerpt(lines: list[str], number: int) -> list[int]:
     kept = list(range(first, last))
     level = below = _level(lines[first])
     leaves = 0
-    for each in content_before(lines, first):
-        own = _level(lines[each])
+    for index in content_before(lines, first):
+        own = _level(lines[index])
         if own < level or (own == level >= below and leaves < _MOST_LEAVES):
             leaves = leaves + 1 if own == level else 0
             level = own
-            kept.append(each)
+            kept.append(index)
         below = own
-    for each in content_after(lines, last - 1):  # an exported ConfigMap has `kind` and `version` at the end
-        if lines[each].lstrip().startswith(("kind:", "version:")) and not kept.count(each) and len(kept) < 9 * _WINDOW:
-            kept.append(each)
+    for index in content_after(lines, last - 1):  # an exported ConfigMap has `kind` and `version` at the end
+        if (
+            lines[index].lstrip().startswith(("kind:", "version:"))
+            and not kept.count(index)
+            and len(kept) < 9 * _WINDOW
+        ):
+            kept.append(index)
     return sorted(kept)
 
 
@@ -124,5 +128,5 @@ def _cut(lines: list[str], number: int, direction: int) -> int:
     near, far = number + direction * _WINDOW, number + direction * 2 * _WINDOW
     if not 0 < far < len(lines):
         return 0 if direction < 0 else len(lines)
-    edge = [each for each in range(near, far, direction) if is_content(lines[each])]
-    return min(edge, key=lambda each: _level(lines[each]), default=near)
+    edge = [index for index in range(near, far, direction) if is_content(lines[index])]
+    return min(edge, key=lambda index: _level(lines[index]), default=near)

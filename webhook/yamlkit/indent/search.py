@@ -107,7 +107,7 @@ class _Attempt:
 
     def best(self) -> IndentError | None:
         style = moves.Style(self.lines)
-        related = [] if self.broken else [_line(each) for each in self.before]
+        related = [] if self.broken else [_line(fault) for fault in self.before]
         faults = [self.fault, *[line for line in related if 0 < abs(line - self.fault) <= _SAME_MISTAKE][:3]]
         outcomes: list[_Outcome] = []
         for any_length in (False, True):  # a slip can blur where its own block ends
@@ -122,8 +122,8 @@ class _Attempt:
             return None
         least = min(outcome.harm for outcome in outcomes)
         rivals = [outcome for outcome in outcomes if outcome.harm == least]
-        chosen = min(rivals, key=lambda each: (style.departures(each.lines), *_effort(each.move)))
-        ambiguous = len({each.reading.meaning() for each in rivals}) > 1
+        chosen = min(rivals, key=lambda rival: (style.departures(rival.lines), *_effort(rival.move)))
+        ambiguous = len({rival.reading.meaning() for rival in rivals}) > 1
         move = self._in_whole_text(chosen.move)
         return IndentError(move, move.indents(self.all_lines, range(move.start, move.stop)), [], ambiguous)
 
@@ -158,7 +158,7 @@ class _Attempt:
             return None
         # A syntax error hides what else is wrong with a key, so that may surface; a bare word has no such excuse.
         excused = self.broken and ":" in lines[move.start]
-        if not excused and any(move.start <= _line(each) < move.stop for each in self._new(reading)):
+        if not excused and any(move.start <= _line(fault) < move.stop for fault in self._new(reading)):
             return None  # it trades one mistake for another
         return _Outcome((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
 
@@ -184,7 +184,7 @@ def _damaged(reading: ParsedText) -> list[Fault]:
 
 
 def _syntax_error(reading: ParsedText) -> int | None:
-    return next((_line(each) for each in reading.findings if each.damage is Damage.SYNTAX), None)
+    return next((_line(fault) for fault in reading.findings if fault.damage is Damage.SYNTAX), None)
 
 
 def _line(finding: Fault) -> int:
