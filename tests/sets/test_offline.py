@@ -13,7 +13,7 @@ from tools.harness.command import environment
 from tools.harness.programs import program
 from webhook.sets import sandbox
 from webhook.sets.kustomize import sets
-from webhook.sets.rendering import Job
+from webhook.sets.rendering import Invocation
 from webhook.sources import disk
 from webhook.sources.reading import FileReader
 
@@ -122,12 +122,12 @@ def test_the_copy_names_nothing_remote_even_where_sockets_cannot_be_forbidden(re
     url, calls = bait
     monkeypatch.setenv("PATH", str(repository.install("kustomize").programs))
     write_bait(repository, name, url)
-    [plan], _ = sets.plans(FileReader(disk.tree([str(repository.root / "a")])), render=True, plain_pods=False)
-    if isinstance(plan.job, Job):
+    [job], _ = sets.render_jobs(FileReader(disk.tree([str(repository.root / "a")])), render=True, plain_pods=False)
+    if isinstance(job.invocation, Invocation):
         copy = Repository(repository.root / "copy").write(
-            {name: data.decode() for name, data in plan.job.files.items()}
+            {name: data.decode() for name, data in job.invocation.files.items()}
         )
-        run_directly(*plan.job.command, cwd=copy.root)
+        run_directly(*job.invocation.command, cwd=copy.root)
     assert calls == []
 
 

@@ -11,7 +11,7 @@ from webhook.yamlkit.indent.search import IndentError, Repair
 
 def findings_of(repair: Repair[Any], rule: Rule) -> list[Finding]:
     proven = repair.is_proven()
-    return [_finding(repair, rule, slip, proven) for slip in repair.slips]
+    return [_finding(repair, rule, slip, proven) for slip in repair.indent_errors]
 
 
 def _finding(repair: Repair[Any], rule: Rule, slip: IndentError, certain: bool) -> Finding:
@@ -29,7 +29,7 @@ def _finding(repair: Repair[Any], rule: Rule, slip: IndentError, certain: bool) 
         columns, spaces = (plural(abs(move.delta), noun) for noun in ("column", "space"))
         message = f"{text} is indented {columns} too far {'left' if move.delta > 0 else 'right'}"
         help = f"add {spaces} before {subject}" if move.delta > 0 else f"remove {spaces} from {subject}"
-    fatal = any(fault.is_error for fault in slip.mended)
+    fatal = any(fault.is_error for fault in slip.fixed)
     if not fatal:
         message += ", so part of the config is silently ignored"
     if slip.ambiguous:

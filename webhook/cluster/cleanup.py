@@ -26,9 +26,9 @@ class DeadPod(NamedTuple):
 
 
 class Cleaner:
-    def __init__(self, client: Client, sweep: PodCleanup, context: Context) -> None:
-        self._client, self._sweep, self._context = client, sweep, context
-        self._grace = sweep.grace_seconds(context)
+    def __init__(self, client: Client, cleanup: PodCleanup, context: Context) -> None:
+        self._client, self._cleanup, self._context = client, cleanup, context
+        self._grace = cleanup.grace_seconds(context)
         self._due: dict[Key, tuple[DeadPod, float]] = {}
 
     def start(self) -> None:
@@ -38,7 +38,7 @@ class Cleaner:
     def _dead_pod(self, raw: Json) -> DeadPod | None:
         metadata = raw["metadata"]
         is_spared = metadata.get("deletionTimestamp") or is_exempt_namespace(metadata["namespace"], self._context)
-        if is_spared or not self._sweep.is_dead(raw, self._context):
+        if is_spared or not self._cleanup.is_dead(raw, self._context):
             return None
         for owner in mappings_at(metadata, "ownerReferences"):
             if owner.get("controller") and (owner["apiVersion"], owner["kind"]) == ("apps/v1", "ReplicaSet"):
@@ -74,7 +74,7 @@ class Cleaner:
             "metadata": {"name": f"hwadmit.{pod.uid}"},
             "involvedObject": {**owner, "namespace": pod.namespace},
             "reason": "DeletedDeadPod",
-            "message": f"Deleted pod {pod.name}, {self._sweep.why}",
+            "message": f"Deleted pod {pod.name}, {self._cleanup.why}",
             "type": "Normal",
             "source": {"component": "hwadmit"},
             "firstTimestamp": now,

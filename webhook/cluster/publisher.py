@@ -19,8 +19,8 @@ _SETTLE_SECONDS = 4
 
 
 class Publisher:
-    def __init__(self, client: Client, snapshots: Snapshots, cache: Cache, published: PolicyParams) -> None:
-        self._published = published
+    def __init__(self, client: Client, snapshots: Snapshots, cache: Cache, params: PolicyParams) -> None:
+        self._params = params
         self._client, self._snapshots, self._cache = client, snapshots, cache
 
     def start(self) -> None:
@@ -39,16 +39,16 @@ class Publisher:
                 complaint = ""
             except ApiError as failure:
                 if failure.status != 409 and complaint != str(failure):  # 409: another replica was faster
-                    log.warning(f"cannot publish {self._published.noun}", extra={"cause": (complaint := str(failure))})
+                    log.warning(f"cannot publish {self._params.noun}", extra={"cause": (complaint := str(failure))})
             tried, due = wanted, time.monotonic() + _RECHECK_SECONDS
 
     def _wanted(self) -> Json:
         context = self._snapshots.current
-        return self._published.build(context, exemptions.spared_namespaces(context))
+        return self._params.build(context, exemptions.spared_namespaces(context))
 
     def _publish(self) -> None:
-        collection = self._published.kind.path()
-        path = f"{collection}/{self._published.name}"
+        collection = self._params.kind.path()
+        path = f"{collection}/{self._params.name}"
         stored = self._client.find(path)
         self._cache.settle(_SETTLE_SECONDS)
         wanted = self._wanted()
@@ -59,4 +59,4 @@ class Publisher:
             self._client.call("PUT", path, wanted | {"metadata": stored["metadata"] | owners})
         else:
             return
-        log.info(f"published {self._published.noun}", extra={"spec": wanted["spec"]})
+        log.info(f"published {self._params.noun}", extra={"spec": wanted["spec"]})

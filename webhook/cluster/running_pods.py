@@ -16,14 +16,14 @@ _MOST_PODS = 10_000
 def look(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
     """`end` is by `time.monotonic`."""
     on_nodes = [f"spec.nodeName={name}" for name in nodes] if len(nodes) <= _MOST_ONE_BY_ONE else ["spec.nodeName!="]
-    wanted, holders, seen = set(nodes), [], 0
+    wanted, device_pods, seen = set(nodes), [], 0
     try:
         for selector in on_nodes:
             for page in client.pages(POD.path(), {"fieldSelector": f"{selector},{_UNFINISHED}"}):
                 pods = page["items"] or ()
-                holders += [pod for pod in map(DevicePod.of, pods) if pod and pod.node in wanted]
+                device_pods += [pod for pod in map(DevicePod.of, pods) if pod and pod.node in wanted]
                 if (seen := seen + len(pods)) > _MOST_PODS or monotonic() > end:
-                    return RunningPods(holders, "there are too many pods to list in time")
+                    return RunningPods(device_pods, "there are too many pods to list in time")
     except api.ApiError as failure:
-        return RunningPods(holders, "hwadmit may not list pods" if failure.status == 403 else "listing pods failed")
-    return RunningPods(holders)
+        return RunningPods(device_pods, "hwadmit may not list pods" if failure.status == 403 else "listing pods failed")
+    return RunningPods(device_pods)

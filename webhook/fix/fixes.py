@@ -1,4 +1,4 @@
-"""Turns the edits of findings into edits of the document that they are in. It mends a document whole or not at all."""
+"""Turns the edits of findings into edits of the document that they are in. It fixes a document whole or not at all."""
 
 from itertools import pairwise, takewhile
 from operator import eq
@@ -17,9 +17,9 @@ def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[li
     Lines count from the start of the file, or of the text that the document is part of.
     """
     result: list[list[Replacement]] = [[] for _ in found]
-    if not _is_safe(document, found) or (mended := _mended(document, found)) is None:
+    if not _is_safe(document, found) or (fixed := _fixed(document, found)) is None:
         return result
-    lines, owners = mended
+    lines, owners = fixed
     # A block's first line sets its margin, so moving that one can push others out of the block.
     if any(path and finding.edits for path, finding in found) and documents.parse("\n".join(lines)).findings:
         return result
@@ -30,16 +30,16 @@ def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[li
 
 
 def _is_safe(document: Document, found: list[tuple[FieldPath, Finding]]) -> bool:
-    mended = {path for path, finding in found if finding.edits}
-    if not mended or any(finding.damage and finding.path for finding in document.findings):
+    fixed = {path for path, finding in found if finding.edits}
+    if not fixed or any(finding.damage and finding.path for finding in document.findings):
         return False
-    # A fault that is left in one text may be a line of another. Within a mended text, the search has weighed that.
-    if any(finding.damage and path not in mended for path, finding in found):
+    # A fault that is left in one text may be a line of another. Within a fixed text, the search has weighed that.
+    if any(finding.damage and path not in fixed for path, finding in found):
         return False
     return not _may_hold_a_lost_line(document)
 
 
-def _mended(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple[list[str], dict[int, int]] | None:
+def _fixed(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple[list[str], dict[int, int]] | None:
     """The document's lines with all edits made, and by line the first finding that touches it."""
     lines = document.text.split("\n")
     owners: dict[int, int] = {}
@@ -51,7 +51,7 @@ def _mended(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple
             return None
         for edit in finding.edits:
             owners.setdefault(block[0] + edit.line, index)
-            if path or document.original is None:  # the manifest's own slips are mended in its text already
+            if path or document.original is None:  # the manifest's own indent errors are fixed in its text already
                 pending.add(edit._replace(line=block[0] + edit.line, column=block[1] + edit.column))
     for number, column, old, new in sorted(pending, reverse=True):
         if not lines[number].startswith(old, column):

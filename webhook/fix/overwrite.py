@@ -1,4 +1,4 @@
-"""Writes a mended file back, so that nothing but its content changes."""
+"""Writes a fixed file back, so that nothing but its content changes."""
 
 import os
 import shutil

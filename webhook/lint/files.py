@@ -78,13 +78,13 @@ def check(
     reader = FileReader(tree, parses)
     run = _Run(reader, base, list(background), settings_for or (lambda _: base.settings), progress)
     run.templates = piped.split(tree)
-    plans, owned = kustomize.plans(reader, render, run.wants_every_pod)
-    of_charts, templates = charts.plans(reader, render, run.wants_every_pod)
+    jobs, owned = kustomize.render_jobs(reader, render, run.wants_every_pod)
+    of_charts, templates = charts.render_jobs(reader, render, run.wants_every_pod)
     plain = [path for path in tree.given if path not in owned and path not in templates]
     for path in progress(plain, "reading"):
         reader.file(path)
     run.judge_plain(plain)
-    run.judge_plans([*plans, *of_charts])
+    run.judge_rendered([*jobs, *of_charts])
     return run.outcome()
 
 
@@ -145,16 +145,16 @@ class _Run:
                 self._drawn_in |= {template, os.path.join(chart, "values.yaml")}
         return implied.expanded(found, self._texts, self._reader)
 
-    def judge_plans(self, plans: list[RenderJob]) -> None:
-        for plan, read, obstacle in run_all(plans, self._progress):
+    def judge_rendered(self, jobs: list[RenderJob]) -> None:
+        for job, read, obstacle in run_all(jobs, self._progress):
             objects = read(self.wants_every_pod)
             if not self.wants_every_pod and self._judge.wants_plain_pods(objects.items):
                 objects = read(True)
-            if obstacle and (self._tree.is_asked_for(plan.root) or self._tree.focus is None):
-                self._skipped.append(Skip(self._name(plan.root), obstacle))
-            self._rendered[f"rendered {plan.noun}"] += objects.is_rendered
-            if self._tree.is_in_a_named_folder(plan.root):
-                self._drawn_in |= plan.files
+            if obstacle and (self._tree.is_asked_for(job.root) or self._tree.focus is None):
+                self._skipped.append(Skip(self._name(job.root), obstacle))
+            self._rendered[f"rendered {job.noun}"] += objects.is_rendered
+            if self._tree.is_in_a_named_folder(job.root):
+                self._drawn_in |= job.files
             objects.items = implied.expanded(objects.items, self._texts, self._reader)
             self._judge_set(objects)
 

@@ -67,7 +67,7 @@ class Placer:
             for finding in modes.apply([entry.finding], settings, entry.namespace, entry.waived)
         ]
         findings = _in_text(document, kept)
-        is_mended = any(finding.edits for finding in findings)
+        is_fixed = any(finding.edits for finding in findings)
         for entry, finding in zip(kept, findings, strict=True):
             assert finding.position is not None
             line, column, source = finding.position
@@ -81,7 +81,7 @@ class Placer:
             )
             located.end_in(source)
             located.edits = list(map(_as_edit, finding.edits))
-            located.fixable = is_mended and bool(entry.finding.edits)
+            located.fixable = is_fixed and bool(entry.finding.edits)
             yield entry, located
 
 
@@ -91,7 +91,7 @@ def _as_edit(replacement: Replacement) -> Edit:
 
 
 def _in_text(document: Document, entries: list[UnplacedFinding]) -> list[Finding]:
-    """Each finding with a spot and edits in the text that the document is part of, and no path."""
+    """Each finding with a position and edits in the text that the document is part of, and no path."""
     found = [(entry.finding.path, entry.finding) for entry in entries]
     result = []
     for (path, finding), edits in zip(found, fixes.edits(document, found), strict=True):

@@ -25,7 +25,7 @@ class Judging:
         self._workspace, self._render, self._publish = workspace, render, publish
         self._thread = ThreadPoolExecutor(1)  # so that hover and completion never wait for a repository to be read
         self.buffers: dict[str, Buffer] = {}
-        self.contexts: dict[str, Context] = {}  # each file's last, which outlives a slip that makes it unreadable
+        self.contexts: dict[str, Context] = {}  # each file's last, which outlives a typo that makes it unreadable
         self._pending: dict[str, asyncio.Task[None]] = {}
         self._after_pause: asyncio.Task[None] | None = None
 

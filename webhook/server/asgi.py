@@ -53,7 +53,7 @@ class AsgiHandler:
             await self._fallback(scope, _replay(body, receive), send)
 
     async def _read(self, scope: Scope, receive: Receive) -> bytes:
-        """A body counts here only while it arrives. One that waits counts in its lane, against its own tenant."""
+        """A body counts here only while it arrives. One that waits counts in its queue, against its own tenant."""
         for name, value in scope["headers"]:
             if name == b"content-length" and int(value) > limits.MAX_BYTES:
                 raise _Refused(_TOO_LARGE)

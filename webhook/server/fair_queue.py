@@ -51,10 +51,12 @@ class Debts:
 
 
 class FairQueue:
-    def __init__(self, context: Callable[[], Context], cpu_share: float, niceness: int, timeout: float = 1) -> None:
-        """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `patience` of it."""
+    def __init__(
+        self, context: Callable[[], Context], cpu_share: float, niceness: int, timeout_share: float = 1
+    ) -> None:
+        """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `timeout_share` of it."""
         self.worker = Worker(niceness)
-        self._context, self._cpu_share, self._patience = context, cpu_share, timeout
+        self._context, self._cpu_share, self._timeout_share = context, cpu_share, timeout_share
         self._waiting: dict[str, list[_Ticket]] = {}  # by tenant, oldest first
         self._held: Counter[str] = Counter()
         self._debts = Debts()
@@ -63,34 +65,34 @@ class FairQueue:
     def has_work_of(self, tenant: str) -> bool:
         return tenant == self._running_for or tenant in self._waiting
 
-    def due(self, claim: QueuedReview) -> float:
-        return claim.began + self._patience * claim.timeout
+    def due(self, queued: QueuedReview) -> float:
+        return queued.began + self._timeout_share * queued.timeout
 
-    async def run(self, claim: QueuedReview, task: Callable[..., Result], *arguments: Any) -> Result:
+    async def run(self, queued: QueuedReview, task: Callable[..., Result], *arguments: Any) -> Result:
         """Raises OverLimit if the task itself is too costly, and Busy if we could not get to its end."""
         loop = asyncio.get_running_loop()
-        await self._await_turn(claim)
-        began, due = loop.time(), self.due(claim)
-        work = self.worker.run(task, self._context(), self._cpu_share * claim.timeout, due, *arguments)
+        await self._await_turn(queued)
+        began, due = loop.time(), self.due(queued)
+        work = self.worker.run(task, self._context(), self._cpu_share * queued.timeout, due, *arguments)
         running = asyncio.ensure_future(work)
         # The worker stays taken until it is really done, even if the answer cannot wait for that.
-        running.add_done_callback(lambda _: self._finish(running, claim.tenant, began))
+        running.add_done_callback(lambda _: self._finish(running, queued.tenant, began))
         await asyncio.wait([running], timeout=due - began)
         if not running.done():
             raise Busy("its time ran out while it was being judged")
         return running.result()
 
-    async def _await_turn(self, claim: QueuedReview) -> None:
+    async def _await_turn(self, queued: QueuedReview) -> None:
         if self._running_for is None:
-            self._running_for = claim.tenant
+            self._running_for = queued.tenant
             return
         loop = asyncio.get_running_loop()
-        ticket = _Ticket(claim.tenant, max(claim.size, ROOM // _MOST_WAITING), loop.create_future())
-        self._waiting.setdefault(claim.tenant, []).append(ticket)
-        self._held[claim.tenant] += ticket.weight
+        ticket = _Ticket(queued.tenant, max(queued.size, ROOM // _MOST_WAITING), loop.create_future())
+        self._waiting.setdefault(queued.tenant, []).append(ticket)
+        self._held[queued.tenant] += ticket.weight
         self._make_room()
-        late = loop.call_at(self.due(claim), self._turn_away, ticket, "its turn did not come in time")
-        hung_up = asyncio.ensure_future(claim.hung_up())
+        late = loop.call_at(self.due(queued), self._turn_away, ticket, "its turn did not come in time")
+        hung_up = asyncio.ensure_future(queued.hung_up())
         hung_up.add_done_callback(lambda _: self._turn_away(ticket, "its caller has gone"))
         try:
             await asyncio.shield(ticket.turn)  # only shutdown cancels us, and then no turn matters any more

@@ -89,8 +89,8 @@ def serve(settings: CoreSettings) -> None:
     try:
         uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
     finally:
-        for lane in service.lanes:
-            lane.worker.close()
+        for queue in service.queues:
+            queue.worker.close()
 
 
 async def _run(service: Service, listeners: list[_Listener], drain_seconds: int) -> None:

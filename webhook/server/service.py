@@ -1,7 +1,7 @@
 """The server's state, and its answers to reviews and dry runs.
 
 A small pod or workload is judged on the event loop, within a short slice. Whatever needs more, and every config,
-goes to one of four lanes, so that neither kind of work nor tenant holds up another.
+goes to one of four queues, so that neither kind of work nor tenant holds up another.
 """
 
 import asyncio
@@ -105,10 +105,10 @@ class Service:
         nothing_known = contexts.for_files(self._context().settings)
         self._pods = FairQueue(self._context, cpu_share=0.2, niceness=10)
         # What it gives up on is refused, and that must reach the API server while it still waits.
-        self._trusted_configs = FairQueue(self._context, cpu_share=0.6, niceness=2, timeout=0.8)
+        self._trusted_configs = FairQueue(self._context, cpu_share=0.6, niceness=2, timeout_share=0.8)
         self._tenants_configs = FairQueue(self._context, cpu_share=0.4, niceness=10)
         self._dry_runs = FairQueue(lambda: nothing_known, cpu_share=0.5, niceness=10)
-        self.lanes = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
+        self.queues = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
         budget.install()
         decide.warm_up(self._context())
 
@@ -127,9 +127,9 @@ class Service:
 
     async def warm_up(self) -> None:
         """Starting a worker would otherwise come out of some review's time."""
-        claim = QueuedReview("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
+        queued = QueuedReview("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
         for_reviews = self._pods, self._trusted_configs, self._tenants_configs
-        await asyncio.gather(*(lane.run(claim, worker_tasks.warm_up) for lane in for_reviews))
+        await asyncio.gather(*(queue.run(queued, worker_tasks.warm_up) for queue in for_reviews))
         self._warm = True
 
     async def review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Reply:
@@ -231,8 +231,8 @@ class Service:
         log.info("findings", extra=fields | {"rules": dict(answer.findings)})
 
     async def _dry_run(self, body: bytes, content_type: str, format: Format, strict: bool, repository: bool) -> Reply:
-        claim = QueuedReview("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())
+        queued = QueuedReview("", len(body), _DRY_RUN_SECONDS, asyncio.get_running_loop().time())
         allowed, text = await self._dry_runs.run(
-            claim, worker_tasks.dry_run, body, content_type, format, strict, repository
+            queued, worker_tasks.dry_run, body, content_type, format, strict, repository
         )
         return Reply(200 if allowed else 422, text, "allowed" if allowed else "denied", render.MEDIA_TYPES[format])

@@ -74,7 +74,7 @@ def parsed(item: Item, path: FieldPath, yaml_1_2: bool = False) -> list[Document
     if any(document.findings for document in found) and markers.has_directive(text):
         found = list(documents.of_text(markers.neutralised(text)))
         found = [replace(document, is_template=True) for document in found if not document.findings]
-    found = [block_scalar_repair.mended(document) for document in found if not document.is_bare]
+    found = [block_scalar_repair.fixed(document) for document in found if not document.is_bare]
     for document in found:
         document.outer, document.depth = items.at(item.origin, path), item.depth + 1
     return found

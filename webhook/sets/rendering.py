@@ -24,7 +24,7 @@ OFF = NotRendered("rendering is off")
 
 
 @dataclass
-class Job:
+class Invocation:
     command: list[str]  # it runs in the folder that holds the files
     files: Mapping[str, bytes]  # by relative path
     in_users_terms: Callable[[str], str] = str  # for a message that names those files
@@ -37,7 +37,7 @@ class RenderJob:
     noun: str
     root: str
     files: set[str]
-    job: Job | NotRendered
+    invocation: Invocation | NotRendered
     # The last argument says whether to read the pods that name no hardware too.
     rendered: Callable[[str, bool], ObjectSet]
     unrendered: Callable[[bool], ObjectSet]
@@ -45,31 +45,31 @@ class RenderJob:
 
 
 def run_all(
-    plans: list[RenderJob], progress: Callable[[Sequence[Any], str], Iterable[Any]]
+    jobs: list[RenderJob], progress: Callable[[Sequence[Any], str], Iterable[Any]]
 ) -> Iterator[tuple[RenderJob, Callable[[bool], ObjectSet], str]]:
-    """A way to each plan's objects, and what kept us from seeing all of them."""
-    if not plans:
+    """A way to each job's objects, and what kept us from seeing all of them."""
+    if not jobs:
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    def attempt(plan: RenderJob) -> str | NotRendered:
+    def attempt(job: RenderJob) -> str | NotRendered:
         try:
-            return _output(plan.job) if isinstance(plan.job, Job) else plan.job
+            return _output(job.invocation) if isinstance(job.invocation, Invocation) else job.invocation
         except NotRendered as obstacle:
             return obstacle
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
-        for plan, output in zip(progress(plans, "rendering"), pool.map(attempt, plans), strict=True):
+        for job, output in zip(progress(jobs, "rendering"), pool.map(attempt, jobs), strict=True):
             if isinstance(output, str):
-                yield plan, partial(plan.rendered, output), plan.left_out
+                yield job, partial(job.rendered, output), job.left_out
             else:
-                yield plan, plan.unrendered, f"not rendered, as {output}"
+                yield job, job.unrendered, f"not rendered, as {output}"
 
 
-def _output(job: Job) -> str:
-    program = os.path.basename(job.command[0])
+def _output(invocation: Invocation) -> str:
+    program = os.path.basename(invocation.command[0])
     try:
-        result = sandbox.run(job.command, job.files)
+        result = sandbox.run(invocation.command, invocation.files)
     except subprocess.TimeoutExpired:
         raise NotRendered(f"{program} took over {sandbox.LONGEST_SECONDS} s") from None
     except OSError as failure:
@@ -81,5 +81,5 @@ def _output(job: Job) -> str:
         cause = re.split(r"(?i)\berror: ", said, maxsplit=1)[-1].partition(" Use --debug")[0]
         if _OUT_OF_MEMORY.search(said):
             raise NotRendered(f"{program} needs more than {sandbox.MOST_MEMORY >> 30} GiB of memory for it")
-        raise NotRendered(f"{program} failed: {shorten(job.in_users_terms(cause), 300)}")
+        raise NotRendered(f"{program} failed: {shorten(invocation.in_users_terms(cause), 300)}")
     return result.stdout.decode(errors="replace")

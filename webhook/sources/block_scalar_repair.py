@@ -30,7 +30,7 @@ _FOLDED_HEADER = re.compile(r"(?m): +>[-+0-9]* *(?:#.*)?$")
 _BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
 
 
-def mended(document: Document) -> Document:
+def fixed(document: Document) -> Document:
     """The document as it would be without such slips, which become its findings."""
     format = None if document.is_bare else _FORMATS.of_broken_manifest(document.text)
     if format is None:
@@ -51,7 +51,7 @@ def _reindented(document: Document, format: ConfigFormat) -> Document:
     if not (broken or strays or _swallowed_a_key(document)):
         return document
     repair = search.repair(document.text, _reading(document), _probe, search.Budget())
-    if not repair.slips:
+    if not repair.indent_errors:
         document.findings += strays
         return document
     result = documents.parse("\n".join(repair.lines), document.first_line)

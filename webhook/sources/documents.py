@@ -36,7 +36,7 @@ class Source(NamedTuple):
 
 @dataclass(eq=False)
 class Document:
-    """Findings of its own have a spot in its text, and no path."""
+    """Findings of its own have a position in its text, and no path."""
 
     text: str
     first_line: int = 0
@@ -45,9 +45,9 @@ class Document:
     growth: int = 0
     findings: list[Finding] = field(default_factory=list)
     excerpt: bool = False
-    original: list[str] | None = None  # the lines as written, if `text` has its indentation mended
-    file: str = ""  # its path in the Tree; empty for a text inside another document
-    outer: "Origin | None" = None  # for such a text: where a finding at one of its spots is
+    original: list[str] | None = None  # the lines as written, if `text` has its indentation fixed
+    file: str = ""  # its path in the FileTree; empty for a text inside another document
+    outer: "Origin | None" = None  # for such a text: where a finding at one of its positions is
     depth: int = 0  # of embedding
     is_unread: bool = False  # it is well-formed and does not concern us, so it has no value
     is_template: bool = False  # `text` is what is left of one, without its directives

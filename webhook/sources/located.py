@@ -47,5 +47,5 @@ class Located:
 
 
 def edits_of(findings: Iterable[Located]) -> list[Edit]:
-    """One for each line, though two views of a file may both mend it."""
+    """One for each line, though two views of a file may both fix it."""
     return list({edit.line: edit for finding in findings for edit in finding.edits}.values())

@@ -19,7 +19,7 @@ _MARKER = re.compile(
 )
 _VARIABLE = re.compile(r"\$[{_A-Z]|\{\{")
 _WHOLE_LINE = re.compile(r"(?m)^ *(?:- )?(?:#\$_|\$[{_A-Z][^\n:]*(?::[=-][^\n]*)?$|\{[{%])")
-_VALUE_AT_SPOT = re.compile(r"""(?:- )?(?:"[^"]*"|'[^']*'|[^\s,]+)(?:(?:(?<=:)|:) *(?:"[^"]*"|[^#,]+))?""")
+_VALUE_AT_POSITION = re.compile(r"""(?:- )?(?:"[^"]*"|'[^']*'|[^\s,]+)(?:(?:(?<=:)|:) *(?:"[^"]*"|[^#,]+))?""")
 
 
 def has_directive(text: str) -> bool:
@@ -62,7 +62,7 @@ def is_at_one(finding: Finding, raw: Json | str) -> bool:
     line = finding.position.source
     if finding.damage is Damage.SYNTAX:
         return bool(_VARIABLE.search(line))
-    written = _VALUE_AT_SPOT.match(line, finding.position.column)
+    written = _VALUE_AT_POSITION.match(line, finding.position.column)
     return bool(written and any(_MARKER.search(part.strip()) for part in written[0].split(": ")))
 
 

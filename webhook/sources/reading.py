@@ -37,7 +37,7 @@ class File:
 
 def as_given(source: Source, path: str = "") -> File:
     """With nothing passed over."""
-    return _file(source, path, [block_scalar_repair.mended(document) for document in documents.read(source)])
+    return _file(source, path, [block_scalar_repair.fixed(document) for document in documents.read(source)])
 
 
 def _file(source: Source, path: str, found: list[Document], skipped: str | None = None) -> File:
@@ -111,18 +111,18 @@ def _sorted_out(source: Source, path: str, yaml_1_2: bool, may_skim: bool) -> Fi
     if broken and not _is_meant_for_a_cluster(source, broken, may_skim):
         return _file(source, path, [document for document in found if not document.findings], NO_MANIFEST)
     encrypted = [document for document in found if "mac" in mapping_at(document.value, "sops")]
-    kept = [_mended(document, yaml_1_2) for document in found if document not in encrypted]
+    kept = [_fixed(document, yaml_1_2) for document in found if document not in encrypted]
     file = _file(source, path, kept, ENCRYPTED if encrypted else None)
     file.encrypted = encrypted
     return file
 
 
-def _mended(document: Document, yaml_1_2: bool) -> Document:
+def _fixed(document: Document, yaml_1_2: bool) -> Document:
     if document.is_unread:
         return document
     if document.findings and (filled := _parsed_without_markers(document, yaml_1_2)):
         document = filled
-    return block_scalar_repair.mended(document)
+    return block_scalar_repair.fixed(document)
 
 
 def _parsed_without_markers(document: Document, yaml_1_2: bool = False) -> Document | None:

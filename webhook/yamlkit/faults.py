@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 
 class Damage(Enum):
-    """How a finding might follow from bad indentation, which is what steers the search for the slipped line."""
+    """How a finding might follow from bad indentation, which is what steers the search for the misplaced line."""
 
     SYNTAX = auto()
     MISPLACED = auto()  # the line and everything under it is not where the grammar expects it

@@ -1,4 +1,4 @@
-"""From a field path, and a spot in the text embedded there, to a position in the user's document."""
+"""From a field path, and a position in the text embedded there, to a position in the user's document."""
 
 import re
 

@@ -10,7 +10,7 @@ from webhook.fields import mapping_at, mappings_at, text_at
 from webhook.sets import items
 from webhook.sets.helm import origins
 from webhook.sets.items import Item, ObjectSet
-from webhook.sets.rendering import OFF, Job, NotRendered, RenderJob
+from webhook.sets.rendering import OFF, Invocation, NotRendered, RenderJob
 from webhook.sources import documents, relevance
 from webhook.sources.documents import Source
 from webhook.sources.reading import FileReader, decoded
@@ -23,8 +23,8 @@ _LEFT_OUT = ("values.schema.json", "requirements.yaml", ".tgz", ".lock")
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 
-def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
-    """The plans for those that mention hardware, and the given files that are any chart's templates."""
+def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
+    """The jobs for those that mention hardware, and the given files that are any chart's templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
     templates = {path for path in tree.given if is_template(path, folders)} if folders else set()
@@ -40,7 +40,7 @@ def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[Rend
         inputs = [*own_templates, *(path for path in files if os.path.basename(path) == "values.yaml")]
         texts = (decoded(files[path]) for path in inputs)
         if any(relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts):
-            result.append(_plan(folder, files, own_templates, reader, render))
+            result.append(_render_job(folder, files, own_templates, reader, render))
     return result, templates
 
 
@@ -54,7 +54,9 @@ def is_template(path: str, charts: set[str]) -> bool:
     return any(part == "templates" and os.sep.join(parts[:index]) in charts for index, part in enumerate(parts))
 
 
-def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: FileReader, render: bool) -> RenderJob:
+def _render_job(
+    folder: str, files: dict[str, Source], templates: list[str], reader: FileReader, render: bool
+) -> RenderJob:
     def fragments() -> list[Item]:
         """Also of a chart that renders, since its default values often leave the GPUs off."""
         read = filter(None, map(reader.template, templates))
@@ -65,16 +67,16 @@ def _plan(folder: str, files: dict[str, Source], templates: list[str], reader: F
         return ObjectSet(found, is_open=bool(missing), is_rendered=True)
 
     copied, missing = _copy(folder, files)
-    job: Job | NotRendered = NotRendered("helm is not on the PATH")
+    invocation: Invocation | NotRendered = NotRendered("helm is not on the PATH")
     if not render:
-        job = OFF
+        invocation = OFF
     elif text_at(documents.parse(decoded(files[os.path.join(folder, CHART)])).value, "type") == "library":
-        job = NotRendered("it is a library")
+        invocation = NotRendered("it is a library")
     elif program := shutil.which("helm"):
-        job = Job([program, "template", "release", "./chart", "--namespace", "release"], copied)
+        invocation = Invocation([program, "template", "release", "./chart", "--namespace", "release"], copied)
     note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
     return RenderJob(
-        "chart", os.path.join(folder, CHART), set(files), job, rendered, lambda _: ObjectSet(fragments()), note
+        "chart", os.path.join(folder, CHART), set(files), invocation, rendered, lambda _: ObjectSet(fragments()), note
     )
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from webhook.fields import FieldPath, Json, path_text, text_at, value_at
 from webhook.sets.kustomize import graph
 from webhook.sets.kustomize.graph import INCLUDES, PATCHES, PLUGINS, Kustomization, Reference, is_kustomization
-from webhook.sets.rendering import Job, NotRendered
+from webhook.sets.rendering import Invocation, NotRendered
 from webhook.sources.reading import FileReader
 from webhook.yamlkit import writing
 
@@ -65,7 +65,7 @@ class Copy:
         self._plain: dict[str, str] = {}  # our names for the files that are copied as they are, once each
         self._folders = {kustomization.path: self._new_name(kustomization.path) for kustomization in root.closure()}
 
-    def job(self) -> Job:
+    def invocation(self) -> Invocation:
         program = shutil.which("kustomize") or shutil.which("kubectl")
         if program is None:
             raise NotRendered("neither kustomize nor kubectl is on the PATH")
@@ -76,7 +76,7 @@ class Copy:
             self._files[f"{self._folders[kustomization.path]}/kustomization.yaml"] = writing.dump(raw).encode()
         verb = "build" if os.path.basename(program).startswith("kustomize") else "kustomize"
         command = [program, verb, "--load-restrictor=LoadRestrictionsNone", f"./{self._folders[self._root.path]}"]
-        return Job(command, self._files, self._in_users_terms)
+        return Invocation(command, self._files, self._in_users_terms)
 
     def original(self, origin: str) -> str:
         """Finds the file that kustomize's origin annotation means."""

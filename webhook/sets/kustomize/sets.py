@@ -12,7 +12,7 @@ from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import graph, pieces
 from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization
 from webhook.sets.kustomize.pieces import Piece
-from webhook.sets.rendering import OFF, Job, NotRendered, RenderJob
+from webhook.sets.rendering import OFF, Invocation, NotRendered, RenderJob
 from webhook.sources import documents, relevance
 from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader, decoded
@@ -21,8 +21,8 @@ from webhook.text import listing, with_newlines
 _ORIGIN = "config.kubernetes.io/origin"
 
 
-def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
-    """The plans for those that mention hardware, and the files that any kustomization uses."""
+def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
+    """The jobs for those that mention hardware, and the files that any kustomization uses."""
     tree = reader.tree
     found = graph.read_all([path for path in (*tree.given, *tree.around) if graph.is_kustomization(path)], reader)
     for kustomization in found:
@@ -39,7 +39,7 @@ def plans(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[Rend
         closure = root.closure()
         files = _files_of(closure)
         if not of_interest.isdisjoint(closure) and any(map(tree.is_asked_for, files)):
-            result.append(_plan(root, files, reader, render))
+            result.append(_render_job(root, files, reader, render))
     return result, _files_of(found)
 
 
@@ -73,24 +73,24 @@ def _is_of_interest(path: str, reader: FileReader, plain_pods: bool) -> bool:
     return source is not None and relevance.mentions_hardware(decoded(source))
 
 
-def _plan(root: Kustomization, files: set[str], reader: FileReader, render: bool) -> RenderJob:
+def _render_job(root: Kustomization, files: set[str], reader: FileReader, render: bool) -> RenderJob:
     from webhook.sets.kustomize import copy
 
     own = pieces.of(root, reader)
     left_out, copied = copy.left_out(root), copy.Copy(root, reader)
-    job: Job | NotRendered
+    invocation: Invocation | NotRendered
     try:  # here, since the reader is not to be used from several threads
         if root.is_component:
             raise NotRendered("it is a component that nothing includes")
         if broken := next((file for file in map(reader.files.get, sorted(files)) if file and not file.is_sound), None):
             raise NotRendered(f"{broken.source.name} is {broken.skipped or 'faulty'}")
-        job = copied.job() if render else OFF
+        invocation = copied.invocation() if render else OFF
     except NotRendered as obstacle:
-        job = obstacle
+        invocation = obstacle
     note = f"built without {listing(left_out, 3)}, since nothing is fetched or run" if left_out else ""
     unrendered = partial(_unrendered, root, own, bool(left_out), reader)
     rendered = partial(_rendered, root, own, bool(left_out), reader, copied.original)
-    return RenderJob("kustomization", root.path, files, job, rendered, unrendered, note)
+    return RenderJob("kustomization", root.path, files, invocation, rendered, unrendered, note)
 
 
 def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: FileReader) -> ObjectSet:

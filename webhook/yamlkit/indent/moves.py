@@ -37,7 +37,7 @@ class Style:
         self.dash_step = self._usual(dash=True, common=(self.key_step, 2, 0), least=0)
 
     def _usual(self, dash: bool, common: tuple[int, ...], least: int) -> int:
-        """An uncommon step must be seen twice to count, since once may be the slip itself."""
+        """An uncommon step must be seen twice to count, since once may be the error itself."""
         seen = [step for kind, step in self._seen if kind == dash and step >= least]
         return max([*common, *seen], key=lambda step: self._seen[dash, step] + (step in common))
 
@@ -59,7 +59,7 @@ def near(lines: list[str], faults: list[int], style: Style, any_length: bool) ->
         stops = {start + 1}
         if outline.is_content(lines[start]):
             stops |= {outline.block_end(lines, start), outline.block_end(lines, start, siblings=True)}
-            # A block that slipped left seems to hold its next sibling, which is where the parser trips.
+            # A block that is too far left seems to hold its next sibling, which is where the parser trips.
             stops |= {faults[0]} if start < faults[0] < max(stops) else set()
         if any_length:
             stops = set(range(start + 2, min(max(stops), start + _LONGEST_ITEM))) - stops
@@ -71,7 +71,7 @@ def near(lines: list[str], faults: list[int], style: Style, any_length: bool) ->
 
 
 def _suspects(lines: list[str], faults: list[int]) -> list[int]:
-    """A parser trips on the slipped line, on one near it, or on the next sibling of a block that opened too deep."""
+    """A parser trips on the misplaced line, on one near it, or on the next sibling of a block that opened too deep."""
     suspects: dict[int, None] = {}
     for fault in faults:
         before = list(islice(outline.content_before(lines, fault), 2))

@@ -1,4 +1,4 @@
-"""Try each move against the grammar, and keep the one that mends the fault in the file's own style."""
+"""Try each move against the grammar, and keep the one that fixes the fault in the file's own style."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,56 +29,56 @@ class Budget:
 class IndentError:
     move: Move
     indents: dict[int, int]
-    mended: list[Fault]
+    fixed: list[Fault]
     ambiguous: bool
 
 
 @dataclass
 class Repair(Generic[Read]):
-    """The text with its slips mended, and the reading of that."""
+    """The text with its indentation fixed, and the reading of that."""
 
     original: list[str]
     lines: list[str]
     reading: Read
-    slips: list[IndentError] = field(default_factory=list)
+    indent_errors: list[IndentError] = field(default_factory=list)
     cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
 
     def is_proven(self) -> bool:
         """Each move was chosen for one fault, so only a text with no structural fault left proves them."""
-        if any(slip.ambiguous for slip in self.slips):
+        if any(error.ambiguous for error in self.indent_errors):
             return False
-        reached = max((slip.move.stop for slip in self.slips), default=0) + _FAR
+        reached = max((error.move.stop for error in self.indent_errors), default=0) + _FAR
         return all(self.cut_short and _line(fault) > reached for fault in _damaged(self.reading))
 
 
 def repair(text: str, reading: Read, probe: Probe[Read], budget: Budget) -> Repair[Read]:
     original = text.split("\n")
     result = Repair(original, list(original), reading)
-    hopeless: set[int] = set()
+    tried: set[int] = set()
     while budget.left > 0:
-        faults = [fault for fault in _damaged(result.reading) if _line(fault) not in hopeless]
+        faults = [fault for fault in _damaged(result.reading) if _line(fault) not in tried]
         if not faults:
             break
         target = next((fault for fault in faults if fault.damage is Damage.SYNTAX), faults[0])
-        slip = _Attempt(result.lines, target, probe, budget).best()
-        hopeless.add(_line(target))
-        if slip and not any(earlier.move.start == slip.move.start for earlier in result.slips):
-            _apply(result, slip, probe, budget)
+        error = _Attempt(result.lines, target, probe, budget).best()
+        tried.add(_line(target))
+        if error and not any(earlier.move.start == error.move.start for earlier in result.indent_errors):
+            _apply(result, error, probe, budget)
     return result
 
 
-def _apply(result: Repair[Read], slip: IndentError, probe: Probe[Read], budget: Budget) -> None:
+def _apply(result: Repair[Read], error: IndentError, probe: Probe[Read], budget: Budget) -> None:
     lines = list(result.lines)
-    for number, indent in slip.indents.items():
+    for number, indent in error.indents.items():
         lines[number] = outline.reindented(lines[number], indent)
     text = "\n".join(lines)
     budget.left -= len(text) // 2  # so that a full ConfigMap is reread three times at most
     reading = probe(text, False)
     remaining = set(map(_identity, reading.findings))
-    slip.mended = [finding for finding in result.reading.findings if _identity(finding) not in remaining]
-    if slip.mended:
+    error.fixed = [finding for finding in result.reading.findings if _identity(finding) not in remaining]
+    if error.fixed:
         result.lines, result.reading = lines, reading
-        result.slips.append(slip)
+        result.indent_errors.append(error)
         result.cut_short = budget.left <= 0
 
 
@@ -110,7 +110,7 @@ class _Attempt:
         related = [] if self.broken else [_line(fault) for fault in self.before]
         faults = [self.fault, *[line for line in related if 0 < abs(line - self.fault) <= _SAME_MISTAKE][:3]]
         outcomes: list[_Outcome] = []
-        for any_length in (False, True):  # a slip can blur where its own block ends
+        for any_length in (False, True):  # a misplaced line can blur where its own block ends
             for move in moves.near(self.lines, faults, style, any_length):
                 if self.budget.left <= 0:
                     return None  # an unseen rival could mean something else
@@ -149,7 +149,7 @@ class _Attempt:
         if (later := _syntax_error(reading)) is not None:
             if not self.broken or later <= last + _NEARBY:
                 return None
-            # Perhaps a second slip: judge this move on the text before it.
+            # Perhaps a second indent error: judge this move on the text before it.
             reading, unreached = self._read(lines[:later]), len(lines) - later
         faults = _damaged(reading)
         if reading.model is None or any(self._blames(fault, lines, move, first, last) for fault in faults):
