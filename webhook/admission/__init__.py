@@ -1,1 +1,1 @@
-"""AdmissionReview in and out."""
+"""Reads AdmissionReviews and answers them."""

@@ -1,4 +1,4 @@
-"""Which writes are judged, and how."""
+"""Decides which writes are judged, and how."""
 
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
@@ -26,20 +26,20 @@ class Route(StrEnum):
 
 
 class LateWrite(Enum):
-    """A write that kubectl sent just before this one, and that our watch may not have brought yet."""
+    """Stands for a write that kubectl sent just before this one, and that our watch may not have brought yet."""
 
     COULD_CHANGE_PATCH = auto()  # such as an object that a pod refers to
     COULD_LIFT_DENIAL = auto()  # such as the config that a node's label names
 
 
 class PodsOn(NamedTuple):
-    """The pods that run on these nodes, which a config's update may disturb."""
+    """Stands for the pods that run on these nodes, which a config's update may disturb."""
 
     nodes: tuple[str, ...]
 
 
 class Answer(NamedTuple):
-    """The response, and what may be logged and counted of it."""
+    """Holds the response, and what may be logged and counted of it."""
 
     body: bytes
     outcome: str
@@ -49,19 +49,19 @@ class Answer(NamedTuple):
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
-    """Whether a write passes whatever its object holds."""
+    """Returns whether a write passes whatever its object holds."""
     if review.operation not in ("CREATE", "UPDATE") or exemptions.is_exempt_namespace(review.namespace, context):
         return True
     return not review.subresource and exemptions.is_exempt_writer(review.user, context)
 
 
 def is_config(review: Review, context: Context) -> bool:
-    """Whether it writes a kind that we judge, and that has no pod in it."""
+    """Returns whether it writes a kind that we judge, and that has no pod in it."""
     return review.kind in context.registry.config_kinds
 
 
 def is_trusted_config(review: Review, context: Context) -> bool:
-    """Only admins can write these, and other objects are judged by them."""
+    """Returns whether it writes a config that only admins can write, and that other objects are judged by."""
     kind = context.registry.config_kinds.get(review.kind)
     if kind is None or not kind.namespaced:
         return kind is not None
@@ -70,7 +70,7 @@ def is_trusted_config(review: Review, context: Context) -> bool:
 
 
 def changes_nothing(review: Review) -> bool:
-    """An update such as a finalizer's removal, which cannot introduce a finding."""
+    """Recognises an update such as a finalizer's removal, which cannot introduce a finding."""
 
     def judged(raw: Json) -> list[object]:
         content = {name: value for name, value in raw.items() if name not in ("metadata", "status")}
@@ -139,7 +139,7 @@ def postponed(review: Review, context: Context, why: str) -> Answer | None:
 
 
 def warm_up(context: Context) -> None:
-    """Import, build and run once what the first pods need, which would not fit in their budget."""
+    """Imports, builds and runs once what the first pods need, which would not fit in their budget."""
     for endings in [("",)] * _RUNS_TO_SPECIALISE + [("", "s")]:  # the last has misspelt names
         limits = {name + ending: "1" for name in context.resources.starts for ending in endings}
         containers = [{"name": "app", "command": ["app"], "resources": {"limits": limits}}]

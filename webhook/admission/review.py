@@ -1,4 +1,4 @@
-"""The one module that reads and builds AdmissionReviews."""
+"""Reads and builds AdmissionReviews, as no other module does."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _LONGEST_WARNING = 600
 
 
 class WarningBudget(NamedTuple):
-    """A pod meets two of our hooks, and the API server pools what they say."""
+    """Gives a hook its share of the warnings, since a pod meets two and the API server pools what they say."""
 
     audit_key: str  # of two values for one key, the later is dropped
     warning_room: int  # past 4,096 characters in total, each warning is cut to 256 and the rest are lost
@@ -121,7 +121,10 @@ def respond(review: Review, findings: list[Finding], patch: list[Json], warning_
 
 
 def try_again(review: Review, message: str) -> bytes:
-    """The API server hands this on as its own 429 with `Retry-After`, on which client-go sends the write again."""
+    """Builds a response that has the writer send the write again.
+
+    The API server hands this on as its own 429 with `Retry-After`, on which client-go sends the write again.
+    """
     status = {"code": 429, "reason": "TooManyRequests", "message": message, "details": {"retryAfterSeconds": 1}}
     return _enveloped(review, {"uid": review.uid, "allowed": False, "status": status})
 
@@ -141,7 +144,10 @@ def _where(finding: Finding) -> str:
 
 
 def _denial(errors: list[Finding]) -> str:
-    """There is no file, so the embedded line is quoted. Only the first validator's denial is shown, so all are here."""
+    """Words a denial.
+
+    There is no file, so the embedded line is quoted. Only the first validator's denial is shown, so all are here.
+    """
     lines = [plural(len(errors), "error")]
     for finding in errors[:_MOST_IN_DENIAL]:
         lines.append(f"{_where(finding)}: {finding.message} [{finding.rule}]")
@@ -155,7 +161,7 @@ def _denial(errors: list[Finding]) -> str:
 
 
 def _warnings(findings: list[Finding], warning_budget: WarningBudget) -> list[str]:
-    """One line each: the API server drops a warning that holds a newline."""
+    """Words each warning as one line, since the API server drops one that holds a newline."""
     lines: list[str] = []
     left = warning_budget.warning_room
     for finding in findings:

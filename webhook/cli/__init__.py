@@ -1,1 +1,1 @@
-"""The command line. Server and cluster libraries are imported only by the commands that need them."""
+"""Defines the command line. Server and cluster libraries are imported only by the commands that need them."""

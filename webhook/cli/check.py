@@ -1,4 +1,4 @@
-"""`hwadmit check`."""
+"""Defines `hwadmit check`."""
 
 import gc
 import sys

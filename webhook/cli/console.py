@@ -1,4 +1,4 @@
-"""Standard output for results, standard error for everything else."""
+"""Writes results to standard output, and everything else to standard error."""
 
 import os
 import sys

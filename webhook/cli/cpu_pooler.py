@@ -1,4 +1,4 @@
-"""`cpu-device-webhook`: the server, under the name, flags and defaults of CPU-Pooler's webhook."""
+"""Defines `cpu-device-webhook`: the server, under the name, flags and defaults of CPU-Pooler's webhook."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`hwadmit lsp`."""
+"""Defines `hwadmit lsp`."""
 
 from functools import partial
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""The `hwadmit` command."""
+"""Defines the `hwadmit` command."""
 
 import sys
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`hwadmit mig show`."""
+"""Defines `hwadmit mig show`."""
 
 import sys
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`hwadmit mutate`."""
+"""Defines `hwadmit mutate`."""
 
 import sys
 from typing import Annotated

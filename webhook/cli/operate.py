@@ -1,4 +1,4 @@
-"""The commands that need a server, a cluster or certificates."""
+"""Defines the commands that need a server, a cluster or certificates."""
 
 from enum import StrEnum
 from functools import partial

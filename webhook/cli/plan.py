@@ -1,4 +1,4 @@
-"""`hwadmit plan`."""
+"""Defines `hwadmit plan`."""
 
 import gc
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""`hwadmit explain`."""
+"""Defines `hwadmit explain`."""
 
 from typing import Annotated
 

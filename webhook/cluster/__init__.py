@@ -1,1 +1,1 @@
-"""Everything that talks to a Kubernetes API server."""
+"""Holds everything that talks to a Kubernetes API server."""

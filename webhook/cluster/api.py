@@ -1,4 +1,4 @@
-"""Raw JSON calls through the `kubernetes` client, which supplies the credentials and the connection.
+"""Makes raw JSON calls through the `kubernetes` client, which supplies the credentials and the connection.
 
 Its generated models are left out: they drop unknown fields, and cost far more than the few fields that we keep.
 """
@@ -31,7 +31,7 @@ Query = Mapping[str, object]
 
 
 class ApiError(UserError):
-    """`status` is 0 when the API server could not be reached."""
+    """Says why a call failed. `status` is 0 when the API server could not be reached."""
 
     def __init__(self, status: int, message: str, retry_after: object = None) -> None:
         super().__init__(message)
@@ -149,5 +149,5 @@ def connect(file: str | None = None, context: str | None = None) -> Client:
 
 
 def named(name: str) -> Query:
-    """With this, RBAC can grant list and watch on one object."""
+    """Selects one object by name, so that RBAC can grant list and watch on it alone."""
     return {"fieldSelector": f"metadata.name={name}"}

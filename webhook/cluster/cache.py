@@ -1,4 +1,4 @@
-"""The watch cache behind the Context."""
+"""Keeps the watch cache behind the Context."""
 
 import threading
 import time
@@ -30,17 +30,23 @@ class Cache:
 
     @property
     def synced(self) -> bool:
-        """Once true, always true: going unready while the API server restarts would only prolong the outage."""
+        """Says whether every watch has had its first list.
+
+        Once true, always true: going unready while the API server restarts would only prolong the outage.
+        """
         self._was_synced = self._was_synced or all(watcher.synced.is_set() for watcher in list(self._watchers.values()))
         return self._was_synced
 
     @property
     def in_doubt(self) -> bool:
-        """Whether a table's `stale` disagrees with how its watch is doing."""
+        """Says whether a table's `stale` disagrees with how its watch is doing."""
         return any(self._is_in_doubt(kind, watcher) for kind, watcher in self._fresh)
 
     def settle(self, seconds: float) -> None:
-        """Call this when the API server is known to be up. If it has only just come back, so will the watch."""
+        """Waits briefly for the watches to catch up.
+
+        Call this when the API server is known to be up. If it has only just come back, so will the watch.
+        """
         end = time.monotonic() + seconds
         for kind, watcher in self._fresh:
             if self._is_in_doubt(kind, watcher):
@@ -54,7 +60,10 @@ class Cache:
         return watcher.following.is_set() == self._snapshots.current.table(kind).stale
 
     def _add_watchers(self) -> None:
-        """One object may say where to watch others, as an operator's says where it runs."""
+        """Starts the watches that the Context now calls for.
+
+        One object may say where to watch others, as an operator's says where it runs.
+        """
         context = self._snapshots.current
         with self._adding:
             for watch in context.registry.watches(context.settings):

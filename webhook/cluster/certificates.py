@@ -118,7 +118,7 @@ class CertificateReconciler:
         return written
 
     def _publish(self, path: str, configuration: Json, bundle: bytes, changes: list[str]) -> None:
-        """Nothing but `caBundle` is touched: some clouds edit these objects too."""
+        """Writes `caBundle` and nothing else, since some clouds edit these objects too."""
         wanted = {"caBundle": b64encode(bundle).decode()}
         hooks = mappings_at(configuration, "webhooks")
         stale = [hook["name"] for hook in hooks if text_at(hook, "clientConfig", "caBundle") != wanted["caBundle"]]
@@ -161,7 +161,7 @@ def bootstrap(client: api.Client, settings: CoreSettings, rotate: bool) -> list[
 
 
 def published_bundle(client: api.Client, settings: CoreSettings) -> str:
-    """From the webhook configuration, so that exporting it takes no right to read Secrets."""
+    """Reads the CA bundle from the webhook configuration, which takes no right to read Secrets."""
     name = settings.certificates.webhook_configuration
     for hook in mappings_at(client.call("GET", f"{api.WEBHOOK_CONFIGURATIONS[0]}/{name}"), "webhooks"):
         if bundle := text_at(hook, "clientConfig", "caBundle"):

@@ -1,4 +1,4 @@
-"""`check --cluster`: one look at a live cluster."""
+"""Takes one look at a live cluster, for `check --cluster`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -40,14 +40,17 @@ def judge_running(client: api.Client, live: Context, background: list[KubeObject
 
 
 def gaps(client: api.Client, live: Context) -> list[Skip]:
-    """The kinds that a Context is without, as this account may not list them."""
+    """Lists the kinds that a Context is without, as this account may not list them."""
     kinds = dict.fromkeys(watch.kind for watch in live.registry.watches(live.settings))
     unlisted = (kind for kind in kinds if kind.may_be_forbidden and not live.table(kind).is_listed())
     return [skip for kind in unlisted for skip in _forbidden(client, kind)]
 
 
 def _forbidden(client: api.Client, kind: Kind[Any]) -> list[Skip]:
-    """The API server forbids a kind that it does not have too, and then nothing is missed."""
+    """Returns a skip for a forbidden kind, if the cluster has that kind.
+
+    The API server forbids a kind that it does not have too, and then nothing is missed.
+    """
     for version in kind.versions:
         try:
             client.call("GET", kind.path(version=version).rpartition("/")[0])
@@ -59,7 +62,7 @@ def _forbidden(client: api.Client, kind: Kind[Any]) -> list[Skip]:
 
 
 def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObject]:
-    """Whole, and with every pod."""
+    """Yields the whole of every Node, workload and pod."""
     for kind in live.registry.judged_kinds:
         if kind is NODE or kind.template is not None:
             yield from map(KubeObject, client.items(kind.path()))
@@ -80,7 +83,7 @@ def _running(client: api.Client, kind: Kind[Any], skipped: list[Skip]) -> Iterat
 
 
 def _is_judged_itself(raw: Json) -> bool:
-    """What a workload made is judged once, in that workload."""
+    """Returns whether a pod or workload is judged. What a workload made is judged once, in that workload."""
     owners = mappings_at(raw, "metadata", "ownerReferences")
     owned = any(KubeObject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
     static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
@@ -88,7 +91,7 @@ def _is_judged_itself(raw: Json) -> bool:
 
 
 def _located(finding: Finding, subject: KubeObject, texts: dict[str, bytes]) -> Located:
-    """An embedded text stands in for the file, so that its lines can be shown."""
+    """Places a finding. An embedded text stands in for the file, so that its lines can be shown."""
     path, file = path_text(finding.path), "<cluster>"
     line = column = None
     if finding.position:

@@ -46,7 +46,10 @@ class Cleaner:
         return None
 
     def _note(self, changed: dict[Key, DeadPod | None], gone: list[Key]) -> None:
-        """The status holds no time of death, so the grace period starts when we first see it."""
+        """Notes when each dead pod is due to be deleted.
+
+        The status holds no time of death, so the grace period starts when we first see it.
+        """
         for key in (*changed, *gone):
             if pod := changed.get(key):
                 self._due[key] = pod, time.monotonic() + self._grace

@@ -1,4 +1,4 @@
-"""One bounded look at the pods on some nodes."""
+"""Takes one bounded look at the pods on some nodes."""
 
 from collections.abc import Collection
 from time import monotonic
@@ -14,7 +14,7 @@ _MOST_PODS = 10_000
 
 
 def look(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
-    """`end` is by `time.monotonic`."""
+    """Lists the pods that hold devices on the nodes, until `time.monotonic` reaches `end`."""
     on_nodes = [f"spec.nodeName={name}" for name in nodes] if len(nodes) <= _MOST_ONE_BY_ONE else ["spec.nodeName!="]
     wanted, device_pods, seen = set(nodes), [], 0
     try:

@@ -20,7 +20,7 @@ _GONE = 410
 
 
 class Watcher(Generic[View]):
-    """`publish` gets the views that are new or changed and the keys that are gone, and always the first list.
+    """Hands `publish` the views that are new or changed and the keys that are gone, and always the first list.
 
     While the API server is away the last copy stays in use: stale knowledge beats none.
     """
@@ -49,7 +49,7 @@ class Watcher(Generic[View]):
         threading.Thread(target=self._run, name=f"watch {self.path}", daemon=True).start()
 
     def load(self, page_bytes: int = PAGE_BYTES) -> str | None:
-        """List once. Returns the version to watch from, or None for a tolerated refusal."""
+        """Lists once. Returns the version to watch from, or None for a tolerated refusal."""
         views: dict[Key, View] = {}
         version = None
         try:
@@ -111,7 +111,7 @@ class Watcher(Generic[View]):
             pause = min(2 * pause, self._longest_pause)
 
     def _follow(self, version: str) -> str:
-        """One watch. Returns where the next begins."""
+        """Runs one watch, and returns where the next begins."""
         began = time.monotonic()
         for event in self._client.watch(self.path, self._query, version):
             if event["type"] == "ERROR":

@@ -1,1 +1,1 @@
-"""Read-only diagnosis of a live cluster."""
+"""Diagnoses a live cluster, and changes nothing in it."""

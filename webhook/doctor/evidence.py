@@ -48,7 +48,7 @@ class LiveEvidence:
         return self.if_served(path, query) or []
 
     def if_served(self, path: str, query: Query | None = None) -> list[Json] | None:
-        """None when the cluster has no such kind."""
+        """Lists a kind, or returns None when the cluster has no such kind."""
 
         def read() -> list[Json] | None:
             try:

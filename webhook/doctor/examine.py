@@ -15,7 +15,7 @@ _OWN = (install.registration, install.certificate, own_containers.replicas, own_
 
 
 def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> DoctorReport:
-    """`settings` are the caller's own; `laid_over` puts them over those of the install."""
+    """Diagnoses a cluster. `settings` are the caller's own; `laid_over` puts them over those of the install."""
     client.call("GET", "/version")  # with no cluster at all, say so once
     evidence = LiveEvidence(client, settings)
     try:

@@ -1,4 +1,4 @@
-"""Our replicas, and the containers that we put into other people's pods."""
+"""Diagnoses our replicas, and the containers that we put into other people's pods."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,10 @@ def injected(evidence: LiveEvidence) -> Iterator[Diagnosis]:
 
 
 def replicas(evidence: LiveEvidence) -> Iterator[Diagnosis]:
-    """The trial pod meets one replica, and shows nothing where it fails open and no mutation is due."""
+    """Finds replicas that do not stay up.
+
+    The trial pod meets one replica, and shows nothing where it fails open and no mutation is due.
+    """
     for pod in filter(_is_live, evidence.pods):
         is_ours = labels_of(pod).get("app.kubernetes.io/name") == "hwadmit"
         for status in statuses(pod) if is_ours else ():

@@ -1,4 +1,4 @@
-"""What the doctor found, as text and as JSON."""
+"""Writes what the doctor found, as text and as JSON."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ class DoctorReport:
     unread: dict[str, str]
 
     def as_json(self) -> str:
-        """One entry for each object, as scripts expect; `group` and `is_effect` tell how they belong together."""
+        """Writes one entry for each object, as scripts expect; `group` and `is_effect` tell which go together."""
         faults = [
             {"check": fault.check, "object": fault.object, "cause": fault.cause, "next": fault.next}
             | {"group": number, "is_effect": members is group.effects}

@@ -61,7 +61,10 @@ def _try_webhook(
 
 
 def _try_policy(evidence: LiveEvidence, trial: TrialPod, namespace: str, configuration: Json) -> Iterator[Diagnosis]:
-    """An API server that serves the policy's kind may still not run it, so only a pod can tell."""
+    """Checks that the admission policy marks a pod.
+
+    An API server that serves the policy's kind may still not run it, so only a pod can tell.
+    """
     hooks = [hook["name"] for hook in mappings_at(configuration, "webhooks")]
 
     def is_marked() -> bool:
@@ -87,13 +90,13 @@ def _is_failed_call(failure: ApiError) -> bool:
 
 
 def _is_due_a_patch(evidence: LiveEvidence, trial: TrialPod, namespace: str) -> bool:
-    """The settings can also switch each change off by itself."""
+    """Returns whether we would patch the pod, as the settings can also switch each change off by itself."""
     raw = trial.raw | {"apiVersion": "v1", "kind": "Pod", "metadata": trial.raw["metadata"] | {"namespace": namespace}}
     return bool(judge.mutate_new(KubeObject(raw), contexts.for_cluster(evidence.settings)).patch)
 
 
 def _served_namespace(evidence: LiveEvidence, configuration: Json) -> str | None:
-    """A namespace that the hook on tenants' pods takes, `default` if possible. The chart puts that hook first."""
+    """Picks a namespace that the hook on tenants' pods takes, `default` if possible. The chart puts that hook first."""
     selector = mapping_at(next(iter(mappings_at(configuration, "webhooks")), None), "namespaceSelector")
     keys = set(mapping_at(selector, "matchLabels"))
     keys.update(expression["key"] for expression in mappings_at(selector, "matchExpressions"))

@@ -12,7 +12,7 @@ from webhook.sources.documents import Document
 
 
 def edits(document: Document, found: list[tuple[FieldPath, Finding]]) -> list[list[Replacement]]:
-    """For each finding, which comes with its path in the document. No two touch one line.
+    """Returns the edits of each finding, which comes with its path in the document. No two touch one line.
 
     Lines count from the start of the file, or of the text that the document is part of.
     """
@@ -40,7 +40,7 @@ def _is_safe(document: Document, found: list[tuple[FieldPath, Finding]]) -> bool
 
 
 def _fixed(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple[list[str], dict[int, int]] | None:
-    """The document's lines with all edits made, and by line the first finding that touches it."""
+    """Returns the document's lines with all edits made, and by line the first finding that touches it."""
     lines = document.text.split("\n")
     owners: dict[int, int] = {}
     pending: set[Replacement] = set()
@@ -61,7 +61,7 @@ def _fixed(document: Document, found: list[tuple[FieldPath, Finding]]) -> tuple[
 
 
 def _edit(number: int, before: str, after: str) -> Replacement:
-    """Of only the part that differs."""
+    """Makes an edit of only the part of a line that differs."""
     kept_end = _alike(before[::-1], after[::-1])
     old, new = before[: len(before) - kept_end], after[: len(after) - kept_end]
     start = _alike(old, new)
@@ -69,12 +69,12 @@ def _edit(number: int, before: str, after: str) -> Replacement:
 
 
 def _alike(first: str, second: str) -> int:
-    """How many characters they start with in common."""
+    """Counts how many characters they start with in common."""
     return sum(takewhile(bool, map(eq, first, second)))
 
 
 def _may_hold_a_lost_line(document: Document) -> bool:
-    """Whether a key of `data` is legal, but could as well be the end of the config before it."""
+    """Returns whether a key of `data` is legal, but could as well be the end of the config before it."""
     for _, subject in document.objects:
         data = mapping_at(subject.raw, "data") if subject.kind is CONFIG_MAP else {}
         for before, key in pairwise(data):

@@ -10,7 +10,10 @@ from webhook.sources.documents import Source
 
 
 def overwrite(source: Source, data: bytes) -> None:
-    """Through any symbolic link. Atomically, unless that would break a hard link or lose the owner or an attribute."""
+    """Writes a file back, through any symbolic link.
+
+    It is atomic, unless that would break a hard link or lose the owner or an attribute.
+    """
     target = Path(source.name).resolve()
     try:
         if target.read_bytes() != source.data:

@@ -1,4 +1,4 @@
-"""Files after judging: with their edits made, or their pods mutated."""
+"""Rewrites judged files, with their edits made or their pods mutated."""
 
 import codecs
 import copy
@@ -16,7 +16,7 @@ from webhook.yamlkit.writing import dump
 
 
 def fixed(file: File) -> bytes:
-    """With its findings' edits made. Line ends and a byte order mark stay."""
+    """Returns a file's bytes with its findings' edits made. Line ends and a byte order mark stay."""
     body = file.source.data.removeprefix(codecs.BOM_UTF8)
     lines = body.splitlines(keepends=True)
     for edit in file.edits:
@@ -41,14 +41,14 @@ def mutated(document: Document) -> Any:
 
 
 def objects(files: list[File]) -> list[Any]:
-    """A document that does not parse as written is left out."""
+    """Returns the mutated objects. A document that does not parse as written is left out."""
     documents = (document for file in files for document in file.documents)
     readable = (document for document in documents if document.original is None and not document.is_template)
     return [raw for document in readable for _, raw in objects_in(mutated(document))]
 
 
 def as_yaml(file: File) -> Iterator[str]:
-    """A YAML document that we do not change keeps its comments."""
+    """Yields the mutated documents. A YAML document that we do not change keeps its comments."""
     for document in file.documents:
         text = document.text.removeprefix("---\n")
         if document.value is not None and (document.patches or text.lstrip().startswith(("{", "[", "%", "---"))):

@@ -57,7 +57,7 @@ def objects_of(files: Iterable[File]) -> list[KubeObject]:
 
 
 def check_as_given(sources: Sequence[Source], base: Context, background: Iterable[KubeObject] = ()) -> Outcome:
-    """As one set that is ready to apply, with no file passed over."""
+    """Judges files as one set that is ready to apply, with no file passed over."""
     reader = FileReader(FileTree.of(sources))
     reader.files = {path: reading.as_given(source, path) for path, source in reader.tree.given.items()}
     run = _Run(reader, base, list(background), lambda _: base.settings, _quietly)
@@ -74,7 +74,7 @@ def check(
     progress: Progress = _quietly,
     parses: Parses | None = None,
 ) -> Outcome:
-    """`background` adds to every set's Context without being judged."""
+    """Judges a tree. `background` adds to every set's Context without being judged."""
     reader = FileReader(tree, parses)
     run = _Run(reader, base, list(background), settings_for or (lambda _: base.settings), progress)
     run.templates = piped.split(tree)

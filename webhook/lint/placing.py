@@ -91,7 +91,7 @@ def _as_edit(replacement: Replacement) -> Edit:
 
 
 def _in_text(document: Document, entries: list[UnplacedFinding]) -> list[Finding]:
-    """Each finding with a position and edits in the text that the document is part of, and no path."""
+    """Returns each finding with a position and edits in the text that the document is part of, and no path."""
     found = [(entry.finding.path, entry.finding) for entry in entries]
     result = []
     for (path, finding), edits in zip(found, fixes.edits(document, found), strict=True):
@@ -105,7 +105,10 @@ def _in_text(document: Document, entries: list[UnplacedFinding]) -> list[Finding
 
 
 def _distinct(entries: list[UnplacedFinding]) -> list[UnplacedFinding]:
-    """A base is judged with each of its overlays, and values both as written and as what they become."""
+    """Keeps the loudest of equal findings.
+
+    A base is judged with each of its overlays, and values both as written and as what they become.
+    """
     best: dict[object, UnplacedFinding] = {}
     for entry in entries:
         finding = entry.finding
@@ -120,7 +123,10 @@ def _rank(entry: UnplacedFinding) -> tuple[int, bool]:
 
 
 def _once_each(found: list[tuple[UnplacedFinding, Located]], file: File) -> list[Located]:
-    """Of one rule's findings on one line, those from the weightiest view of it. None that a comment ignores."""
+    """Sorts a file's findings, without repeats and without those that a comment ignores.
+
+    Of one rule's findings on one line, it keeps those from the weightiest view.
+    """
     by_line: dict[tuple[int | None, str], list[tuple[UnplacedFinding, Located]]] = defaultdict(list)
     for entry, located in found:
         by_line[located.line, located.rule].append((entry, located))
@@ -146,7 +152,7 @@ def _is_another_view(entry: UnplacedFinding, best: UnplacedFinding) -> bool:
 
 
 def _is_ignored(finding: Located, lines: list[str]) -> bool:
-    """By a comment on its line, or among the comment lines just above it."""
+    """Returns whether a comment waives it, on its line or among the comment lines just above."""
     if not lines or not finding.line:
         return False
     nearby = lines[finding.line - 1 : finding.line]

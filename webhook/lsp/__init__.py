@@ -1,1 +1,1 @@
-"""The language server. It needs the extra `lsp`."""
+"""Serves editors as a language server. It needs the extra `lsp`."""

@@ -1,4 +1,4 @@
-"""An open file, and positions in it as the client counts them."""
+"""Holds open files, and counts positions in them as the client does."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,7 @@ from webhook.text import with_newlines
 
 @dataclass
 class Buffer:
-    """One version of its text."""
+    """Holds one version of an open file's text."""
 
     uri: str
     path: str
@@ -38,7 +38,7 @@ class Buffer:
         )
 
     def range(self, line: int, start: int, end: int) -> types.Range:
-        """Of one line, all counted from 0."""
+        """Returns a part of one line in the client's units. All three numbers count from 0."""
         line = min(line, len(self.lines) - 1)
         return types.Range(
             *(types.Position(line, self.codec.client_num_units(self.lines[line][:column])) for column in (start, end))

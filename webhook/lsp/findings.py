@@ -1,4 +1,4 @@
-"""Findings as diagnostics, and their fixes as code actions."""
+"""Turns findings into diagnostics, and their fixes into code actions."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ def diagnostic(finding: Located, buffer: Buffer) -> types.Diagnostic:
 
 
 def not_judged(why: str, buffer: Buffer) -> types.Diagnostic:
-    """So that a file with no findings is not taken for a sound one."""
+    """Says why a file was not judged, so that it is not taken for a sound one."""
     place = buffer.range(0, 0, len(buffer.lines[0]))
     return types.Diagnostic(place, f"not checked: {printable(why)}", types.DiagnosticSeverity.Warning, source=SOURCE)
 
@@ -49,7 +49,7 @@ def actions(buffer: Buffer, selection: types.Range) -> Iterator[types.CodeAction
 
 
 def _respelling(finding: Located, buffer: Buffer) -> Edit | None:
-    """A guess at what was meant, which is why `--fix` does not make it."""
+    """Returns the edit that the help suggests. It is a guess, which is why `--fix` does not make it."""
     if not (finding.line and (meant := _SUGGESTION.match(finding.help))):
         return None
     line, start = buffer.lines[finding.line - 1], (finding.column or 1) - 1

@@ -1,4 +1,4 @@
-"""When open files are judged: at once as they are typed, and in full when the typing pauses."""
+"""Judges open files at once as they are typed, and in full when the typing pauses."""
 
 import asyncio
 import logging
@@ -47,7 +47,7 @@ class Judging:
         self._start_over()
 
     async def judged(self, uri: str) -> Buffer | None:
-        """Once its findings are those of its present text."""
+        """Returns a buffer once its findings are those of its present text."""
         while (task := self._pending.get(uri)) and not task.done():
             await asyncio.wait([task])
         return self.buffers.get(uri)
@@ -58,7 +58,7 @@ class Judging:
         self._after_pause = asyncio.create_task(self._judge_all())
 
     async def _judge_all(self) -> None:
-        """One file's text is context for the others."""
+        """Judges every open file after a pause, since one file's text is context for the others."""
         await asyncio.sleep(_PAUSE_SECONDS)
         for buffer in list(self.buffers.values()):
             await self._judge(buffer, self._render)

@@ -24,7 +24,7 @@ from webhook.sources.tree import FileTree
 
 @dataclass(frozen=True)
 class Project:
-    """What the command line would use for a file."""
+    """Holds what the command line would use for a file."""
 
     base: Context
     background: Sequence[KubeObject]
@@ -68,11 +68,11 @@ class Workspace:
         self._parses: Parses = {}
 
     def forget(self) -> None:
-        """Files have changed, and may now belong to other sets."""
+        """Forgets the surveys, since files that have changed may now belong to other sets."""
         self._surveys.clear()
 
     def judge(self, path: str, unsaved: Mapping[str, bytes], render: bool) -> Outcome:
-        """`unsaved` has the texts of all open files, this one included."""
+        """Judges one file. `unsaved` has the texts of all open files, this one included."""
         if path not in self._surveys:
             project = self._project_of(path)
             repository = _with_texts(project.read_repository(), unsaved, [path])

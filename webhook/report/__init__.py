@@ -1,1 +1,1 @@
-"""Findings as text, JSON, SARIF, JUnit and GitHub annotations."""
+"""Writes findings as text, JSON, SARIF, JUnit and GitHub annotations."""

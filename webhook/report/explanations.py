@@ -1,4 +1,4 @@
-"""The texts of `hwadmit explain`."""
+"""Writes the texts of `hwadmit explain`."""
 
 import textwrap
 from collections.abc import Mapping

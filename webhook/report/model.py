@@ -1,4 +1,4 @@
-"""What every format is rendered from."""
+"""Defines what every format is rendered from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The formats that programs read."""
+"""Writes the formats that programs read."""
 
 import os
 from collections import defaultdict
@@ -106,7 +106,10 @@ def _sarif_region(span: Located | Edit) -> Json:
 
 
 def _junit(report: Report) -> str:
-    """One test case for each file. GitLab drops `system-out`, so each warning is also a skipped case of its own."""
+    """Writes one test case for each file.
+
+    GitLab drops `system-out`, so each warning is also a skipped case of its own.
+    """
     from xml.etree import ElementTree  # only this format pays for the import
 
     by_file: dict[str, list[Located]] = defaultdict(list, {name: [] for name in report.sources})

@@ -1,4 +1,4 @@
-"""Findings as a compiler would print them: the source lines, a caret, the help."""
+"""Prints findings as a compiler would: the source lines, a caret, the help."""
 
 import re
 import unicodedata

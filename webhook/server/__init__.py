@@ -1,1 +1,1 @@
-"""The HTTP edge and the server's life cycle."""
+"""Serves HTTP, from start to shutdown."""

@@ -1,4 +1,4 @@
-"""A plain ASGI handler in front of FastAPI. It bounds every body, and answers reviews without FastAPI's cost."""
+"""Bounds every body, and answers reviews in plain ASGI, without FastAPI's cost."""
 
 import asyncio
 import re
@@ -22,7 +22,10 @@ class _Refused(Exception):
 
 
 class AsgiHandler:
-    """Each listener has its own, so uploads to the dry run's cannot use up the memory set aside for reviews."""
+    """Handles the requests of one listener.
+
+    Each listener has its own, so uploads to the dry run's cannot use up the memory set aside for reviews.
+    """
 
     def __init__(self, service: Service, fallback: ASGIApp, reviews: bool) -> None:
         self._service, self._fallback = service, fallback
@@ -53,7 +56,10 @@ class AsgiHandler:
             await self._fallback(scope, _replay(body, receive), send)
 
     async def _read(self, scope: Scope, receive: Receive) -> bytes:
-        """A body counts here only while it arrives. One that waits counts in its queue, against its own tenant."""
+        """Reads a body within its bounds.
+
+        A body counts here only while it arrives. One that waits counts in its queue, against its own tenant.
+        """
         for name, value in scope["headers"]:
             if name == b"content-length" and int(value) > limits.MAX_BYTES:
                 raise _Refused(_TOO_LARGE)

@@ -23,7 +23,7 @@ class Busy(Exception):
 
 
 class Allowance(NamedTuple):
-    """What one task of a worker may take. Only its CPU time is the task's own doing."""
+    """Says what one task of a worker may take. Only its CPU time is the task's own doing."""
 
     cpu_seconds: float
     wall_seconds: float
@@ -43,7 +43,7 @@ class Allowance(NamedTuple):
 
 
 class _TimeIsUp(BaseException):
-    """No `except Exception` in the work catches this."""
+    """Interrupts the work, past any `except Exception` in it."""
 
 
 def install() -> None:
@@ -54,7 +54,10 @@ def install() -> None:
 
 
 def within(seconds: float, clock: Callable[[], float], work: Callable[..., Result], *arguments: Any) -> Result:
-    """`work` must have no side effects. A call into C is not interrupted, so the caller bounds those."""
+    """Runs `work`, or raises OverLimit once `clock` has advanced by `seconds`.
+
+    `work` must have no side effects. A call into C is not interrupted, so the caller bounds those.
+    """
     global _is_spent  # noqa: PLW0603
     end = clock() + seconds
     _is_spent = lambda: clock() >= end  # noqa: E731
@@ -77,7 +80,10 @@ def _interruptible(work: Callable[..., Result], arguments: tuple[Any, ...]) -> R
 
 
 def _tick(_signal: int, frame: FrameType | None) -> None:
-    """The stack tells whether the work is running. A flag would not do, as a tick may come just after the work."""
+    """Interrupts the work if its time is up.
+
+    The stack tells whether the work is running. A flag would not do, as a tick may come just after the work.
+    """
     while frame and frame.f_code is not _interruptible.__code__:
         frame = frame.f_back
     if frame and _is_spent():

@@ -1,4 +1,4 @@
-"""Where the server gets its certificate: from files, from the Secret that it keeps, or from a CA of its own."""
+"""Gets the server's certificate from files, from the Secret that it keeps, or from a CA of its own."""
 
 import logging
 import threading

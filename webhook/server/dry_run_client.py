@@ -1,4 +1,4 @@
-"""`check --server`: posts the files to a server's dry run."""
+"""Posts files to a server's dry run, for `check --server`."""
 
 import os
 import ssl

@@ -1,4 +1,4 @@
-"""A queue before one worker, shared fairly: the tenant that has lately kept others waiting the least goes next."""
+"""Shares one worker fairly: the tenant that has lately kept others waiting the least goes next."""
 
 import asyncio
 from collections import Counter
@@ -54,7 +54,7 @@ class FairQueue:
     def __init__(
         self, context: Callable[[], Context], cpu_share: float, niceness: int, timeout_share: float = 1
     ) -> None:
-        """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `timeout_share` of it."""
+        """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `timeout_share`."""
         self.worker = Worker(niceness)
         self._context, self._cpu_share, self._timeout_share = context, cpu_share, timeout_share
         self._waiting: dict[str, list[_Ticket]] = {}  # by tenant, oldest first
@@ -69,7 +69,10 @@ class FairQueue:
         return queued.began + self._timeout_share * queued.timeout
 
     async def run(self, queued: QueuedReview, task: Callable[..., Result], *arguments: Any) -> Result:
-        """Raises OverLimit if the task itself is too costly, and Busy if we could not get to its end."""
+        """Runs a task in the worker when its turn comes.
+
+        Raises OverLimit if the task itself is too costly, and Busy if we could not get to its end.
+        """
         loop = asyncio.get_running_loop()
         await self._await_turn(queued)
         began, due = loop.time(), self.due(queued)
@@ -101,7 +104,7 @@ class FairQueue:
             hung_up.cancel()
 
     def _make_room(self) -> None:
-        """Whoever takes up the most of a full queue loses its newest place."""
+        """Takes the newest place from whoever takes up the most of a full queue."""
         while self._held.total() > ROOM:
             greediest = max(self._held, key=self._held.__getitem__)
             self._turn_away(self._waiting[greediest][-1], "there is no room for more writes that wait to be judged")

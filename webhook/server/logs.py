@@ -1,4 +1,4 @@
-"""One JSON object a line: a constant message, and fields."""
+"""Logs one JSON object a line: a constant message, and fields."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Every label comes from a fixed set, never from a request."""
+"""Defines the Prometheus metrics. Every label comes from a fixed set, never from a request."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime

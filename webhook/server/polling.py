@@ -12,7 +12,10 @@ _POLL_SECONDS = 1
 
 
 def keep_fresh(refresh: Callable[[], None]) -> None:
-    """What is wrong now stops the server. What goes wrong later is logged, and the last good state stays."""
+    """Loads now, and again from time to time.
+
+    What is wrong now stops the server. What goes wrong later is logged, and the last good state stays.
+    """
     refresh()
     threading.Thread(target=_poll, args=[refresh], name="files", daemon=True).start()
 

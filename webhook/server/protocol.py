@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with bounds on a request's head and its time to arrive."""
+"""Extends uvicorn's HTTP protocol with bounds on a request's head and its time to arrive."""
 
 import asyncio
 

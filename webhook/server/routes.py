@@ -1,4 +1,4 @@
-"""The routes besides admission's, and the OpenAPI description of all."""
+"""Defines the routes besides admission's, and the OpenAPI description of all."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +16,7 @@ def build(service: Service, *, reviews: bool, dry_run: bool, metrics: bool) -> F
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(_request: Request, failure: RequestValidationError) -> Response:
-        """Not FastAPI's 422, which here means that the manifests were refused."""
+        """Answers 400, since FastAPI's 422 here means that the manifests were refused."""
         problems = (f"`{problem['loc'][-1]}`: {problem['msg']}" for problem in failure.errors())
         return _response(refusal(400, "; ".join(problems)))
 

@@ -1,4 +1,4 @@
-"""The listeners, from start to shutdown."""
+"""Runs the listeners, from start to shutdown."""
 
 import asyncio
 import gc
@@ -47,7 +47,7 @@ class _Listener(uvicorn.Server):
         self.socket = _bind(host, port)
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """One handler stops all listeners together."""
+        """Captures none, since one handler stops all listeners together."""
         return nullcontext()
 
 
@@ -95,7 +95,7 @@ def serve(settings: CoreSettings) -> None:
 
 async def _run(service: Service, listeners: list[_Listener], drain_seconds: int) -> None:
     def stop(drain: int) -> None:
-        """The API server learns late that we are going, so keep answering, with `Connection: close`."""
+        """Keeps answering for a while, with `Connection: close`, as the API server learns late that we are going."""
         log.info("shutting down", extra={"drain_seconds": drain})
         for listener in listeners:
             listener.config.timeout_lame_duck = drain

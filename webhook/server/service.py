@@ -1,4 +1,4 @@
-"""The server's state, and its answers to reviews and dry runs.
+"""Holds the server's state, and answers reviews and dry runs.
 
 A small pod or workload is judged on the event loop, within a short slice. Whatever needs more, and every config,
 goes to one of four queues, so that neither kind of work nor tenant holds up another.
@@ -47,7 +47,7 @@ HangUp = Callable[[], Awaitable[object]]
 
 
 class _Lag(NamedTuple):
-    """How long a watch may take to bring a late write."""
+    """Says how long a watch may take to bring a late write."""
 
     seconds: float
     grace_seconds: float  # for so much longer, a change that came while the review was being judged still counts
@@ -126,7 +126,7 @@ class Service:
         return self._obstacle() or (None if self._warm else "starting the workers")
 
     async def warm_up(self) -> None:
-        """Starting a worker would otherwise come out of some review's time."""
+        """Starts the workers, which would otherwise come out of some review's time."""
         queued = QueuedReview("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
         for_reviews = self._pods, self._trusted_configs, self._tenants_configs
         await asyncio.gather(*(queue.run(queued, worker_tasks.warm_up) for queue in for_reviews))

@@ -1,4 +1,7 @@
-"""What runs in the worker processes. It imports nothing of the HTTP server, so that they start fast and stay small."""
+"""Defines what runs in the worker processes.
+
+It imports nothing of the HTTP server, so that they start fast and stay small.
+"""
 
 from typing import Any
 

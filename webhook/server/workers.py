@@ -1,4 +1,4 @@
-"""A worker process, for work that would hold the GIL: parsing a 1 MB config takes most of a second."""
+"""Runs a worker process, for work that would hold the GIL: parsing a 1 MB config takes most of a second."""
 
 import asyncio
 import gc
@@ -27,7 +27,7 @@ _contexts: list[Context] = []  # in the worker: the last one that was sent
 
 
 class Worker:
-    """One process, started on first use and again if it dies. It takes one task at a time."""
+    """Manages one process, started on first use and again if it dies. It takes one task at a time."""
 
     def __init__(self, niceness: int) -> None:
         self._niceness = niceness

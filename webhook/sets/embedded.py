@@ -1,4 +1,4 @@
-"""YAML that is written as text inside an object, such as Helm values in an Argo CD Application."""
+"""Reads YAML that is written as text inside an object, such as Helm values in an Argo CD Application."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ _DEEPEST = 4
 
 
 class Texts:
-    """Parses each once, and remembers those that are known to be values, whose faults are then findings."""
+    """Parses each text once, and remembers those that are known to be values, whose faults are then findings."""
 
     def __init__(self) -> None:
         self.faulty: list[tuple[Document, Item]] = []
@@ -32,7 +32,7 @@ class Texts:
         return found[0]
 
     def others(self, item: Item) -> Iterator[Item]:
-        """What the texts that no release took hold: more values, or patches and other pieces of objects."""
+        """Yields what the texts that no release took hold: more values, or patches and other pieces of objects."""
         for path in _worth_parsing(item):
             if (item, path) in self._taken:
                 continue

@@ -36,7 +36,7 @@ class ChartUse:
         return reduce(_merged, (layer.values for layer in self.layers), {})
 
     def origin(self, finding: Finding) -> tuple[Document, Finding] | None:
-        """The last layer that has the most of the finding's path."""
+        """Places a finding in the last layer that has the most of its path."""
 
         def reach(layer: Layer) -> int:
             return sum(
@@ -57,7 +57,7 @@ class ChartUse:
             self.is_whole = False
 
     def add_setting(self, item: Item, name: str, path: FieldPath) -> None:
-        """As `--set` takes it."""
+        """Adds one value, as `--set` takes it."""
         value: Any = value_at(item.subject.raw, path)
         if isinstance(value, str) and (value in ("true", "false") or value.isdecimal()):
             value = scalars.resolve(value)
@@ -123,7 +123,7 @@ class Finder:
         return use
 
     def _nearest(self, name: str, to: Item) -> Item | None:
-        """Several folders may each have a ConfigMap of that name."""
+        """Finds the nearest ConfigMap of that name, since several folders may each have one."""
         alike = [
             item
             for item in self._config_maps.get(name, ())
@@ -152,7 +152,10 @@ class Finder:
             yield use
 
     def _k3s(self, item: Item) -> ChartUse:
-        """A HelmChartConfig of the same name, or a Secret, may add to a HelmChart's values."""
+        """Reads a HelmChart or a HelmChartConfig of k3s.
+
+        A HelmChartConfig of the same name, or a Secret, may add to a HelmChart's values.
+        """
         spec = mapping_at(item.subject.raw, "spec")
         use = ChartUse(text_at(spec, "chart") or item.subject.name, text_at(spec, "targetNamespace"))
         use.is_whole = item.subject.written_kind == "HelmChart" and not spec.get("valuesSecrets")

@@ -17,7 +17,7 @@ _OUT_OF_MEMORY = re.compile(r"fatal error: .{0,40}(?:out of memory|cannot alloca
 
 
 class NotRendered(Exception):
-    """The text says why."""
+    """A set cannot be rendered. The text says why."""
 
 
 OFF = NotRendered("rendering is off")
@@ -32,7 +32,7 @@ class Invocation:
 
 @dataclass
 class RenderJob:
-    """A kustomization or a chart that mentions hardware."""
+    """Describes how to render a kustomization or a chart that mentions hardware."""
 
     noun: str
     root: str
@@ -47,7 +47,7 @@ class RenderJob:
 def run_all(
     jobs: list[RenderJob], progress: Callable[[Sequence[Any], str], Iterable[Any]]
 ) -> Iterator[tuple[RenderJob, Callable[[bool], ObjectSet], str]]:
-    """A way to each job's objects, and what kept us from seeing all of them."""
+    """Yields a way to each job's objects, and what kept us from seeing all of them."""
     if not jobs:
         return
     from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Which few files of a repository bear on one of them, so that an editor can judge it at every keystroke."""
+"""Finds which few files of a repository bear on one of them, so that an editor can judge it at every keystroke."""
 
 import os
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def _bearing_on_others(paths: list[str], reader: FileReader) -> list[str]:
 
 
 def _is_context(subject: KubeObject) -> bool:
-    """Or else it judges another file's text, as Flux's values."""
+    """Returns whether others are judged by it, or it judges another file's text, as Flux's values."""
     is_stored = subject.kind in STORED and subject.template_path is None
     return is_stored or bool(subject.config_maps or dig(subject.raw, "spec", "valuesFrom"))
 

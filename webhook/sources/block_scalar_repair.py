@@ -1,4 +1,4 @@
-"""Slips that cross the edge of a block scalar, and so damage the manifest around the config."""
+"""Repairs indent errors that cross the edge of a block scalar, and so damage the manifest around the config."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _BLOCK_KEY = re.compile(r"(?m)^( *)([\w.-]+): +[|>][-+0-9]* *$")
 
 
 def fixed(document: Document) -> Document:
-    """The document as it would be without such slips, which become its findings."""
+    """Returns the document as it would be without such errors, which become its findings."""
     format = None if document.is_bare else _FORMATS.of_broken_manifest(document.text)
     if format is None:
         return document
@@ -61,7 +61,7 @@ def _reindented(document: Document, format: ConfigFormat) -> Document:
 
 
 def _unfolded(document: Document) -> tuple[str, list[Finding]]:
-    """`>` joins the lines of a block. The text with `|` wherever that breaks a config, and a finding for each."""
+    """Returns the text with `|` wherever `>` joins a config's lines and breaks it, and a finding for each."""
     if not _FOLDED_HEADER.search(document.text):
         return document.text, []
     text, findings = document.text, []
@@ -91,7 +91,7 @@ def _is_broken(config: Grammar[Any], text: str) -> bool:
 
 
 def _repeated_keys(document: Document) -> Iterator[Finding]:
-    """A pasted config that kept its key replaces the first before it ever reaches the cluster."""
+    """Finds a pasted config that kept its key, and so replaces the first before it reaches the cluster."""
     if text_at(document.value, "kind") == "ConfigMap":
         written = Counter(_BLOCK_KEY.findall(document.text))
         for (_, key), count in written.items():
@@ -112,7 +112,7 @@ def _probe(text: str, excerpt: bool) -> Reading[object]:
 
 
 def _reading(document: Document) -> Reading[object]:
-    """The manifest's and its configs' faults together, all placed in the document's own lines."""
+    """Gathers the manifest's and its configs' faults together, all placed in the document's own lines."""
     findings = [*document.findings, *_strays(document)]
     readings: list[tuple[FieldPath, Reading[Any]]] = []
     for path, _, text, its_grammar in _configs(document):
@@ -167,7 +167,10 @@ def _in_config_map(subject: KubeObject) -> Iterator[Finding]:
 
 
 def _beside_configs(subject: KubeObject) -> Iterator[Finding]:
-    """Helm values may hold any key, so only one that would continue the text before it is a stray."""
+    """Finds keys that have fallen out of a config in Helm values.
+
+    Helm values may hold any key, so only one that would continue the text before it is a stray.
+    """
     for path, holder in subject.mappings:
         for before, key in pairwise(holder):
             text = holder[before]

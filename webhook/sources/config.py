@@ -22,7 +22,7 @@ _SERVICE_LINK = re.compile(r"HWADMIT_(?:[A-Z0-9]+_)*(?:SERVICE_(?:HOST|PORT(?:_\
 
 
 def load(file: Path | None, flags: Json | None = None, defaults: Json | None = None) -> Settings:
-    """Flags that are None were not given."""
+    """Merges and checks the settings. Flags that are None were not given."""
     layers = [defaults or {}, _from_file(file) if file else {}, _from_environment(), flags or {}]
     merged: Json = {}
     for layer in layers:

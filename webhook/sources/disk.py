@@ -58,7 +58,7 @@ def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterab
 def tree(
     paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False, most: int = limits.MAX_BYTES
 ) -> FileTree:
-    """With `changed`, it is the whole repository around the paths, and only they are reported on.
+    """Reads the paths. With `changed`, it reads the whole repository around them, and only they are reported on.
 
     Of a file with more than `most` bytes, only enough is read to show that.
     """
@@ -90,7 +90,7 @@ def _naming_the_file() -> Iterator[None]:
 def _add(
     result: FileTree, paths: list[str], boundary: Boundary, excluded: Iterable[Patterns], most: int = limits.MAX_BYTES
 ) -> None:
-    """A file that is named twice, or by two names, is read once."""
+    """Reads paths into a tree. A file that is named twice, or by two names, is read once."""
     seen: set[tuple[int, int]] = set()
 
     def add(name: str, path: str, is_walked: bool) -> None:

@@ -1,4 +1,4 @@
-"""A user's file, cut into documents. Each is parsed alone, so one broken document hides no other."""
+"""Cuts a user's file into documents. Each is parsed alone, so one broken document hides no other."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -36,7 +36,7 @@ class Source(NamedTuple):
 
 @dataclass(eq=False)
 class Document:
-    """Findings of its own have a position in its text, and no path."""
+    """Holds one YAML document. Findings of its own have a position in its text, and no path."""
 
     text: str
     first_line: int = 0
@@ -61,7 +61,7 @@ class Document:
 
     @cached_property
     def locator(self) -> Locator:
-        """Parsed again on demand: few documents have findings, and a tree weighs more than its value."""
+        """Parses the text again on demand: few documents have findings, and a tree weighs more than its value."""
         return Locator(self.text, None if self.value is None else yamltree.compose(self.text, self.excerpt).root)
 
     @cached_property
@@ -78,7 +78,7 @@ Origin = Callable[[Finding], tuple[Document, Finding] | None]  # None: that part
 def read(
     source: Source, yaml_1_2: bool = False, concerns_us: Callable[[str], bool] | None = None
 ) -> Iterator[Document]:
-    """With `concerns_us`, other documents are only checked for syntax."""
+    """Yields a file's documents. With `concerns_us`, others are only checked for syntax."""
     if len(source.data) > limits.MAX_BYTES:
         yield _unreadable(grammar.LIMIT.at((), f"the file is past {limits.SIZE_LIMIT}"))
         return

@@ -15,11 +15,11 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class NoManifests(UserError):
-    """A check of nothing must not pass."""
+    """A folder holds nothing to check, which must not count as a pass."""
 
 
 class Patterns:
-    """`.gitignore` patterns, for the paths under one folder."""
+    """Matches `.gitignore` patterns against the paths under one folder."""
 
     def __init__(self, folder: str, lines: Iterable[str]) -> None:
         from pathspec import GitIgnoreSpec  # a check of one file seldom needs it
@@ -31,7 +31,7 @@ class Patterns:
             raise UserError(f"bad pattern for {folder}: {failure}") from None
 
     def decide(self, path: str) -> bool | None:
-        """None if no pattern speaks of it. A folder's path ends in a slash."""
+        """Returns whether a path is ignored, or None if no pattern speaks of it. A folder's path ends in a slash."""
         if not is_under(path, self._folder):
             return None
         return self._spec.check_file(path[len(self._folder) :].lstrip(os.sep)).include
@@ -67,7 +67,10 @@ def _is_file(entry: os.DirEntry[str]) -> bool:
 
 
 def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[str], str]]:
-    """All but folders, each with its absolute path. Hidden names are left out, and links to folders not followed."""
+    """Yields all but folders, each with its absolute path.
+
+    Hidden names are left out, and links to folders not followed.
+    """
 
     def walk(name: str, absolute: str, ignores: list[Patterns]) -> Iterator[tuple[os.DirEntry[str], str]]:
         with os.scandir(name) as listing:
@@ -109,7 +112,7 @@ def _gitignore(folder: str) -> list[Patterns]:
 
 
 def _is_pattern(line: str) -> bool:
-    """git passes over a line that is none, and pathspec would refuse the file."""
+    """Returns whether a line is a pattern. git passes over one that is not, and pathspec would refuse the file."""
     with suppress(UserError):
         Patterns(os.sep, [line])
         return True
@@ -121,7 +124,10 @@ def _is_ignored(path: str, nearest_first: list[Patterns]) -> bool:
 
 
 def sets_around(paths: Sequence[str]) -> list[str]:
-    """If a path lies in a kustomization or a chart: all of the repository's, since any of them may include it."""
+    """Lists all of the repository's kustomizations and charts, if a path lies in one.
+
+    Any of them may include it.
+    """
     root = repository_of(paths)
     parents = {str(parent) for path in paths for parent in Path(path).parents}
     parents = {parent for parent in parents if root is None or is_under(f"{parent}/", root)}

@@ -1,4 +1,7 @@
-"""A finding's place in a user's file. Lines and columns start at 1, and an end is the column after the last."""
+"""Describes a finding's place in a user's file.
+
+Lines and columns start at 1, and an end is the column after the last.
+"""
 
 import re
 from collections.abc import Iterable
@@ -40,12 +43,12 @@ class Located:
     edits: list[Edit] = field(default_factory=list)
 
     def end_in(self, source_line: str) -> None:
-        """It ends with the key or value that it points at."""
+        """Sets the end to that of the key or value that it points at."""
         if self.column:
             token = _TOKEN.match(source_line, self.column - 1, self.column + _LONGEST_TOKEN)
             self.end_line, self.end_column = self.line, token.end() + 1 if token else self.column
 
 
 def edits_of(findings: Iterable[Located]) -> list[Edit]:
-    """One for each line, though two views of a file may both fix it."""
+    """Returns one edit for each line, though two views of a file may both fix it."""
     return list({edit.line: edit for finding in findings for edit in finding.edits}.values())

@@ -1,4 +1,4 @@
-"""What stands in a file for something to be filled in later: template directives, variables and markers."""
+"""Finds what stands in a file for something to be filled in later: template directives, variables and markers."""
 
 import re
 
@@ -23,7 +23,7 @@ _VALUE_AT_POSITION = re.compile(r"""(?:- )?(?:"[^"]*"|'[^']*'|[^\s,]+)(?:(?:(?<=
 
 
 def has_directive(text: str) -> bool:
-    """A variable on a line of its own may stand for any structure too."""
+    """Returns whether a text has a directive, or a variable alone on a line, which may be any structure too."""
     return bool(_DIRECTIVE.search(text) or _VARIABLE_LINE.search(text))
 
 
@@ -36,7 +36,10 @@ def has_marker(text: str) -> bool:
 
 
 def neutralised(text: str) -> str:
-    """With a plain word for each directive or blank, so that the rest may parse. What is kept keeps its position."""
+    """Returns the text with a plain word for each directive or blank, so that the rest may parse.
+
+    What is kept keeps its position.
+    """
 
     def word(match: re.Match[str]) -> str:
         return "\n".join("$" + "_" * (len(line) - 1) if line else "" for line in match[0].split("\n"))
@@ -52,7 +55,7 @@ def neutralised(text: str) -> str:
 
 
 def is_at_one(finding: Finding, raw: Json | str) -> bool:
-    """Whether a finding is about a value that is yet to be filled in. `raw` is its object, or a bare config."""
+    """Returns whether a finding is about a value that is yet to be filled in. `raw` is its object, or a bare config."""
     value = raw if isinstance(raw, str) else value_at(raw, finding.path)
     if finding.position is None:
         own = (value, *finding.path[-1:], *(value_at(raw, path) for path in finding.other_paths))
@@ -67,7 +70,7 @@ def is_at_one(finding: Finding, raw: Json | str) -> bool:
 
 
 def rests_on_one(finding: Finding) -> bool:
-    """Whether it compares with a value, perhaps another object's, that is yet to be filled in."""
+    """Returns whether it compares with a value, perhaps another object's, that is yet to be filled in."""
     if finding.cause is Cause.OWN:
         return False
     return any(_VARIABLE.search(name) for name in f"{finding.message} {finding.help}".split("`")[1::2])

@@ -1,4 +1,4 @@
-"""The settings that a repository keeps for itself in `.hwadmit.yaml`, and those that go by path."""
+"""Finds the settings that a repository keeps for itself in `.hwadmit.yaml`, and those that go by path."""
 
 import os
 from collections.abc import Callable
@@ -12,7 +12,7 @@ FILE = ".hwadmit.yaml"
 
 
 def settings_file(given: Path | None, paths: list[str]) -> Path | None:
-    """The given one, or the nearest above the paths, within their repository."""
+    """Returns the given file, or the nearest above the paths within their repository."""
     if given:
         return given
     start = Path(os.path.commonpath([os.path.abspath(os.curdir if path == "-" else path) for path in paths or ["-"]]))
@@ -35,7 +35,7 @@ def excluded(settings: CoreSettings, file: Path | None, flags: list[str] | None)
 
 
 def settings_by_path(settings: CoreSettings, file: Path | None) -> Callable[[str], CoreSettings]:
-    """A later pattern wins."""
+    """Makes a function that gives a file's own settings. A later pattern wins."""
     scoped = [(Patterns(_folder(file), [pattern]), rules) for pattern, rules in settings.paths.items()]
 
     def settings_for(path: str) -> CoreSettings:

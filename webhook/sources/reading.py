@@ -36,7 +36,7 @@ class File:
 
 
 def as_given(source: Source, path: str = "") -> File:
-    """With nothing passed over."""
+    """Reads a file with nothing passed over."""
     return _file(source, path, [block_scalar_repair.fixed(document) for document in documents.read(source)])
 
 
@@ -55,7 +55,7 @@ class FileReader:
         self.files: dict[str, File] = {}
 
     def file(self, path: str, yaml_1_2: bool = False, whole: bool = False) -> File | None:
-        """`whole` also reads the documents that do not seem to concern us."""
+        """Reads a file once. `whole` also reads the documents that do not seem to concern us."""
         file = self.files.get(path)
         if file is None:
             if (source := self.tree.source(path)) is None:
@@ -84,13 +84,13 @@ class FileReader:
             self.file(path, whole=True)
 
     def template(self, path: str) -> File | None:
-        """One of a chart's, whether or not it happens to parse."""
+        """Reads a file as a chart's template, whether or not it happens to parse."""
         if path not in self.files and (source := self.tree.source(path)):
             self.files[path] = _as_template(source, path)
         return self.files.get(path)
 
     def text(self, path: str) -> Document | None:
-        """A whole file as one text, as it is when it becomes the value of a ConfigMap's key."""
+        """Reads a whole file as one text, as it is when it becomes the value of a ConfigMap's key."""
         if (source := self.tree.source(path)) is None or len(source.data) > limits.MAX_BYTES:
             return None
         self.files.setdefault(path, File(source, []))
@@ -132,7 +132,10 @@ def _parsed_without_markers(document: Document, yaml_1_2: bool = False) -> Docum
 
 
 def _is_template(broken: Document) -> bool:
-    """Directives in a quoted string or a block, such as an alert's, do not excuse a manifest that is simply broken."""
+    """Returns whether a document is broken only because it is a template.
+
+    Directives in a quoted string or a block, such as an alert's, do not excuse a manifest that is simply broken.
+    """
     fault = broken.findings[0]
     if fault.rule != SYNTAX.id or not fault.position or not markers.has_directive(broken.text):
         return False
@@ -149,7 +152,7 @@ def _is_meant_for_a_cluster(source: Source, broken: list[Document], may_skim: bo
 
 
 def _as_template(source: Source, path: str) -> File:
-    """What a template spells out can still be judged, as a fragment."""
+    """Reads what a template spells out, which can still be judged as a fragment."""
     text = decoded(source)
     is_worth_it = len(source.data) <= limits.MAX_BYTES and relevance.mentions_hardware(text)
     found = documents.of_text(markers.neutralised(text), concerns_us=relevance.concerns_us) if is_worth_it else ()

@@ -1,4 +1,4 @@
-"""The names of the files that make a folder a kustomization or a chart."""
+"""Names the files that make a folder a kustomization or a chart."""
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 CHART = "Chart.yaml"

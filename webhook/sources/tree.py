@@ -1,4 +1,4 @@
-"""The files of one run: those that were asked for, and a way to read others that they refer to."""
+"""Holds the files of one run: those that were asked for, and a way to read others that they refer to."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +19,7 @@ class Skip:
 
 @dataclass
 class FileTree:
-    """Paths here are absolute, and reports use each Source's name."""
+    """Holds the files by absolute path. Reports use each Source's name."""
 
     given: dict[str, Source]
     walked: set[str] = field(default_factory=set)  # those of `given` that were found in a folder
@@ -35,7 +35,7 @@ class FileTree:
 
     @classmethod
     def of(cls, sources: Iterable[Source], as_folder: bool = False) -> "FileTree":
-        """Of these sources and no others."""
+        """Makes a tree of these sources and no others."""
         given: dict[str, Source] = {}
         for source in sources:
             path = os.path.normpath(f"/posted/{source.name}")

@@ -1,1 +1,1 @@
-"""Issuing, renewing and serving certificates."""
+"""Issues, renews and serves certificates."""

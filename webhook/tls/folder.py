@@ -1,4 +1,4 @@
-"""`certs bootstrap --out`: the same certificates, kept in a folder."""
+"""Keeps the same certificates in a folder, for `certs bootstrap --out`."""
 
 import tempfile
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Making and reading certificates."""
+"""Makes and reads certificates."""
 
 import ipaddress
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ def read_certificates(data: bytes) -> list[Certificate]:
 
 
 def read_pair(certificates: list[Certificate], key_pem: bytes) -> Pair | None:
-    """The certificate that the key belongs to, if any."""
+    """Finds the certificate that the key belongs to, if any."""
     try:
         key = serialization.load_pem_private_key(key_pem, None)
     except (ValueError, TypeError, UnsupportedAlgorithm):

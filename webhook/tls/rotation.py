@@ -1,4 +1,4 @@
-"""The life of the CA and the serving certificate, as a pure function of what is stored and the time.
+"""Models the life of the CA and the serving certificate, as a pure function of what is stored and the time.
 
 A CA rotates in three steps, an overlap apart: trust old and new; serve from the new; drop the old.
 """
@@ -29,7 +29,7 @@ def service_names(settings: CoreSettings) -> list[str]:
 
 
 def usable_leaf(files: Mapping[str, bytes], now: datetime) -> Pair | None:
-    """The serving pair, if a client that trusts the bundle would accept it."""
+    """Returns the serving pair, if a client that trusts the bundle would accept it."""
     leaf = issuing.read_pair(issuing.read_certificates(files.get(CERTIFICATE, b""))[:1], files.get(KEY, b""))
     is_good = leaf and now < leaf.certificate.not_valid_after_utc
     return leaf if leaf and is_good and issuing.is_signed_by(leaf.certificate, _trusted(files, now)) else None
@@ -46,7 +46,10 @@ def advance(
     settings: CoreSettings,
     rotate: bool = False,
 ) -> Step:
-    """`trusted_since` is when clients got the newest CA, or None if they may not have it yet."""
+    """Takes the next step in the certificates' life.
+
+    `trusted_since` is when clients got the newest CA, or None if they may not have it yet.
+    """
     wanted = settings.certificates
     overlap = timedelta(seconds=wanted.overlap_seconds)
     step = Step(dict(files))

@@ -1,4 +1,4 @@
-"""The certificate that listeners present, replaceable while they run."""
+"""Holds the certificate that listeners present, which can be replaced while they run."""
 
 import ssl
 import tempfile
@@ -9,7 +9,10 @@ from webhook.tls import issuing
 
 
 class LiveCertificate:
-    """Loading a bad pair into a context in use breaks it, so each pair gets new contexts, chosen at the handshake."""
+    """Serves the newest good pair.
+
+    Loading a bad pair into a context in use breaks it, so each pair gets new contexts, chosen at the handshake.
+    """
 
     def __init__(self) -> None:
         self.expires: datetime | None = None
@@ -17,7 +20,7 @@ class LiveCertificate:
         self._contexts: dict[bool, ssl.SSLContext] = {}
 
     def load(self, certificate: bytes, key: bytes, client_ca: bytes | None) -> bool:
-        """Whether anything changed. A bad pair raises UserError, and the one in use stays."""
+        """Loads a pair, and returns whether anything changed. A bad pair raises UserError, and the one in use stays."""
         if self._loaded == (certificate, key, client_ca):
             return False
         chain = issuing.read_certificates(certificate)

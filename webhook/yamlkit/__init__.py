@@ -1,1 +1,1 @@
-"""YAML with positions, and its repair."""
+"""Reads YAML with positions, and repairs its indentation."""

@@ -1,4 +1,4 @@
-"""What is wrong with a text, as far as its repair needs to know."""
+"""Describes what is wrong with a text, as far as its repair needs to know."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 
 class Damage(Enum):
-    """How a finding might follow from bad indentation, which is what steers the search for the misplaced line."""
+    """Says how a finding might follow from bad indentation, which is what steers the search for the misplaced line."""
 
     SYNTAX = auto()
     MISPLACED = auto()  # the line and everything under it is not where the grammar expects it
@@ -14,7 +14,7 @@ class Damage(Enum):
 
 
 class Position(NamedTuple):
-    """A place in an embedded text, counted from 0."""
+    """Names a place in an embedded text, counted from 0."""
 
     line: int
     column: int
@@ -32,15 +32,15 @@ class Fault(Protocol):
 
 
 class ParsedText(Protocol):
-    """A text as its program would read it."""
+    """Stands for a text as its program would read it."""
 
     @property
     def model(self) -> object:
-        """None when there is nothing to read."""
+        """Is None when there is nothing to read."""
 
     @property
     def findings(self) -> Sequence[Fault]: ...
 
     @property
     def meaning(self) -> Callable[[], object]:
-        """Equal for two texts that say the same."""
+        """Gives a value that is equal for two texts that say the same."""

@@ -1,4 +1,4 @@
-"""From a field path, and a position in the text embedded there, to a position in the user's document."""
+"""Leads from a field path, and a position in the text embedded there, to a position in the user's document."""
 
 import re
 
@@ -30,7 +30,7 @@ class Locator:
         self._aligned: dict[YamlScalar, tuple[list[int], list[int]]] = {}
 
     def position(self, path: FieldPath, position: Position | None = None) -> tuple[int, int]:
-        """Line and column from 0. A path that the document lacks gives its nearest parent."""
+        """Returns line and column from 0. A path that the document lacks gives its nearest parent."""
         label, node = self._walk(path)
         if position and (block := self.block(path)):
             return block[0] + position.line, block[1] + position.column
@@ -42,7 +42,7 @@ class Locator:
         return self._walk(path)[1]
 
     def block(self, path: FieldPath) -> tuple[int, int] | None:
-        """First line and indentation of the literal block scalar at `path`, whose lines are the file's lines."""
+        """Returns the first line and indentation of the literal block at `path`, whose lines are the file's."""
         node = self.node(path)
         if not isinstance(node, YamlScalar) or node.style != "|":
             return None
@@ -70,7 +70,10 @@ class Locator:
         return self._fields[node]
 
     def _align(self, node: YamlScalar, position: Position) -> int:
-        """In a quoted or folded scalar, the nth visible character of the value is the nth of its source."""
+        """Finds a character of a scalar's value in its source.
+
+        In a quoted or folded scalar, the nth visible character of the value is the nth of its source.
+        """
         if node not in self._aligned:
             before_line = [0]
             for line in with_newlines(node.text).split("\n"):

@@ -1,4 +1,4 @@
-"""Unquoted scalars as go-yaml v2 resolves them. kubectl, mig-parted and the device plugin all read YAML with it."""
+"""Resolves unquoted scalars as go-yaml v2 does. kubectl, mig-parted and the device plugin all read YAML with it."""
 
 import math
 import re
@@ -27,7 +27,7 @@ INT64 = range(-(2**63), 2**63)
 
 
 def go_integer(text: str) -> int | None:
-    """An integer literal in any of Go's bases."""
+    """Reads an integer literal in any of Go's bases."""
     match = _INTEGER.fullmatch(text.replace("_", ""))
     if not match:
         return None
@@ -49,7 +49,7 @@ def resolve(text: str) -> Value:
 
 
 def key_text(value: Value) -> str:
-    """A mapping key after its trip through JSON: `on` becomes `true`, and `010` becomes `8`."""
+    """Returns a mapping key after its trip through JSON: `on` becomes `true`, and `010` becomes `8`."""
     if isinstance(value, bool):
         return "true" if value else "false"
     return "null" if value is None else str(value)

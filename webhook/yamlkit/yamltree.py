@@ -1,4 +1,4 @@
-"""YAML as a tree with positions, built from libyaml's events.
+"""Reads YAML as a tree with positions, built from libyaml's events.
 
 PyYAML's own composer would not do: it has no limits, and differs from go-yaml on merges, tags and repeated anchors.
 """
@@ -62,7 +62,7 @@ class YamlMapping:
     start: int
 
     def pairs(self) -> Iterator[tuple[YamlScalar, "YamlNode", bool]]:
-        """Key, value and whether it came through `<<`, in go-yaml's order: the last of a name wins."""
+        """Gives each key, value and whether it came through `<<`, in go-yaml's order: the last of a name wins."""
         items = iter(self.items)
         for key in items:
             value = next(items)
@@ -92,7 +92,7 @@ ItemTaker = Callable[[YamlNode], None]
 
 
 def compose(text: str, excerpt: bool = False, take_item: ItemTaker | None = None) -> Tree:
-    """The first document of `text`. In an excerpt anchors may be missing, and the limits are tight.
+    """Reads the first document of `text`. In an excerpt anchors may be missing, and the limits are tight.
 
     `take_item` gets each object of a `List`'s `items` in the tree's place, and the limits then grow with the text.
     """
@@ -114,7 +114,10 @@ def compose(text: str, excerpt: bool = False, take_item: ItemTaker | None = None
 
 
 def is_well_formed(text: str) -> bool:
-    """At libyaml's own speed, as no Python object is made. Aliases and our limits are not looked at."""
+    """Returns whether a text parses.
+
+    It runs at libyaml's own speed, as no Python object is made. Aliases and our limits are not looked at.
+    """
     try:
         CParser(_join_surrogates(text)).raw_parse()
     except yaml.YAMLError:
@@ -123,7 +126,10 @@ def is_well_formed(text: str) -> bool:
 
 
 def _count_nodes(parser: Any) -> None:
-    """Counting is several times as fast as building, so a document that may be past the limit is counted first."""
+    """Counts the nodes of a document that may be past the limit.
+
+    Counting is several times as fast as building.
+    """
     seen: Counter[type] = Counter()
     events = iter(parser.get_event, None)
     while True:
@@ -227,7 +233,7 @@ def _translate(failure: yaml.YAMLError, text: str) -> YamlError:
 
 
 def plain(node: YamlNode | None, yaml_1_2: bool = False) -> Any:
-    """The JSON value that kubectl would send. kustomize reads YAML 1.2, in which `on` and `no` are text."""
+    """Returns the JSON value that kubectl would send. kustomize reads YAML 1.2, in which `on` and `no` are text."""
     if isinstance(node, YamlScalar):
         value = node.value
         return node.text if yaml_1_2 and type(value) is bool and node.text.lower() not in ("true", "false") else value
@@ -242,7 +248,7 @@ def key_of(key: YamlScalar) -> str:
 
 
 def scalar(node: YamlNode) -> object:
-    """A scalar's value, or the node itself, which equals no value."""
+    """Returns a scalar's value, or the node itself, which equals no value."""
     return node.value if isinstance(node, YamlScalar) else node
 
 

@@ -1,1 +1,1 @@
-"""Helm charts in a repository, and the way from what Helm writes back to a template or a value."""
+"""Renders a repository's Helm charts, and traces what Helm writes back to a template or a value."""

@@ -1,4 +1,4 @@
-"""Each chart that no other holds is one set: as rendered with its own values, and as what its templates spell out."""
+"""Makes one set of each chart that no other holds: as rendered with its own values, and as its templates read."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 
 def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
-    """The jobs for those that mention hardware, and the given files that are any chart's templates."""
+    """Returns a job for each chart that mentions hardware, and the given files that are any chart's templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
     templates = {path for path in tree.given if is_template(path, folders)} if folders else set()
@@ -58,7 +58,7 @@ def _render_job(
     folder: str, files: dict[str, Source], templates: list[str], reader: FileReader, render: bool
 ) -> RenderJob:
     def fragments() -> list[Item]:
-        """Also of a chart that renders, since its default values often leave the GPUs off."""
+        """Reads the templates, also of a chart that renders, since its default values often leave the GPUs off."""
         read = filter(None, map(reader.template, templates))
         return [item for file in read for document in file.documents for item in items.of(document)]
 
@@ -81,7 +81,10 @@ def _render_job(
 
 
 def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
-    """Without the dependencies that are not there as folders, and without schemas, whose `$ref` Helm would fetch."""
+    """Returns the files that Helm gets, and the names of the missing dependencies.
+
+    It leaves out dependencies that are not there as folders, and schemas, whose `$ref` Helm would fetch.
+    """
     charts = {
         path: mapping_at(documents.parse(decoded(source)).value)
         for path, source in files.items()

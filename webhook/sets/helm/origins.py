@@ -1,4 +1,4 @@
-"""From a line that Helm wrote to the line that a person would edit."""
+"""Leads from a line that Helm wrote to the line that a person would edit."""
 
 import os
 import re
@@ -23,7 +23,7 @@ Placed = tuple[Document, Finding]
 
 
 def source_of(text: str) -> str | None:
-    """The template that Helm names above each document."""
+    """Returns the template that Helm names above each document."""
     match = _SOURCE.match(text)
     return match[1].strip() if match else None
 
@@ -103,7 +103,7 @@ def _is_same(written: Any, rendered: Any) -> bool:
 
 
 def _best(line: int, rendered: list[str], written: list[str], candidates: list[int]) -> int | None:
-    """Of alike lines in a template, the one whose neighbours are most like the rendered line's."""
+    """Picks, of alike lines in a template, the one whose neighbours are most like the rendered line's."""
 
     def neighbours(lines: list[str], number: int) -> list[str]:
         return [text.strip() for text in reversed(lines[max(0, number - _CONTEXT_LINES) : number])]

@@ -1,4 +1,4 @@
-"""`helm template | hwadmit check -`: each document is told by the template that Helm names above it."""
+"""Tells each document of `helm template | hwadmit check -` by the template that Helm names above it."""
 
 import glob
 import os
@@ -38,7 +38,7 @@ def split(tree: FileTree) -> dict[str, tuple[str, str]]:
 
 
 def _template(name: str) -> tuple[str, str] | None:
-    """If exactly one chart near the working directory has it."""
+    """Finds a template and its chart, if exactly one chart near the working directory has it."""
     chart, _, inside = name.partition("/")
     if ".." in name:
         return None

@@ -1,1 +1,1 @@
-"""Kustomizations: what each includes, what can be told of it unbuilt, and where a built object is written."""
+"""Finds what a kustomization includes, what can be told of it unbuilt, and where a built object is written."""

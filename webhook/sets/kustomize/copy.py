@@ -1,4 +1,4 @@
-"""A copy of a kustomization's files for the real program to build.
+"""Copies a kustomization's files for the real program to build.
 
 kustomize fetches a remote name and reads any local one unasked, in every field that takes a file. So the copy's
 kustomizations are written anew, with only the fields that we know, and every file in it has a name of our choosing.
@@ -36,7 +36,7 @@ _SELF_CONTAINED = [
 
 
 def left_out(root: Kustomization) -> list[str]:
-    """What adds objects that we do not fetch or run."""
+    """Lists what adds objects that we do not fetch or run."""
     found = []
     for kustomization in root.closure():
         found += [ref.name for ref in kustomization.references if _can_do_without(kustomization, ref)]
@@ -47,7 +47,7 @@ def left_out(root: Kustomization) -> list[str]:
 
 
 def _can_do_without(kustomization: Kustomization, reference: Reference) -> bool:
-    """Whether it is out of reach, but only adds objects and changes none."""
+    """Returns whether it is out of reach, but only adds objects and changes none."""
     if reference.path is not None:
         return False
     if reference.field == "configMapGenerator":
@@ -98,7 +98,10 @@ class Copy:
         return name
 
     def _rewritten(self, kustomization: Kustomization) -> Json:
-        """Each field that may name a file gets one of our names or is dropped, or else nothing is built."""
+        """Writes a kustomization anew for the copy.
+
+        Each field that may name a file gets one of our names or is dropped, or else nothing is built.
+        """
         written = copy.deepcopy(kustomization.raw)
         raw = {name: _known_part(name, value) for name, value in written.items() if name in _KEPT}
         references = {reference.where: reference for reference in kustomization.references}
@@ -134,7 +137,10 @@ class Copy:
 
 
 def _known_part(name: str, value: Any) -> Any:
-    """kustomize takes a key in any letter case, so one that we do not know might name a file."""
+    """Drops the keys that we do not know from a field.
+
+    kustomize takes a key in any letter case, so one that we do not know might name a file.
+    """
     if name == "openapi":
         return {"path": value["path"]} if isinstance(value_at(value, ("path",)), str) else None
     if name in _KEPT_INSIDE and isinstance(value, list):

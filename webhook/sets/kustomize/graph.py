@@ -50,7 +50,7 @@ class Kustomization:
         return listed if isinstance(listed := self.raw.get(name), list) else []
 
     def closure(self) -> list["Kustomization"]:
-        """What it includes comes before it."""
+        """Returns all that it includes, and then itself."""
         seen: set[Kustomization] = set()
 
         def walk(kustomization: Kustomization) -> Iterator[Kustomization]:
@@ -64,7 +64,7 @@ class Kustomization:
 
 
 def read_all(paths: list[str], reader: FileReader) -> list[Kustomization]:
-    """These, and all that they include."""
+    """Reads these kustomizations, and all that they include."""
     found: dict[str, Kustomization] = {}
     pending = list(paths)
     for path in pending:

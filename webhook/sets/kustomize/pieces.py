@@ -1,4 +1,4 @@
-"""The pieces that a kustomization is built from: resources, generated ConfigMaps and patches."""
+"""Finds the pieces that a kustomization is built from: resources, generated ConfigMaps and patches."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Piece:
     is_patch: bool = False
 
     def applies_to(self, subject: KubeObject) -> bool:
-        """In doubt, yes: prefixes and suffixes change names along the way."""
+        """Returns whether it may patch an object. In doubt it may, as prefixes and suffixes change names."""
         own = self.item.subject
         kind, name = own.written_kind, own.name
         if self.target:
@@ -37,7 +37,7 @@ class Piece:
 
 
 def of(root: Kustomization, reader: FileReader, whole: bool = False) -> list[Piece]:
-    """In the order that they take effect. `whole` has the resources that do not seem to concern us too."""
+    """Lists the pieces in the order that they take effect. `whole` adds resources that do not seem to concern us."""
     namespaces = _namespaces(root)
     found: list[Piece] = []
     for kustomization in root.closure():
@@ -53,7 +53,7 @@ def of(root: Kustomization, reader: FileReader, whole: bool = False) -> list[Pie
 
 
 def _namespaces(root: Kustomization) -> dict[Kustomization, str]:
-    """The outermost `namespace` wins."""
+    """Returns the namespace of each kustomization. The outermost `namespace` wins."""
     found = {root: text_at(root.raw, "namespace")}
     for kustomization in reversed(root.closure()):
         for child in kustomization.children:
@@ -85,7 +85,7 @@ def _generated(kustomization: Kustomization, namespace: str, reader: FileReader)
 
 
 def _in_generator(own: Origin, where: FieldPath, origins: dict[str, tuple[FieldPath, Origin]]) -> Origin:
-    """A finding within a text is in that text's file. One about its key is in the kustomization."""
+    """Places a finding within a text in that text's file, and one about its key in the kustomization."""
 
     def origin(finding: Finding) -> tuple[Document, Finding] | None:
         if len(finding.path) < 2 or (key := str(finding.path[1])) not in origins:
@@ -111,7 +111,7 @@ def _patches(kustomization: Kustomization, name: str, namespace: str, reader: Fi
 
 
 def _operation(item: Item, target: Json | None, namespace: str) -> Item:
-    """One operation of a JSON patch, as the part of an object that it writes."""
+    """Turns one operation of a JSON patch into the part of an object that it writes."""
     operation = item.subject.raw
     steps = [
         step.replace("~1", "/").replace("~0", "~") for step in operation["path"].split("/")[1:][: limits.MAX_DEPTH]
@@ -133,7 +133,7 @@ def _operation(item: Item, target: Json | None, namespace: str) -> Item:
 
 
 def translated(path: FieldPath, built: Json, piece: Json) -> FieldPath:
-    """As much of a path in a built object as a piece has, in the piece's own terms. Lists are merged by name."""
+    """Returns as much of a path in a built object as a piece has, in the piece's own terms."""
     own: FieldPath = ()
     in_built: Any = built
     in_piece: Any = piece

@@ -1,4 +1,4 @@
-"""Each kustomization that nothing includes is one set: as built, or as far as its pieces show."""
+"""Makes one set of each kustomization that nothing includes: as built, or as far as its pieces show."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,7 +22,7 @@ _ORIGIN = "config.kubernetes.io/origin"
 
 
 def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
-    """The jobs for those that mention hardware, and the files that any kustomization uses."""
+    """Returns a job for each set that mentions hardware, and the files that any kustomization uses."""
     tree = reader.tree
     found = graph.read_all([path for path in (*tree.given, *tree.around) if graph.is_kustomization(path)], reader)
     for kustomization in found:
@@ -56,7 +56,7 @@ def _files_of(kustomizations: list[Kustomization]) -> set[str]:
 
 
 def _read(reference: graph.Reference, reader: FileReader) -> None:
-    """So that a broken file is reported, whether or not its kustomization concerns us."""
+    """Reads a file, so that it is reported if broken, whether or not its kustomization concerns us."""
     if reference.path and reference.field.endswith("Generator"):
         reader.text(reference.path)
     elif reference.path:
@@ -94,7 +94,7 @@ def _render_job(root: Kustomization, files: set[str], reader: FileReader, render
 
 
 def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: FileReader) -> ObjectSet:
-    """With the charts that it inflates, which are judged by their values."""
+    """Makes a set of the items and the charts that it inflates, which are judged by their values."""
     with_charts = [kustomization for kustomization in root.closure() if kustomization.entries("helmCharts")]
     for kustomization in with_charts:
         raw: Json = {name: kustomization.raw[name] for name in ("namespace", "helmCharts") if name in kustomization.raw}
@@ -141,7 +141,7 @@ def _patches_to(piece: Piece, later: list[Piece]) -> list[Piece]:
 
 
 def _replacement_targets(kustomization: Kustomization, reader: FileReader) -> Iterator[tuple[str, str]]:
-    """The kind and the field path of each."""
+    """Yields the kind and the field paths that each replacement writes to."""
     entries = list(mappings_at(kustomization.raw, "replacements"))
     for reference in kustomization.references:
         if reference.field == "replacements" and reference.path and (file := reader.file(reference.path, whole=True)):
@@ -186,7 +186,7 @@ def _rendered(
 def _source_of(
     built: KubeObject, file: str, root: Kustomization, own: list[Piece], reader: FileReader, finding: Finding
 ) -> tuple[Document, Finding] | None:
-    """The last piece that writes what the finding is about, or else the resource that the object came from."""
+    """Places a finding in the last piece that writes what it is about, or else in the object's resource."""
     resource = _resource(built, file, own) or _resource(built, file, pieces.of(root, reader, whole=True))
     names = [built, *([resource.subject] if resource else [])]  # a patch may have renamed it
     patches = [piece.item for piece in reversed(own) if piece.is_patch and any(map(piece.applies_to, names))]

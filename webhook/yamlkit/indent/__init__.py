@@ -1,1 +1,1 @@
-"""Finds the line whose indentation slipped, by trying nearby re-indentations against a grammar."""
+"""Finds the line that is wrongly indented, by trying nearby re-indentations against a grammar."""

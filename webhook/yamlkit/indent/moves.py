@@ -1,4 +1,4 @@
-"""The re-indentations worth trying near a fault."""
+"""Lists the re-indentations worth trying near a fault."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _LONGEST_ITEM = 12
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """Shift lines `start` to `stop` by `delta` columns, after turning each leading tab into `tab` spaces."""
+    """Shifts lines `start` to `stop` by `delta` columns, after turning each leading tab into `tab` spaces."""
 
     start: int
     stop: int
@@ -29,7 +29,7 @@ class Move:
 
 
 class Style:
-    """The file's own habits, so that the line that breaks them is the one blamed."""
+    """Learns the file's own habits, so that the line that breaks them is the one blamed."""
 
     def __init__(self, lines: list[str]) -> None:
         self._seen = outline.steps(lines)
@@ -37,7 +37,7 @@ class Style:
         self.dash_step = self._usual(dash=True, common=(self.key_step, 2, 0), least=0)
 
     def _usual(self, dash: bool, common: tuple[int, ...], least: int) -> int:
-        """An uncommon step must be seen twice to count, since once may be the error itself."""
+        """Returns the usual step. An uncommon one must be seen twice, since once may be the error itself."""
         seen = [step for kind, step in self._seen if kind == dash and step >= least]
         return max([*common, *seen], key=lambda step: self._seen[dash, step] + (step in common))
 
@@ -45,7 +45,7 @@ class Style:
         return self.dash_step if dash else self.key_step
 
     def departures(self, lines: list[str]) -> float:
-        """Blocks that open with an unusual step. One that the file repeats, or that is even, counts for less."""
+        """Counts blocks that open with an unusual step. One that the file repeats, or that is even, counts for less."""
         return sum(
             count * (0.5 if self._seen[dash, step] > 1 else 1 + step % 2)
             for (dash, step), count in outline.steps(lines).items()
@@ -71,7 +71,10 @@ def near(lines: list[str], faults: list[int], style: Style, any_length: bool) ->
 
 
 def _suspects(lines: list[str], faults: list[int]) -> list[int]:
-    """A parser trips on the misplaced line, on one near it, or on the next sibling of a block that opened too deep."""
+    """Lists the lines that may have caused the faults.
+
+    A parser trips on the misplaced line, on one near it, or on the next sibling of a block that opened too deep.
+    """
     suspects: dict[int, None] = {}
     for fault in faults:
         before = list(islice(outline.content_before(lines, fault), 2))
@@ -84,7 +87,7 @@ def _suspects(lines: list[str], faults: list[int]) -> list[int]:
 
 
 def _columns(lines: list[str], number: int, style: Style) -> set[int]:
-    """Where the line could stand: beside an open block, or as the first child of the line before."""
+    """Returns where the line could stand: beside an open block, or as the first child of the line before."""
     row = Row.of(lines[number])
     above = [Row.of(lines[index]) for index in outline.lineage(lines, number)]
     below = [Row.of(lines[index]) for index in islice(outline.content_after(lines, number), 30)]

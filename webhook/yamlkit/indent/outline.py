@@ -1,4 +1,4 @@
-"""The structure that indentation alone suggests. It needs no parser, so it works on broken text."""
+"""Finds the structure that indentation alone suggests. It needs no parser, so it works on broken text."""
 
 import re
 from collections import Counter
@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
     @property
     def level(self) -> float:
-        """A dash in its parent's column is still that parent's child."""
+        """Gives its depth. A dash in its parent's column is still that parent's child."""
         return self.indent + 0.5 * self.dash
 
 
@@ -67,7 +67,7 @@ def _level(line: str) -> float:
 
 
 def lineage(lines: list[str], number: int) -> list[int]:
-    """The content line before `number`, then its ancestors."""
+    """Returns the content line before `number`, then its ancestors."""
     found: list[int] = []
     level = float("inf")
     for index in content_before(lines, number):
@@ -80,7 +80,7 @@ def lineage(lines: list[str], number: int) -> list[int]:
 
 
 def block_end(lines: list[str], number: int, siblings: bool = False) -> int:
-    """The line after the last one under `number`, or under it and its later siblings."""
+    """Returns the line after the last one under `number`, or under it and its later siblings."""
     level = _level(lines[number])
     last = number
     for index in content_after(lines, number):
@@ -92,14 +92,14 @@ def block_end(lines: list[str], number: int, siblings: bool = False) -> int:
 
 
 def steps(lines: list[str]) -> Counter[tuple[bool, int]]:
-    """How often a block opens with each step to the right; lists and mappings are counted apart."""
+    """Counts how often a block opens with each step to the right; lists and mappings are counted apart."""
     rows = [Row.of(line) for line in lines if is_content(line)]
     pairs = pairwise(rows)
     return Counter((child.dash, child.indent - parent.inner) for parent, child in pairs if parent.opens)
 
 
 def excerpt(lines: list[str], number: int) -> list[int]:
-    """The lines around `number`, and just enough of those above to keep their place in the structure."""
+    """Picks the lines around `number`, and just enough of those above to keep their place in the structure."""
     if len(lines) <= 4 * _WINDOW:
         return list(range(len(lines)))
     first, last = _cut(lines, number, -1), _cut(lines, number, 1)
@@ -124,7 +124,7 @@ def excerpt(lines: list[str], number: int) -> list[int]:
 
 
 def _cut(lines: list[str], number: int, direction: int) -> int:
-    """The outermost line at a window's edge: cutting there leaves whole blocks on both sides."""
+    """Finds the outermost line at a window's edge: cutting there leaves whole blocks on both sides."""
     near, far = number + direction * _WINDOW, number + direction * 2 * _WINDOW
     if not 0 < far < len(lines):
         return 0 if direction < 0 else len(lines)

@@ -1,4 +1,4 @@
-"""Try each move against the grammar, and keep the one that fixes the fault in the file's own style."""
+"""Tries each move against the grammar, and keeps the one that fixes the fault in the file's own style."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,7 +20,10 @@ _PROBE_OVERHEAD = 300
 
 @dataclass
 class Budget:
-    """Characters that a search may parse. Work is counted, not timed, so that every run gives the same answer."""
+    """Counts the characters that a search may parse.
+
+    Work is counted, not timed, so that every run gives the same answer.
+    """
 
     left: int = 1_200_000
 
@@ -35,7 +38,7 @@ class IndentError:
 
 @dataclass
 class Repair(Generic[Read]):
-    """The text with its indentation fixed, and the reading of that."""
+    """Holds the text with its indentation fixed, and the reading of that."""
 
     original: list[str]
     lines: list[str]
@@ -44,7 +47,10 @@ class Repair(Generic[Read]):
     cut_short: bool = False  # the budget went on rereading a large text, so the next run will go on from here
 
     def is_proven(self) -> bool:
-        """Each move was chosen for one fault, so only a text with no structural fault left proves them."""
+        """Returns whether the moves are certain.
+
+        Each move was chosen for one fault, so only a text with no structural fault left proves them.
+        """
         if any(error.ambiguous for error in self.indent_errors):
             return False
         reached = max((error.move.stop for error in self.indent_errors), default=0) + _FAR
@@ -90,7 +96,7 @@ class _Outcome(NamedTuple):
 
 
 class _Attempt:
-    """The search for one fault's cause, on an excerpt, so that its cost does not grow with the config."""
+    """Searches for one fault's cause, on an excerpt, so that its cost does not grow with the config."""
 
     def __init__(self, lines: list[str], target: Fault, probe: Probe[ParsedText], budget: Budget) -> None:
         self.all_lines = lines
@@ -166,7 +172,7 @@ class _Attempt:
         return [finding for finding in reading.findings if _identity(finding) not in self.known]
 
     def _blames(self, fault: Fault, lines: list[str], move: Move, first: int, last: int) -> bool:
-        """Whether a remaining fault shows that the move only hid the mistake, or pushed it along."""
+        """Returns whether a remaining fault shows that the move only hid the mistake, or pushed it along."""
         line = _line(fault)
         if fault.damage is Damage.SYNTAX or line == self.fault or move.start <= line < move.stop:
             return True
