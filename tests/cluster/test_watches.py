@@ -87,7 +87,9 @@ def test_check_waits_out_a_429(api):
     api.kubectl("create", "clusterrolebinding", "ci", "--clusterrole=cluster-admin", "--serviceaccount=default:ci")
     kubeconfig, results = api.kubeconfig_of("default", "ci"), []
     token = json.loads(kubeconfig.read_text())["users"][0]["user"]["token"].strip()
-    check = threading.Thread(target=lambda: results.append(hwadmit("check", "--cluster", kubeconfig=kubeconfig)))
+    check = threading.Thread(
+        target=lambda: results.append(hwadmit("check", "--cluster", kubeconfig=kubeconfig, own_process=True))
+    )
     trust, address = ssl.create_default_context(cafile=api.ca_file), ("127.0.0.1", api.http.base_url.port)
     unfinished = f"POST /api/v1/nodes HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {token}\r\nContent-Length: 9\r\n\r\n"
     with throttled(api, "ci"), ExitStack() as stack:

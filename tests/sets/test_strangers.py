@@ -40,7 +40,7 @@ def said(result):
 def test_a_chart_cannot_print_what_a_link_leads_to(repository, outside, target, asked):
     repository.install("helm").write(PRINTING | {".git/config": SECRET})
     (repository.root / "chart/f.txt").symlink_to(target)
-    report = repository.report(*asked, A_TOKEN=SECRET)
+    report = repository.report(*asked, own_process=True, A_TOKEN=SECRET)  # /proc shows what a process began with
     assert SECRET not in json.dumps(report) and {"file": "chart/f.txt", "why": OUTSIDE} in report["skipped"]
 
 

@@ -1,4 +1,4 @@
-"""The real `hwadmit` command, as a process."""
+"""A real `hwadmit serve`, as a process."""
 
 import json
 import socket
