@@ -1,9 +1,11 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.doctor import Stage
 from tests.support.repository import Repository
-from tools.harness.apiserver import ApiServer
+from tests.support.shared_api import SharedApiServer
 from tools.harness.server import Server
 
 settings.register_profile(
@@ -12,11 +14,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def shared_api(tmp_path_factory):
+    with closing(SharedApiServer(tmp_path_factory.mktemp("api"))) as server:
+        yield server
+
+
 @pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    server = ApiServer(tmp_path_factory.mktemp("api"))
-    yield server
-    server.close()
+def api(shared_api):
+    """Is empty when a module first gets it. A test that needs other flags starts an ApiServer of its own."""
+    return shared_api.lend()
 
 
 @pytest.fixture(scope="module")

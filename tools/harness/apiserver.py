@@ -35,6 +35,7 @@ class ApiServer:
         self.ca_file = folder / ("ca.crt" if own_certificate else "certs/apiserver.crt")
         self.kubeconfig = self.write_kubeconfig("admin", self._token)
         store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        self.etcd_url = store
         etcd = f"--data-dir etcd --listen-client-urls {store} --advertise-client-urls {store} --listen-peer-urls {peer}"
         self.etcd = Daemon([program("etcd"), *etcd.split()], folder / "etcd.log", cwd=folder)
         options = f"""
