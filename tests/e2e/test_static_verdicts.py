@@ -46,6 +46,8 @@ MOUNT = {"volumeMounts": [{"name": "absent", "mountPath": "/absent"}]}
 @pytest.fixture(scope="module")
 def running(lab):
     """Two pods that start while the machine is real, and its policy `none`."""
+    # On a machine with two CPUs, the replicas' usual requests would leave no room for a whole one.
+    lab.helm("upgrade --install --reset-values", {"resources": {"requests": {"cpu": "100m"}}})
     namespace = lab.namespace("shared-cpus")
     pods = [
         c.wanting(c.sized("10m"), name="fraction", namespace=namespace, nodeName="n1"),
