@@ -95,6 +95,7 @@ rules:
   - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], verbs: [list, watch]}
   - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], verbs: [list, watch]}
   - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
@@ -327,7 +328,7 @@ webhooks:
     matchConditions:
       - name: other-pods
         expression: |-
-          [object].exists(pod, (has(pod.spec.resourceClaims))) &&
+          [object].exists(pod, (pod.?spec.?resourceClaims.hasValue())) &&
           !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
@@ -409,15 +410,15 @@ webhooks:
           object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metadata.?annotations[?'gpu-fraction-container-name'])
           : [object].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
           pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
-          pod.spec.?runtimeClassName.orValue('').startsWith('performance-') ||
-          pod.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-          pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && v.emptyDir.medium.matches('(?i)^hugepages')) ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('hugepages-') && !(k in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
-          pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
-          pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-          has(pod.spec.resourceClaims) ||
+          pod.?spec.?runtimeClassName.orValue('').matches('(?i)^performance-') ||
+          pod.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+          pod.?spec.?volumes.orValue([]).exists(x, x.?emptyDir.?medium.orValue('').matches('(?i)hugepage')) ||
+          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?resources.?limits.orValue({}).exists(x, x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
+          pod.?spec.?runtimeClassName.orValue('').matches('(?i)nvidia') ||
+          pod.?spec.?volumes.orValue([]).exists(x, x.?hostPath.?path.orValue('').matches('(?i)^/run/nvidia')) ||
+          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))) ||
+          pod.?spec.?resourceClaims.hasValue() ||
           pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
@@ -448,20 +449,21 @@ webhooks:
           ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
           [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
           pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
-          pod.spec.?runtimeClassName.orValue('').startsWith('performance-') ||
-          pod.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-          pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && v.emptyDir.medium.matches('(?i)^hugepages')) ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('hugepages-') && !(k in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
-          pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
-          pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-          has(pod.spec.resourceClaims) ||
+          pod.?spec.?runtimeClassName.orValue('').matches('(?i)^performance-') ||
+          pod.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+          pod.?spec.?volumes.orValue([]).exists(x, x.?emptyDir.?medium.orValue('').matches('(?i)hugepage')) ||
+          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?resources.?limits.orValue({}).exists(x, x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
+          pod.?spec.?runtimeClassName.orValue('').matches('(?i)nvidia') ||
+          pod.?spec.?volumes.orValue([]).exists(x, x.?hostPath.?path.orValue('').matches('(?i)^/run/nvidia')) ||
+          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))) ||
+          pod.?spec.?resourceClaims.hasValue() ||
           pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0')))) ||
-          object.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io'))) &&
+          object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+          object.?metadata.?annotations[?'gpu-memory'].hasValue()) &&
           !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
@@ -490,7 +492,7 @@ webhooks:
       - name: other-workloads
         expression: |-
           has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu|crio[.]io|cri-o[.]io|hugepage|ClassName: performance-|ClassName: "performance-|ClassName: \'performance-|ClassName":"performance-|ClassName": "performance-|claims:|claims"|kai-scheduler|kai[.]scheduler/queue')) &&
+          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)claims:|cri-o[.]io|crio[.]io|gpu-fraction|gpu-memory:|hugepage|hwadmit[.]io/|runtimeclassname: performance-|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu')) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
@@ -508,8 +510,8 @@ webhooks:
     matchConditions:
       - name: ephemeral-containers
         expression: |-
-          (object.spec.?ephemeralContainers.orValue([]).exists(c, has(c.env) && c.env.exists(e,
-            e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))))
+          (object.spec.?ephemeralContainers.orValue([]).exists(c, c.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))))
   - name: configmaps.hwadmit.io
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -7,7 +7,12 @@ from tools import conditions
 from tools.harness.programs import ROOT
 from webhook import features
 from webhook.api.builtin import CONFIG_MAP, DEBUGGING, POD, POD_STATUS, WORKLOAD
-from webhook.api.feature import SystemPods
+from webhook.api.checks import Check, Mutator, Patcher
+from webhook.api.controllers import PodCleanup, PolicyParams
+from webhook.api.feature import Operator
+from webhook.api.match import Reach, SystemPods
+from webhook.api.watches import Watch
+from webhook.api.workload_crds import WorkloadCrd
 from webhook.engine import registry
 from webhook.engine.registry import REGISTRY
 
@@ -38,16 +43,18 @@ def define(name, text, trim="-"):
 
 def definitions():
     for name, feature in zip(features.NAMES, FEATURES, strict=True):
-        if feature.resources:
+        if feature.match.resources and feature.all_of(Mutator):
             yield define(f"resources.{name}", conditions.resource_pattern([feature]))
     yield define("resourceStarts", "|".join(map(conditions.escaped, REGISTRY.mutated_resources.starts)))
     yield define("resourceWords", conditions.resource_words())
-    yield define("operatorAccounts", "|".join(name for each in REGISTRY.operators for name in each.account_prefixes))
+    yield define(
+        "operatorAccounts", "|".join(name for each in REGISTRY.all_of(Operator) for name in each.account_prefixes)
+    )
 
     # Only a pod that we add to can depend on us. The others reach us as suspects, which fail open.
-    mutating = [feature for feature in FEATURES if feature.mutators]
-    without_policy = [feature for feature in mutating if not all(each.has_policy for each in feature.mutators)]
-    claiming = [feature for feature in FEATURES if feature.system_pods is SystemPods.CLAIMED]
+    mutating = [feature for feature in FEATURES if feature.all_of(Mutator)]
+    without_policy = [feature for feature in mutating if not all(each.has_policy for each in feature.all_of(Mutator))]
+    claiming = [feature for feature in FEATURES if feature.match.system_pods is SystemPods.CLAIMED]
     for name, chosen in (("hardware", mutating), ("needsUs", without_policy), ("claimed", claiming)):
         yield define(f"cel.{name}", conditions.pods_of(chosen))
     yield define("cel.suspect", conditions.suspect())
@@ -73,7 +80,7 @@ def rules(kinds, operations, subresource=""):
 
 
 def carrier_rules():
-    for group, alike in groupby(REGISTRY.workload_crds, lambda crd: crd.group):
+    for group, alike in groupby(REGISTRY.all_of(WorkloadCrd), lambda crd: crd.group):
         resources = ", ".join(plural for crd in alike for plural in crd.plurals)
         yield f"- {{apiGroups: [{group}], apiVersions: ['*'], resources: [{resources}], operations: [{WRITES}]}}"
 
@@ -86,7 +93,7 @@ def hook_for(name, rules, namespaces, steps):
 
 def mutating_hooks():
     def on(target):
-        return [(feature, each) for feature in FEATURES for each in feature.patchers if each.on is target]
+        return [(feature, each) for feature in FEATURES for each in feature.all_of(Patcher) if each.on is target]
 
     yield from hook_for(
         "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)
@@ -95,15 +102,16 @@ def mutating_hooks():
         patchers = [(feature, each) for feature, each in on(WORKLOAD) if kind in each.kinds]
         yield from hook_for(kind.plural, rules([kind], "CREATE"), "tenants", patchers)
     # Hardware pods reach the mutators already, by the hooks in webhooks.yaml.
-    mutators = [(feature, each) for feature in FEATURES for each in feature.mutators if each.when]
-    for hook in hook_for("other-pods", rules([POD], "CREATE"), "tenants", mutators):
-        yield hook._replace(when=conditions.unless_hardware(hook.when))
+    if mutating := [feature for feature in FEATURES if conditions.sent_fields([feature], [Reach.MUTATION])]:
+        fields = conditions.sent_fields(mutating, [Reach.MUTATION])
+        when = conditions.unless_hardware(conditions.any_of(conditions.has_field("pod", field) for field in fields))
+        yield Hook("other-pods", rules([POD], "CREATE"), when, "tenants", mutating)
     yield from hook_for("pod-status", rules([POD], "UPDATE", "/status"), "all", on(POD_STATUS))
 
 
 def validating_hooks():
     def on(target):
-        return [(feature, each) for feature in FEATURES for each in feature.checks if each.on is target]
+        return [(feature, each) for feature in FEATURES for each in feature.all_of(Check) if each.on is target]
 
     yield from hook_for(
         "ephemeral-containers", rules([POD], "UPDATE", "/ephemeralcontainers"), "tenants", on(DEBUGGING)
@@ -146,13 +154,13 @@ def right(group, plural, verbs, name=""):
 
 def rights():
     for feature in FEATURES:
-        for kind in (watch.kind for watch in feature.watches if watch.kind.in_api):
+        for kind in (watch.kind for watch in feature.all_of(Watch) if watch.kind.in_api):
             if kind is not CONFIG_MAP:  # rbac.yaml grants those, as a value can narrow them
                 yield if_enabled([feature], right(kind.group, kind.plural, "list, watch"))
-        for each in feature.published:
+        for each in feature.all_of(PolicyParams):
             kind = each.kind.group, each.kind.plural
             note = "  # Changing an object's owners takes the right to delete it."
             lines = [note, right(*kind, "get, update, delete", each.name), right(*kind, "create")]
             yield only_if(each.chart_condition, "\n".join(lines))
-        if feature.sweeps:
+        if feature.all_of(PodCleanup):
             yield if_enabled([feature], right("", "pods", "list, watch, delete") + "\n" + right("", "events", "create"))

@@ -1,11 +1,13 @@
 """The CEL by which the API server picks the writes that concern a feature. It is text for a Helm template."""
 
-from webhook.api.builtin import CONFIG_MAP, POD, WORKLOAD
-from webhook.api.match import AnnotationUse
+from webhook.api.builtin import CONFIG_MAP
+from webhook.api.checks import Check
+from webhook.api.match import CONTAINERS, EACH, KEYS, Reach
+from webhook.api.names import AnnotationUse
 from webhook.engine.registry import REGISTRY
 
 BY_USER = '{{ include "hwadmit.cel.byUser" . }}'
-CHECKS = [check for feature in REGISTRY.features for check in feature.checks]
+CHECKS = REGISTRY.all_of(Check)
 # One expression may spend 1,000,000, and each `contains` costs a tenth of its text's length. So only texts within
 # their share of 500,000 characters are searched for every word. Very many keys cost too much to walk.
 SEARCHED_CHARACTERS, WALKED_KEYS = 500_000, 500
@@ -21,7 +23,7 @@ def escaped(name):
 
 
 def resource_pattern(features):
-    families = [family for feature in features for family in feature.resources]
+    families = [family for feature in features for family in feature.match.resources]
     exact = [escaped(name) + "$" for family in families for name in family.names]
     return f"^({'|'.join(exact + [escaped(prefix) for family in families for prefix in family.prefixes])})"
 
@@ -29,7 +31,7 @@ def resource_pattern(features):
 def resource_words():
     """The alternatives of a pattern, with those that the settings add. For a template that takes the root."""
     text = "|".join(map(escaped, REGISTRY.resources.words))
-    for setting in filter(None, (feature.resources_added_by for feature in REGISTRY.features)):
+    for setting in filter(None, (feature.match.resources_added_by for feature in REGISTRY.features)):
         steps = " ".join(f'"{step}"' for step in setting.split("."))
         word = '{{ . | trimSuffix "*" | lower | replace "." "[.]" }}'
         text += f"{{{{ range dig {steps} list .Values.settings }}}}|{word}{{{{ end }}}}"
@@ -43,9 +45,9 @@ def limits(pod, pattern):
 def pods_of(features):
     """For a template that takes the name of a pod."""
     tests = {AnnotationUse.CONFIG: ".hasValue()", AnnotationUse.OPT_IN: ".orValue('') == 'true'"}
-    annotations = [each for feature in features for each in feature.annotations if each.use in tests]
+    annotations = [each for feature in features for each in feature.match.annotations if each.use in tests]
     clauses = [f"{{{{ . }}}}.?metadata.?annotations[?'{each.name}']{tests[each.use]}" for each in annotations]
-    if any(feature.resources for feature in features):
+    if any(feature.match.resources for feature in features):
         clauses.append(limits(".", resource_pattern(features)))
     return any_of(clauses)
 
@@ -59,13 +61,37 @@ def stated_for(target):
     return [check.when for check in CHECKS if check.on is target and check.when]
 
 
+def sent_fields(features, reaches=(Reach.VALIDATION, Reach.MUTATION)):
+    return [field for feature in features for field in feature.match.fields if field.reach in reaches]
+
+
+def has_field(pod, field):
+    """The same test as `PodField.is_in`, unless the field narrows it."""
+    loops = [index for index, step in enumerate(field.path) if step in (CONTAINERS, EACH, KEYS)]
+    opened, value = "", pod
+    for index, step in enumerate(field.path):
+        if index not in loops:
+            value += f".?{step}" if step.isalpha() else f"[?'{step}']"
+            continue
+        if step == CONTAINERS:
+            items = f"({value}.?containers.orValue([]) + {value}.?initContainers.orValue([]))"
+        else:
+            items = f"{value}.orValue({'{}' if step == KEYS else '[]'})"
+        value = "x" if index == loops[-1] else f"x{index}"
+        opened += f"{items}.exists({value}, "
+    text = value if value == "x" else f"{value}.orValue('')"
+    pattern = f"^{escaped(field.starts)}" if field.starts else escaped(field.contains)
+    test = f"{text}.matches('(?i){pattern}')" if pattern else f"{value}.hasValue()"
+    return opened + (field.sent_if or test) + ")" * len(loops)
+
+
 def suspect():
     """A hardware pod, or one that may have been meant as such."""
     return any_of(
         [
             annotated("pod"),
             f"pod.?metadata.?labels.orValue({{}}).exists(k, k in {REGISTRY.switches})",
-            *stated_for(POD),
+            *(has_field("pod", field) for field in sent_fields(REGISTRY.features)),
             '{{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }}',
         ]
     )
@@ -91,7 +117,7 @@ def suspect_workload(kinds):
         [
             f"[object, {present(between)}].exists(holder, {annotated('holder')})",
             f'[{present(templates)}].exists(pod, {{{{ include "hwadmit.cel.suspect" . }}}})',
-            *stated_for(WORKLOAD),
+            *(has_field("object", field) for field in sent_fields(REGISTRY.features) if field.path[0] == "metadata"),
             *(f"(request.kind.kind == '{check.on.name}' && ({check.when or 'true'}))" for check in own),
         ]
     )
@@ -99,8 +125,8 @@ def suspect_workload(kinds):
 
 def suspect_carrier():
     """Their pods are at many paths, so the spec is searched as text. A long one costs too much to search."""
-    words = "|".join(map(escaped, REGISTRY.annotation_starts)) + '|{{ include "hwadmit.resourceWords" . }}'
-    words += "".join(f"|{escaped(word)}" for feature in REGISTRY.features for word in feature.pod_words)
+    unquoted = (word for word in REGISTRY.pod_words if word not in REGISTRY.resources.words and not {*word} & {*"'\""})
+    words = "|".join(map(escaped, unquoted)) + '|{{ include "hwadmit.resourceWords" . }}'
     return (
         "has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&\n"
         f"['%s'.format([object.spec])].exists(text, size(text) > {MATCHED_CHARACTERS} || text.matches('(?i){words}'))"

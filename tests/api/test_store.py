@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tools.harness import judging
 from tools.harness import manifests as m
 from webhook.api.builtin import CONFIG_MAP, NAMESPACE, NODE
-from webhook.api.offers import most_offered
+from webhook.api.nodes import most_offered
 from webhook.api.store import Table
 from webhook.engine import contexts
 from webhook.engine.settings import Settings

@@ -17,7 +17,7 @@ from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
 from webhook.features.cpu_pooler import demand
-from webhook.features.nvidia.pods import resource_names
+from webhook.hardware.nvidia import spelling
 from webhook.hardware.nvidia.mig import layouts
 from webhook.kube.pods import Pod
 from webhook.server.context_updates import Pending
@@ -31,7 +31,7 @@ def test_a_review_searches_for_suggestions_only_for_the_findings_that_it_shows(n
         searches.append(words)
         return closest(*words, **options)
 
-    for module in (text, resource_names, layouts):
+    for module in (text, spelling, layouts):
         monkeypatch.setattr(module, "closest", counted)
     review = reviews.parse(json.dumps(judging.review(HEAVY[name])).encode())
     body = decide.answer(decide.Route.VALIDATE, review, contexts.for_files(Settings())).body

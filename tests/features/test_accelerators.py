@@ -82,17 +82,17 @@ def test_the_other_intel_driver_is_named():
 
 
 @pytest.mark.parametrize(
-    ("limits", "rule"),
+    ("resource", "rule"),
     [
-        ({"acme.example/npu": 0.5}, "resource-amount"),
-        ({"fpga.example/u250": 0.5}, "resource-amount"),
-        ({"acme.example/npus": 1}, "accelerator-resource-name"),
+        ("acme.example/npu", "resource-not-offered"),
+        ("fpga.example/u250", "resource-not-offered"),
+        ("acme.example/npus", "accelerator-resource-name"),
     ],
 )
-def test_settings_add_resources(tmp_path, limits, rule):
-    deployment = m.workload("Deployment", m.gpu_pod(limits))
-    assert (rules(deployment), rules(deployment, **ADDED)) == ([], [rule])
-    (tmp_path / "app.yaml").write_text(m.text(deployment))
+def test_settings_add_resources(tmp_path, resource, rule):
+    objects = m.node(offers={m.GPU: "1"}), m.workload("Deployment", m.gpu_pod({resource: 1}))
+    assert (rules(*objects), rules(*objects, **ADDED)) == ([], [rule])
+    (tmp_path / "app.yaml").write_text(m.text(*objects))
     assert rule not in hwadmit("check", tmp_path).stdout  # a folder's files are sifted before they are parsed
     (tmp_path / ".hwadmit.yaml").write_text(m.text(ADDED))
     assert rule in hwadmit("check", tmp_path).stdout

@@ -10,7 +10,7 @@ from tools import generate
 from tools.harness import judging
 from tools.harness.command import hwadmit
 from tools.harness.programs import ROOT
-from webhook.api.match import WAIVER
+from webhook.api.names import WAIVER
 from webhook.cli import cpu_pooler
 from webhook.cli.main import app
 from webhook.doctor.ids import MEANINGS

@@ -40,9 +40,9 @@ def test_no_vendor_is_named_outside_the_features_the_pods_programs_and_the_comma
     assert [path for path in trunk if re.search("(?i)nvidia|nokia", path.name + path.read_text())] == []
 
 
-@pytest.mark.parametrize(("sort", "field"), [(Check, "checks"), (ConfigFormat, "formats"), (Diagnoser, "diagnosers")])
-def test_all_that_is_defined_is_registered(sort, field):
-    assert set(defined(sort)) == {each for feature in REGISTRY.features for each in getattr(feature, field)}
+@pytest.mark.parametrize("sort", [Check, ConfigFormat, Diagnoser])
+def test_all_that_is_defined_is_registered(sort):
+    assert set(defined(sort)) == set(REGISTRY.all_of(sort))
 
 
 def test_every_rule_and_every_feature_is_registered():

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from tools.harness import manifests
 from tools.harness.programs import ROOT
+from webhook.api.update_checks import UpdateCheck
+from webhook.api.watches import Watch
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
@@ -32,7 +34,7 @@ def cluster_of(objects, settings=None):
     """The Context of a server whose watches have listed these objects."""
     snapshots = contexts.Snapshots(settings or Settings())
     subjects = [KubeObject(raw) for raw in objects]
-    watches = REGISTRY.watches(snapshots.current.settings)
+    watches = REGISTRY.enabled_of(Watch, snapshots.current.settings)
     for watch in sorted(watches, key=lambda each: each.only is not None):  # other objects say where these look
         views = {each.identity[1:]: each.view for each in subjects if each.kind is watch.kind}
         table = snapshots.current.table(watch.kind).changed(views)
@@ -59,7 +61,7 @@ def fixed(source):
 
 
 # These need an old object and a list of pods, which only admission has.
-OF_UPDATES = {rule.id for feature in REGISTRY.features for lookout in feature.lookouts for rule in lookout.rules}
+OF_UPDATES = {rule.id for check in REGISTRY.all_of(UpdateCheck) for rule in check.rules}
 
 
 def review(raw, old=None, user="admin", version="v1", **fields):

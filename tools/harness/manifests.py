@@ -102,6 +102,11 @@ def node(name="n1", offers=None, labels=None, product=A100, count=2, **nvidia):
     )
 
 
+def node_pool(name="gpu", labels=None, **spec):
+    template = {"metadata": {"labels": labels or {}}, "spec": spec}
+    return thing("NodePool", name, "karpenter.sh/v1", spec={"template": template})
+
+
 def namespace(name, level):
     return thing("Namespace", name, labels={"pod-security.kubernetes.io/enforce": level})
 

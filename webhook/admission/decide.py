@@ -10,10 +10,12 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
 from webhook.api.grammar import LIMIT
 from webhook.api.update_checks import RunningPods, Update
+from webhook.api.watches import Watch
 from webhook.engine import exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
 from webhook.fields import Json, mapping_at
 
 _RUNS_TO_SPECIALISE = 8  # after which the interpreter has made a function's bytecode faster
@@ -65,7 +67,7 @@ def is_trusted_config(review: Review, context: Context) -> bool:
     kind = context.registry.config_kinds.get(review.kind)
     if kind is None or not kind.namespaced:
         return kind is not None
-    watches = (watch for watch in context.registry.watches(context.settings) if watch.kind is kind)
+    watches = (watch for watch in REGISTRY.enabled_of(Watch, context.settings) if watch.kind is kind)
     return any(scope.names(review.namespace, review.name) for watch in watches for scope in watch.scopes(context))
 
 

@@ -12,6 +12,7 @@ from webhook.kube.limit_ranges import UNLIMITED, LimitRange
 from webhook.kube.metadata import pod_security_of
 from webhook.kube.pods import Container, Pod
 from webhook.kube.runtime_classes import RuntimeClass
+from webhook.model.autoscalers import of_node_pool
 from webhook.model.nodes import NodeInfo
 
 
@@ -46,10 +47,19 @@ NODE = Kind(
     merge=NodeInfo.laid_over,
     refused_for=(Cause.UNUSABLE, Cause.DISAGREEMENT),  # a label acts at once, and can always be written last
 )
+NODE_POOL = Kind(
+    name="NodePool",
+    group="karpenter.sh",
+    plural="nodepools",
+    namespaced=False,
+    view=of_node_pool,
+    may_be_forbidden=True,
+    signs=(),
+)
 NAMESPACE = Kind(name="Namespace", group="", plural="namespaces", namespaced=False, view=pod_security_of)
 LIMIT_RANGE = Kind(name="LimitRange", group="", plural="limitranges", namespaced=True, view=LimitRange.of)
 RUNTIME_CLASS = Kind(
-    name="RuntimeClass", group="node.k8s.io", plural="runtimeclasses", namespaced=False, view=RuntimeClass.of
+    name="RuntimeClass", group="node.k8s.io", plural="runtimeclasses", namespaced=False, view=RuntimeClass.of, signs=()
 )
 
 WORKLOAD = CheckTarget[Workload](name="workload")
@@ -57,6 +67,8 @@ DEBUGGING = CheckTarget[Debugging](name="debugging")
 POD_STATUS = CheckTarget[Json](name="pod status")
 # Every ConfigMap, bare config and set of embedded configs in the files, even one that a later one replaces.
 GIVEN_CONFIGS = CheckTarget[ConfigMap](name="given configs")
+# The names of the objects in the files that install or configure an autoscaler.
+GIVEN_AUTOSCALERS = CheckTarget[str](name="given autoscalers")
 
 
 def pod_security(context: Context, namespace: str) -> str | None:

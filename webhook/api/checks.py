@@ -22,8 +22,8 @@ class Check(Generic[View]):
     run: Callable[[View, Context], Results]
     on: CheckTarget[View]
     rules: tuple[Rule, ...]
-    # Pods reach us by their resources and annotations, and ConfigMaps by the formats' signs. For those this adds more,
-    # and a pod or template is called `pod`. Every write of another kind reaches us, unless this narrows it.
+    # Pods reach us by their feature's Match alone, and ConfigMaps by the formats' signs, to which this adds more.
+    # Every write of another kind reaches us, unless this narrows it.
     when: str = ""
 
 
@@ -41,7 +41,6 @@ class Mutator:
     run: Callable[[Mutation], None]
     rules: tuple[Rule, ...]
     has_policy: bool = False  # an admission policy can stand in for it, so its pods need not wait for us
-    when: str = ""  # more pods than its feature's resources and annotations bring; these never depend on us
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from webhook.api.catalog import Catalog
 from webhook.api.kinds import CheckTarget, View
-from webhook.api.match import Families
+from webhook.api.names import Families
 from webhook.api.settings import CoreSettings
 from webhook.api.store import Table
-
-if TYPE_CHECKING:
-    from webhook.api.registry import Registry
 
 Derived = TypeVar("Derived")
 
@@ -25,7 +23,7 @@ class Context:
     """An unchanging snapshot, from the other files given or from the watch cache."""
 
     settings: CoreSettings
-    registry: "Registry"
+    registry: Catalog
     blank: Table[Any]  # stands for each table of which nothing is known
     tables: Mapping[str, Table[Any]] = field(default_factory=dict)
     summaries: dict[Callable[["Context"], Any], Summary] = field(default_factory=dict)

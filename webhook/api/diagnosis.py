@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from webhook.api.catalog import Catalog
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.fields import Json
 from webhook.kube.metadata import name_of
 from webhook.text import shorten
-
-if TYPE_CHECKING:
-    from webhook.api.registry import Registry
 
 
 class Devices(NamedTuple):
@@ -39,7 +37,7 @@ class Evidence(Protocol):
     """A live cluster, read on demand. What may not be read ends the diagnoser that asked, and is reported."""
 
     settings: CoreSettings
-    registry: "Registry"
+    registry: Catalog
 
     @property
     def nodes(self) -> list[Json]: ...

@@ -38,6 +38,12 @@ class Kind(CheckTarget[View]):
     singleton: bool = False  # a file's object replaces the cluster's, whatever their names
     in_api: bool = True  # if not, it is a program's config file: it gets no watch, right or webhook
     may_be_forbidden: bool = False  # `check --cluster` and `doctor` go on without it, and say so
+    signs: tuple[str, ...] | None = None  # a chart or kustomization with one is rendered; by default, its group
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        by_group = (f"{self.group}/",) if "." in self.group else ()
+        return by_group if self.signs is None else self.signs
 
     @cached_property
     def id(self) -> str:

@@ -1,82 +1,121 @@
-"""The resources and annotations by which a pod concerns a feature."""
+"""Says which pods are a feature's business. Dispatch, the file filter and the chart's CEL all derive from that."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from fractions import Fraction
+from operator import attrgetter
+from typing import Any
 
-OWN_PREFIX = "hwadmit.io/"
-WAIVER = f"{OWN_PREFIX}waive"
+from webhook.api.context import Context
+from webhook.api.kinds import Kind
+from webhook.api.names import PodAnnotation, ResourceFamily
+from webhook.api.settings import CoreSettings
+from webhook.fields import Json
 
-
-@dataclass(frozen=True, kw_only=True)
-class ResourceFamily:
-    """A family of extended resources."""
-
-    names: tuple[str, ...] = ()
-    prefixes: tuple[str, ...] = ()
-    misspellings: tuple[str, ...] = ()  # how the domain begins when it is mistyped, in lower case
-    signs: tuple[str, ...] = ()  # how its names begin, in lower case, where their first word is too common to go by
-    is_on_nodes: bool = True  # if not, a scheduler counts it, and nodes need not list it
-    fraction_help: Callable[[str, Fraction], str | None] = lambda _name, _amount: None
-
-    @classmethod
-    def matching(cls, pattern: str) -> "ResourceFamily":
-        start = pattern.removesuffix("*")
-        signs = (start.lower(),)
-        return cls(names=(start,), signs=signs) if start == pattern else cls(prefixes=(start,), signs=signs)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.names or name.startswith(self.prefixes)
-
-    @property
-    def words(self) -> set[str]:
-        """A manifest that means one of these resources has one of these words."""
-        return {*self.misspellings, *(self.signs or map(first_word, (*self.names, *self.prefixes)))}
+EACH = "*"  # in a path: each item of a list
+KEYS = "{}"  # at its end: each key of a mapping
+CONTAINERS = "<containers>"  # after `spec`: each container and init container
+LIMITS, REQUESTS = (("spec", CONTAINERS, "resources", side, KEYS) for side in ("limits", "requests"))
+_BEFORE_A_VALUE = (": ", ': "', ": '", '":"', '": "')  # in YAML and in JSON
 
 
-class Families:
-    """Several families of resources, taken together."""
+class Reach(Enum):
+    """What the API server sends us of the pods that have a field. All of these fail open."""
 
-    def __init__(self, families: Iterable[ResourceFamily]) -> None:
-        self.all = list(families)
-        self._names = frozenset(name for family in self.all for name in family.names)
-        self._prefixes = tuple(prefix for family in self.all for prefix in family.prefixes)
-        self.starts = (*sorted(self._names), *self._prefixes)
-        self.words = tuple(shortest({word for family in self.all for word in family.words}))
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._names or name.startswith(self._prefixes)
-
-    def family_of(self, name: str) -> ResourceFamily:
-        return next(family for family in self.all if name in family)
-
-
-class AnnotationUse(Enum):
-    SWITCH = auto()  # "true" or "false"
-    OPT_IN = auto()  # a switch whose "true" makes it a hardware pod
-    CONFIG = auto()  # it makes it a hardware pod, and is judged again when it changes
-    NOTE = auto()  # we write it ourselves
+    FILES = auto()  # nothing, as it refuses the mistake itself, or the pod has hardware resources too
+    VALIDATION = auto()
+    MUTATION = auto()  # and validation
 
 
 @dataclass(frozen=True)
-class PodAnnotation:
-    name: str
-    use: AnnotationUse
+class PodField:
+    """A field that a pod has, or has with such a value in any letter case."""
+
+    path: tuple[str, ...]
+    starts: str = ""
+    contains: str = ""
+    reach: Reach = Reach.VALIDATION
+    # CEL that spares us writes with nothing to judge. `x` is the item of the path's last list, or its key.
+    sent_if: str = ""
+
+    def is_in(self, pod: Json) -> bool:
+        values = _values(pod, self.path)
+        if not (self.starts or self.contains):
+            return bool(values)
+        starts, contains = self.starts.lower(), self.contains.lower()
+        return any(type(one) is str and (text := one.lower()).startswith(starts) and contains in text for one in values)
 
     @property
-    def is_switch(self) -> bool:
-        return self.use in (AnnotationUse.SWITCH, AnnotationUse.OPT_IN)
+    def words(self) -> list[str]:
+        """Lists words of which a file with such a pod has one."""
+        name = self.path[-1]
+        if self.contains or name == KEYS:
+            return [self.contains or self.starts]
+        return (
+            [name + between + self.starts for between in _BEFORE_A_VALUE] if self.starts else [f"{name}:", f'{name}"']
+        )
 
 
-def first_word(name: str) -> str:
-    return name.partition("/")[0].partition(".")[0]
+@dataclass(frozen=True, kw_only=True)
+class EveryPod:
+    """A state of the cluster in which a feature also checks the pods that match nothing."""
+
+    when: Callable[[Context], bool]
+    kinds: tuple[Kind[Any], ...]  # one object of one of these is what makes it so
+    words: tuple[str, ...] = ()  # of such an object, if its kind has no `signs`
 
 
-def waived(annotation: str) -> list[str]:
-    return annotation.replace(",", " ").split()
+class SystemPods(Enum):
+    """What a feature does in kube-system and the operators' namespaces, where pods are otherwise left alone."""
+
+    CLAIMED = auto()  # a pod with its resources or config is judged and mutated there too
+    FOLLOWED = auto()  # it judges the pods that another feature claims
+    SPARED = auto()
 
 
-def shortest(starts: set[str]) -> list[str]:
-    """Without those that another is the start of."""
-    return sorted(each for each in starts if not each.startswith(tuple(starts - {each})))
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """A pod matches by any one of these. It meets only the checks and mutators of the features that it matches."""
+
+    resources: Sequence[ResourceFamily] = ()
+    resources_added_by: str = ""  # a setting that lists more names, each of which may end in `*`
+    annotations: Sequence[PodAnnotation] = ()  # on the pod, or by mistake on its workload
+    fields: Sequence[PodField] = ()
+    any_extended_resource: bool = False  # such a pod is judged in files, and not sent to us
+    any_mention: bool = False  # of what any feature matches by, even in the wrong place
+    every_pod: EveryPod | None = None
+    system_pods: SystemPods = SystemPods.FOLLOWED
+
+    def added_resources(self, settings: CoreSettings) -> list[ResourceFamily]:
+        patterns: Sequence[str] = attrgetter(self.resources_added_by)(settings) if self.resources_added_by else ()
+        return list(map(ResourceFamily.matching, patterns))
+
+    @property
+    def words(self) -> Iterator[str]:
+        """Yields words in lower case, of which a file with a matching pod has one."""
+        yield from (word for family in self.resources for word in family.words)
+        yield from (start.lower() for annotation in self.annotations for start in annotation.starts)
+        yield from (word.lower() for field in self.fields for word in field.words)
+
+
+def resource_names(pod: Json) -> set[str]:
+    return {name for path in (LIMITS, REQUESTS) for name in _values(pod, path)}
+
+
+def _values(root: Json, path: tuple[str, ...]) -> list[Any]:
+    """Takes any JSON, since a pod is matched before it is decoded."""
+    found: list[Any] = [root]
+    for step in path:
+        if step == CONTAINERS:
+            found = [
+                spec.get(name) for spec in found if type(spec) is dict for name in ("containers", "initContainers")
+            ]
+        if step in (EACH, CONTAINERS):
+            found = [item for items in found if type(items) is list for item in items]
+        elif step == KEYS:
+            found = [key for mapping in found if type(mapping) is dict for key in mapping]
+        else:
+            found = [mapping[step] for mapping in found if type(mapping) is dict and step in mapping]
+        if not found:
+            break
+    return found

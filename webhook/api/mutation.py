@@ -1,6 +1,7 @@
 """One pod's mutation in progress, and the containers that we add to it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from webhook.api import builtin
 from webhook.api.context import Context
@@ -8,7 +9,7 @@ from webhook.api.findings import Finding
 from webhook.fields import Json, dig
 from webhook.kube import sizing
 from webhook.kube.patch import Patch
-from webhook.kube.pods import Container, Pod, Resources
+from webhook.kube.pods import Additions, Container, Pod, Resources
 from webhook.kube.sizing import Size
 
 _IMAGE_USER = 65532
@@ -18,6 +19,12 @@ _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 def literal(text: str) -> str:
     """Kubernetes expands `$(VAR)` and collapses `$$` in commands; this comes out of that unchanged."""
     return text.replace("$", "$$")
+
+
+class InjectedVariable(NamedTuple):
+    """An environment variable for every container that any feature injects."""
+
+    raw: Json
 
 
 class Mutation:
@@ -73,7 +80,7 @@ class Mutation:
                 "image": settings.image,
                 "imagePullPolicy": settings.image_pull_policy,
                 "command": command,
-                "env": [*self.context.registry.injected_env, *env],
+                "env": [*(variable.raw for variable in self.context.registry.all_of(InjectedVariable)), *env],
                 "resources": size.resources,
                 "volumeMounts": mounts,
                 "terminationMessagePolicy": "FallbackToLogsOnError",
@@ -86,6 +93,15 @@ class Mutation:
                     **self._seccomp(serves),
                 },
             }
+        )
+
+    @property
+    def additions(self) -> Additions:
+        added = {operation["path"]: operation["value"] for operation in self.patch.operations}
+        appended = (op["value"] for op in self.patch.operations if op["path"] == "/spec/tolerations/-")
+        requests = {name: request for name, (request, _) in self.cpu.items()}
+        return Additions(
+            [*added.get("/spec/tolerations", ()), *appended], added.get("/spec/runtimeClassName"), requests
         )
 
     def finish(self) -> list[Json]:

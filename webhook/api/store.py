@@ -1,9 +1,9 @@
 """The known objects of one kind. A change makes a new table, which shares all the rest with the old one."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from rpds import HashTrieMap
 
@@ -14,6 +14,15 @@ EVERYWHERE = ""
 
 _NOTHING: "HashTrieMap[str, Any]" = HashTrieMap()
 _LONGEST_HISTORY = 200
+
+
+class Index(Protocol):
+    """Something worked out from a table's objects, which follows a change without reading the rest again."""
+
+    def changed(self, put: Iterable[Any], removed: Iterable[Any]) -> Self: ...
+
+
+AnIndex = TypeVar("AnIndex", bound=Index)
 
 
 class _Change(NamedTuple):
@@ -31,6 +40,7 @@ class Table(Generic[View]):
     _groups: "HashTrieMap[str, HashTrieMap[str, tuple[int, View]]]" = field(default_factory=HashTrieMap)
     _added: int = 0
     _history: _Change | None = None  # the last changes, so that a recent table is compared in those keys alone
+    _index: list[Any] = field(default_factory=list)  # holds one, once that has been asked for
 
     def __bool__(self) -> bool:
         return len(self._groups) > 0
@@ -54,6 +64,15 @@ class Table(Generic[View]):
     def names(self) -> Iterator[Key]:
         return ((namespace, name) for namespace, group in self._groups.items() for name in group)
 
+    def indexed(self, empty: Callable[[], AnIndex]) -> AnIndex:
+        """Gives the kind's one index. It is built when first asked for, and later tables keep it up to date."""
+        if not self:  # one empty table stands for those of all kinds
+            return empty()
+        if not self._index:
+            self._index[:] = [empty().changed(self.values(), ())]
+        index: AnIndex = self._index[0]
+        return index
+
     def changed(self, put: Mapping[Key, View], removed: Iterable[Key] = ()) -> "Table[View]":
         groups, added, removed = self._groups, self._added, tuple(removed)
         earlier_change = self._history if self._history and self._history.depth < _LONGEST_HISTORY else None
@@ -65,7 +84,9 @@ class Table(Generic[View]):
             group, added = groups.get(namespace, _NOTHING), added + 1
             earlier = group.get(name)
             groups = groups.insert(namespace, group.insert(name, (earlier[0] if earlier else added, view)))
-        return replace(self, _groups=groups, _added=added, _history=history)
+        replaced = (entry[1] for key in dict.fromkeys((*put, *removed)) if (entry := self._entry(key)))
+        indexes = [index.changed(put.values(), replaced) for index in self._index]
+        return replace(self, _groups=groups, _added=added, _history=history, _index=indexes)
 
     def changes_since(self, older: "Table[View]") -> tuple[dict[Key, View], list[Key]]:
         """What `changed` needs to make this table's objects from the older one's."""

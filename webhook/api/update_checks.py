@@ -1,30 +1,13 @@
-"""What a feature can tell of the future: what nodes will offer, and whom an update puts at risk."""
+"""Lets a feature say whom the update of a stored object puts at risk."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Rule
 from webhook.api.kinds import Kind
-from webhook.api.match import ResourceFamily
 from webhook.kube.scheduling import DevicePod
-
-
-@dataclass(frozen=True)
-class Supply:
-    """Requests for these resources are judged by it, in place of what the nodes offer now."""
-
-    resources: ResourceFamily
-    most: Callable[[Context], Mapping[str, int] | None]  # of each on one node; None if it cannot tell
-
-
-@dataclass(frozen=True)
-class UnlistedOffers:
-    """Resources that objects of this kind serve, though no Node lists them."""
-
-    kind: Kind[Any]
-    names: Callable[[Context], Collection[str]]
 
 
 class Update(NamedTuple):

@@ -12,6 +12,7 @@ from webhook.api.watches import Scope, Watch
 from webhook.cluster import api
 from webhook.cluster.watcher import Watcher
 from webhook.engine.contexts import Snapshots
+from webhook.engine.registry import REGISTRY
 
 _FORBIDDEN, _ABSENT = 403, 404
 _LONGEST_PAUSE, _LONGEST_PAUSE_IF_FRESH = 5, 1
@@ -66,7 +67,7 @@ class Cache:
         """
         context = self._snapshots.current
         with self._adding:
-            for watch in context.registry.watches(context.settings):
+            for watch in REGISTRY.enabled_of(Watch, context.settings):
                 for scope in watch.scopes(context):
                     if scope.label not in self._watchers:
                         self._add(watch, scope)

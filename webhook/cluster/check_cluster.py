@@ -8,12 +8,14 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
+from webhook.api.watches import Watch
 from webhook.cluster import api
 from webhook.cluster.cache import Cache
 from webhook.engine import judge, overlay
 from webhook.engine.attribution import Batch
 from webhook.engine.contexts import Snapshots
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
 from webhook.fields import Json, dig, mappings_at, path_text, text_at
 from webhook.report.model import Report
 from webhook.sources.located import Located
@@ -41,7 +43,7 @@ def judge_running(client: api.Client, live: Context, background: list[KubeObject
 
 def gaps(client: api.Client, live: Context) -> list[Skip]:
     """Lists the kinds that a Context is without, as this account may not list them."""
-    kinds = dict.fromkeys(watch.kind for watch in live.registry.watches(live.settings))
+    kinds = dict.fromkeys(watch.kind for watch in REGISTRY.enabled_of(Watch, live.settings))
     unlisted = (kind for kind in kinds if kind.may_be_forbidden and not live.table(kind).is_listed())
     return [skip for kind in unlisted for skip in _forbidden(client, kind)]
 

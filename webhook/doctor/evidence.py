@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from webhook.api.catalog import Catalog
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
@@ -31,7 +32,8 @@ class Unreadable(Exception):
 
 class LiveEvidence:
     def __init__(self, client: Client, settings: CoreSettings) -> None:
-        self.client, self.settings, self.registry = client, settings, REGISTRY
+        self.client, self.settings = client, settings
+        self.registry: Catalog = REGISTRY
         self.unread: dict[str, str] = {}
         self._lists: dict[str, list[Json] | None] = {}
         self._silent_kubelets = 0

@@ -1,5 +1,6 @@
 """Every id that the doctor reports, with its meaning. `explain` reads this, so it loads no cluster library."""
 
+from webhook.api.diagnosis import Diagnoser
 from webhook.engine.registry import REGISTRY
 
 _OWN = {
@@ -17,7 +18,5 @@ _OWN = {
     "ca-bundle": "A webhook's `caBundle` is empty, damaged, or does not trust the serving certificate.",
     "certificate": "The serving certificate's Secret is missing, damaged, overdue, or names another Service.",
 }
-DIAGNOSERS = sorted(
-    (each for feature in REGISTRY.features for each in feature.diagnosers), key=lambda each: each.is_symptom
-)
+DIAGNOSERS = sorted(REGISTRY.all_of(Diagnoser), key=lambda diagnoser: diagnoser.is_symptom)
 MEANINGS = _OWN | {id: meaning for each in DIAGNOSERS for id, meaning in each.ids.items()}

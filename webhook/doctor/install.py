@@ -4,10 +4,11 @@ from base64 import b64decode
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from webhook.api.diagnosis import Diagnosis
+from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster import api, certificates
 from webhook.doctor import trial
 from webhook.doctor.evidence import LiveEvidence
+from webhook.engine.registry import REGISTRY
 from webhook.errors import UserError
 from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.metadata import label_of
@@ -52,7 +53,7 @@ def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
         if found is None:
             subject = f"{kind}WebhookConfiguration/{settings.certificates.webhook_configuration}"
             yield Diagnosis("webhook-not-registered", subject, "it does not exist", "install or upgrade the chart")
-    for pod in (each for feature in evidence.registry.enabled(settings) for each in feature.trial_pods):
+    for pod in REGISTRY.enabled_of(TrialPod, settings):
         if configurations[0]:
             yield from trial.run(evidence, pod, configurations[0], _namespace(evidence, configurations))
 

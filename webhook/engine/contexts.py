@@ -30,7 +30,7 @@ class Snapshots:
         with self._writing:
             changed = self.current.with_tables({target.id: change(self.current.table(target))})
             try:
-                for summary in changed.registry.summaries:
+                for summary in REGISTRY.summaries:
                     changed.derived(summary)
             finally:
                 self.current = changed

@@ -1,8 +1,11 @@
 """The one place that decides what is left alone: by who writes and where, since a tenant can set any label."""
 
+from collections.abc import Sequence
+
 from webhook.api.context import Context
-from webhook.api.feature import Feature, SystemPods
-from webhook.api.match import AnnotationUse
+from webhook.api.feature import Feature, Operator
+from webhook.api.match import Match, SystemPods
+from webhook.api.names import AnnotationUse
 from webhook.engine import check_index
 from webhook.engine.check_index import CheckIndex
 from webhook.kube.pods import Pod
@@ -19,21 +22,22 @@ def is_exempt_writer(user: str, context: Context) -> bool:
     if not user.startswith(_ACCOUNT):
         return user.startswith("system:node:")
     namespace, _, account = user.removeprefix(_ACCOUNT).partition(":")
-    operators = context.registry.operators
+    operators = context.registry.all_of(Operator)
     return any(
         account.startswith(each.account_prefixes) and namespace in each.namespaces(context) for each in operators
     )
 
 
-def steps_for(pod: Pod, context: Context) -> CheckIndex | None:
-    """What runs on a pod. None if it is left alone.
+def checks_for(pod: Pod, features: Sequence[Feature], context: Context) -> CheckIndex | None:
+    """Gives what runs on a pod, of these features. None if it is left alone.
 
     An operator's pods make the hardware ready, so one that waited for it would deadlock its node.
     """
-    if pod.namespace in context.derived(_system_namespaces):
-        is_claimed = any(_claims(feature, pod) for feature in context.registry.enabled(context.settings))
-        return context.derived(_system_steps) if is_claimed else None
-    return None if pod.namespace == context.settings.namespace else context.derived(check_index.enabled)
+    if pod.namespace not in context.derived(_system_namespaces):
+        return None if pod.namespace == context.settings.namespace else check_index.of(tuple(features))
+    if not any(_claims(feature.match, pod) for feature in features):
+        return None
+    return check_index.of(tuple(feature for feature in features if feature.match.system_pods is not SystemPods.SPARED))
 
 
 def is_immutable(pod: Pod) -> bool:
@@ -47,18 +51,13 @@ def spared_namespaces(context: Context) -> set[str]:
 
 
 def _system_namespaces(context: Context) -> set[str]:
-    return {"kube-system", *(name for each in context.registry.operators for name in each.namespaces(context))}
+    return {"kube-system", *(name for each in context.registry.all_of(Operator) for name in each.namespaces(context))}
 
 
-def _system_steps(context: Context) -> CheckIndex:
-    features = context.registry.enabled(context.settings)
-    return CheckIndex([feature for feature in features if feature.system_pods is not SystemPods.SPARED])
-
-
-def _claims(feature: Feature, pod: Pod) -> bool:
-    if feature.system_pods is not SystemPods.CLAIMED:
+def _claims(match: Match, pod: Pod) -> bool:
+    if match.system_pods is not SystemPods.CLAIMED:
         return False
-    if any(each.use is AnnotationUse.CONFIG and each.name in pod.annotations for each in feature.annotations):
+    if any(one.use is AnnotationUse.CONFIG and one.name in pod.annotations for one in match.annotations):
         return True
     limits = [name for _, container in pod.all_containers() for name in container.resources.limits]
-    return any(name in family for family in feature.resources for name in limits)
+    return any(name in family for family in match.resources for name in limits)

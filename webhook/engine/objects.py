@@ -7,7 +7,7 @@ from typing import Any
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.configs import ConfigMap
 from webhook.api.kinds import CheckTarget, ObjectId, View
-from webhook.api.match import WAIVER, waived
+from webhook.api.names import WAIVER, waived
 from webhook.api.workload_crds import WorkloadCrd
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, dig, text_at
@@ -50,7 +50,7 @@ class KubeObject:
 
     @property
     def crds(self) -> list[WorkloadCrd]:
-        return [each for each in REGISTRY.workload_crds if each.carries(self.group, self.written_kind)]
+        return [each for each in REGISTRY.all_of(WorkloadCrd) if each.carries(self.group, self.written_kind)]
 
     @property
     def identity(self) -> ObjectId | None:

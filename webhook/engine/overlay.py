@@ -3,20 +3,25 @@
 from collections.abc import Iterable
 from typing import Any
 
-from webhook.api.builtin import GIVEN_CONFIGS
+from webhook.api.builtin import GIVEN_AUTOSCALERS, GIVEN_CONFIGS
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.api.store import Table
+from webhook.api.watches import Watch
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.model import autoscalers
 
 
 def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
     """A later object replaces an earlier one of the same name, as when they are applied in turn."""
-    stored = {watch.kind for watch in base.registry.watches(base.settings)}
+    stored = {watch.kind for watch in REGISTRY.enabled_of(Watch, base.settings)}
     tables: dict[str, Table[Any]] = {}
     given = base.table(GIVEN_CONFIGS).values()
     for subject in objects:
         given += subject.config_maps
+        if autoscalers.is_sign(subject.raw):
+            tables[GIVEN_AUTOSCALERS.id] = base.blank.changed({("", ""): subject.name})
         if (kind := subject.kind) and kind in stored:
             tables[kind.id] = _with(subject, kind, tables.get(kind.id, base.table(kind)))
     tables[GIVEN_CONFIGS.id] = base.blank.changed({("", str(number)): each for number, each in enumerate(given)})

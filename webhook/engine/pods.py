@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-import msgspec
-
 from webhook.api.builtin import DEBUGGING, POD, WORKLOAD, Debugging, Workload
 from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding
 from webhook.api.findings import Finding
 from webhook.api.mutation import Mutation
-from webhook.engine import attribution, embedded_pods, exemptions, pod_types
-from webhook.engine.check_index import CheckIndex, for_plain_pods
+from webhook.engine import attribution, embedded_pods, exemptions, matching, pod_types
+from webhook.engine.check_index import CheckIndex
 from webhook.engine.embedded_pods import EmbeddedPod
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
@@ -30,46 +28,59 @@ class Examination:
 
 
 def examine(subject: KubeObject, part: EmbeddedPod, context: Context, checking: bool, result: Examination) -> None:
-    """Adds to `result`. Without `checking`, only what admission changes is worked out."""
-    if checking and not _mentions_hardware(subject.raw if subject.kind else part.template, context):
-        _examine_plain(subject, part, context, result)
+    """Adds a pod's findings and patch to `result`. Without `checking`, only what admission changes is worked out."""
+    matched = matching.of(part.template, subject.raw if subject.kind else part.template, context, checking)
+    if not matched.features:
         return
     try:
         pod = Pod.of(part.template, subject.namespace, subject.raw)
     except DecodeError as failure:
-        if checking:
+        if checking and matched.is_hardware:  # the types of any other pod are not ours to judge
             _examine_undecodable(subject, part, failure, context, result)
         return
-    steps = exemptions.steps_for(pod, context)
-    if steps is None:
+    index = exemptions.checks_for(pod, matched.features, context)
+    if index is None:
         return
-    results = attribution.without_explained(steps.check(POD, pod, context), REGISTRY.rules) if checking else []
-    if part.takes_mutation and (checking or subject.kind is POD):
-        patch, findings = _mutate(pod, steps, context, result)
-        results += findings
-        if subject.kind is POD:
-            result.patch += patch
-        else:
-            result.preview += _moved(patch, part.path)
-    if results:
-        result.results += _in_object(results, part)
-    result.pods += checking and any(name in context.resources for name in _resources_of(pod))
-    if subject.kind and (checking or steps.has_patchers(WORKLOAD)):
+    if checking or subject.kind is POD:
+        _examine_pod(pod, subject, part, index, context, checking, result)
+    if subject.kind and matched.is_hardware and (checking or index.has_patchers(WORKLOAD)):
         workload = Workload(subject.kind, subject.raw, part.path, pod)
-        result.results += steps.check(WORKLOAD, workload, context) if checking else ()
-        result.patch += steps.patch(WORKLOAD, workload, context)
+        result.results += index.check(WORKLOAD, workload, context) if checking else ()
+        result.patch += index.patch(WORKLOAD, workload, context)
 
 
-def _examine_plain(subject: KubeObject, part: EmbeddedPod, context: Context, result: Examination) -> None:
-    steps = context.derived(for_plain_pods)
-    if steps is None:
-        return
-    try:
-        pod = Pod.of(part.template, subject.namespace, subject.raw)
-    except DecodeError:  # it is no hardware pod, so its types are not ours to judge
-        return
-    if exemptions.steps_for(pod, context):
-        result.results += _in_object(steps.check(POD, pod, context), part)
+def _examine_pod(
+    pod: Pod,
+    subject: KubeObject,
+    part: EmbeddedPod,
+    index: CheckIndex,
+    context: Context,
+    checking: bool,
+    result: Examination,
+) -> None:
+    mutation = _mutated(pod, index, context)
+    results: list[Finding | CrossObjectFinding] = []
+    if checking:
+        pod.additions = mutation.additions
+        results = attribution.without_explained(index.check(POD, pod, context), REGISTRY.rules)
+        result.pods += any(name in context.resources for name in _resources_of(pod))
+    if part.takes_mutation:
+        results += mutation.findings
+        result.needs_fresher_cache |= mutation.needs_fresher_cache
+        if subject.kind is POD:
+            result.patch += mutation.finish()
+        else:
+            result.preview += _moved(mutation.finish(), part.path)
+    result.results += _in_object(results, part)
+
+
+def with_additions(pod: Pod, context: Context) -> Pod:
+    """Gives a pod with what admission would add to it, for the model."""
+    features = matching.of(pod.raw, pod.holder, context, to_check=False).features
+    index = exemptions.checks_for(pod, features, context)
+    if index is None or exemptions.is_exempt_namespace(pod.namespace, context):
+        return pod
+    return replace(pod, additions=_mutated(pod, index, context).additions)
 
 
 def _examine_undecodable(
@@ -120,39 +131,20 @@ def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Exami
         pod = Pod.of(subject.raw, subject.namespace)
     except DecodeError:  # the API server's own validation comes next, and explains it
         return Examination()
-    steps = exemptions.steps_for(pod, context)
-    if steps is None:
+    index = exemptions.checks_for(pod, REGISTRY.enabled(context.settings), context)  # the new containers may match any
+    if index is None:
         return Examination()
     debugging = Debugging(pod, list(pod.new_ephemeral_containers(old)))
-    return Examination(steps.check(DEBUGGING, debugging, context), steps.patch(DEBUGGING, debugging, context))
+    return Examination(index.check(DEBUGGING, debugging, context), index.patch(DEBUGGING, debugging, context))
 
 
-def _mutate(pod: Pod, steps: CheckIndex, context: Context, result: Examination) -> tuple[list[Json], list[Finding]]:
-    if exemptions.is_immutable(pod):
-        return [], []
+def _mutated(pod: Pod, index: CheckIndex, context: Context) -> Mutation:
     mutation = Mutation(pod, context)
-    for mutator in steps.mutators:
+    for mutator in () if exemptions.is_immutable(pod) else index.mutators:
         mutator.run(mutation)
-    result.needs_fresher_cache |= mutation.needs_fresher_cache
-    return mutation.finish(), mutation.findings
+    return mutation
 
 
 def _moved(patch: list[Json], path: FieldPath) -> list[Json]:
     prefix = "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in path)
     return [{**operation, "path": prefix + operation["path"]} for operation in patch]
-
-
-def _mentions_hardware(value: Json, context: Context) -> bool:
-    try:
-        text = msgspec.json.encode(value).lower()
-    except (RecursionError, UnicodeError):  # nested too deeply, or with a lone surrogate
-        return True
-    return any(map(text.__contains__, context.derived(_hardware_words)))
-
-
-def _hardware_words(context: Context) -> list[bytes]:
-    """The likeliest first, as the search ends with one that is found."""
-    mutating = (feature for feature in context.registry.features if feature.mutators)
-    likely = {word for feature in mutating for family in feature.resources for word in family.words}
-    words = dict.fromkeys((*context.resources.words, *context.registry.pod_words))
-    return [word.encode() for word in sorted(words, key=lambda word: word not in likely)]

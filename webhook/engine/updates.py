@@ -1,10 +1,11 @@
-"""Shows an update of a stored object to the features' lookouts."""
+"""Shows an update of a stored object to the features' update checks."""
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.update_checks import RunningPods, Update, UpdateCheck
 from webhook.engine import modes
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
 
 
 def of(subject: KubeObject, old: KubeObject, context: Context) -> Update | None:
@@ -21,16 +22,16 @@ def of(subject: KubeObject, old: KubeObject, context: Context) -> Update | None:
 
 
 def nodes_to_see(update: Update) -> tuple[str, ...]:
-    return tuple({name: None for lookout in _lookouts(update.after) for name in lookout.nodes(update)})
+    return tuple({name: None for check in _update_checks(update.after) for name in check.nodes(update)})
 
 
 def findings(update: Update, subject: KubeObject, running_pods: RunningPods) -> list[Finding]:
-    found = [finding for lookout in _lookouts(update.after) for finding in lookout.run(update, running_pods)]
+    found = [finding for check in _update_checks(update.after) for finding in check.run(update, running_pods)]
     return modes.apply(found, update.after.settings, subject.namespace, subject.waived)
 
 
-def _lookouts(context: Context) -> list[UpdateCheck]:
-    """Not those whose rules are off: nobody would read what listing the pods showed."""
+def _update_checks(context: Context) -> list[UpdateCheck]:
+    """Leaves out those whose rules are off: nobody would read what listing the pods showed."""
     settings = context.settings
-    every = (lookout for feature in context.registry.enabled(settings) for lookout in feature.lookouts)
-    return [each for each in every if settings.rules.get(each.rules[0].id, settings.mode) != "off"]
+    every = REGISTRY.enabled_of(UpdateCheck, settings)
+    return [check for check in every if settings.rules.get(check.rules[0].id, settings.mode) != "off"]

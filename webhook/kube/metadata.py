@@ -31,3 +31,8 @@ def is_label_value(text: str) -> bool:
 
 def is_resource_name(name: str) -> bool:
     return is_label_value(name.partition("/")[2])
+
+
+def is_extended_resource(name: str) -> bool:
+    """Says whether the API server takes it for one. A name with no domain, or under Kubernetes' own, is native."""
+    return "/" in name and "kubernetes.io/" not in name and not name.startswith("requests.")

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
@@ -84,6 +85,17 @@ class _Template(Struct):
     metadata: _Metadata = field(default_factory=_Metadata)
 
 
+class Additions(NamedTuple):
+    """What our own mutation adds to a pod, as far as the scheduler cares."""
+
+    tolerations: Sequence[Json] = ()
+    runtime_class: str | None = None
+    cpu_requests: Mapping[str, Quantity] = MappingProxyType({})  # by container
+
+
+NO_ADDITIONS = Additions()
+
+
 @dataclass(slots=True)
 class Pod(Memo):
     raw: Json
@@ -92,12 +104,18 @@ class Pod(Memo):
     annotations: dict[str, str]
     spec: Spec
     holder: Json  # the object that it is a template of, or else the pod itself
+    additions: Additions = NO_ADDITIONS
 
     @classmethod
     def of(cls, raw: Json, namespace: str, holder: Json | None = None) -> "Pod":
         """Raises DecodeError for a field that the API server could not decode either."""
         view = decoding.decode(raw, _Template)
         return cls(raw, namespace, view.metadata.labels, view.metadata.annotations, view.spec, holder or raw)
+
+    @property
+    def runtime_class(self) -> str:
+        """Names the class that it will run under, be that its author's or ours."""
+        return self.spec.runtime_class or self.additions.runtime_class or ""
 
     def all_containers(self) -> Sequence[tuple[FieldPath, Container]]:
         return self.derived(_all_containers)

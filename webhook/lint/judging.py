@@ -7,7 +7,8 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.input_rules import POD_FIELD_TYPE
-from webhook.engine import check_index, exemptions, judge, overlay
+from webhook.api.match import EveryPod
+from webhook.engine import exemptions, judge, matching, overlay
 from webhook.engine.attribution import Batch
 from webhook.engine.objects import KubeObject
 from webhook.fields import path_text
@@ -41,13 +42,13 @@ class Judge:
         """Whether pods that name no hardware are worth reading, for the settings, the background or these items."""
         if self._base.resources.words != self._base.registry.resources.words:  # the sieve knows only the features' own
             return True
-        kinds = {kind for each in self._base.registry.features if each.plain_pods for kind in each.plain_pods.kinds}
+        kinds = {kind for every_pod in self._base.registry.all_of(EveryPod) for kind in every_pod.kinds}
         # Each alone and afresh, since they may yet be split into sets.
         signs = (
             [KubeObject(item.subject.raw)] for item in items if item.subject.kind in kinds and not item.is_fragment
         )
-        return bool(self._background.derived(check_index.for_plain_pods)) or any(
-            check_index.for_plain_pods(overlay.laid_over(self._base, each)) for each in signs
+        return bool(self._background.derived(matching.wanting_every_pod)) or any(
+            matching.wanting_every_pod(overlay.laid_over(self._base, each)) for each in signs
         )
 
     def prepare(self, objects: ObjectSet) -> tuple[Context, Batch]:

@@ -8,7 +8,7 @@ from pygls import uris
 from pygls.lsp.server import LanguageServer
 
 from webhook import __version__
-from webhook.api.assistance import Completion, Cursor
+from webhook.api.assistance import Assistant, Completion, Cursor
 from webhook.api.context import Context
 from webhook.lsp import findings
 from webhook.lsp.buffers import Buffer
@@ -69,7 +69,7 @@ def _follow_files(server: LanguageServer, judging: Judging) -> None:
 
 
 def _answer_requests(server: LanguageServer, judging: Judging, fallback: Context) -> None:
-    assistants = fallback.registry.assistants
+    assistants = fallback.registry.all_of(Assistant)
 
     @server.feature(
         types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix, findings.FIX_ALL])

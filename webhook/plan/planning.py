@@ -15,6 +15,7 @@ from webhook.kube.pods import Pod
 from webhook.kube.scheduling import DevicePod
 from webhook.lint import files
 from webhook.lint.files import Outcome
+from webhook.model.storage import Storage
 from webhook.plan import stranding
 from webhook.plan.result import Plan
 from webhook.plan.steps import Manifest, Steps
@@ -43,10 +44,8 @@ def make(
     found = changes.between(before, after)
     at_risk = changes.at_risk(found, filter(None, (DevicePod.of(each.raw) for each in present if each.kind is POD)))
     nodes = {each.name: each.raw for each in present if each.kind is NODE}
-    taints = {name: mappings_at(raw, "spec", "taints") for name, raw in nodes.items()}
-    tainted = (each for each in subjects if each.kind is NODE and dig(each.raw, "spec", "taints") is not None)
-    new_taints = taints | {each.name: mappings_at(each.raw, "spec", "taints") for each in tainted}
-    hosts = stranding.Hosts(before, taints, {}), stranding.Hosts(after, new_taints, found)
+    storage = Storage(subject.raw for subject in (*present, *subjects))
+    hosts = stranding.Hosts(before, {}, storage), stranding.Hosts(after, found, storage)
     stranded = list(dict.fromkeys(stranding.stranded(_workloads(present), _workloads(subjects), *hosts)))
 
     manifests = [_manifest(source, each) for source, each in given if each.written_kind]

@@ -1,20 +1,30 @@
-"""The workloads that a change leaves with no node."""
+"""Finds the workloads that a change leaves with no node."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from webhook.api import placement
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
-from webhook.fields import Json, mapping_at, text_at
+from webhook.api.nodes import most_offered, node_groups
+from webhook.engine import pods
+from webhook.fields import mappings_at, text_at
+from webhook.hardware.nvidia import supply
 from webhook.hardware.nvidia.changes import Change, gpu_offers
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
-from webhook.hardware.nvidia.names import DOMAIN, GPU, is_gpu
+from webhook.hardware.nvidia.names import GPU, PRODUCT_LABEL, is_gpu
 from webhook.hardware.nvidia.node_states import NodeState, state_of
-from webhook.kube import scheduling
+from webhook.kube.metadata import is_extended_resource
 from webhook.kube.pods import Pod
+from webhook.model import fitting
+from webhook.model.fitting import Fit
+from webhook.model.groups import NodeGroups
+from webhook.model.nodes import NodeInfo
+from webhook.model.reasons import ClusterState
+from webhook.model.requests import PodRequest
+from webhook.model.storage import Storage
 
-_PRODUCT = f"{DOMAIN}gpu.product"
 Workloads = Mapping[str, Sequence[Pod]]
 
 
@@ -23,83 +33,69 @@ class Stranded(NamedTuple):
     resource: str
 
 
-class _Host(NamedTuple):
-    name: str
-    labels: Mapping[str, str]
-    taints: Sequence[Json]
-    offers: Mapping[str, int] | None  # None: not known
-
-
 class Hosts:
-    """The GPU nodes of one state, indexed so that a workload looks at few of them."""
+    """The nodes of one state. A plan counts on no autoscaler, and on no label or toleration that it cannot see."""
 
-    def __init__(self, context: Context, taints: Mapping[str, Sequence[Json]], changes: Mapping[str, Change]) -> None:
-        self._by_resource: dict[str, list[_Host]] = defaultdict(list)
-        self._by_label: dict[tuple[str, str], list[_Host]] = defaultdict(list)
-        self._unknown: list[_Host] = []
-        self._answers: dict[str, bool] = {}
-        states: dict[GpuLabels, NodeState | None] = {}
-        for node in context.table(NODE).values():
-            hardware, labels = gpu_labels_of(node), node.labels_under("")
-            offers: Mapping[str, int] | None = gpu_offers(node.offers)
-            if change := changes.get(node.name):
-                offers = change.will_offer
-                labels |= {_PRODUCT: _product(hardware, change.after)} if change.after else {}
-            elif not offers:  # its plugin may be down for a moment
-                state = states[hardware] = states[hardware] if hardware in states else state_of(hardware, context)
-                offers = state.offers if state else {}
-            # GPU pods get the toleration for this one from us.
-            own_taints = [each for each in taints.get(node.name, ()) if each.get("key") != GPU]
-            host = _Host(node.name, labels, own_taints, offers)
-            for group in [self._unknown] if offers is None else [self._by_resource[name] for name in offers]:
-                group.append(host)
-            for label in (*labels.items(), ("", node.name)) if offers != {} else ():
-                self._by_label[label].append(host)
+    def __init__(self, context: Context, changes: Mapping[str, Change], storage: Storage) -> None:
+        self._context, self._state = context, ClusterState(storage=storage)
+        self._states: dict[GpuLabels, NodeState | None] = {}
+        hosts = (self._host(node, changes.get(node.name)) for node in context.table(NODE).values())
+        self._groups = NodeGroups(node_groups(context).shared_labels).changed(hosts)
 
-    def serve(self, pod: Pod, needs: Mapping[str, int]) -> bool:
-        wanted = scheduling.constraints(mapping_at(pod.raw, "spec"))
-        key = repr((wanted, needs))
-        if key not in self._answers:
-            selected = [
-                *pod.spec.node_selector.items(),
-                *[("", text_at(wanted, "nodeName"))] * bool(wanted["nodeName"]),
-            ]
-            offering = self._by_resource.get(next(iter(needs)), [])
-            fewest = min((self._by_label.get(each, []) for each in selected), key=len, default=None)
-            self._answers[key] = any(
-                (host.offers is None or all(host.offers.get(name, 0) >= amount for name, amount in needs.items()))
-                and scheduling.suits(wanted, host.name, host.labels, host.taints)
-                for group in ([offering, self._unknown] if fewest is None else [fewest])
-                for host in group
-            )
-        return self._answers[key]
+    def lacking(self, pod: Pod) -> str | None:
+        """Names the resource or claim for which the pod finds no node. None if it finds one."""
+        request = placement.request_of(pods.with_additions(pod, self._context), self._context).without_hopes()
+        misfits = placement.refusals(request, self._groups, self._context, self._state)
+        return _most_wanted(request, misfits) if misfits else None
+
+    def _host(self, node: NodeInfo, change: Change | None) -> NodeInfo:
+        hardware = gpu_labels_of(node)
+        node = replace(node, open_labels=(), listed_resources=("",))
+        if change and change.after:
+            node = node.with_labels({PRODUCT_LABEL: _product(hardware, change.after)})
+            return supply.with_gpus(node, change.after.offers)
+        if change:  # the plan says that it is not known what it will offer
+            others = (name for name in self._context.derived(most_offered) if not is_gpu(name))
+            return replace(supply.with_gpus(node, {}), listed_resources=("hugepages-", *others))
+        if gpu_offers(node.offers):
+            return node
+        if hardware not in self._states:  # its plugin may be down for a moment
+            self._states[hardware] = state_of(hardware, self._context)
+        state = self._states[hardware]
+        return supply.with_gpus(node, state.offers if state else {})
 
 
 def _product(hardware: GpuLabels, state: NodeState) -> str:
-    """As GFD will name the card."""
+    """Names the card as GPU feature discovery will."""
     name = hardware.product.removesuffix("-SHARED").partition("-MIG-")[0]
     profile, offer = next(
-        (each for card in state.by_card for each in card.items() if each[1].resource.startswith(GPU)), ("", None)
+        (pair for card in state.by_card for pair in card.items() if pair[1].resource.startswith(GPU)), ("", None)
     )
     is_shared = offer is not None and offer.replicas > 1 and offer.resource == GPU
     return name + (f"-MIG-{profile.replace('+', '.')}" if profile else "") + "-SHARED" * is_shared
 
 
-def needs_of(pod: Pod) -> dict[str, int]:
-    return {name: amount for name, amount in pod.totals(lambda each: each.amounts(DOMAIN)).items() if is_gpu(name)}
+def _most_wanted(request: PodRequest, misfits: list[Fit]) -> str:
+    short = (reason.resource for reason in fitting.nearest(request, misfits).reasons if "/" in reason.resource)
+    devices = (name for name in request.amounts if "/" in name)
+    claims = (text_at(claim, "name") for claim in mappings_at(request.spec, "resourceClaims"))
+    return next((name for names in (short, devices, claims) for name in names), "")
+
+
+def _needs_devices(pod: Pod) -> bool:
+    limits = (name for _, container in pod.all_containers() for name in container.amounts(""))
+    return any(map(is_extended_resource, limits)) or bool(pod.raw["spec"].get("resourceClaims"))
 
 
 def stranded(present: Workloads, given: Workloads, before: Hosts, after: Hosts) -> Iterator[Stranded]:
-    """Not those that have no node today either: an autoscaler may see to them."""
-    for name, pods in sorted({**present, **given}.items()):
-        had_a_node = name in present and _are_served(present[name], before)
-        for pod in pods:
-            needs = needs_of(pod)
-            if needs and not after.serve(pod, needs) and (had_a_node or before.serve(pod, needs)):
-                lacking = (each for each, amount in needs.items() if not after.serve(pod, {each: amount}))
-                yield Stranded(name, next(lacking, next(iter(needs))))
+    """Leaves out those that have no node today either: an autoscaler may see to them."""
+    for name, own_pods in sorted({**present, **given}.items()):
+        lacks = [(pod, after.lacking(pod)) for pod in own_pods if _needs_devices(pod)]
+        homeless = [(pod, resource) for pod, resource in lacks if resource is not None]
+        had_a_node = bool(homeless) and _are_served(present.get(name, ()), before)
+        yield from (Stranded(name, resource) for pod, resource in homeless if had_a_node or before.lacking(pod) is None)
 
 
-def _are_served(pods: Iterable[Pod], hosts: Hosts) -> bool:
-    asking = [(pod, needs) for pod in pods if (needs := needs_of(pod))]
-    return bool(asking) and all(hosts.serve(*each) for each in asking)
+def _are_served(own_pods: Iterable[Pod], hosts: Hosts) -> bool:
+    asking = list(filter(_needs_devices, own_pods))
+    return bool(asking) and all(hosts.lacking(pod) is None for pod in asking)

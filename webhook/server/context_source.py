@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from webhook.api.controllers import PodCleanup, PolicyParams
 from webhook.api.settings import CoreSettings
 from webhook.api.update_checks import RunningPods
 from webhook.api.watches import LocalSource
 from webhook.engine.contexts import Snapshots
+from webhook.engine.registry import REGISTRY
 from webhook.server import polling
 
 if TYPE_CHECKING:
@@ -40,10 +42,9 @@ class ContextSource:
 
     def start(self, client: "Client | None") -> None:
         context = self.snapshots.current
-        for feature in context.registry.enabled(context.settings):
-            for source in feature.local_sources:
-                if source.read(context) is not None:
-                    polling.keep_fresh(partial(self._refresh, source))
+        for source in REGISTRY.enabled_of(LocalSource, context.settings):
+            if source.read(context) is not None:
+                polling.keep_fresh(partial(self._refresh, source))
         if client:
             self._join(client)
         else:
@@ -68,12 +69,11 @@ class ContextSource:
         context = self.snapshots.current
         self._client = client
         self.cache = cache.Cache(client, self.snapshots)
-        for feature in context.registry.enabled(context.settings):
-            for published in feature.published:
-                if published.is_wanted(context):
-                    publisher.Publisher(client, self.snapshots, self.cache, published).start()
-            for sweep in feature.sweeps:
-                cleanup.Cleaner(client, sweep, context).start()
+        for params in REGISTRY.enabled_of(PolicyParams, context.settings):
+            if params.is_wanted(context):
+                publisher.Publisher(client, self.snapshots, self.cache, params).start()
+        for pod_cleanup in REGISTRY.enabled_of(PodCleanup, context.settings):
+            cleanup.Cleaner(client, pod_cleanup, context).start()
 
     def _refresh(self, source: LocalSource[Any]) -> None:
         context = self.snapshots.current

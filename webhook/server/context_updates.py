@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from webhook.api.context import Context, Summary
+from webhook.api.nodes import node_groups
 from webhook.api.settings import CoreSettings
 from webhook.api.store import Key, Table
 from webhook.engine.registry import REGISTRY
@@ -32,6 +33,7 @@ class ContextUpdate(NamedTuple):
             tables[id] = replace(table, listed=change.listed, stale=change.stale)
         context = context.with_tables(tables)
         context.summaries.update(self.summaries)
+        node_groups(context)  # built here, so that no pod's budget pays for it
         return context
 
 
@@ -49,6 +51,6 @@ class Pending:
             for id, table in new.tables.items()
             if table is not old.tables.get(id)
         }
-        prepared = ((compute, new.summaries.get(compute)) for compute in new.registry.summaries)
+        prepared = ((compute, new.summaries.get(compute)) for compute in REGISTRY.summaries)
         summaries = {compute: each for compute, each in prepared if each and each is not old.summaries.get(compute)}
         return ContextUpdate, (None if self._sent else (new.settings, new.blank.watched), tables, summaries)

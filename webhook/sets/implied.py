@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from webhook.api.implied import Chart, ImpliedObject, Release
+from webhook.api.implied import Chart, ImpliedObject, ImpliedObjects, Release
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json
@@ -14,7 +14,7 @@ from webhook.sets.releases import ChartUse, Finder
 from webhook.sources.documents import Origin
 from webhook.sources.reading import FileReader
 
-_DERIVERS = {kind: deriver for deriver in REGISTRY.derivers for kind in deriver.kinds}
+_IMPLYING = {kind: implying for implying in REGISTRY.all_of(ImpliedObjects) for kind in implying.kinds}
 
 
 def expanded(given: list[Item], texts: Texts, reader: FileReader) -> list[Item]:
@@ -26,8 +26,8 @@ def expanded(given: list[Item], texts: Texts, reader: FileReader) -> list[Item]:
     pending = list(given)
     for item in pending:
         subject = item.subject
-        if deriver := _DERIVERS.get((subject.group, subject.written_kind)):
-            result += (_derived(each, item.origin, item) for each in deriver.derive(subject.raw))
+        if implying := _IMPLYING.get((subject.group, subject.written_kind)):
+            result += (_derived(each, item.origin, item) for each in implying.derive(subject.raw))
         if subject.raw and not subject.written_kind and "helmCharts" not in subject.raw:
             result += _of_values("", Release(subject.raw, "", is_whole=False), item.origin, item)
         inner = list(texts.others(item))
@@ -60,19 +60,19 @@ def _of_values(name: str, release: Release, origin: Origin, holder: Item) -> Ite
 def _charts(name: str, values: Json) -> Iterator[tuple[Chart, FieldPath, Json]]:
     """A chart that we know, by its name or the shape of its values; or those that this chart depends on."""
     last_word = name.rstrip("/").rpartition("/")[2]
-    known = next((chart for chart in REGISTRY.charts if last_word == chart.name), None) or _by_shape(values)
+    known = next((chart for chart in REGISTRY.all_of(Chart) if last_word == chart.name), None) or _by_shape(values)
     if known:
         yield known, (), values
         return
     for key, inner in values.items():
         if isinstance(inner, dict) and (
-            chart := next((each for each in REGISTRY.charts if each.name == key), None) or _by_shape(inner)
+            chart := next((each for each in REGISTRY.all_of(Chart) if each.name == key), None) or _by_shape(inner)
         ):
             yield chart, (key,), inner
 
 
 def _by_shape(values: Json) -> Chart | None:
-    return next((chart for chart in REGISTRY.charts if chart.looks_like(values, REGISTRY.formats)), None)
+    return next((chart for chart in REGISTRY.all_of(Chart) if chart.looks_like(values, REGISTRY.formats)), None)
 
 
 def _derived(derived: ImpliedObject, origin: Origin, holder: Item) -> Item:

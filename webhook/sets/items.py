@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from webhook.api.findings import Finding
+from webhook.api.watches import Watch
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath
@@ -11,9 +12,7 @@ from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import TEMPLATE, File, decoded
 from webhook.sources.relevance import mentions_hardware
 
-_REFERRED_TO = [
-    f"kind: {watch.kind.name}".encode() for each in REGISTRY.features for watch in each.watches if watch.is_referred_to
-]
+_REFERRED_TO = [f"kind: {watch.kind.name}".encode() for watch in REGISTRY.all_of(Watch) if watch.is_referred_to]
 
 
 @dataclass(eq=False, slots=True)

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.kinds import ObjectId
+from webhook.api.watches import Watch
 from webhook.engine.registry import REGISTRY
+from webhook.model import autoscalers
 from webhook.sets.items import Item, ObjectSet
 
 _NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
-STORED = {watch.kind for feature in REGISTRY.features for watch in feature.watches}
+STORED = {watch.kind for watch in REGISTRY.all_of(Watch)}
 _IN_A_CLUSTER = {kind for kind in STORED if kind.in_api}  # one cluster may have many versions of a config file
 
 
@@ -39,7 +41,7 @@ def _split(all_items: list[Item], background: list[Item]) -> Iterator[ObjectSet]
     for item in all_items:
         variants.get(branch(item.file), shared).append(item)
     yield ObjectSet(shared, background)
-    common = [*background, *(item for item in shared if item.subject.kind in STORED and not item.is_fragment)]
+    common = [*background, *(item for item in shared if _is_context(item))]
     for own in variants.values():
         yield from _split(own, common)
 
@@ -59,3 +61,7 @@ def _contested_files(all_items: list[Item]) -> set[str]:
         if any(other != first for other in others):
             contested.update(by_file)
     return contested
+
+
+def _is_context(item: Item) -> bool:
+    return (item.subject.kind in STORED or autoscalers.is_sign(item.subject.raw)) and not item.is_fragment

@@ -3,21 +3,32 @@
 import re
 from collections.abc import Callable
 
+from webhook.api.implied import Chart
+from webhook.api.match import EveryPod
+from webhook.api.registry import without_longer
+from webhook.api.watches import Watch
 from webhook.engine.registry import REGISTRY
+from webhook.model import autoscalers
 
 _SIGNS = [format.signs for format in REGISTRY.formats.all]
 _ALL_WORDS = {
     word.lower()
     for word in {
         *REGISTRY.pod_words,
-        *(word for feature in REGISTRY.features for word in feature.file_words),
-        *(word for chart in REGISTRY.charts for word in (chart.name, *chart.words)),
+        *(word for kind in REGISTRY.kinds.values() for word in kind.words),
+        *(word for every_pod in REGISTRY.all_of(EveryPod) for word in every_pod.words),
+        *(word for chart in REGISTRY.all_of(Chart) for word in (chart.name, *chart.words)),
         *(word for signs in _SIGNS for word in (*signs.words, signs.key_prefix) if word),
         *(group[0] for signs in _SIGNS for group in signs.rarer if len(group) == 1),
     }
 }
-_WORDS = [word for word in _ALL_WORDS if not any(other in word for other in _ALL_WORDS - {word})]
-_WATCHED = {watch.kind.name for feature in REGISTRY.features for watch in feature.watches}
+_WORDS = without_longer(_ALL_WORDS)
+# A name with a domain, among the first few keys under `limits` or `requests`. Possessive, so that it stays linear.
+_EXTENDED_RESOURCE = re.compile(
+    r"""(?:limits|requests)["']? *+:(?: *+&\S++)?[\s{]*+"""
+    r"""(?:#.*+\s*+|["']?[\w.-]++["']? *+: *+[^\s,}]++[\s,]*+){0,12}+["']?[\w.-]++/"""
+)
+_WATCHED = {watch.kind.name for watch in REGISTRY.all_of(Watch)}
 _OF_A_KIND = re.compile(
     rf"""kind["']? *: *["']?(?:{"|".join(sorted({*_WATCHED, *REGISTRY.config_kinds}))})(?:List)?\b"""
 )
@@ -26,14 +37,16 @@ _MANIFEST = re.compile(r"""(?m)(?:^[ \t-]*|[{,] *)["']?apiVersion["']? *:""")
 
 def mentions_hardware(text: str) -> bool:
     folded = text.lower()
-    return any(map(folded.__contains__, _WORDS)) or ("apiVersion" not in text and REGISTRY.formats.is_bare_config(text))
+    if any(map(folded.__contains__, _WORDS)) or _EXTENDED_RESOURCE.search(text):
+        return True
+    return "apiVersion" not in text and REGISTRY.formats.is_bare_config(text)
 
 
 def concerns_us(text: str) -> bool:
     """Whether a document is about hardware, or of a kind that others are judged by. A CRD only describes such."""
     if "\nkind: CustomResourceDefinition" in text:
         return False
-    return bool(_OF_A_KIND.search(text)) or mentions_hardware(text)
+    return bool(_OF_A_KIND.search(text)) or mentions_hardware(text) or autoscalers.may_have_sign(text)
 
 
 def has_pod(text: str) -> bool:
@@ -51,6 +64,6 @@ def is_manifest(text: str) -> bool:
 
 def is_values_or_config(text: str) -> bool:
     """Of a text that does not parse, and is no manifest."""
-    keys = (word for chart in REGISTRY.charts for word in chart.words)
+    keys = (word for chart in REGISTRY.all_of(Chart) for word in chart.words)
     has_key = any(re.search(rf"(?m)^ *{re.escape(key.removesuffix(':'))}:", text) for key in keys)
     return has_key or REGISTRY.formats.of_broken_manifest(text) is not None

@@ -8,10 +8,6 @@
 ^(nvidia[.]com/gpu$|nvidia[.]com/gpu[.]|nvidia[.]com/mig-)
 {{- end }}
 
-{{- define "hwadmit.resources.accelerators" -}}
-^(nvidia[.]com/gpumem$|nvidia[.]com/gpumem-percentage$|nvidia[.]com/gpucores$|nvidia[.]com/priority$|volcano[.]sh/vgpu-number$|volcano[.]sh/vgpu-memory$|volcano[.]sh/vgpu-cores$|amd[.]com/|gpu[.]intel[.]com/|habana[.]ai/|aws[.]amazon[.]com/neuron|google[.]com/tpu)
-{{- end }}
-
 {{- define "hwadmit.resourceStarts" -}}
 nvidia[.]com/gpu|nokia[.]k8s[.]io/exclusive|nokia[.]k8s[.]io/shared|nvidia[.]com/gpu[.]|nvidia[.]com/mig-
 {{- end }}
@@ -43,15 +39,15 @@ gpu-operator|nvidia-|node-feature-discovery
 {{- define "hwadmit.cel.suspect" -}}
 (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
 pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
-pod.spec.?runtimeClassName.orValue('').startsWith('performance-') ||
-pod.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && v.emptyDir.medium.matches('(?i)^hugepages')) ||
-(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('hugepages-') && !(k in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
-(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.env) && c.env.exists(e,
-  e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))) ||
-pod.spec.?runtimeClassName.orValue('').contains('nvidia') ||
-pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia')) ||
-has(pod.spec.resourceClaims) ||
+pod.?spec.?runtimeClassName.orValue('').matches('(?i)^performance-') ||
+pod.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+pod.?spec.?volumes.orValue([]).exists(x, x.?emptyDir.?medium.orValue('').matches('(?i)hugepage')) ||
+(pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?resources.?limits.orValue({}).exists(x, x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
+pod.?spec.?runtimeClassName.orValue('').matches('(?i)nvidia') ||
+pod.?spec.?volumes.orValue([]).exists(x, x.?hostPath.?path.orValue('').matches('(?i)^/run/nvidia')) ||
+(pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+  (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))) ||
+pod.?spec.?resourceClaims.hasValue() ||
 pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
 {{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }})
 {{- end }}
@@ -66,7 +62,8 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 {{- define "hwadmit.cel.suspectWorkload" -}}
 ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
 [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}) ||
-object.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))
+object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
+object.?metadata.?annotations[?'gpu-memory'].hasValue())
 {{- end }}
 
 {{- define "hwadmit.rules.workloads" -}}
@@ -76,7 +73,7 @@ object.?metadata.?annotations.orValue({}).exists(k, k.contains('o.io') && k.matc
 
 {{- define "hwadmit.cel.suspectCarrier" -}}
 has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)gpu-fraction|hwadmit[.]io/|nokia|{{ include "hwadmit.resourceWords" . }}|crio[.]io|cri-o[.]io|hugepage|ClassName: performance-|ClassName: "performance-|ClassName: \'performance-|ClassName":"performance-|ClassName": "performance-|claims:|claims"|kai-scheduler|kai[.]scheduler/queue'))
+['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)claims:|cri-o[.]io|crio[.]io|gpu-fraction|gpu-memory:|hugepage|hwadmit[.]io/|runtimeclassname: performance-|{{ include "hwadmit.resourceWords" . }}'))
 {{- end }}
 
 {{- define "hwadmit.rules.carriers" -}}
@@ -113,7 +110,7 @@ has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue
 {{- end }}
 
 {{- define "hwadmit.mutatingHooks.other-pods.when" -}}
-[object].exists(pod, (has(pod.spec.resourceClaims))) &&
+[object].exists(pod, (pod.?spec.?resourceClaims.hasValue())) &&
 !{{ include "hwadmit.cel.hardware" "object" }} &&
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
@@ -146,8 +143,8 @@ has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.ephemeral-containers.when" -}}
-(object.spec.?ephemeralContainers.orValue([]).exists(c, has(c.env) && c.env.exists(e,
-  e.name == 'NVIDIA_VISIBLE_DEVICES' && (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'void', 'none'])))))
+(object.spec.?ephemeralContainers.orValue([]).exists(c, c.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+  (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))))
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.configmaps.rules" -}}
@@ -307,6 +304,7 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], verbs: [list, watch]}
   - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], verbs: [list, watch]}
   - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}

@@ -43,6 +43,8 @@ metadata:
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
 {{- end }}
 {{- if .Values.rbac.operatorNamespaces }}
+{{- include "hwadmit.binding" (dict "root" . "namespace" "kube-system" "suffix" "autoscaler") }}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
 {{- $pools := splitList "/" .Values.settings.cpu.pool_config_map }}
 {{- include "hwadmit.binding" (dict "root" . "namespace" (first $pools) "suffix" "pools") }}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ last $pools | quote }}], verbs: [list, watch]}

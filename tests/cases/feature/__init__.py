@@ -7,7 +7,7 @@ from webhook.api.context import Context
 from webhook.api.feature import Feature
 from webhook.api.findings import Finding, error
 from webhook.api.kinds import Kind
-from webhook.api.match import ResourceFamily
+from webhook.api.names import ResourceFamily
 from webhook.api.watches import Watch
 from webhook.fields import Json, text_at
 from webhook.text import quote

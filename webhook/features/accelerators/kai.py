@@ -7,7 +7,8 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error
-from webhook.api.match import AnnotationUse, PodAnnotation
+from webhook.api.match import PodField
+from webhook.api.names import AnnotationUse, PodAnnotation
 from webhook.features.accelerators import shares
 from webhook.fields import mapping_at, text_at
 from webhook.hardware.nvidia.names import GPU
@@ -28,10 +29,10 @@ _DEVICES, _CONTAINER = f"{_FRACTION}-num-devices", f"{_FRACTION}-container-name"
 # Not `gpu-memory`, a name that people also use for notes of their own.
 ANNOTATIONS = [PodAnnotation(name, AnnotationUse.CONFIG) for name in (_FRACTION, _DEVICES, _CONTAINER)]
 _POSITIVE = re.compile(r"0*[1-9][0-9]{0,18}")
-_HAS_MEMORY = f"pod.?metadata.?annotations[?'{_MEMORY}'].hasValue()"
+MEMORY_FIELD = PodField(("metadata", "annotations", _MEMORY))
 
 
-@check(on=POD, rules=[REQUEST], when=_HAS_MEMORY)
+@check(on=POD, rules=[REQUEST])
 def check_annotations(pod: Pod, _: Context) -> Iterator[Finding]:
     if text_at(pod.raw, "spec", "schedulerName") != SCHEDULER:
         return

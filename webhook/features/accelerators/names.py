@@ -6,7 +6,7 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.offers import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED
 from webhook.hardware.accelerators.spelling import meant_by, starts
 from webhook.kube.pods import Pod
 from webhook.text import quote

@@ -4,15 +4,15 @@ import math
 import re
 from collections.abc import Iterator
 
-from webhook.api.builtin import NODE, POD
+from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.offers import most_offered
+from webhook.api.nodes import node_groups
 from webhook.fields import mapping_at
 from webhook.hardware.accelerators.vendors import TPU
-from webhook.kube import scheduling
 from webhook.kube.pods import Pod
+from webhook.model import selectors
 from webhook.text import quote
 
 SELECTORS = warning(
@@ -35,7 +35,7 @@ def check_selectors(pod: Pod, context: Context) -> Iterator[Finding]:
     asking = [path for path, container in pod.all_containers() if TPU in container.amounts(TPU)]
     if not asking or context.derived(is_outside_gke):
         return
-    place, selected = (*asking[0], "resources", "limits", TPU), scheduling.labels_named(pod.raw["spec"])
+    place, selected = (*asking[0], "resources", "limits", TPU), selectors.labels_named(pod.raw["spec"])
     missing = " or ".join(f"`{label}`" for label in (_ACCELERATOR, _TOPOLOGY) if label not in selected)
     is_queued = _QUEUE in pod.labels or _QUEUE in mapping_at(pod.holder, "metadata", "labels")
     if missing and not is_queued and _COMPUTE_CLASS not in selected:
@@ -51,8 +51,6 @@ def check_selectors(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def is_outside_gke(context: Context) -> bool:
-    """A node offers TPUs without GKE's labels."""
-    if TPU not in (context.derived(most_offered) or ()):
-        return False
-    offering = (node for node in context.table(NODE).values() if any(name == TPU for name, _ in node.offers or ()))
+    """Says whether a node offers TPUs without GKE's labels."""
+    offering = (group.node for group in node_groups(context) if group.node.allocatable(TPU))
     return not all(node.labels_under("cloud.google.com/") for node in offering)

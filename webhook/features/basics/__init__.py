@@ -1,7 +1,7 @@
 """What every other feature relies on: Kubernetes' own kinds in the Context, and the rules for unreadable input."""
 
-from webhook.api import grammar, input_rules
-from webhook.api.builtin import CONFIG_MAP, LIMIT_RANGE, NAMESPACE, NODE, POD, RUNTIME_CLASS
+from webhook.api import grammar, input_rules, nodes
+from webhook.api.builtin import CONFIG_MAP, LIMIT_RANGE, NAMESPACE, NODE, NODE_POOL, POD, RUNTIME_CLASS
 from webhook.api.feature import Feature
 from webhook.api.watches import Watch
 
@@ -19,5 +19,7 @@ FEATURE = Feature(
         Watch(NAMESPACE, required=True),
         Watch(RUNTIME_CLASS, required=True, must_be_fresh=True),
         Watch(LIMIT_RANGE),
+        Watch(NODE_POOL),
+        nodes.AUTOSCALER_STATUS,
     ],
 )

@@ -1,21 +1,24 @@
 """Exclusive CPUs from the kubelet's static policy, and huge pages. Such pods are checked, and never changed."""
 
 from webhook.api.builtin import RUNTIME_CLASS
-from webhook.api.feature import Feature, PlainPods
-from webhook.api.match import AnnotationUse, PodAnnotation
+from webhook.api.feature import Feature
+from webhook.api.match import EveryPod, Match, PodField
+from webhook.api.names import AnnotationUse, PodAnnotation
+from webhook.api.node_models import NodeModel
 from webhook.api.watches import Watch
 from webhook.features.cpu_manager import crio, diagnoses, huge_pages, kubelet_checks, pod_checks, profile_checks, signs
 from webhook.hardware.cpu import kinds, machines
 
 _KINDS = (kinds.KUBELET_FILE, kinds.KUBELET_CONFIG, kinds.PROFILE, kinds.TOPOLOGY)
-# The prefix alone is a common word. These are `runtimeClassName` in YAML and in JSON.
-_CLASS_WORDS = [f"ClassName{between}{kinds.CLASS_PREFIX}" for between in (": ", ': "', ": '", '":"', '": "')]
 
 FEATURE = Feature(
-    annotations=[PodAnnotation(signs.EXCLUSIVE_CPUS, AnnotationUse.SWITCH)],
-    pod_words=["crio.io", "cri-o.io", "hugepage", *_CLASS_WORDS],
-    plain_pods=PlainPods(are_wanted=pod_checks.concerns_plain_pods, kinds=(*_KINDS, RUNTIME_CLASS)),
-    file_words=["cpuManager", "topologyManager", "PerformanceProfile", "NodeResourceTopology", f": {signs.HANDLER}"],
+    match=Match(
+        annotations=[PodAnnotation(signs.EXCLUSIVE_CPUS, AnnotationUse.SWITCH)],
+        fields=[PodField(("spec", "runtimeClassName"), starts=kinds.CLASS_PREFIX), *crio.FIELDS, *huge_pages.FIELDS],
+        every_pod=EveryPod(
+            when=pod_checks.concerns_plain_pods, kinds=(*_KINDS, RUNTIME_CLASS), words=(f": {signs.HANDLER}",)
+        ),
+    ),
     checks=[
         pod_checks.check_cpus,
         crio.check_annotations,
@@ -29,6 +32,7 @@ FEATURE = Feature(
         profile_checks.check_profile,
     ],
     watches=[Watch(kind) for kind in _KINDS],
-    summaries=[machines.fleet],
+    summaries=[machines.policies],
+    node_models=[NodeModel(filter=pod_checks.alignment)],
     diagnosers=[diagnoses.two_managers, diagnoses.refused, diagnoses.not_pinned],
 )

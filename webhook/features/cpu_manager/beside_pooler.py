@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, warning
+from webhook.api.nodes import with_labels
 from webhook.fields import FieldPath, Json
 from webhook.hardware.cpu import machines
 from webhook.hardware.cpu.policies import STATIC
@@ -31,7 +32,7 @@ def check(path: FieldPath, selector: Json, context: Context) -> Iterator[Finding
     files = [each.model for config_map in context.derived(sources.in_use) for each in pools.files(config_map).values()]
     pool_labels = {label for file in files if file for label in file.selector}  # any one of them selects a node
     if selector:
-        nodes = (each for each in context.table(NODE).values() if machines.has_labels(each, selector))
+        nodes = with_labels(selector, context)
         both = next((each for each in nodes if offers_pools(each) or not pool_labels.isdisjoint(each.labels)), None)
         is_shared = any(f"{key}={value}" in pool_labels for key, value in selector.items())
         where = f"node {quote(both.name)}" if both else "the same nodes" if is_shared else ""

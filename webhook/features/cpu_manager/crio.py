@@ -8,6 +8,7 @@ from webhook.api.builtin import POD, RUNTIME_CLASS, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, error_if, warning
+from webhook.api.match import KEYS, PodField
 from webhook.features.cpu_manager import signs
 from webhook.features.cpu_manager.signs import C_STATES, CRIO_ANNOTATIONS, GOVERNOR, IRQ, LOAD_BALANCING, QUOTA, SHARED
 from webhook.fields import FieldPath, mapping_at
@@ -51,15 +52,19 @@ _PLAIN_HANDLERS = ("runc", "crun", "nvidia")
 _RESEMBLING = "(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io"  # read alike by Python and CEL
 
 
-def _resembles(holder: str) -> str:
-    return f"{holder}.?metadata.?annotations.orValue({{}}).exists(k, k.contains('o.io') && k.matches('{_RESEMBLING}'))"
+FIELDS = [
+    PodField(
+        ("metadata", "annotations", KEYS), contains=domain, sent_if=f"x.contains('o.io') && x.matches('{_RESEMBLING}')"
+    )
+    for domain in ("crio.io", "cri-o.io")
+]
 
 
 def _path(key: str) -> FieldPath:
     return "metadata", "annotations", key
 
 
-@check(on=POD, rules=[ANNOTATION, POWER], when=_resembles("pod"))
+@check(on=POD, rules=[ANNOTATION, POWER])
 def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
     for key, value in pod.annotations.items():
         if "o.io" not in key or not re.match(_RESEMBLING, key):
@@ -130,7 +135,7 @@ def _is_performance_class(name: str, context: Context) -> bool:
     return runtime_class is not None and runtime_class.handler == signs.HANDLER
 
 
-@check(on=WORKLOAD, rules=[ANNOTATION], when=_resembles("object"))
+@check(on=WORKLOAD, rules=[ANNOTATION])
 def check_workload(workload: Workload, context: Context) -> Iterator[Finding]:
     for key in mapping_at(workload.raw, "metadata", "annotations") if workload.path else ():
         if key.partition("/")[0] in CRIO_ANNOTATIONS and key not in workload.pod.annotations:

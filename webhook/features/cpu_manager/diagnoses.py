@@ -7,9 +7,10 @@ from webhook.api.builtin import NODE, RUNTIME_CLASS
 from webhook.api.context import Context
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser
 from webhook.api.findings import Finding
+from webhook.api.nodes import has_labels
 from webhook.features.cpu_manager import beside_pooler, obstacles, pod_checks, refusals, signs
 from webhook.fields import Json, dig, text_at
-from webhook.hardware.cpu import amounts, machines
+from webhook.hardware.cpu import amounts
 from webhook.hardware.cpu.kinds import PROFILE, PerformanceProfile
 from webhook.hardware.cpu.policies import Policy
 from webhook.kube import quantity
@@ -26,7 +27,7 @@ def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
     if is_ready(raw) and (settings := evidence.kubelet_settings(name_of(raw))):
         return Policy.of(settings, f"the settings of node {quote(name_of(raw))}")
     node, profiles = NodeInfo.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
-    return next((each.policy for each in profiles if each.selector and machines.has_labels(node, each.selector)), None)
+    return next((each.policy for each in profiles if each.selector and has_labels(node, each.selector)), None)
 
 
 def _may_be_static(node: Json) -> bool:

@@ -8,6 +8,7 @@ from webhook.api.builtin import POD, WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
+from webhook.api.match import EACH, LIMITS, REQUESTS, PodField, Reach
 from webhook.fields import FieldPath, text_at
 from webhook.hardware.cpu import amounts
 from webhook.kube import quantity
@@ -47,13 +48,12 @@ VOLUME = error(
 
 _PREFIX, _MEDIUM = "hugepages-", "HugePages"
 _USUAL = ["hugepages-2Mi", "hugepages-1Gi"]
-# The API server refuses the rest by itself, before it would ask us.
-_WHEN = (
-    "pod.spec.?volumes.orValue([]).exists(v, has(v.emptyDir) && has(v.emptyDir.medium) && "
-    "v.emptyDir.medium.matches('(?i)^hugepages')) ||\n"
-    "(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, has(c.resources) && "
-    f"has(c.resources.limits) && c.resources.limits.exists(k, k.startsWith('{_PREFIX}') && !(k in {_USUAL})))"
-)
+FIELDS = [
+    PodField(("spec", "volumes", EACH, "emptyDir", "medium"), contains="hugepage"),
+    # The API server refuses the rest by itself, before it would ask us.
+    PodField(LIMITS, starts="hugepage", sent_if=f"x.startsWith('{_PREFIX}') && !(x in {_USUAL})"),
+    PodField(REQUESTS, starts="hugepage", reach=Reach.FILES),
+]
 
 
 def _names(container: Container) -> list[str]:
@@ -76,7 +76,7 @@ def _path(path: FieldPath, container: Container, name: str) -> FieldPath:
     return *path, "resources", "limits" if name in container.resources.limits else "requests", name
 
 
-@check(on=POD, rules=[NAME, SIZE, AMOUNT], when=_WHEN)
+@check(on=POD, rules=[NAME, SIZE, AMOUNT])
 def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
         for name in _names(container):

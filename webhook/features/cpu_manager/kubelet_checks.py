@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from webhook.api.builtin import NODE
 from webhook.api.checks import Check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, error_if, warning
+from webhook.api.nodes import with_labels
 from webhook.features.cpu_manager import beside_pooler, cpu_lists
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
 from webhook.hardware.cpu import kinds, machines
@@ -63,7 +63,7 @@ def _check(config: KubeletConfig, context: Context) -> Iterator[Finding]:
     # OpenShift makes reservations of its own, and an unreadable one has been reported.
     if is_file and not found:
         found += _reservations(settings, context)
-    nodes = [each for each in context.table(NODE).values() if machines.has_labels(each, config.selector)]
+    nodes = list(with_labels(config.selector, context))
     if not config.selector:  # it may be for the largest alone
         nodes = sorted(nodes, key=lambda each: each.cpus or 0)[-1:]
     found += cpu_lists.absent((_RESERVED,), text_at(settings, _RESERVED), nodes)

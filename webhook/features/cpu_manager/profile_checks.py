@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from webhook.api.builtin import NODE
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, error_if
+from webhook.api.nodes import with_labels
 from webhook.features.cpu_manager import beside_pooler, cpu_lists, kubelet_checks
 from webhook.features.cpu_manager.kubelet_checks import TOPOLOGY_POLICIES
 from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
-from webhook.hardware.cpu import machines
 from webhook.hardware.cpu.kinds import PROFILE, SNIPPET, PerformanceProfile
 from webhook.hardware.cpu.policies import STATIC
 from webhook.kube import cpulist
@@ -45,7 +44,7 @@ def check_profile(profile: PerformanceProfile, context: Context) -> Iterator[Fin
     if not profile.selector:
         return
     if not profile.disables_smt:  # that leaves gaps among the ids
-        nodes = (each for each in context.table(NODE).values() if machines.has_labels(each, profile.selector))
+        nodes = with_labels(profile.selector, context)
         offline = cpulist.parse(text_at(cpu, "offlined")).mask.bit_count()
         yield from cpu_lists.absent((*_CPU, "reserved"), text_at(cpu, "reserved"), nodes, offline)
     if profile.policy.is_static:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.api.findings import Finding, warning
+from webhook.api.placement import UNSCHEDULABLE
 from webhook.hardware.cpu.amounts import Sized
 from webhook.hardware.cpu.machines import Machine
 from webhook.text import plural, quote
@@ -14,6 +15,7 @@ SMT = warning(
     "out whole cores only. The scheduler does not know that, so the pod is bound and then fails with "
     "`SMTAlignmentError`.",
     fix="ask for an even number of CPUs",
+    explains=(UNSCHEDULABLE,),
 )
 NUMA = warning(
     id="cpu-numa-alignment",
@@ -22,6 +24,7 @@ NUMA = warning(
     "scope `pod` all of them. The scheduler counts the whole node, so the pod is bound and then fails with "
     "`TopologyAffinityError`, as does each replacement.",
     fix="ask for no more CPUs than one NUMA node has, or use the topology policy `restricted`",
+    explains=(UNSCHEDULABLE,),
 )
 
 _THREADS = 2  # a core with more has a multiple of it

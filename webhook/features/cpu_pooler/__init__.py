@@ -1,8 +1,9 @@
 """CPU-Pooler's pools, its annotation, and the wrapping of pinned containers."""
 
 from webhook.api.checks import Mutator
-from webhook.api.feature import Feature, SystemPods
-from webhook.api.match import AnnotationUse, PodAnnotation
+from webhook.api.feature import Feature
+from webhook.api.match import Match, SystemPods
+from webhook.api.names import AnnotationUse, PodAnnotation
 from webhook.features.cpu_pooler import (
     diagnoses,
     mutate,
@@ -17,9 +18,12 @@ from webhook.hardware.cpu.pooler import grammar, names, pools, sources
 from webhook.hardware.cpu.pooler.settings import PoolerSettings
 
 FEATURE = Feature(
+    match=Match(
+        resources=[names.POOLS],
+        annotations=[PodAnnotation(names.CPUS_ANNOTATION, AnnotationUse.CONFIG, names.POOLS.misspellings)],
+        system_pods=SystemPods.CLAIMED,
+    ),
     settings=PoolerSettings,
-    resources=[names.POOLS],
-    annotations=[PodAnnotation(names.CPUS_ANNOTATION, AnnotationUse.CONFIG)],
     formats=[grammar.FORMAT],
     checks=[
         processes.check_annotation,
@@ -30,9 +34,7 @@ FEATURE = Feature(
         pool_checks.check_config_map,
     ],
     mutators=[Mutator(mutate.mutate, rules=(pod_checks.RESERVED_VARIABLE, *quota.RULES, *starters.RULES))],
-    system_pods=SystemPods.CLAIMED,
-    watches=[sources.WATCH],
-    local_sources=[sources.FOLDER],
+    watches=[sources.WATCH, sources.FOLDER],
     summaries=[pools.known],
     diagnosers=[diagnoses.cpuset_mismatches],
 )

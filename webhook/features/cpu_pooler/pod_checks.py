@@ -7,7 +7,7 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
-from webhook.api.offers import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED
 from webhook.features.cpu_pooler import demand
 from webhook.features.cpu_pooler.demand import PoolDemand
 from webhook.fields import FieldPath

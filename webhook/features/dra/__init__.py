@@ -1,16 +1,22 @@
 """Devices through Dynamic Resource Allocation: claims, templates and classes, and the pods that use them."""
 
-from webhook.api.feature import Feature, SystemPods
-from webhook.api.update_checks import UnlistedOffers
+from webhook.api.feature import Feature
+from webhook.api.match import CONTAINERS, Match, PodField, Reach, SystemPods
+from webhook.api.node_models import NodeModel
 from webhook.api.watches import Watch
 from webhook.features.dra import checks, diagnoses, pods
-from webhook.hardware.dra import device_classes, nvidia
+from webhook.hardware.dra import device_classes, node_filter, nvidia
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass
 from webhook.hardware.dra.devices import RESOURCE_SLICE
 
 FEATURE = Feature(
-    pod_words=["claims:", 'claims"'],  # a pod's `resourceClaims` and a container's `claims`, in YAML and in JSON
-    file_words=["resource.k8s.io/", "ComputeDomain"],
+    match=Match(
+        fields=[
+            PodField(("spec", "resourceClaims"), reach=Reach.MUTATION),
+            PodField(("spec", CONTAINERS, "resources", "claims"), reach=Reach.FILES),
+        ],
+        system_pods=SystemPods.SPARED,
+    ),
     checks=[
         checks.check_claim,
         checks.check_template,
@@ -23,7 +29,6 @@ FEATURE = Feature(
         pods.check_replicas,
     ],
     mutators=[pods.MUTATOR],
-    system_pods=SystemPods.SPARED,
     watches=[
         Watch(CLAIM, is_referred_to=True, trim=Claim.outline),
         Watch(TEMPLATE, is_referred_to=True, trim=Claim.outline),
@@ -31,6 +36,9 @@ FEATURE = Feature(
         Watch(RESOURCE_SLICE),
         Watch(nvidia.COMPUTE_DOMAIN, is_referred_to=True),
     ],
-    unlisted_offers=[UnlistedOffers(DEVICE_CLASS, device_classes.extended_resources)],
+    summaries=[device_classes.extended_resources],
+    node_models=[
+        NodeModel(filter=node_filter.claims, unlisted_resources=device_classes.extended_resources, kinds=[DEVICE_CLASS])
+    ],
     diagnosers=[diagnoses.claims],
 )

@@ -1,10 +1,10 @@
 """Whether the scheduler could allocate a claim, if no device were taken."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from webhook.api import nodes
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.features.dra import selection, unsatisfiable
@@ -27,7 +27,8 @@ TOO_MANY = error(
 NOT_ON_ONE_NODE = warning(
     id="dra-count-unavailable",
     summary="No known node has as many devices as a claim asks for",
-    why="One node serves the whole claim, so the pod stays Pending until a larger one appears.",
+    why="One node serves the whole claim, so the pod stays Pending until a larger one appears. Nothing is said "
+    "where an autoscaler may bring one.",
     fix="ask for fewer, or spread the work over several pods",
 )
 CONSTRAINT = warning(
@@ -135,17 +136,10 @@ class Allocator:
         return self._matcher.affords(1000 * sum(map(len, self._inventory.nodes)))
 
     def _most(self, candidates: set[Device], alike_in: DeviceField | None = None) -> int | None:
-        """On one node. None if that is not known."""
-        if not self._affords_a_walk():
+        """Counts them on one node. None if that is not known, as where a larger node may come."""
+        if nodes.is_autoscaled(self._context) or not self._affords_a_walk():
             return None
-        value_of = {each: dict(each.published).get(alike_in) if alike_in else "" for each in candidates}
-        if None in value_of.values() or any(each.is_shareable for each in candidates):
-            return None
-        counts: Counter[object] = Counter()
-        for number, node in enumerate(self._inventory.nodes):
-            for device in candidates.intersection(node):
-                counts[number, value_of[device]] += node[device]
-        return max(counts.values(), default=0)
+        return self._inventory.most_on_one_node(candidates, alike_in)
 
     def _too_few(self, option: Option, candidates: set[Device]) -> Finding | None:
         most = self._most(candidates) if (option.amount or 1) > 1 else None

@@ -8,7 +8,7 @@ from webhook.api.checks import Check, Mutator, check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.api.mutation import Mutation
-from webhook.api.offers import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED
 from webhook.features.dra import layout
 from webhook.fields import dig, mappings_at, text_at, value_at
 from webhook.hardware.dra import device_classes, nvidia, references
@@ -178,7 +178,7 @@ def _requests(entry: PodClaim, claim: Claim, uses: list[ContainerClaim], context
             yield UNUSED.at((*entry.path, "name"), f"{message}, so the pod holds a device that none gets")
 
 
-@check(on=POD, rules=[NODE_NAME], when=references.WHEN)
+@check(on=POD, rules=[NODE_NAME])
 def check_node_name(pod: Pod, context: Context) -> Iterator[Finding]:
     was_scheduled = bool(mappings_at(pod.raw, "status", "conditions"))
     if not text_at(pod.raw, "spec", "nodeName") or was_scheduled:
@@ -200,7 +200,7 @@ def claiming_nvidia_gpus(pod: Pod, context: Context) -> list[str]:
     return [entry.name for entry, own in known if any(references.is_for_nvidia_gpu(each, context) for each in own)]
 
 
-@check(on=POD, rules=[AND_LIMIT], when=references.WHEN)
+@check(on=POD, rules=[AND_LIMIT])
 def check_limits(pod: Pod, context: Context) -> Iterator[Finding]:
     claimed = claiming_nvidia_gpus(pod, context)
     if not claimed:
@@ -239,6 +239,6 @@ def _tolerate(mutation: Mutation) -> None:
         mutation.needs_fresher_cache = bool(context.table(DEVICE_CLASS))  # with no class, we cannot see this API
 
 
-check_missing = Check(missing, on=POD, rules=(MISSING,), when=references.WHEN)
-check_unused = Check(unused, on=POD, rules=(UNUSED, REQUEST), when=references.WHEN)
-MUTATOR = Mutator(_tolerate, rules=(), when=references.WHEN)
+check_missing = Check(missing, on=POD, rules=(MISSING,))
+check_unused = Check(unused, on=POD, rules=(UNUSED, REQUEST))
+MUTATOR = Mutator(_tolerate, rules=())

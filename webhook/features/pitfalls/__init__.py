@@ -1,6 +1,7 @@
 """The mistakes that GPU users report most. Nearly all of them run, so each rule needs evidence in the manifest."""
 
-from webhook.api.feature import Feature, SystemPods
+from webhook.api.feature import Feature
+from webhook.api.match import Match, SystemPods
 from webhook.api.watches import Watch
 from webhook.features.pitfalls import (
     capabilities,
@@ -14,6 +15,7 @@ from webhook.features.pitfalls import (
 )
 
 FEATURE = Feature(
+    match=Match(any_extended_resource=True, fields=products.FIELDS, system_pods=SystemPods.SPARED),
     checks=[
         visibility.check_privileged,
         visibility.check_mixed_resources,
@@ -26,8 +28,6 @@ FEATURE = Feature(
         quotas.check_cohort,
         drivers.check_overlap,
     ],
-    system_pods=SystemPods.SPARED,
     watches=[Watch(drivers.NVIDIA_DRIVER)],
-    summaries=[products.offers_by_product],
     diagnosers=[diagnoses.stuck_rollouts, diagnoses.unmatched_selectors, diagnoses.overlapping_drivers],
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from webhook.api.builtin import NODE
+from webhook.api import nodes
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding, ObjectField
@@ -68,5 +68,6 @@ def overlap(driver: Driver, other: Driver, context: Context) -> str | None:
     if driver.selector <= other.selector or other.selector <= driver.selector:
         return f"{both} select the same nodes"
     labels = driver.selector | other.selector
-    node = next((node for node in context.table(NODE).values() if labels.issubset(node.labels)), None)
+    wanted = dict(label.split("=", 1) for label in labels)
+    node = next((node for node in nodes.with_labels(wanted, context) if labels.issubset(node.labels)), None)
     return f"{both} both select the node {quote(node.name)}" if node else None

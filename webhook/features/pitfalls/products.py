@@ -2,54 +2,59 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
+from webhook.api import placement
 from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
+from webhook.api.match import EACH, PodField, Reach
+from webhook.api.nodes import node_groups
+from webhook.api.placement import UNSCHEDULABLE
 from webhook.features.pitfalls import gpu_containers
-from webhook.hardware.nvidia import supply
 from webhook.hardware.nvidia.mig import gpus, profiles
-from webhook.hardware.nvidia.names import DOMAIN, MIG_PREFIX
-from webhook.hardware.nvidia.sharing import selected
-from webhook.kube import scheduling
+from webhook.hardware.nvidia.names import DOMAIN, MIG_PREFIX, PRODUCT_LABEL
 from webhook.kube.pods import Pod
+from webhook.model import selectors
+from webhook.model.fitting import Fit
 from webhook.text import listing, quote, suggest
 
 SELECTOR = warning(
     id="gpu-product-selector",
     summary="A pod selects a GPU product that no node is labelled with, or that lacks its MIG profile",
     why="Time-slicing appends `-SHARED` to `nvidia.com/gpu.product`, and the MIG strategy `single` appends the "
-    "profile, so a selector that used to match no longer does. A product that is simply not among the known nodes is "
-    "not reported, since an autoscaler may add it.",
+    "profile, so a selector that used to match no longer does.",
     fix="select the label that the nodes have, and request what they offer",
+    explains=(UNSCHEDULABLE,),
 )
 
-_LABEL = f"{DOMAIN}gpu.product"
-_SHARED = "-SHARED"
+_TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+FIELDS = [
+    PodField(("spec", "nodeSelector", PRODUCT_LABEL), reach=Reach.FILES),
+    PodField(("spec", *_TERMS, EACH, "matchExpressions", EACH, "key"), starts=PRODUCT_LABEL, reach=Reach.FILES),
+]
 _WITHOUT_MIG = re.compile(r"(?:^|-)(?:T4|P100|V100S?|L4|L40S?|A10G?|A16|A40|GeForce)(?:-|$)")
 
 
 @check(on=POD, rules=[SELECTOR])
 def check_selector(pod: Pod, context: Context) -> Iterator[Finding]:
-    spec = pod.raw["spec"]
-    wanted = scheduling.values_wanted(spec, _LABEL) if _LABEL in pod.spec.node_selector or "affinity" in spec else ()
+    wanted = selectors.values_wanted(pod.raw["spec"], PRODUCT_LABEL)
     if not wanted:
         return
     place, products = wanted[0][0], [value for _, value in wanted]
-    known = context.derived(offers_by_product)
-    alike = [label for label in known if _card(label) in map(_card, products)]
-    may_be_partitioned = "-MIG-" in "".join(products) and "-MIG-" not in "".join(alike)
-    if alike and known.keys().isdisjoint(products) and not may_be_partitioned:
+    misfits = placement.misfits(pod, context)
+    is_unmet = all(any(reason.path == place for reason in fit.reasons) for fit in misfits)
+    alike = sorted(label for label in _offers_by_product(misfits) if _card(label) in map(_card, products))
+    if is_unmet and alike and set(alike).isdisjoint(products):
         message = f"no known node has the product {listing(products)}, so the pod stays Pending"
-        yield SELECTOR.at(place, message, f"that card is labelled {listing(sorted(alike))}")
+        yield SELECTOR.at(place, message, f"that card is labelled {listing(alike)}")
         return
-    for resource in dict.fromkeys(name for each in gpu_containers.of(pod) for name in each.nvidia_resources):
-        choices = [_instead_of(resource, product, known, context) for product in products]
+    for resource in dict.fromkeys(name for container in gpu_containers.of(pod) for name in container.nvidia_resources):
+        choices = [_instead_of(resource, product, misfits, context) for product in products]
         if None not in choices:
             message = f"no {listing(products)} offers {quote(resource)}, so the pod stays Pending"
-            others = sorted({name for each in choices for name in each or ()})
+            others = sorted({name for offers in choices for name in offers or ()})
             yield SELECTOR.at(place, message, suggest(resource, others, "that card has") if others else "it has no MIG")
 
 
@@ -57,13 +62,16 @@ def _card(product: str) -> str:
     return re.sub(r"[^a-z0-9]", "", product.lower().removesuffix("-shared").split("-mig-")[0])
 
 
-def _instead_of(resource: str, product: str, known: Mapping[str, set[str]], context: Context) -> set[str] | None:
-    """What this product has in place of the resource. None if it may have the resource itself."""
+def _instead_of(resource: str, product: str, misfits: list[Fit], context: Context) -> set[str] | None:
+    """Finds what this product has in place of the resource. None if it may have the resource itself."""
+    known = _offers_by_product(misfits)
     if offered := known.get(product):
         # What no node has is reported by the rule on offers.
-        return offered if resource not in offered and any(resource in each for each in known.values()) else None
+        return offered if resource not in offered and any(resource in offers for offers in known.values()) else None
     catalog, plain = gpus.catalog(context), resource.removesuffix(".shared")
     if not resource.startswith(MIG_PREFIX) or plain not in catalog.resources:
+        return None
+    if any(node.label(PRODUCT_LABEL) == product and node.allocatable(resource) for node, _ in node_groups(context)):
         return None
     if cards := catalog.of_product(product):
         made = {profile.resource for card in cards for profile in map(profiles.parse, card.shapes) if profile}
@@ -71,13 +79,9 @@ def _instead_of(resource: str, product: str, known: Mapping[str, set[str]], cont
     return set() if _WITHOUT_MIG.search(product) else None
 
 
-def offers_by_product(context: Context) -> dict[str, set[str]]:
-    """The resources that the nodes of each product label offer, now or once their configs take effect."""
+def _offers_by_product(misfits: list[Fit]) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)
-    for (hardware, now), coming in context.derived(supply.by_sort).items():
-        if hardware.product:
-            offers = (*(now or ()), *(coming or {}).items())
-            found[hardware.product].update(name for name, amount in offers if amount and name.startswith(DOMAIN))
-            if selected.method_of(hardware, context) and not hardware.product.endswith(_SHARED):  # it may be, soon
-                found[hardware.product + _SHARED] |= found[hardware.product]
-    return dict(found)
+    for node, *_ in misfits:
+        if product := node.label(PRODUCT_LABEL):
+            found[product].update(name for name, amount in node.offers or () if amount and name.startswith(DOMAIN))
+    return found

@@ -35,6 +35,7 @@ CLUSTER_QUEUE, COHORT = (
     Kind[Json](
         name=name,
         group="kueue.x-k8s.io",
+        signs=(),
         version="v1beta2",
         older_versions=("v1beta1",),
         plural=plural,

@@ -3,27 +3,25 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from webhook.api.builtin import NODE, WORKLOAD, Workload
+from webhook.api import nodes, placement
+from webhook.api.builtin import WORKLOAD, Workload
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.offers import most_offered, supply_of
 from webhook.fields import Json, dig, mapping_at
 from webhook.hardware.accelerators import sharers
-from webhook.kube import scheduling
-from webhook.kube.pods import Pod
+from webhook.model.requests import PodRequest
 from webhook.text import listing, plural
 
 ROLLOUT = warning(
     id="gpu-rollout-stuck",
     summary="A Deployment's rolling update waits for a device that its old pod holds",
     why="With up to three replicas, the default strategy stops no pod before the new one runs. If the known nodes have "
-    "room for the replicas and no more, the next update never ends. Nothing is said without Nodes, under Karpenter, "
-    "or of a file that leaves `replicas` to an autoscaler.",
+    "room for the replicas and no more, the next update never ends. Nothing is said without Nodes, where an "
+    "autoscaler may add one, or of a file that leaves `replicas` to an autoscaler.",
     fix="set `strategy: {type: Recreate}`, or `strategy.rollingUpdate.maxUnavailable: 1`",
 )
 
-_ADDS_NODES = "karpenter.sh/"
 _PERCENTAGE = re.compile(r"([0-9]{1,3})%")
 
 
@@ -31,16 +29,13 @@ _PERCENTAGE = re.compile(r"([0-9]{1,3})%")
 def check_rollout(workload: Workload, context: Context) -> Iterator[Finding]:
     if workload.kind.name != "Deployment" or not (replicas := kept_running(workload.raw)):
         return
-    asked = devices_of(workload.pod, context)
-    now = context.derived(most_offered) or {}
-    is_settled = all(name in now and (supply_of(name, context) or {}).get(name) == now[name] for name in asked)
-    if (
-        asked
-        and is_settled
-        and not sharers.uses_hami(workload.pod)
-        and _fits_exactly(workload, asked, replicas, context)
-    ):
-        room = f"the known nodes have {listing(asked)} for {plural(replicas, 'pod')}"
+    if not nodes.node_groups(context) or context.derived(nodes.any_node_may_come) or sharers.uses_hami(workload.pod):
+        return
+    request = placement.request_of(workload.pod, context)
+    counted = (name for name in request.amounts if name in context.resources and name not in request.uncounted)
+    devices = {name: request.amounts[name] for name in counted}
+    if devices and _has_room_for_exactly(replicas, devices, request, context):
+        room = f"the known nodes have {listing(devices)} for {plural(replicas, 'pod')}"
         place = ("spec", "strategy" if "strategy" in workload.raw["spec"] else "replicas")
         yield ROLLOUT.at(place, f"{room}, so a rolling update can never start its extra pod")
 
@@ -59,19 +54,15 @@ def kept_running(deployment: Json) -> int:
     return max(replicas, 0) if unavailable == 0 else 0
 
 
-def devices_of(pod: Pod, context: Context) -> dict[str, int]:
-    hardware = context.resources
-    totals = pod.totals(lambda container: container.amounts(hardware.starts))
-    return {name: each for name, each in totals.items() if name in hardware and hardware.family_of(name).is_on_nodes}
-
-
-def _fits_exactly(workload: Workload, asked: Mapping[str, int], replicas: int, context: Context) -> bool:
-    wanted, room = scheduling.constraints(workload.pod.raw["spec"]), 0
-    for node in context.table(NODE).values():
-        offers = dict(node.offers or ())
-        pods = min(offers.get(name, 0) // amount for name, amount in asked.items())
-        if pods and scheduling.suits(wanted, node.name, node.labels_under(""), taints=()):
-            room += pods
-            if room > replicas or node.labels_under(_ADDS_NODES):
-                return False
-    return room == replicas
+def _has_room_for_exactly(replicas: int, devices: Mapping[str, int], request: PodRequest, context: Context) -> bool:
+    room = 0
+    for group, fit in placement.fits(request, context):
+        if fit.is_no:
+            continue
+        amounts = [group.node.allocatable(name) for name in devices]
+        if amounts != [fit.node.allocatable(name) for name in devices] or None in amounts:  # unknown, or changing
+            return False
+        room += len(group.names) * min((fit.node.allocatable(name) or 0) // asked for name, asked in devices.items())
+        if room > replicas:
+            return False
+    return room == replicas and all(fit.is_no for fit in placement.pool_fits(request, context))

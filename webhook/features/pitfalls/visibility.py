@@ -6,7 +6,7 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.offers import most_offered
+from webhook.api.nodes import most_offered
 from webhook.features.pitfalls import gpu_containers
 from webhook.hardware.accelerators import sharers
 from webhook.hardware.nvidia.names import GPU, MIG_PREFIX
@@ -38,7 +38,7 @@ def check_privileged(pod: Pod, context: Context) -> Iterator[Finding]:
         if not container.is_privileged or sharers.uses_hami(pod):  # HAMi refuses it, which another rule says
             continue
         name, amount = next(iter(gpus.items()))
-        if amount < ((context.derived(most_offered) or {}).get(name) or _LARGEST_USUAL_NODE):
+        if amount < (context.derived(most_offered).get(name) or _LARGEST_USUAL_NODE):
             message = f"container {quote(container.name)} requests {amount} of {quote(name)}, but is privileged"
             yield PRIVILEGED.at((*path, "securityContext", "privileged"), f"{message}, so it sees every GPU")
 

@@ -1,20 +1,22 @@
 """Mistakes that all hardware pods have in common, whoever registers their resources and annotations."""
 
-from webhook.api import offers, workloads
+from webhook.api import nodes, workloads
 from webhook.api.feature import Feature
-from webhook.features.pods import diagnoses, misplaced_fields, resources, workload_crds
+from webhook.api.match import Match
+from webhook.features.pods import bounds, diagnoses, misplaced_fields, resources, scheduling, workload_crds
 
 FEATURE = Feature(
-    kinds=[*workloads.APPS, workloads.JOB, workloads.CRON_JOB],
-    workload_crds=workload_crds.WORKLOAD_CRDS,
+    match=Match(any_extended_resource=True, any_mention=True),
+    kinds=[*workloads.APPS, workloads.JOB, workloads.CRON_JOB, *workload_crds.WORKLOAD_CRDS],
     checks=[
         misplaced_fields.check_fields,
         misplaced_fields.check_annotations,
         misplaced_fields.check_workload,
         resources.check_amounts,
         resources.check_template,
-        resources.check_offers,
+        bounds.check_bounds,
+        scheduling.check_fit,
     ],
-    summaries=[offers.most_offered],
+    summaries=[nodes.most_offered, nodes.most_to_come, nodes.any_node_may_come],
     diagnosers=[diagnoses.pending],
 )

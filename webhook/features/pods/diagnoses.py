@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from webhook.api.builtin import NODE
+from webhook.api.builtin import NODE, NODE_POOL
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
-from webhook.api.offers import most_offered
-from webhook.features.pods import resources
+from webhook.api.node_models import NodeModel
+from webhook.api.nodes import most_offered
+from webhook.features.pods import scheduling
 from webhook.fields import text_at
 from webhook.kube.metadata import label_of
 from webhook.kube.pods import Pod
@@ -22,12 +23,14 @@ def pending(evidence: Evidence) -> Iterator[Diagnosis]:
     if not waiting:
         return
     context = evidence.context_of_nodes()
-    offers = context.derived(most_offered) or {}
-    suspects = [pod for raw in waiting if any(resources.not_offered(pod := Pod.of(raw, ""), context))]
+    offers = context.derived(most_offered)
+    suspects = [pod for raw in waiting if any(scheduling.not_offered(pod := Pod.of(raw, ""), context))]
     if suspects:
-        context = evidence.context_of(NODE, *(each.kind for each in evidence.registry.unlisted_offers))
+        context = evidence.context_of(
+            NODE, NODE_POOL, *(kind for model in evidence.registry.all_of(NodeModel) for kind in model.kinds)
+        )
     for pod in suspects:
-        for finding in resources.not_offered(pod, context):
+        for finding in scheduling.not_offered(pod, context):
             # While other nodes serve that vendor's devices, the pod's own request is the likelier cause.
             domain = str(finding.path[-1]).partition("/")[0] + "/"
             is_outage = not any(amount and name.startswith(domain) for name, amount in offers.items())

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from webhook.api.builtin import POD, WORKLOAD, Workload
+from webhook.api.catalog import Catalog
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
-from webhook.api.match import OWN_PREFIX, WAIVER, Families, first_word, waived
-from webhook.api.registry import Registry
+from webhook.api.names import OWN_PREFIX, WAIVER, Families, waived
 from webhook.fields import mapping_at
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
@@ -104,7 +104,7 @@ def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
             yield ANNOTATION.at(("metadata", "labels", name), message)
 
 
-def _nearly(name: str, registry: Registry) -> str | None:
+def _nearly(name: str, registry: Catalog) -> str | None:
     """A vendor has annotations that we do not know, so only a near miss counts."""
-    of_vendor = [each for each in registry.foreign_annotations if name.startswith(first_word(each))]
+    of_vendor = [known.name for known in registry.foreign_annotations if name.startswith(known.starts)]
     return closest(name, of_vendor, cutoff=0.88) if of_vendor else None

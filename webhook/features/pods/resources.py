@@ -1,38 +1,37 @@
-"""Amounts of GPUs and pools: what the API server allows, and what nodes offer."""
+"""Holds extended resources, such as GPUs and pools, to what the API server allows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from webhook.api.builtin import NODE, POD, WORKLOAD, Workload, limit_range
-from webhook.api.checks import Check, check
+from webhook.api.builtin import POD, WORKLOAD, Workload, limit_range
+from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error
-from webhook.api.match import ResourceFamily
-from webhook.api.offers import NOT_OFFERED, most_offered, supply_of
+from webhook.api.names import Families
 from webhook.fields import FieldPath
 from webhook.kube import quantity
-from webhook.kube.metadata import is_resource_name
+from webhook.kube.metadata import is_extended_resource, is_resource_name
 from webhook.kube.pods import Container, Pod
 from webhook.kube.quantity import Quantity
-from webhook.text import quote, suggest
+from webhook.text import quote
 
 AMOUNT = error(
     id="resource-amount",
-    summary="An accelerator or pool amount is not a whole number",
+    summary="The amount of an extended resource is not a whole number",
     why="Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
     fix="write a whole number; to split a GPU, use MIG or sharing",
     in_fragments=True,
 )
 NAME = error(
     id="resource-name",
-    summary="An accelerator or pool resource has an illegal name",
+    summary="An extended resource has an illegal name",
     why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
     fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
     in_fragments=True,
 )
 REQUEST = error(
     id="resource-request-limit",
-    summary="An accelerator or pool request has no equal limit",
+    summary="The request for an extended resource has no equal limit",
     why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine. "
     "A LimitRange's default can be the limit of a pod, but not of a workload's template.",
     fix="put the amount under `limits`",
@@ -41,20 +40,19 @@ REQUEST = error(
 
 @check(on=POD, rules=[NAME, AMOUNT, REQUEST])
 def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
-    hardware = context.resources
     for path, container in pod.all_containers():
         limits = container.resources.limits
         for name, limit in limits.items():
-            if name not in hardware:
+            if not is_extended_resource(name):
                 continue
             if not is_resource_name(name):
                 meant = name.replace("+", ".")
                 help = f"did you mean {quote(meant)}?" if is_resource_name(meant) else None
                 yield NAME.at((*path, "resources", "limits", name), f"{quote(name)} is no legal resource name", help)
             elif quantity.whole(limit) is None:
-                yield _amount((*path, "resources", "limits", name), container, name, limit, hardware.family_of(name))
+                yield _amount((*path, "resources", "limits", name), container, name, limit, context.resources)
         for name, request in container.resources.requests.items():
-            if name not in hardware or (name in limits and quantity.whole(limits[name]) is None):
+            if not is_extended_resource(name) or (name in limits and quantity.whole(limits[name]) is None):
                 continue
             if name in limits and quantity.whole(request) == quantity.whole(limits[name]):
                 continue
@@ -67,7 +65,7 @@ def check_template(workload: Workload, context: Context) -> Iterator[Finding]:
     """The API server validates a template of its own kinds as it is written, before any LimitRange."""
     for path, container in workload.pod.all_containers() if workload.path else ():
         for name, request in container.resources.requests.items():
-            is_unlimited = name in context.resources and name not in container.resources.limits
+            is_unlimited = is_extended_resource(name) and name not in container.resources.limits
             if is_unlimited and _may_get_its_limit(name, request, workload.pod, context):
                 yield _unequal(path, container, name).under(workload.path)
 
@@ -87,37 +85,8 @@ def _unequal(path: FieldPath, container: Container, name: str) -> Finding:
     return replace(finding, in_fragments=name in limits, other_paths=[(*path, "resources", "limits", name)])
 
 
-def _amount(path: FieldPath, container: Container, name: str, written: Quantity, family: ResourceFamily) -> Finding:
+def _amount(path: FieldPath, container: Container, name: str, written: Quantity, known: Families) -> Finding:
     amount = quantity.parse(written)
-    help = family.fraction_help(name, amount) if amount and amount > 0 else None
+    help = known.family_of(name).fraction_help(name, amount) if name in known and amount and amount > 0 else None
     message = f"container {quote(container.name)} asks for {quote(written)} of {quote(name)}, which is no whole number"
     return AMOUNT.at(path, message, help)
-
-
-def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
-    if not context.table(NODE):
-        return
-    hardware = context.resources
-    places: dict[str, list[FieldPath]] = {}
-    for path, container in pod.all_containers():
-        for name in container.amounts(hardware.starts):
-            places.setdefault(name, []).append((*path, "resources", "limits", name))
-    for name, amount in pod.totals(lambda container: container.amounts(hardware.starts)).items():
-        offers = supply_of(name, context) if name in hardware and is_resource_name(name) else None
-        if offers is None or amount <= offers.get(name, 0) or not hardware.family_of(name).is_on_nodes:
-            continue
-        if any(name in context.derived(each.names) for each in context.registry.unlisted_offers):
-            continue
-        if name in offers:
-            message = f"the pod asks for {amount} of {quote(name)}, but no known node has more than {offers[name]}"
-            finding = NOT_OFFERED.at(places[name][0], message, f"ask for at most {offers[name]} in one pod")
-        else:
-            alike = [each for each in offers if each.partition("/")[0] == name.partition("/")[0]]
-            message = f"no known node offers {quote(name)}, so the pod stays Pending"
-            if name in (context.derived(most_offered) or ()):
-                message = f"no known node will offer {quote(name)} once its configs take effect"
-            finding = NOT_OFFERED.at(places[name][0], message, suggest(name, alike, "the nodes offer"))
-        yield replace(finding, other_paths=places[name][1:])
-
-
-check_offers = Check(not_offered, on=POD, rules=(NOT_OFFERED,))

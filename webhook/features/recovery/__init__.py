@@ -4,6 +4,7 @@ from webhook.api.builtin import POD_STATUS, WORKLOAD
 from webhook.api.checks import Patcher
 from webhook.api.controllers import PodCleanup
 from webhook.api.feature import Feature
+from webhook.api.match import Match
 from webhook.api.watches import Watch
 from webhook.api.workloads import CRON_JOB, JOB
 from webhook.features.recovery import diagnoses, jobs, marks
@@ -16,14 +17,15 @@ _DEAD_PODS = PodCleanup(
 )
 
 FEATURE = Feature(
+    match=Match(any_extended_resource=True),
     settings=RecoverySettings,
     enabled_by="recovery.enabled",
     checks=[jobs.check_job, jobs.check_bare_pod],
-    patchers=[
+    mutators=[
         Patcher(jobs.protect, on=WORKLOAD, when=jobs.UNPROTECTED, kinds=(JOB,)),
         Patcher(marks.mark, on=POD_STATUS, when='{{ include "hwadmit.cel.refusedTooEarly" . }}'),
     ],
     watches=[Watch(CRON_JOB)],
-    sweeps=[_DEAD_PODS],
+    controllers=[_DEAD_PODS],
     diagnosers=[diagnoses.refused_by_kubelet],
 )

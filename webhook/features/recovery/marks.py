@@ -2,8 +2,8 @@
 
 import re
 
+from webhook.api.catalog import Catalog
 from webhook.api.context import Context
-from webhook.api.registry import Registry
 from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.patch import Patch
 
@@ -17,7 +17,7 @@ def is_marked(pod: Json) -> bool:
     return any(each.get("type") == CONDITION for each in mappings_at(pod, "status", "conditions"))
 
 
-def was_refused_too_early(pod: Json, registry: Registry) -> bool:
+def was_refused_too_early(pod: Json, registry: Catalog) -> bool:
     if (text_at(pod, "status", "phase"), text_at(pod, "status", "reason")) != ("Failed", REASON):
         return False
     pattern = f"{PLUGIN_LATE}({'|'.join(map(re.escape, registry.mutated_resources.starts))})"

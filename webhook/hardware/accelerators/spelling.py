@@ -1,7 +1,7 @@
 """Finds the resource that a misspelt name of another vendor's accelerator stands for."""
 
 from webhook.api.context import Context
-from webhook.api.offers import most_offered
+from webhook.api.nodes import most_offered
 from webhook.hardware.accelerators import sharers
 from webhook.hardware.accelerators.settings import AcceleratorSettings
 from webhook.hardware.accelerators.vendors import VENDORS, Vendor
@@ -15,7 +15,7 @@ _NEAR = 0.75
 def meant_by(name: str, context: Context) -> str | None:
     """The right spelling of a resource that nothing is known to offer."""
     vendors = context.derived(_vendors)
-    if any(name in vendor.names for vendor in vendors) or name in (context.derived(most_offered) or ()):
+    if any(name in vendor.names for vendor in vendors) or name in context.derived(most_offered):
         return None
     if any(each.endswith("*") and name.startswith(each[:-1]) for each in _added(context)):
         return None

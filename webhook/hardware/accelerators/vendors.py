@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from webhook.api.match import ResourceFamily
+from webhook.api.names import ResourceFamily
 
 AMD_GPU, TPU = "amd.com/gpu", "google.com/tpu"
 AMD_PARTITIONS = tuple(f"amd.com/{mode}px_nps{nodes}" for mode in "sdtqc" for nodes in (1, 2, 4, 8))
@@ -19,7 +19,7 @@ class Vendor:
 
     @property
     def resources(self) -> ResourceFamily:
-        return ResourceFamily(prefixes=(self.start,), signs=(self.start,), misspellings=self.wrong_starts)
+        return ResourceFamily(prefixes=(self.start,), misspellings=self.wrong_starts)
 
 
 VENDORS = (

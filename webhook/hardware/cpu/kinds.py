@@ -119,9 +119,11 @@ class Topology(NamedTuple):
         )
 
 
+_MANAGERS = ("cpuManager", "topologyManager")
 KUBELET_FILE = Kind(
     name="KubeletConfiguration",
     group="kubelet.config.k8s.io",
+    signs=_MANAGERS,
     plural="kubeletconfigurations",
     namespaced=False,
     view=KubeletConfig.of_file,
@@ -131,6 +133,7 @@ KUBELET_FILE = Kind(
 KUBELET_CONFIG = Kind(
     name="KubeletConfig",
     group="machineconfiguration.openshift.io",
+    signs=_MANAGERS,
     plural="kubeletconfigs",
     namespaced=False,
     view=KubeletConfig.of_openshift,

@@ -3,9 +3,12 @@
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
+
+from rpds import HashTrieMap
 
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
@@ -74,8 +77,8 @@ def _device(driver: str, raw: Json) -> Device:
 
 def _published(driver: str, raw: Json) -> Iterator[tuple[DeviceField, Value]]:
     for name, attribute in mapping_at(raw, ATTRIBUTES).items():
-        field = field_of(ATTRIBUTES, name, driver)
-        yield field, None if _IDENTITY.search(field.name) else _attribute(attribute)
+        published = field_of(ATTRIBUTES, name, driver)
+        yield published, None if _IDENTITY.search(published.name) else _attribute(attribute)
     for name, capacity in mapping_at(raw, CAPACITY).items():
         yield field_of(CAPACITY, name, driver), values.of_quantity(str(dig(capacity, "value")))
 
@@ -94,6 +97,17 @@ class Inventory(NamedTuple):
     devices: list[Device]  # distinct
     nodes: list[Counter[Device]]  # what each sort of node can reach
     stocks: list[Stock]  # distinct
+
+    def most_on_one_node(self, candidates: set[Device], alike_in: DeviceField | None = None) -> int | None:
+        """Counts those of the devices that one node has, and that agree on a field. None if that is not known."""
+        value_of = {device: dict(device.published).get(alike_in) if alike_in else "" for device in candidates}
+        if None in value_of.values() or any(device.is_shareable for device in candidates):
+            return None
+        counts: Counter[object] = Counter()
+        for number, node in enumerate(self.nodes):
+            for device in candidates.intersection(node):
+                counts[number, value_of[device]] += node[device]
+        return max(counts.values(), default=0)
 
 
 def inventory(context: Context) -> Inventory:
@@ -117,3 +131,37 @@ def _total(stocks: frozenset[tuple[Stock, int]]) -> Counter[Device]:
     for stock, slices in stocks:
         total.update(stock * slices)
     return total
+
+
+Sort = tuple[str, str]  # a device's driver, and its attribute `type`
+
+
+@dataclass(frozen=True, slots=True)
+class DevicesByNode:
+    """An index of the slices, so that no pod waits for all to be read. It keeps a pool's older slices too."""
+
+    stocks: "HashTrieMap[str, tuple[Stock, ...]]" = field(default_factory=HashTrieMap)
+    slices_with: "HashTrieMap[Sort, int]" = field(default_factory=HashTrieMap)
+
+    def changed(self, put: Iterable[Slice], removed: Iterable[Slice]) -> "DevicesByNode":
+        stocks, slices_with = self.stocks, self.slices_with
+        for step, changed in (*((-1, old) for old in removed), *((1, new) for new in put)):
+            own = Counter(stocks.get(changed.node) or ())
+            own[changed.stock] += step
+            stocks = stocks.insert(changed.node, tuple(own.elements())) if +own else stocks.discard(changed.node)
+            for sort in set(map(sort_of, changed.stock)):
+                slices_with = slices_with.insert(sort, (slices_with.get(sort) or 0) + step)
+        return DevicesByNode(stocks, slices_with)
+
+    def within_reach(self, node: str) -> Iterator[Device]:
+        return (device for name in (node, "") for stock in self.stocks.get(name) or () for device in stock)
+
+
+def by_node(context: Context) -> DevicesByNode:
+    return context.table(RESOURCE_SLICE).indexed(DevicesByNode)
+
+
+@lru_cache(maxsize=4096)
+def sort_of(device: Device) -> Sort:
+    written = dict(device.published).get(field_of(ATTRIBUTES, "type", device.driver))
+    return device.driver, written if isinstance(written, str) else ""

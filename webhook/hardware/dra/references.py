@@ -12,7 +12,6 @@ from webhook.hardware.dra.claims import CLAIM, TEMPLATE, Claim, Request, items_a
 from webhook.kube.pods import Pod
 
 FIELD_OF = {TEMPLATE: "resourceClaimTemplateName", CLAIM: "resourceClaimName"}
-WHEN = "has(pod.spec.resourceClaims)"
 _MOST_ENTRIES = 1000
 
 

@@ -1,6 +1,6 @@
 """The annotations by which an author steers what is added to a GPU pod."""
 
-from webhook.api.match import OWN_PREFIX, AnnotationUse, PodAnnotation
+from webhook.api.names import OWN_PREFIX, AnnotationUse, PodAnnotation
 
 OPT_IN = f"{OWN_PREFIX}gpu"
 RUNTIME_CLASS_SWITCH = f"{OWN_PREFIX}runtime-class"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
+from webhook.api.nodes import node_groups
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube import quantity
 from webhook.kube.memo import shared
@@ -13,6 +14,12 @@ from webhook.model.nodes import NodeInfo
 
 MIG_LABEL = f"{DOMAIN}mig.config"
 SHARING_LABEL = f"{DOMAIN}device-plugin.config"
+_READ = (
+    *("mig.config", "mig.capable", "mig.strategy", "device-plugin.config", "gpu.product", "gpu.count"),
+    *("gpu.sharing-strategy", "gpu.compute.major", "gpu.compute.minor", "gpu.deploy.device-plugin"),
+    *("gpu.deploy.operands", "gpu.workload.config"),
+)
+KEYS = [DOMAIN + name for name in _READ]  # nodes that differ in one of these are never grouped
 
 
 class GpuLabels(NamedTuple):
@@ -32,9 +39,7 @@ class GpuLabels(NamedTuple):
     @classmethod
     def of(cls, node: NodeInfo) -> "GpuLabels":
         labels = node.labels_under(DOMAIN)
-
-        def label(name: str) -> str:
-            return sys.intern(labels.get(DOMAIN + name, ""))
+        label = {name: sys.intern(labels.get(DOMAIN + name, "")) for name in _READ}.__getitem__
 
         major, minor = quantity.whole(label("gpu.compute.major")), quantity.whole(label("gpu.compute.minor"))
         plugin = label("gpu.deploy.device-plugin")  # the operator itself pauses it for a MIG change or an upgrade
@@ -66,8 +71,12 @@ def gpu_labels_of(node: NodeInfo) -> GpuLabels:
     return node.derived(GpuLabels.of)
 
 
+def sorts(context: Context) -> set[GpuLabels]:
+    return {gpu_labels_of(node) for node, _ in node_groups(context)}
+
+
 def fleet(context: Context) -> dict[GpuLabels, list[str]]:
-    """The names of the nodes of each kind."""
+    """Names the nodes of each sort, in the order that they came. It walks them all, so no pod's check may ask."""
     return context.derived(_fleet)
 
 
@@ -80,7 +89,7 @@ def _fleet(context: Context) -> dict[GpuLabels, list[str]]:
 
 def gpu_runtimes(context: Context) -> set[str]:
     """The container runtimes of the GPU nodes, or while there are none, of the nodes that they would join."""
-    known = [node for node in context.table(NODE).values() if node.runtime]
+    known = [node for node, _ in node_groups(context) if node.runtime]
     return {node.runtime for node in [node for node in known if node.derived(_has_gpu)] or known}
 
 

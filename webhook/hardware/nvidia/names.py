@@ -1,10 +1,11 @@
 """The resources that NVIDIA's device plugin advertises."""
 
-from webhook.api.match import ResourceFamily
+from webhook.api.names import ResourceFamily
 
 DOMAIN = "nvidia.com/"
 GPU = f"{DOMAIN}gpu"
 MIG_PREFIX = f"{DOMAIN}mig-"
+PRODUCT_LABEL = f"{DOMAIN}gpu.product"
 GPUS = ResourceFamily(names=(GPU,), prefixes=(f"{GPU}.", MIG_PREFIX), misspellings=("nvid", "nivid", "nvdia"))
 
 

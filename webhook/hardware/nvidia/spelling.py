@@ -6,7 +6,8 @@ from functools import partial
 
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.offers import NOT_OFFERED, most_offered, supply_of
+from webhook.api.nodes import most_offered, most_to_come
+from webhook.api.placement import NOT_OFFERED
 from webhook.fields import FieldPath
 from webhook.hardware.nvidia import names
 from webhook.hardware.nvidia.mig import gpus, profiles
@@ -33,8 +34,7 @@ def name_finding(resource: str, path: FieldPath, context: Context) -> Finding | 
         return None
     if names.is_gpu(resource) and not is_resource_name(resource):  # an error of its own
         return None
-    now, coming = context.derived(most_offered), supply_of(names.GPU, context)
-    offers = {*(now or ()), *(coming or ())}
+    offers = {*context.derived(most_offered), *context.derived(most_to_come)}
     plain = resource.removesuffix(".shared")
     if resource in offers or plain == names.GPU:
         return None
@@ -53,7 +53,7 @@ def surely_meant_by(resource: str, context: Context) -> str | None:
     """For a quota, where a name that is merely unknown may be one that the admin made up."""
     if not name_finding(resource, (), context):
         return None
-    known, offers = gpus.catalog(context).resources, context.derived(most_offered) or {}
+    known, offers = gpus.catalog(context).resources, context.derived(most_offered)
     if resource.removesuffix(".shared") in known:
         return None
     if re.search(r"\dg\W?\d", resource):

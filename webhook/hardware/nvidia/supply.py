@@ -1,25 +1,36 @@
-"""Says what the configs will make the nodes offer."""
+"""Says what the MIG and sharing configs will make the nodes offer."""
 
-from webhook.api.builtin import NODE
+from collections.abc import Mapping
+from dataclasses import replace
+
 from webhook.api.context import Context
-from webhook.api.offers import most_offered
+from webhook.api.nodes import node_groups
 from webhook.hardware.nvidia.changes import Offers, gpu_offers
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
+from webhook.hardware.nvidia.names import DOMAIN, GPU, MIG_PREFIX, is_gpu
 from webhook.hardware.nvidia.node_states import state_of
 from webhook.hardware.nvidia.policy import policy_of
+from webhook.model.nodes import NodeInfo
 
 
 def by_sort(context: Context) -> dict[tuple[GpuLabels, Offers | None], dict[str, int] | None]:
-    """What each sort of node, told by its labels and its present offers, will offer."""
-    sorts = {(gpu_labels_of(node), node.offers) for node in context.table(NODE).values()}
+    """Works out what each sort of node, told by its labels and its present offers, will offer."""
+    sorts = {(gpu_labels_of(node), node.offers) for node, _ in node_groups(context)}
     return {sort: _coming(*sort, context) for sort in sorts if sort[1] is not None or sort[0].product}
 
 
-def most(context: Context) -> dict[str, int] | None:
-    found = context.derived(by_sort).values()
-    if not found or (None in found and context.derived(most_offered) is None):
-        return None
-    return dict(sorted(offer for offers in found for offer in (offers or {}).items()))  # the largest comes last
+def as_configured(node: NodeInfo, context: Context) -> NodeInfo:
+    coming = context.derived(by_sort).get((gpu_labels_of(node), node.offers))
+    if coming is None or coming == gpu_offers(node.offers):
+        return node
+    # GPU feature discovery then labels it anew.
+    return replace(with_gpus(node, coming), unsettled_labels=(DOMAIN,))
+
+
+def with_gpus(node: NodeInfo, gpus: Mapping[str, int]) -> NodeInfo:
+    others = [offer for offer in node.offers or () if not is_gpu(offer[0])]
+    listed = node.listed_resources or (GPU, MIG_PREFIX)
+    return replace(node, offers=(*others, *gpus.items()), listed_resources=listed)
 
 
 def _coming(hardware: GpuLabels, offers: Offers | None, context: Context) -> dict[str, int] | None:

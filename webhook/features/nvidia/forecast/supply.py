@@ -6,13 +6,13 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding
-from webhook.api.offers import NOT_OFFERED
-from webhook.api.update_checks import Supply
+from webhook.api.node_models import NodeModel
+from webhook.api.placement import NOT_OFFERED
+from webhook.hardware.nvidia import gpu_labels, supply
 from webhook.hardware.nvidia.mig import gpus, selected
-from webhook.hardware.nvidia.names import GPUS, MIG_PREFIX
+from webhook.hardware.nvidia.names import MIG_PREFIX
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.hardware.nvidia.sharing import strategy
-from webhook.hardware.nvidia.supply import most
 from webhook.kube.pods import Pod
 from webhook.text import quote, suggest
 
@@ -20,7 +20,7 @@ from webhook.text import quote, suggest
 def made_by_any_config(context: Context) -> set[str] | None:
     """For when no node is known. None unless the ClusterPolicy names a ConfigMap that we have."""
     policy = policy_of(context)
-    if context.derived(strategy.everywhere) != "mixed" or context.derived(most) is not None:
+    if context.derived(strategy.everywhere) != "mixed" or _tells_offers(context):
         return None
     config = selected.config_of(selected.config_map_of(policy, context))
     if config is None or config.model is None or config.refused or not config.sound:
@@ -45,4 +45,8 @@ def check_made(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield NOT_OFFERED.at((*path, "resources", "limits", name), message, help)
 
 
-SUPPLY = Supply(GPUS, most)
+def _tells_offers(context: Context) -> bool:
+    return any(offers is not None for offers in context.derived(supply.by_sort).values())
+
+
+NODE_MODEL = NodeModel(forecast=supply.as_configured, labels=gpu_labels.KEYS)

@@ -39,4 +39,4 @@ def _findings(update: Update, running_pods: RunningPods) -> Iterator[Finding]:
             yield UNSEEN.at(path, f"{message}, as {running_pods.obstacle}")
 
 
-LOOKOUT = UpdateCheck(rules=(AT_RISK, UNSEEN), nodes=_risky, run=_findings)
+CHECK = UpdateCheck(rules=(AT_RISK, UNSEEN), nodes=_risky, run=_findings)

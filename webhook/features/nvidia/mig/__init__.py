@@ -7,8 +7,7 @@ from webhook.hardware.nvidia.mig.settings import MigSettings
 
 FEATURE = Feature(
     settings=MigSettings,
-    formats=[grammar.FORMAT],
-    assistants=[assistant.ASSISTANT],
+    formats=[grammar.FORMAT, assistant.ASSISTANT],
     checks=[checks.check_config_map, checks.check_default, checks.check_node, checks.check_policy],
     diagnosers=[diagnoses.failed_nodes, stuck_changes.stuck_nodes, diagnoses.edited_defaults],
 )

@@ -20,8 +20,7 @@ def _config_maps(context: Context) -> list[Scope]:
 
 FEATURE = Feature(
     settings=OperatorSettings,
-    charts=[helm_values.CHART],
-    derivers=node_pools.DERIVERS,
+    implied=[helm_values.CHART, *node_pools.IMPLIED],
     checks=[policy_values.check_values, helm_values.check_values],
     operators=[
         Operator(namespaces=operator_namespaces, account_prefixes=("gpu-operator", "nvidia-", "node-feature-discovery"))

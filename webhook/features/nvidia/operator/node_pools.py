@@ -47,7 +47,7 @@ def _machine_set(raw: Json) -> Iterator[ImpliedObject]:
     return _labelled_at(raw, ("spec", "template", "spec", "metadata", "labels"))
 
 
-DERIVERS = [
+IMPLIED = [
     ImpliedObjects((("karpenter.sh", "NodePool"),), _karpenter),
     ImpliedObjects((("nfd.k8s-sigs.io", "NodeFeatureRule"), ("nfd.openshift.io", "NodeFeatureRule")), _feature_rules),
     ImpliedObjects((("machine.openshift.io", "MachineSet"),), _machine_set),

@@ -2,7 +2,9 @@
 
 from webhook.api.builtin import DEBUGGING
 from webhook.api.checks import Mutator, Patcher
-from webhook.api.feature import Feature, SystemPods
+from webhook.api.feature import Feature
+from webhook.api.match import Match, SystemPods
+from webhook.api.mutation import InjectedVariable
 from webhook.features.nvidia.pods import checks, classes, facts, mutate, resource_names, trial
 from webhook.hardware.nvidia import annotations, gpu_pods
 from webhook.hardware.nvidia.gpu_labels import gpu_runtimes
@@ -11,9 +13,8 @@ from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.sharing import strategy
 
 FEATURE = Feature(
+    match=Match(resources=[GPUS], annotations=annotations.ALL, fields=checks.FIELDS, system_pods=SystemPods.SPARED),
     settings=GpuSettings,
-    resources=[GPUS],
-    annotations=annotations.ALL,
     checks=[
         resource_names.check_names,
         checks.check_visible_devices,
@@ -22,11 +23,12 @@ FEATURE = Feature(
         checks.check_host_paths,
         checks.check_debuggers,
     ],
-    mutators=[Mutator(mutate.mutate, rules=(checks.RUNTIME_CLASS,), has_policy=True)],
-    patchers=[Patcher(mutate.hide_from_debuggers, on=DEBUGGING, when='{{ include "hwadmit.cel.underOurClass" . }}')],
-    injected_env=[gpu_pods.NO_GPUS],
-    system_pods=SystemPods.SPARED,
+    mutators=[
+        Mutator(mutate.mutate, rules=(checks.RUNTIME_CLASS,), has_policy=True),
+        Patcher(mutate.hide_from_debuggers, on=DEBUGGING, when='{{ include "hwadmit.cel.underOurClass" . }}'),
+        InjectedVariable(gpu_pods.NO_GPUS),
+    ],
     summaries=[classes.addable, checks.limited_to_one, gpu_runtimes, strategy.everywhere],
-    published=[facts.PUBLISHED],
-    trial_pods=[trial.TRIAL_POD],
+    controllers=[facts.PARAMS],
+    diagnosers=[trial.TRIAL_POD],
 )

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from webhook.api import builtin
-from webhook.api.builtin import DEBUGGING, NODE, POD, Debugging
+from webhook.api.builtin import DEBUGGING, POD, Debugging
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
+from webhook.api.match import CONTAINERS, EACH, PodField
+from webhook.api.nodes import node_groups
 from webhook.features.nvidia.pods import classes
 from webhook.fields import FieldPath, text_at
 from webhook.hardware.nvidia import annotations, gpu_pods, names
@@ -64,8 +66,13 @@ HOST_PATH = warning(
 
 _DEVICE_IDS = re.compile(r"(?:(?:\d+(?::\d+)?|GPU-[^,]+|MIG-[^,]+|[\w.-]+/[\w.-]+=[^,]+)(?:,|$))+")
 _NO_DEVICES = ("", "void", "none")
-_CHOOSES_GPUS = f"""has(c.env) && c.env.exists(e,
-  e.name == '{gpu_pods.VISIBLE_DEVICES}' && (has(e.valueFrom) || !(e.?value.orValue('') in {list(_NO_DEVICES)})))"""
+_CHOOSES_GPUS = f"""x.name == '{gpu_pods.VISIBLE_DEVICES}' &&
+  (has(x.valueFrom) || !(x.?value.orValue('') in {list(_NO_DEVICES)}))"""
+FIELDS = [
+    PodField(("spec", "runtimeClassName"), contains="nvidia"),
+    PodField(("spec", "volumes", EACH, "hostPath", "path"), starts="/run/nvidia"),
+    PodField(("spec", CONTAINERS, "env", EACH, "name"), starts=gpu_pods.VISIBLE_DEVICES, sent_if=_CHOOSES_GPUS),
+]
 
 
 @check(on=POD, rules=[INIT_CONTAINER, SHARED_REQUEST])
@@ -80,11 +87,7 @@ def check_requests(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield SHARED_REQUEST.at(place, f"{message}, but every node that offers it shares it and allows only 1")
 
 
-@check(
-    on=POD,
-    rules=[HOST_PATH],
-    when="pod.spec.?volumes.orValue([]).exists(v, has(v.hostPath) && v.hostPath.path.startsWith('/run/nvidia'))",
-)
+@check(on=POD, rules=[HOST_PATH])
 def check_host_paths(pod: Pod, context: Context) -> Iterator[Finding]:
     level = builtin.pod_security(context, pod.namespace)
     if level not in ("baseline", "restricted"):
@@ -97,7 +100,7 @@ def check_host_paths(pod: Pod, context: Context) -> Iterator[Finding]:
             yield HOST_PATH.at(("spec", "volumes", index, "hostPath"), message)
 
 
-@check(on=POD, rules=[RUNTIME_CLASS], when="pod.spec.?runtimeClassName.orValue('').contains('nvidia')")
+@check(on=POD, rules=[RUNTIME_CLASS])
 def check_runtime_class(pod: Pod, context: Context) -> Iterator[Finding]:
     name, path, policy = pod.spec.runtime_class or "", ("spec", "runtimeClassName"), policy_of(context)
     if "nvidia" in name and classes.is_absent(name, context):
@@ -108,11 +111,7 @@ def check_runtime_class(pod: Pod, context: Context) -> Iterator[Finding]:
         yield RUNTIME_CLASS.at(path, message, "remove `runtimeClassName`; the operator's OCI hook needs none")
 
 
-@check(
-    on=POD,
-    rules=[VISIBLE_DEVICES, MONITOR_NAMESPACE],
-    when=f"(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, {_CHOOSES_GPUS})",
-)
+@check(on=POD, rules=[VISIBLE_DEVICES, MONITOR_NAMESPACE])
 def check_visible_devices(pod: Pod, context: Context) -> Iterator[Finding]:
     containers = pod.all_containers()
     found = [finding for path, container in containers for finding in _visible_devices(pod, path, container, context)]
@@ -127,7 +126,7 @@ def check_visible_devices(pod: Pod, context: Context) -> Iterator[Finding]:
 @check(
     on=DEBUGGING,
     rules=[VISIBLE_DEVICES],
-    when=f"object.spec.?ephemeralContainers.orValue([]).exists(c, {_CHOOSES_GPUS})",
+    when=f"object.spec.?ephemeralContainers.orValue([]).exists(c, c.?env.orValue([]).exists(x, {_CHOOSES_GPUS}))",
 )
 def check_debuggers(debugging: Debugging, context: Context) -> Iterator[Finding]:
     for path, container in debugging.containers:
@@ -171,7 +170,7 @@ def _means_to_see_all(pod: Pod, context: Context) -> bool:
 
 def limited_to_one(context: Context) -> set[str]:
     """The resources of which no node gives a container more than one."""
-    kinds = {(gpu_labels_of(node), node.offers) for node in context.table(NODE).values() if node.offers}
+    kinds = {(gpu_labels_of(node), node.offers) for node, _ in node_groups(context) if node.offers}
     offered = {(hardware, name) for hardware, offers in kinds for name, amount in offers if amount}
     unlimited = {name for hardware, name in offered if not _allows_one(hardware, name, context)}
     return {name for _, name in offered} - unlimited

@@ -35,7 +35,7 @@ def _build(context: Context, spared_namespaces: Collection[str]) -> Json:
     return {"apiVersion": "hwadmit.io/v1", "kind": "GpuFacts", "metadata": metadata, "spec": spec}
 
 
-PUBLISHED = PolicyParams(
+PARAMS = PolicyParams(
     kind=Kind(name="GpuFacts", group="hwadmit.io", plural="gpufacts", namespaced=False, view=dict),
     name=NAME,
     noun="the GPU facts",

@@ -1,7 +1,7 @@
 """The pod by which the doctor sees whether GPU pods are completed."""
 
 from webhook.api.diagnosis import TrialPod, TrialPolicy
-from webhook.api.match import WAIVER
+from webhook.api.names import WAIVER
 from webhook.fields import Json, mappings_at
 from webhook.hardware.nvidia.annotations import OPT_IN
 from webhook.hardware.nvidia.names import GPU

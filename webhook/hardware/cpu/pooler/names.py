@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from webhook.api.match import ResourceFamily
+from webhook.api.names import ResourceFamily
 
 POOL_DOMAIN = "nokia.k8s.io/"
 SHARED_PREFIX = f"{POOL_DOMAIN}shared"
@@ -16,4 +16,4 @@ def _fraction_help(name: str, amount: Fraction) -> str | None:
     return None
 
 
-POOLS = ResourceFamily(prefixes=POOL_PREFIXES, fraction_help=_fraction_help)
+POOLS = ResourceFamily(prefixes=POOL_PREFIXES, misspellings=("nokia",), fraction_help=_fraction_help)

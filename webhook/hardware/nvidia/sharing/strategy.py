@@ -5,7 +5,7 @@ from typing import NamedTuple
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.hardware.nvidia import references
-from webhook.hardware.nvidia.gpu_labels import UNLABELLED, GpuLabels, fleet
+from webhook.hardware.nvidia.gpu_labels import UNLABELLED, GpuLabels, sorts
 from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 from webhook.hardware.nvidia.sharing import grammar
 
@@ -56,5 +56,5 @@ def everywhere(context: Context) -> str | None:
     policy = policy_of(context)
     if policy is None or (policy.sharing_config_map and not policy.imposed_strategy):
         return None
-    first, *others = {of(hardware, policy, context) for hardware in (UNLABELLED, *fleet(context))}
+    first, *others = {of(hardware, policy, context) for hardware in (UNLABELLED, *sorts(context))}
     return first.name if first and not others else None
