@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.fields import FieldPath, Json, dig, mappings_at, text_at, value_at
 from webhook.hardware.nvidia.names import DOMAIN, is_gpu
@@ -16,8 +17,12 @@ class WorkloadDemand(NamedTuple):
     owner: str
     resources: dict[str, int]
     pods: int
-    node: str  # where they are bound to one
-    selector: dict[str, str]
+    pod: Pod
+
+    @property
+    def node(self) -> str:
+        """Names the node that they are bound to, if any."""
+        return text_at(self.pod.raw, "spec", "nodeName")
 
 
 def gpus_of(container: Container) -> dict[str, int]:
@@ -28,13 +33,13 @@ def gpus_of(container: Container) -> dict[str, int]:
     return {name: amount for name, amount in amounts.items() if amount}
 
 
-def request(owner: str, template: Json, pods: int) -> WorkloadDemand:
+def request(owner: str, template: Json, holder: KubeObject, pods: int) -> WorkloadDemand:
     try:
-        pod = Pod.of(template, "")
+        pod = Pod.of(template, holder.namespace, holder.raw)
         resources = dict(pod.totals(gpus_of))
     except ValueError:  # a DecodeError is one too
         raise UserError(f"cannot tell what {quote(owner)} asks for; `hwadmit check` says what is wrong") from None
-    return WorkloadDemand(owner, resources, pods, text_at(template, "spec", "nodeName"), pod.spec.node_selector)
+    return WorkloadDemand(owner, resources, pods, pod)
 
 
 def is_over(raw: Json) -> bool:
