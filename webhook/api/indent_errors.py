@@ -17,18 +17,7 @@ def findings_of(repair: Repair[Any], rule: Rule) -> list[Finding]:
 def _finding(repair: Repair[Any], rule: Rule, slip: IndentError, certain: bool) -> Finding:
     move = slip.move
     source = repair.original[move.start]
-    text = quote(shorten(source.strip(outline.WHITE), 48))
-    others = len(slip.indents) - 1
-    subject = "this line" + ("" if not others else " and the next" if others == 1 else f" and the next {others}")
-    if outline.has_odd_space(source):
-        message, help = f"{text} is indented with a tab or a no-break space", f"indent {subject} with spaces"
-        if (above := next(outline.content_before(repair.lines, move.start), None)) is not None:
-            step = slip.indents[move.start] - outline.indent_of(repair.lines[above])
-            help += f", {abs(step)} {'more' if step > 0 else 'fewer'} than the line above" if step else ""
-    else:
-        columns, spaces = (plural(abs(move.delta), noun) for noun in ("column", "space"))
-        message = f"{text} is indented {columns} too far {'left' if move.delta > 0 else 'right'}"
-        help = f"add {spaces} before {subject}" if move.delta > 0 else f"remove {spaces} from {subject}"
+    message, help = _wording(repair, slip)
     fatal = any(fault.is_error for fault in slip.fixed)
     if not fatal:
         message += ", so part of the config is silently ignored"
@@ -42,6 +31,33 @@ def _finding(repair: Repair[Any], rule: Rule, slip: IndentError, certain: bool) 
     else:
         finding.damage = Damage.MISPLACED
     return finding
+
+
+def _wording(repair: Repair[Any], slip: IndentError) -> tuple[str, str]:
+    move = slip.move
+    source = repair.original[move.start]
+    text, subject = quote(shorten(source.strip(outline.WHITE), 48)), _lines(len(slip.indents))
+    if outline.has_odd_space(source):
+        help = f"indent {subject} with spaces{_beside_line_above(repair, slip)}"
+        return f"{text} is indented with a tab or a no-break space", help
+    columns, spaces = plural(abs(move.delta), "column"), plural(abs(move.delta), "space")
+    if move.delta > 0:
+        return f"{text} is indented {columns} too far left", f"add {spaces} before {subject}"
+    return f"{text} is indented {columns} too far right", f"remove {spaces} from {subject}"
+
+
+def _lines(count: int) -> str:
+    if count == 1:
+        return "this line"
+    return "this line and the next" if count == 2 else f"this line and the next {count - 1}"
+
+
+def _beside_line_above(repair: Repair[Any], slip: IndentError) -> str:
+    above = next(outline.content_before(repair.lines, slip.move.start), None)
+    if above is None:
+        return ""
+    step = slip.indents[slip.move.start] - outline.indent_of(repair.lines[above])
+    return f", {abs(step)} {'more' if step > 0 else 'fewer'} than the line above" if step else ""
 
 
 def _white(line: str) -> str:

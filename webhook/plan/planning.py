@@ -31,18 +31,13 @@ def make(
     before = overlay.laid_over(base, background)
     if not before.table(NODE):
         raise UserError("the present state has no Node; add the output of `kubectl get nodes,pods -A -o yaml`")
-    given = [
-        (source, _at_home(each, before)) for source in sources for each in files.objects_of([reading.as_given(source)])
-    ]
-    if stray := next((source for source, each in given if not each.written_kind and each.config_maps), None):
-        raise UserError(
-            f"plan takes manifests as they are applied, and {stray.name} holds a bare config or Helm values"
-        )
+    given = _given_objects(sources, before)
     subjects = [each for _, each in given]
     after, outcome = overlay.laid_over(before, subjects), files.check_as_given(sources, before)
 
     found = changes.between(before, after)
-    at_risk = changes.at_risk(found, filter(None, (DevicePod.of(each.raw) for each in present if each.kind is POD)))
+    device_pods = (DevicePod.of(subject.raw) for subject in present if subject.kind is POD)
+    at_risk = changes.at_risk(found, filter(None, device_pods))
     nodes = {each.name: each.raw for each in present if each.kind is NODE}
     storage = Storage(subject.raw for subject in (*present, *subjects))
     hosts = stranding.Hosts(before, {}, storage), stranding.Hosts(after, found, storage)
@@ -54,6 +49,19 @@ def make(
     if stranded and steps:
         steps.insert(0, "# first give the stranded workloads another resource or node, or they will stay Pending")
     return outcome, Plan(found, at_risk, stranded, steps, has_error=not outcome.allowed)
+
+
+def _given_objects(sources: Sequence[Source], before: Context) -> list[tuple[Source, KubeObject]]:
+    given: list[tuple[Source, KubeObject]] = []
+    for source in sources:
+        subjects = files.objects_of([reading.as_given(source)])
+        given += [(source, _at_home(subject, before)) for subject in subjects]
+    for source, subject in given:
+        if not subject.written_kind and subject.config_maps:
+            raise UserError(
+                f"plan takes manifests as they are applied, and {source.name} holds a bare config or Helm values"
+            )
+    return given
 
 
 def _at_home(subject: KubeObject, before: Context) -> KubeObject:

@@ -48,30 +48,41 @@ class Steps:
     dump: Callable[[Json], str]
 
     def of(self, found: Mapping[str, Change], busy: Collection[str], cordoned: Collection[str]) -> Iterator[str]:
+        jobs = self._jobs(found, busy, cordoned)
+        configs = self._changed_configs() if jobs else []
+        interim = [self._keeping_selected(manifest) for manifest in configs]
+        # The ClusterPolicy reaches all nodes at once. With `deny`, an edit is refused while any pod is at risk.
+        rolls = bool(jobs) and changes.rolls_operands(self.before, self.after)
+        is_denied = bool(configs and busy) and self.after.settings.rules.get(AT_RISK.id) == "deny"
+        all_at_once = rolls or is_denied
+        if all_at_once:
+            yield from filter(None, (_for_each(names, _emptying(job)) for job, names in jobs.items()))
+        applied: list[Manifest] = []
+        for manifest, raw in zip(configs, interim, strict=True):
+            yield self._apply(manifest, raw)
+            if raw is None:
+                applied.append(manifest)
+        if configs:
+            yield _SYNC
+        policies = [manifest for manifest in self.manifests if manifest.is_policy and rolls]
+        yield from map(self._apply, policies)
+        for job, names in jobs.items():
+            emptying = [] if all_at_once else _emptying(job)
+            yield _for_each(names, emptying + self._changing(job))
+        yield from self._the_rest([*applied, *policies])
+
+    def _jobs(
+        self, found: Mapping[str, Change], busy: Collection[str], cordoned: Collection[str]
+    ) -> dict[_Job, list[str]]:
         jobs: dict[_Job, list[str]] = defaultdict(list)
         for _, name in sorted(self.before.table(NODE).names()):
             change, labels = found.get(name), self._labels(name)
             if change or labels:
                 jobs[_Job(change, labels, name in busy, name in cordoned)].append(name)
-        applied: list[Manifest] = []
-        configs = (
-            [each for each in self.manifests if each.config_map and self._is_news(each.config_map)] if jobs else []
-        )
-        interim = [self._keeping_selected(each) for each in configs]
-        # The ClusterPolicy reaches all nodes at once. With `deny`, an edit is refused while any pod is at risk.
-        rolls = bool(jobs) and changes.rolls_operands(self.before, self.after)
-        is_denied = bool(configs and busy) and self.after.settings.rules.get(AT_RISK.id) == "deny"
-        if all_at_once := rolls or is_denied:
-            yield from filter(None, (_for_each(names, _emptying(job)) for job, names in jobs.items()))
-        for manifest, raw in zip(configs, interim, strict=True):
-            yield self._apply(manifest, raw)
-            applied += [manifest] if raw is None else []
-        yield from [_SYNC] if configs else ()
-        policies = [each for each in self.manifests if each.is_policy and rolls]
-        yield from map(self._apply, policies)
-        for job, names in jobs.items():
-            yield _for_each(names, [*(() if all_at_once else _emptying(job)), *self._changing(job)])
-        yield from self._the_rest([*applied, *policies])
+        return jobs
+
+    def _changed_configs(self) -> list[Manifest]:
+        return [manifest for manifest in self.manifests if manifest.config_map and self._is_news(manifest.config_map)]
 
     def _labels(self, name: str) -> tuple[str, ...]:
         old, new = (gpu_labels_of(each) for side in (self.before, self.after) if (each := side.table(NODE).get(name)))
@@ -85,18 +96,30 @@ class Steps:
 
     def _keeping_selected(self, manifest: Manifest) -> Json | None:
         """The ConfigMap with the old configs that are selected until the labels change. None if it drops none."""
-        new, (layouts, sharing), policy = manifest.config_map, _in_use(self.before), policy_of(self.before)
+        new = manifest.config_map
         assert new is not None
-        kinds, kept = fleet(self.before), {}
-        if sharing and policy and sharing.name == new.name:
-            keys = {policy.sharing_default, *(each.sharing_config for each in kinds)}
-            kept = {key: text for key, text in sharing.data.items() if key in keys and key not in new.data}
-        if layouts and layouts.name == new.name and _is_readable(layouts) and _is_readable(new):
-            had, has = (yamltree.plain(yamltree.compose(each.data[KEY]).root) for each in (layouts, new))
-            names = {each.mig_config for each in kinds} - mapping_at(has, "mig-configs").keys()
-            if dropped := {name: each for name, each in mapping_at(had, "mig-configs").items() if name in names}:
-                kept[KEY] = self.dump(has | {"mig-configs": mapping_at(has, "mig-configs") | dropped})
+        kept = self._dropped_sharing_configs(new)
+        if (text := self._with_dropped_layouts(new)) is not None:
+            kept[KEY] = text
         return manifest.raw | {"data": {**new.data, **kept}} if kept else None
+
+    def _dropped_sharing_configs(self, new: ConfigMap) -> dict[str, str]:
+        (_, old), policy = _in_use(self.before), policy_of(self.before)
+        if not (old and policy and old.name == new.name):
+            return {}
+        keys = {policy.sharing_default, *(labels.sharing_config for labels in fleet(self.before))}
+        return {key: text for key, text in old.data.items() if key in keys and key not in new.data}
+
+    def _with_dropped_layouts(self, new: ConfigMap) -> str | None:
+        old, _ = _in_use(self.before)
+        if not (old and old.name == new.name and _is_readable(old) and _is_readable(new)):
+            return None
+        had = yamltree.plain(yamltree.compose(old.data[KEY]).root)
+        has = yamltree.plain(yamltree.compose(new.data[KEY]).root)
+        new_configs = mapping_at(has, "mig-configs")
+        names = {labels.mig_config for labels in fleet(self.before)} - new_configs.keys()
+        dropped = {name: entries for name, entries in mapping_at(had, "mig-configs").items() if name in names}
+        return self.dump(has | {"mig-configs": new_configs | dropped}) if dropped else None
 
     def _apply(self, manifest: Manifest, instead: Json | None = None) -> str:
         own_file = [each for each in self.manifests if each.file == manifest.file]

@@ -22,6 +22,8 @@ RULE = warning(
     fix="set `cpuManagerPolicy: none` on CPU-Pooler's nodes, or keep its pools off these",
 )
 
+_SAME_NODES = "the same nodes"
+
 
 def offers_pools(node: NodeInfo) -> bool:
     return any(amount and name.startswith(POOL_PREFIXES) for name, amount in node.offers or ())
@@ -30,15 +32,23 @@ def offers_pools(node: NodeInfo) -> bool:
 def check(path: FieldPath, selector: Json, context: Context) -> Iterator[Finding]:
     """For a static policy on the nodes of `selector`, which is empty if they are not known."""
     files = [each.model for config_map in context.derived(sources.in_use) for each in pools.files(config_map).values()]
-    pool_labels = {label for file in files if file for label in file.selector}  # any one of them selects a node
     if selector:
-        nodes = with_labels(selector, context)
-        both = next((each for each in nodes if offers_pools(each) or not pool_labels.isdisjoint(each.labels)), None)
-        is_shared = any(f"{key}={value}" in pool_labels for key, value in selector.items())
-        where = f"node {quote(both.name)}" if both else "the same nodes" if is_shared else ""
+        pool_labels = {label for file in files if file for label in file.selector}  # any one of them selects a node
+        where = _where_both_are(selector, pool_labels, context)
     else:
-        has_others = any(each.get("cpuManagerPolicy") != STATIC for each in machines.kubelet_files(context))
-        is_for_all = not has_others and not context.table(NODE).watched
-        where = "the same nodes" if files and is_for_all else ""
+        where = _SAME_NODES if files and _is_for_all_nodes(context) else ""
     if where:
         yield RULE.at(path, f"the static CPU policy and CPU-Pooler's pools are on {where}", cause=Cause.DISAGREEMENT)
+
+
+def _where_both_are(selector: Json, pool_labels: set[str], context: Context) -> str:
+    for node in with_labels(selector, context):
+        if offers_pools(node) or not pool_labels.isdisjoint(node.labels):
+            return f"node {quote(node.name)}"
+    is_shared = any(f"{key}={value}" in pool_labels for key, value in selector.items())
+    return _SAME_NODES if is_shared else ""
+
+
+def _is_for_all_nodes(context: Context) -> bool:
+    has_others = any(file.get("cpuManagerPolicy") != STATIC for file in machines.kubelet_files(context))
+    return not has_others and not context.table(NODE).watched

@@ -1,6 +1,6 @@
 """Why a kubelet refuses a pod that the scheduler gave it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from webhook.api.findings import Finding, warning
 from webhook.api.placement import UNSCHEDULABLE
@@ -73,15 +73,18 @@ def _of_cores(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
         lasting += each.whole_cpus if each.lasts else 0
 
 
+def _numa_sizes(machine: Machine) -> Sequence[int]:
+    if machine.topology and machine.topology.cpus:
+        return machine.topology.cpus
+    if machine.has_numa and machine.cpus:
+        return (machine.cpus - machine.cpus // 2,) * 2  # the largest that they can be, if they are alike
+    return ()
+
+
 def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
     setting = machine.topology if machine.topology and machine.topology.one_numa_node else machine.policy
-    if not (setting and setting.one_numa_node):
-        return
-    if machine.topology and machine.topology.cpus:
-        zones = machine.topology.cpus
-    elif machine.has_numa and machine.cpus:
-        zones = (machine.cpus - machine.cpus // 2,) * 2  # the largest that they can be, if they are alike
-    else:
+    zones = _numa_sizes(machine)
+    if not (setting and setting.one_numa_node and zones):
         return
     total, most = _most_at_once(pinned), max(zones)
     if total > sum(zones):  # the scheduler keeps it away
@@ -96,8 +99,10 @@ def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
         message = f"the containers ask for {total} CPUs together, and the scope is `pod`, {but}"
         yield NUMA.at(by_size[0].cpu_path, message)
         return
-    for count, each in enumerate((each for each in by_size if each.lasts), 1):
-        if count > (room := sum(zone // each.whole_cpus for zone in zones)):
+    lasting = [each for each in by_size if each.lasts]
+    for count, each in enumerate(lasting, 1):
+        room = sum(zone // each.whole_cpus for zone in zones)
+        if count > room:
             message = f"{count} containers ask for {each.whole_cpus} CPUs or more, but the NUMA nodes hold only {room} "
             yield NUMA.at(each.cpu_path, f"{message}of that size, {fails}")
             return

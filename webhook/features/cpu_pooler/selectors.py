@@ -43,8 +43,7 @@ def against_each_other(config_map: ConfigMap, files: dict[str, Config[PoolFile]]
 def against_nodes(files: dict[str, Config[PoolFile]], nodes: list[NodeInfo]) -> Iterator[Finding]:
     models = {key: config.model for key, config in files.items() if config.model}
     file_of_label = {label: key for key in reversed(models) for label in models[key].selector}
-    # The files that select each node. It takes the first.
-    matches = [(node, sorted({file_of_label[each] for each in node.labels if each in file_of_label})) for node in nodes]
+    matches = [(node, _files_selecting(node, file_of_label)) for node in nodes]
 
     orphans = sorted(node.name for node, keys in matches if not keys and _offers_pools(node))
     if orphans:
@@ -72,6 +71,11 @@ def against_nodes(files: dict[str, Config[PoolFile]], nodes: list[NodeInfo]) -> 
 
 def _offers_pools(node: NodeInfo) -> bool:
     return any(amount and name in names.POOLS for name, amount in node.offers or ())
+
+
+def _files_selecting(node: NodeInfo, file_of_label: dict[str, str]) -> list[str]:
+    """Lists the pool files that select a node, which takes the first."""
+    return sorted({file_of_label[label] for label in node.labels if label in file_of_label})
 
 
 def _first_of_each_clash(matches: list[tuple[NodeInfo, list[str]]]) -> dict[tuple[str, str], NodeInfo]:

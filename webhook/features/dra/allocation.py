@@ -13,7 +13,7 @@ from webhook.hardware.dra import device_classes, devices, nvidia
 from webhook.hardware.dra.cel.values import ATTRIBUTES, DeviceField
 from webhook.hardware.dra.claims import Claim, DeviceFilter, Option, Request
 from webhook.hardware.dra.devices import Device, Stock
-from webhook.hardware.dra.matching import Matcher
+from webhook.hardware.dra.matching import Matcher, SelectorResult
 from webhook.text import plural, quote, suggest
 
 MOST_DEVICES = 32  # AllocationResultsMaxSize
@@ -77,7 +77,7 @@ class Allocator:
         """The scheduler tries alternatives in order, until one is met or fails."""
         is_only, obstacles = len(request.options) == 1, []
         for option in request.options:
-            candidates, obstacle = self._prospect(option, is_only)
+            candidates, obstacle = self._candidates_of(option, is_only)
             if is_only and candidates:
                 self._candidates[option] = candidates
             if obstacle is None and candidates:
@@ -89,7 +89,7 @@ class Allocator:
         if all(obstacles):
             yield from (each if is_only else each.as_warning() for each in obstacles if each)
 
-    def _prospect(self, option: Option, is_only: bool) -> Candidates:
+    def _candidates_of(self, option: Option, is_only: bool) -> Candidates:
         matcher, device_class = self._matcher, device_classes.find(option.class_name, self._context)
         device_filter = device_class.device_filter if device_class else DeviceFilter()
         stock = nvidia.CLASSES.get(option.class_name)
@@ -105,24 +105,26 @@ class Allocator:
             # A class that fails is told so itself. One that names no driver may be for hardware that we do not see.
             empty = self._empty_class(option, device_filter) if device_filter.driver and not admitted.failing else None
             return Candidates(obstacle=anywhere or empty)
-        selector_result = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
-        if (
-            anywhere
-            and not selector_result.passed
-            and (anywhere.is_error or not (selector_result.failing or selector_result.emptied))
-        ):
+        selected = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
+        has_own_obstacle = selected.failing or selected.emptied
+        if anywhere and not selected.passed and (anywhere.is_error or not has_own_obstacle):
             return Candidates(obstacle=anywhere)
-        candidates = set(selector_result.possible)
-        if selector_result.failing and option.amount and candidates:
-            failing, stocks = (
-                set(selector_result.failing.devices),
-                self._inventory.stocks if self._affords_a_walk() else [],
-            )
-            if not any(_meets_first(stock, failing, candidates, option.amount) for stock in stocks):
-                selector_result = selector_result._replace(failing=None)
-        return Candidates(
-            candidates, selection.on_known_devices(selector_result, matcher) or self._too_few(option, candidates)
-        )
+        candidates = set(selected.possible)
+        selected = self._without_unreached_failure(selected, candidates, option.amount)
+        obstacle = selection.on_known_devices(selected, matcher) or self._too_few(option, candidates)
+        return Candidates(candidates, obstacle)
+
+    def _without_unreached_failure(
+        self, selected: SelectorResult, candidates: set[Device], amount: int | None
+    ) -> SelectorResult:
+        """Forgets that a selector fails on some devices, if the scheduler has enough before it comes to them."""
+        if not (selected.failing and amount and candidates):
+            return selected
+        failing = set(selected.failing.devices)
+        stocks = self._inventory.stocks if self._affords_a_walk() else []
+        if any(_meets_first(stock, failing, candidates, amount) for stock in stocks):
+            return selected
+        return selected._replace(failing=None)
 
     def _empty_class(self, option: Option, device_filter: DeviceFilter) -> Finding:
         message = f"no known device of {quote(device_filter.driver)} is in the class {quote(option.class_name)}"

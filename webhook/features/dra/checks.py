@@ -9,7 +9,7 @@ from webhook.features.dra import allocation, classes, configs, layout, selection
 from webhook.features.dra.configs import DeviceConfig
 from webhook.hardware.dra import device_classes, devices, nvidia
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass, is_validated, items_at
-from webhook.hardware.dra.matching import Matcher
+from webhook.hardware.dra.matching import Failing, Matcher
 from webhook.text import quote
 
 _OF_SELECTORS = (selection.INVALID, selection.FAILS, selection.NO_MATCH)
@@ -60,29 +60,34 @@ def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding
 
 def fault_of_selectors(device_class: DeviceClass, context: Context, matcher: Matcher) -> Finding | None:
     """That it admits no known device is none: a chart brings classes for hardware that a cluster may lack."""
-    selectors, device_filter, known = (
-        device_class.selectors,
-        device_class.device_filter,
-        context.derived(devices.inventory).devices,
-    )
-    selector_result = matcher.sift(selectors, known, ())
-    anywhere = (
-        None if selector_result.passed else selection.on_any_hardware(selectors, device_filter, matcher, Cause.OWN)
-    )
-    if failing := None if anywhere and anywhere.is_error else selector_result.failing:
-        selector = matcher.compiled(failing.expression.text)
-        domains = {field.domain for field in getattr(selector, "fields", ())}
-        own = device_filter.driver or min(domains & {each.driver for each in known}, default="")
-        is_foreign = own and all(each.driver != own for each in failing.devices)
-        help = f"a class sees every driver's devices, so begin with `device.driver == '{own}' &&`"
-        return selection.failure(failing, matcher, help if is_foreign else None)
-    drivers = {nvidia.DRIVER, nvidia.DOMAIN_DRIVER, *(each.driver for each in known)}
-    if (
-        device_filter.driver
-        and device_filter.driver not in drivers
-        and (meant := classes.near_miss(device_filter.driver, sorted(drivers)))
-    ):
-        path = next((each.path for each in selectors if device_filter.driver in each.text), selectors[0].path)
-        message, help = f"no known driver is named {quote(device_filter.driver)}", f"did you mean {quote(meant)}?"
-        return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)
-    return anywhere
+    known = context.derived(devices.inventory).devices
+    selected = matcher.sift(device_class.selectors, known, ())
+    anywhere = None
+    if not selected.passed:
+        anywhere = selection.on_any_hardware(device_class.selectors, device_class.device_filter, matcher, Cause.OWN)
+    known_drivers = {device.driver for device in known}
+    if selected.failing and not (anywhere and anywhere.is_error):
+        return _failure(selected.failing, device_class.device_filter.driver, known_drivers, matcher)
+    return _misspelt_driver(device_class, known_drivers) or anywhere
+
+
+def _failure(failing: Failing, named_driver: str, known_drivers: set[str], matcher: Matcher) -> Finding:
+    selector = matcher.compiled(failing.expression.text)
+    domains = {field.domain for field in getattr(selector, "fields", ())}
+    own = named_driver or min(domains & known_drivers, default="")
+    is_foreign = own and all(device.driver != own for device in failing.devices)
+    help = f"a class sees every driver's devices, so begin with `device.driver == '{own}' &&`"
+    return selection.failure(failing, matcher, help if is_foreign else None)
+
+
+def _misspelt_driver(device_class: DeviceClass, known_drivers: set[str]) -> Finding | None:
+    driver, selectors = device_class.device_filter.driver, device_class.selectors
+    drivers = {nvidia.DRIVER, nvidia.DOMAIN_DRIVER, *known_drivers}
+    if not driver or driver in drivers:
+        return None
+    meant = classes.near_miss(driver, sorted(drivers))
+    if not meant:
+        return None
+    path = next((selector.path for selector in selectors if driver in selector.text), selectors[0].path)
+    message, help = f"no known driver is named {quote(driver)}", f"did you mean {quote(meant)}?"
+    return selection.NO_MATCH.at(path, message, help, error_if(False), cause=Cause.DISAGREEMENT)

@@ -100,16 +100,20 @@ def missing(pod: Pod, context: Context) -> Iterator[Finding]:
 
 def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
     kind, name, path = entry.kind, entry.target, entry.target_path
-    if kind is None or ((table := context.table(kind)).watched and not table.is_listed(pod.namespace)):
+    if kind is None:
+        return None
+    table = context.table(kind)
+    if table.watched and not table.is_listed(pod.namespace):
         return None
     coming = references.made_by_compute_domains(pod, context)
     if kind is TEMPLATE and name in coming:
         return None
-    message, other = f"there is no {kind.name} {quote(name)}", CLAIM if kind is TEMPLATE else TEMPLATE
     namespaces = (pod.namespace,) if pod.namespace or not table.watched else ()
     beside = [each.name for namespace in namespaces for each in table.in_namespace(namespace)]
     if any(mark in each for each in (*beside, *coming) for mark in "${"):  # it may be filled in to this name
         return None
+    message = f"there is no {kind.name} {quote(name)}"
+    other = CLAIM if kind is TEMPLATE else TEMPLATE
     if references.find(other, name, pod, context) or name in coming:
         message += f", but there is a {other.name} of that name"
         return MISSING.at(path, message, f"write `{FIELD_OF[other]}`", error_if(bool(beside)))

@@ -10,7 +10,7 @@ from webhook.api.findings import Finding, warning
 from webhook.features.pitfalls import command_lines, gpu_containers
 from webhook.fields import text_at, value_at
 from webhook.hardware.nvidia.policy import policy_of
-from webhook.kube.pods import Pod
+from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 
 CAPABILITIES = warning(
@@ -52,10 +52,15 @@ def check_capabilities(pod: Pod, context: Context) -> Iterator[Finding]:
             )
             continue
         image = text_at(value_at(pod.raw, each.path), "image").rpartition("/")[2]
-        variables = (f"{variable.name}={variable.value}" for variable in container.env)
-        text = "\n".join((command_lines.text_of(container), *variables, f"image={image}"))
-        searched = {name: signs.search(text) for name, signs in _SIGNS.items() if name not in given}
-        if lacking := {name: match[0] for name, match in searched.items() if match}:
+        if lacking := _lacking(container, image, given):
             name, sign = next(iter(lacking.items()))
             message = f"{what} lacks `{name}`, which {quote(' '.join(sign.removeprefix('image=').split()))} needs"
             yield CAPABILITIES.at(place, message, f"write {quote(','.join((*given, *lacking)))}")
+
+
+def _lacking(container: Container, image: str, given: list[str]) -> dict[str, str]:
+    """Maps each capability that the container needs and is not given to the text that shows the need."""
+    variables = (f"{variable.name}={variable.value}" for variable in container.env)
+    text = "\n".join((command_lines.text_of(container), *variables, f"image={image}"))
+    searched = {name: signs.search(text) for name, signs in _SIGNS.items() if name not in given}
+    return {name: match[0] for name, match in searched.items() if match}

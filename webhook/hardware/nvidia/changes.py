@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from typing import NamedTuple
 
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
@@ -11,7 +12,7 @@ from webhook.api.findings import warning
 from webhook.hardware.nvidia import node_states
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.names import is_gpu
-from webhook.hardware.nvidia.node_states import NodeState
+from webhook.hardware.nvidia.node_states import Card, NodeState, Plugin
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.kube.scheduling import DevicePod
 
@@ -66,6 +67,24 @@ class Change:
         return bool(self.other_risk or any(self.risks.values()))
 
 
+class _Side(NamedTuple):
+    """Holds what is known of a node before a change, or after it."""
+
+    labels: GpuLabels
+    context: Context
+    cards: tuple[Card, ...] | None
+    plugin: Plugin | None
+
+    @classmethod
+    def of(cls, labels: GpuLabels, context: Context, earlier_cards: tuple[Card, ...] | None = None) -> "_Side":
+        cards = node_states.cards_of(labels, context, earlier_cards)
+        return cls(labels, context, cards, node_states.plugin_of(labels, context))
+
+    @property
+    def state(self) -> NodeState | None:
+        return NodeState(self.cards, self.plugin) if self.cards and self.plugin else None
+
+
 def gpu_offers(offers: Offers | None) -> dict[str, int] | None:
     return None if offers is None else {name: amount for name, amount in sorted(offers) if amount and is_gpu(name)}
 
@@ -78,7 +97,9 @@ def between(before: Context, after: Context, names: Iterable[str] | None = None)
     def change(old: GpuLabels, new: GpuLabels, offers: Offers | None) -> Change | None:
         manager_acts = starts or new.mig_config not in ("", old.mig_config)
         reloads = rolls or new.sharing_config != old.sharing_config
-        return _change((old, before), (new, after), gpu_offers(offers), manager_acts, reloads)
+        old_side = _Side.of(old, before)
+        new_side = _Side.of(new, after, old_side.cards)
+        return _change(old_side, new_side, gpu_offers(offers), manager_acts, reloads)
 
     earlier, later = before.table(NODE), after.table(NODE)
     found = {}
@@ -103,41 +124,51 @@ def rolls_operands(before: Context, after: Context) -> bool:
     return _differ(before, after, (*_STARTS_MANAGER, *_ROLLS_PLUGIN))
 
 
-def _change(
-    old: tuple[GpuLabels, Context],
-    new: tuple[GpuLabels, Context],
-    offered: dict[str, int] | None,
-    manager_acts: bool,
-    reloads: bool,
-) -> Change | None:
-    old_cards, old_plugin = node_states.cards_of(*old), node_states.plugin_of(*old)
-    cards, plugin = node_states.cards_of(*new, old_cards), node_states.plugin_of(*new)
-    earlier = NodeState(old_cards, old_plugin) if old_cards and old_plugin else None
-    later = NodeState(cards, plugin) if cards and plugin else None
+def _change(old: _Side, new: _Side, offered: dict[str, int] | None, manager_acts: bool, reloads: bool) -> Change | None:
+    earlier, later = old.state, new.state
     if earlier and later and offered in (None, earlier.offers):
-        repartitions = cards != old_cards
-        if not repartitions and earlier.by_card == later.by_card:
-            return None
-        is_reoffered = NodeState(earlier.cards, later.plugin).by_card != earlier.by_card
-        when = When.NOW if (repartitions and manager_acts) or (is_reoffered and reloads) else When.RESTART
-        other = Risk.UNKNOWN if repartitions else None  # for a pod that is older than the node's layout
-        return Change(
-            earlier, later, earlier.offers, when, repartitions, manager_acts, reloads, _risks(earlier, later), other
-        )
+        return _known_change(earlier, later, manager_acts, reloads)
+    return _guessed_change(old, new, offered, manager_acts, reloads)
 
-    # The node is not as its labels say, or they say too little.
-    meaning, is_as_offered = _meaning(*new), later is not None and later.offers == offered
-    if old_cards and cards:
-        repartitions = cards != old_cards or (manager_acts and earlier is not None and not is_as_offered)
-    else:
-        repartitions = meaning != _meaning(*old) and not is_as_offered
-    repartitions = repartitions and meaning is not None
-    has_gpus = bool(offered or old[0].product)
-    is_reoffered = has_gpus and not is_as_offered and (plugin != old_plugin or (reloads and plugin is None))
+
+def _known_change(earlier: NodeState, later: NodeState, manager_acts: bool, reloads: bool) -> Change | None:
+    repartitions = later.cards != earlier.cards
+    if not repartitions and earlier.by_card == later.by_card:
+        return None
+    is_reoffered = NodeState(earlier.cards, later.plugin).by_card != earlier.by_card
+    when = _when(repartitions and manager_acts, is_reoffered and reloads)
+    risks = _risks(earlier, later)
+    other_risk = Risk.UNKNOWN if repartitions else None  # for a pod that is older than the node's layout
+    return Change(earlier, later, earlier.offers, when, repartitions, manager_acts, reloads, risks, other_risk)
+
+
+def _guessed_change(
+    old: _Side, new: _Side, offered: dict[str, int] | None, manager_acts: bool, reloads: bool
+) -> Change | None:
+    """Guesses the change of a node that is not as its labels say, or whose labels say too little."""
+    later = new.state
+    is_as_offered = later is not None and later.offers == offered
+    repartitions = _may_repartition(old, new, manager_acts, is_as_offered)
+    has_gpus = bool(offered or old.labels.product)
+    plugin_may_differ = new.plugin != old.plugin or (reloads and new.plugin is None)
+    is_reoffered = has_gpus and not is_as_offered and plugin_may_differ
     if not repartitions and not is_reoffered:
         return None
-    when = When.NOW if (repartitions and manager_acts) or (is_reoffered and reloads) else When.RESTART
+    when = _when(repartitions and manager_acts, is_reoffered and reloads)
     return Change(None, later, offered, when, repartitions, manager_acts, reloads, {}, Risk.UNKNOWN)
+
+
+def _may_repartition(old: _Side, new: _Side, manager_acts: bool, is_as_offered: bool) -> bool:
+    meaning = _meaning(new.labels, new.context)
+    if meaning is None:
+        return False
+    if old.cards and new.cards:
+        return new.cards != old.cards or (manager_acts and old.state is not None and not is_as_offered)
+    return meaning != _meaning(old.labels, old.context) and not is_as_offered
+
+
+def _when(repartitions_at_once: bool, reoffers_at_once: bool) -> When:
+    return When.NOW if repartitions_at_once or reoffers_at_once else When.RESTART
 
 
 def _meaning(hardware: GpuLabels, context: Context) -> list[object] | None:

@@ -54,16 +54,27 @@ def _on_node(entries: list[Entry], count: int) -> list[Entry]:
 
 def _totals_of_listed(name: str, entries: list[Entry], context: Context, only: list[Gpu] | None) -> Iterator[str]:
     """With no Node, a config that lists its GPUs from 0 up tells how many there are."""
-    catalog = gpus.catalog(context)
-    used = tuple(each for entry in entries if entry.filters is None for each in entry.layout)
-    models = only or ([] if any(entry.filters for entry in entries) else layouts.candidates(catalog, used))
-    if (gpu := next((each for each in models if each.products), None)) is None:
+    gpu = _likely_model(entries, gpus.catalog(context), only)
+    if gpu is None:
         return
     listed = [entry.devices for entry in _reaching(entries, gpu)]
     indices = {index for devices in listed for index in devices or ()}
+    if None in listed or indices != set(range(len(indices))):
+        return
     hardware = UNLABELLED._replace(mig_config=name, product=gpu.products[0], gpu_count=len(indices), mig_capable=True)
-    if None not in listed and indices == set(range(len(indices))) and (cards := forecast.cards_of(hardware, context)):
+    if cards := forecast.cards_of(hardware, context):
         yield from _totals(cards)
+
+
+def _likely_model(entries: list[Entry], catalog: Catalog, only: list[Gpu] | None) -> Gpu | None:
+    if only:
+        models = only
+    elif any(entry.filters for entry in entries):
+        return None
+    else:
+        used = tuple(instances for entry in entries if entry.filters is None for instances in entry.layout)
+        models = layouts.candidates(catalog, used)
+    return next((gpu for gpu in models if gpu.products), None)
 
 
 def _totals(cards: tuple[Card, ...]) -> Iterator[str]:
@@ -136,17 +147,28 @@ def _picture(gpu: Gpu, layout: Layout, refusal: str | None = None) -> Iterator[s
         yield f"does not fit: it {problem.reason}"
         return
     compute, memory = geometry.used_slices(gpu, layout)
-    boxes = sorted(geometry.instances(layout).elements(), key=lambda name: -gpu.shapes[name].memory)
-    widths = [gpu.shapes[name].memory * _SLICE_WIDTH - 1 for name in boxes]
-    cells = [name.center(width) for name, width in zip(boxes, widths, strict=True)]
-    cells += ["." * (_SLICE_WIDTH - 1)] * (gpu.memory_slices - memory)
-    edge = "+" + "+".join("-" * len(cell) for cell in cells) + "+"
-    yield from (edge, "|" + "|".join(cells) + "|", edge)
     free_compute, free_memory = gpu.compute_slices - compute, gpu.memory_slices - memory
+    yield from _boxes(gpu, layout, free_memory)
+    yield _free_slices(gpu, free_compute, free_memory)
+    yield from _offers_by_strategy(layout, refusal)
+
+
+def _boxes(gpu: Gpu, layout: Layout, free_memory: int) -> tuple[str, str, str]:
+    names = sorted(geometry.instances(layout).elements(), key=lambda name: -gpu.shapes[name].memory)
+    cells = [name.center(gpu.shapes[name].memory * _SLICE_WIDTH - 1) for name in names]
+    cells += ["." * (_SLICE_WIDTH - 1)] * free_memory
+    edge = "+" + "+".join("-" * len(cell) for cell in cells) + "+"
+    return edge, "|" + "|".join(cells) + "|", edge
+
+
+def _free_slices(gpu: Gpu, free_compute: int, free_memory: int) -> str:
     room = [name for name, shape in gpu.shapes.items() if shape.compute <= free_compute and shape.memory <= free_memory]
     room = [name for name in room if "+" not in name]
     free = f"free: {plural(free_compute, 'compute slice')}, {plural(free_memory, 'memory slice')}"
-    yield free + (f"; room for {' or '.join(room)}" if room else "")
+    return free + (f"; room for {' or '.join(room)}" if room else "")
+
+
+def _offers_by_strategy(layout: Layout, refusal: str | None) -> Iterator[str]:
     used = [(profile, count) for profile, count in layout if count]
     if all(profile.is_whole for profile, _ in used):
         yield "strategy mixed: " + ", ".join(f"{profile.resource} x{count}" for profile, count in used)
