@@ -47,7 +47,11 @@ def closest(word: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | 
     """Its cost is bounded whatever the words are, which difflib's is not."""
     from rapidfuzz import fuzz, process  # slow to import, and a clean file never needs it
 
-    folded = {each[:_LONGEST_QUOTE].lower(): each for each in islice(candidates, _MOST_CANDIDATES) if each != word}
+    folded = {
+        candidate[:_LONGEST_QUOTE].lower(): candidate
+        for candidate in islice(candidates, _MOST_CANDIDATES)
+        if candidate != word
+    }
     best = process.extractOne(word[:_LONGEST_QUOTE].lower(), list(folded), scorer=fuzz.ratio, score_cutoff=100 * cutoff)
     return folded[best[0]] if best else None
 

@@ -55,9 +55,9 @@ class Formats:
 
     def __init__(self, formats: Iterable[ConfigFormat]) -> None:
         self.all = tuple(formats)
-        self.main_keys = {each.main_key for each in self.all}
-        self.opening_keys = {key for each in self.all for key in each.opening_keys}
-        self.open_ended_prefixes = tuple(prefix for each in self.all for prefix in each.open_ended_prefixes)
+        self.main_keys = {format.main_key for format in self.all}
+        self.opening_keys = {key for format in self.all for key in format.opening_keys}
+        self.open_ended_prefixes = tuple(prefix for format in self.all for prefix in format.open_ended_prefixes)
 
     def of(self, config_map: ConfigMap) -> dict[str, Recognised]:
         return config_map.derived(self._recognise)
@@ -70,7 +70,7 @@ class Formats:
 
     def of_broken_manifest(self, text: str) -> ConfigFormat | None:
         """The format that a document holds, when it may be too broken to look inside."""
-        return next((each for each in self.all if each.is_in_broken_manifest(text)), None)
+        return next((format for format in self.all if format.is_in_broken_manifest(text)), None)
 
     def _recognise(self, config_map: ConfigMap) -> dict[str, Recognised]:
         found: dict[str, Recognised] = {}

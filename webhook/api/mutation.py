@@ -59,8 +59,12 @@ class Mutation:
 
     def keep_guaranteed(self, name: str, served: Container) -> None:
         """Resize a container that we injected, if a later webhook has made all the others Guaranteed."""
-        lacking = [(path, each) for path, each in self.pod.all_containers() if not sizing.is_guaranteed(each.resources)]
-        if [each.name for _, each in lacking] == [name] and not self.cpu and served.name != name:
+        lacking = [
+            (path, container)
+            for path, container in self.pod.all_containers()
+            if not sizing.is_guaranteed(container.resources)
+        ]
+        if [container.name for _, container in lacking] == [name] and not self.cpu and served.name != name:
             self.patch.put((*lacking[0][0], "resources"), self.size_beside(served).resources)
 
     def inject(

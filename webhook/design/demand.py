@@ -24,7 +24,7 @@ class Demand:
         return bool(self.whole or self.instances.total())
 
     def __str__(self) -> str:
-        amounts = [*((each.name, amount) for each, amount in sorted(self.instances.items())), (WHOLE, self.whole)]
+        amounts = [*((profile.name, amount) for profile, amount in sorted(self.instances.items())), (WHOLE, self.whole)]
         return " ".join(f"{name}={amount}" for name, amount in amounts if amount) or "nothing"
 
     def add(self, gpu: Gpu, resources: Mapping[str, int], times: int) -> None:
@@ -43,7 +43,9 @@ def resources_of(gpu: Gpu) -> set[str]:
 
 def _profiles_of(gpu: Gpu) -> list[Profile]:
     """A model from the settings may list one that is larger than the card."""
-    return [each for each in map(profiles.parse, gpu.shapes) if each and not geometry.misfit(gpu, ((each, 1),))]
+    return [
+        profile for profile in map(profiles.parse, gpu.shapes) if profile and not geometry.misfit(gpu, ((profile, 1),))
+    ]
 
 
 def parse(arguments: Iterable[str], gpu: Gpu) -> Demand:
@@ -65,7 +67,7 @@ def _profile(name: str, gpu: Gpu) -> Profile:
         return profile
     if profile and not profile.is_whole:
         raise UserError(f"{quote(name)} is a compute instance, which has no resource name; ask for a GPU instance")
-    choice = listing([*(each.name for each in own), WHOLE], 16)
+    choice = listing([*(profile.name for profile in own), WHOLE], 16)
     raise UserError(f"the {gpu.name} has no profile {quote(name)}; choose from {choice}")
 
 
@@ -73,7 +75,7 @@ def lacking_slices(demand: Demand, gpu: Gpu, gpus: int) -> str | None:
     """What runs out however the instances are arranged."""
     if demand.whole > gpus:
         return f"GPUs run out: {demand.whole} whole ones are asked for"
-    left, shapes = gpus - demand.whole, [(gpu.shapes[each.name], n) for each, n in demand.instances.items()]
+    left, shapes = gpus - demand.whole, [(gpu.shapes[profile.name], n) for profile, n in demand.instances.items()]
     sums = (
         ("compute slices", sum(shape.compute * n for shape, n in shapes), left * gpu.compute_slices),
         ("memory slices", sum(shape.memory * n for shape, n in shapes), left * gpu.memory_slices),
@@ -86,7 +88,7 @@ def lacking_slices(demand: Demand, gpu: Gpu, gpus: int) -> str | None:
 def lacking_room(demand: Demand, gpu: Gpu, gpus: int, needed: int) -> str:
     """What runs out when the slices add up, and yet `needed` GPUs are."""
     left, takes = gpus - demand.whole, f"it takes {plural(needed, 'GPU')}"
-    if sum(n for each, n in demand.instances.items() if each.suffix in ("+me", "+me.all")) > left:
+    if sum(n for profile, n in demand.instances.items() if profile.suffix in ("+me", "+me.all")) > left:
         return f"media engines run out: a GPU holds one `+me` or `+me.all` instance, so {takes}"
     for profile, amount in demand.instances.items():
         if amount > left * (most := gpu.shapes[profile.name].most):

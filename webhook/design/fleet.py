@@ -22,7 +22,7 @@ _STATE_LABEL = f"{MIG_LABEL}.state"
 
 def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[NodeInfo, NodeState | None]]:
     catalog = gpus.catalog(context)
-    for node in sorted(context.table(NODE).values(), key=lambda each: each.name):
+    for node in sorted(context.table(NODE).values(), key=lambda node: node.name):
         if gpu in catalog.of_product(gpu_labels_of(node).product):
             yield node, forecast.state_of(gpu_labels_of(node), context)
 
@@ -62,7 +62,7 @@ def present_configs(context: Context) -> Mapping[str, list[Entry]]:
             raise UserError(f"ConfigMap {quote(name)} is missing or broken; see `hwadmit check --cluster`")
         return {name: named.entries for name, named in config.model.items()}
     configs: dict[str, list[Entry]] = {}
-    for hardware in (each for each in fleet(context) if each.mig_config):
+    for hardware in (labels for labels in fleet(context) if labels.mig_config):
         models, entries = gpus.catalog(context).of_product(hardware.product), forecast.entries_of(hardware, context)
         if entries is None:
             message = f"a node selects {quote(hardware.mig_config)}, whose layout on its card is not known"

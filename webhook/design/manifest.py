@@ -44,7 +44,7 @@ def _text(name: str) -> str:
 def _entry(entry: Entry) -> Iterator[str]:
     yield f"- devices: {'all' if entry.devices is None else sorted(entry.devices)}"
     if entry.filters is not None:
-        ids = [f"0x{each:08X}" for each in sorted(entry.filters - {device for device, _ in entry.subsystems})]
+        ids = [f"0x{device_id:08X}" for device_id in sorted(entry.filters - {device for device, _ in entry.subsystems})]
         ids += [f"0x{device:08X}:0x{subsystem:08X}" for device, subsystem in sorted(entry.subsystems)]
         yield f"  device-filter: {json.dumps(ids or ['0x00000000'])}"  # an empty list would match every GPU
     yield f"  mig-enabled: {json.dumps(entry.enabled)}"

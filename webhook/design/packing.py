@@ -43,7 +43,7 @@ def full_layouts(gpu: Gpu, profiles: Sequence[Profile]) -> list[Amounts]:
     def has_room(amounts: Amounts) -> bool:
         return any((*amounts[:at], amount + 1, *amounts[at + 1 :]) in fitting for at, amount in enumerate(amounts))
 
-    return sorted(each for each in fitting if not has_room(each))
+    return sorted(layout for layout in fitting if not has_room(layout))
 
 
 def _fitting(gpu: Gpu, profiles: Sequence[Profile], chosen: Amounts) -> Iterator[Amounts]:
@@ -95,7 +95,7 @@ class _Search:
         # Some GPU has to hold the first profile, so these steps leave out no solution.
         first = next(at for at, amount in enumerate(wanted) if amount)
         holders = (layout for layout in self._layouts if layout[first])
-        yield from (Counter([layout]) for layout in sorted(holders, key=lambda each: -shares.get(each, Fraction())))
+        yield from (Counter([layout]) for layout in sorted(holders, key=lambda layout: -shares.get(layout, Fraction())))
 
 
 def _relaxed(layouts: list[Amounts], wanted: Amounts) -> dict[Amounts, Fraction]:

@@ -97,8 +97,8 @@ def _state_problem(solver: Any, gpu: Gpu, demand: Demand, nodes: Sequence[LiveNo
     for cards, members in alike.items():
         group = _Alike(members, solver.addIntegral(ub=len(members)), {})
         groups.append(group)
-        for live, each in Counter(cards).items():
-            there, on_switching = each * len(members), each * group.switching
+        for live, per_node in Counter(cards).items():
+            there, on_switching = per_node * len(members), per_node * group.switching
             changed = group.changed[live] = solver.addIntegral(ub=there)
             lost = changed + on_switching if live.card.mig else 1 * changed
             freed.append(lost)

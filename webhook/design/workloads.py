@@ -27,7 +27,9 @@ class WorkloadDemand(NamedTuple):
 
 def gpus_of(container: Container) -> dict[str, int]:
     written = {**container.resources.requests, **container.resources.limits}
-    amounts = {name: quantity.whole(each) for name, each in written.items() if name.startswith(DOMAIN) and is_gpu(name)}
+    amounts = {
+        name: quantity.whole(amount) for name, amount in written.items() if name.startswith(DOMAIN) and is_gpu(name)
+    }
     if None in amounts.values():
         raise ValueError("an amount is no whole number")
     return {name: amount for name, amount in amounts.items() if amount}
@@ -44,7 +46,11 @@ def request(owner: str, template: Json, holder: KubeObject, pods: int) -> Worklo
 
 def is_over(raw: Json) -> bool:
     """A pod or Job that has ended."""
-    ends = (each for each in mappings_at(raw, "status", "conditions") if each.get("type") in ("Complete", "Failed"))
+    ends = (
+        condition
+        for condition in mappings_at(raw, "status", "conditions")
+        if condition.get("type") in ("Complete", "Failed")
+    )
     return text_at(raw, "status", "phase") in ("Succeeded", "Failed") or any(e.get("status") == "True" for e in ends)
 
 
@@ -55,7 +61,7 @@ def replicas(owner: str, raw: Json, template_path: FieldPath) -> int:
         holder = value_at(raw, template_path[:depth])
         if dig(holder, "suspend") is True:
             return 0
-        amount = next((each for key in ("replicas", "parallelism") if (each := dig(holder, key)) is not None), 1)
+        amount = next((written for key in ("replicas", "parallelism") if (written := dig(holder, key)) is not None), 1)
         if type(amount) is not int or amount < 0:
             raise UserError(f"cannot tell how many pods {quote(owner)} has: {quote(amount)} is no count")
         completions, succeeded = dig(holder, "completions"), dig(raw, "status", "succeeded")

@@ -19,4 +19,4 @@ _OWN = {
     "certificate": "The serving certificate's Secret is missing, damaged, overdue, or names another Service.",
 }
 DIAGNOSERS = sorted(REGISTRY.all_of(Diagnoser), key=lambda diagnoser: diagnoser.is_symptom)
-MEANINGS = _OWN | {id: meaning for each in DIAGNOSERS for id, meaning in each.ids.items()}
+MEANINGS = _OWN | {id: meaning for diagnoser in DIAGNOSERS for id, meaning in diagnoser.ids.items()}

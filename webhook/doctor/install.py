@@ -28,7 +28,7 @@ def _configurations(evidence: LiveEvidence) -> list[Json | None]:
 
 
 def _namespace(evidence: LiveEvidence, configurations: list[Json | None]) -> str:
-    hooks = (hook for each in configurations for hook in mappings_at(each, "webhooks"))
+    hooks = (hook for configuration in configurations for hook in mappings_at(configuration, "webhooks"))
     stated = (text_at(hook, "clientConfig", "service", "namespace") for hook in hooks)
     return next(filter(None, stated), evidence.settings.namespace)
 
@@ -60,15 +60,16 @@ def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
 
 def certificate(evidence: LiveEvidence) -> Iterator[Diagnosis]:
     configurations = _configurations(evidence)
-    registered = [each for each in configurations if each]
+    registered = [configuration for configuration in configurations if configuration]
     if not registered:
         return
     repair = "see the server's log (or cert-manager's) for why it was not mended; `hwadmit certs bootstrap` mends ours"
     bundles = {
-        label_of(each): [
-            issuing.read_certificates(b64decode(text_at(hook, "clientConfig", "caBundle"))) for hook in each["webhooks"]
+        label_of(configuration): [
+            issuing.read_certificates(b64decode(text_at(hook, "clientConfig", "caBundle")))
+            for hook in configuration["webhooks"]
         ]
-        for each in registered
+        for configuration in registered
     }
     for subject, of_hooks in bundles.items():
         if not all(of_hooks):
@@ -96,5 +97,5 @@ def certificate(evidence: LiveEvidence) -> Iterator[Diagnosis]:
     if not issuing.covers(chain[0], service := rotation.service_names(settings)[:1]):
         yield Diagnosis("certificate", subject, f"the certificate does not name `{service[0]}`", repair)
     for name, of_hooks in bundles.items():
-        if any(bundle and not any(issuing.is_signed_by(each, bundle) for each in chain) for bundle in of_hooks):
+        if any(bundle and not any(issuing.is_signed_by(link, bundle) for link in chain) for bundle in of_hooks):
             yield Diagnosis("ca-bundle", name, "a webhook's `caBundle` does not trust the serving certificate", repair)

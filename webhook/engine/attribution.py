@@ -20,8 +20,8 @@ def attribute(
     results: Iterable[Finding | CrossObjectFinding], kind: Kind[Any] | None, batch: Batch
 ) -> Iterator[Finding]:
     """The findings for an object of this kind, from what its checks stated."""
-    for each in results:
-        for finding in _told(each, kind, batch) if isinstance(each, CrossObjectFinding) else (each,):
+    for result in results:
+        for finding in _told(result, kind, batch) if isinstance(result, CrossObjectFinding) else (result,):
             yield finding if _may_refuse(finding.cause, kind, batch) else finding.as_warning()
 
 
@@ -29,18 +29,18 @@ def without_explained(
     results: list[Finding | CrossObjectFinding], rules: Mapping[str, Rule]
 ) -> list[Finding | CrossObjectFinding]:
     """Drops each of a pod's findings for which another gives the reason."""
-    findings = [each for each in results if isinstance(each, Finding)]
-    explained = {(symptom.id, each.path) for each in findings for symptom in rules[each.rule].explains}
+    findings = [result for result in results if isinstance(result, Finding)]
+    explained = {(symptom.id, finding.path) for finding in findings for symptom in rules[finding.rule].explains}
 
     def is_explained(finding: Finding) -> bool:
         return any((finding.rule, path) in explained for path in (finding.path, *finding.other_paths))
 
-    return [each for each in results if isinstance(each, CrossObjectFinding) or not is_explained(each)]
+    return [result for result in results if isinstance(result, CrossObjectFinding) or not is_explained(result)]
 
 
 def _told(mistake: CrossObjectFinding, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
     """A mistake goes to the first of its places that is being judged."""
-    if any(each in batch.judged for each in mistake.repeats):
+    if any(repeat in batch.judged for repeat in mistake.repeats):
         for hidden in mistake.hidden:
             yield from _told(hidden, kind, batch)
         return

@@ -33,7 +33,7 @@ def of(subject: KubeObject) -> Iterator[EmbeddedPod]:
             yield EmbeddedPod(path, template)
         return
     crds = subject.crds
-    found = [*_templates(subject, crds), *(part for each in crds for part in _places(subject, each))]
+    found = [*_templates(subject, crds), *(part for crd in crds for part in _places(subject, crd))]
     yield from (replace(part, may_have_placeholders=True) for part in found)
     taken = {(*part.path, *(() if part.inner else ("spec",))) for part in found}
     for path, holder in subject.mappings:
@@ -44,15 +44,17 @@ def of(subject: KubeObject) -> Iterator[EmbeddedPod]:
 
 def _is_fragment(crd: WorkloadCrd, subject: KubeObject) -> bool:
     merging = crd.fragment_with
-    return crd.is_fragment or bool(merging and any(key in merging for _, each in subject.mappings for key in each))
+    return crd.is_fragment or bool(
+        merging and any(key in merging for _, mapping in subject.mappings for key in mapping)
+    )
 
 
 def _templates(subject: KubeObject, crds: list[WorkloadCrd]) -> Iterator[EmbeddedPod]:
-    is_fragment = any(_is_fragment(each, subject) for each in crds)
+    is_fragment = any(_is_fragment(crd, subject) for crd in crds)
     for path, template in subject.templates():
         # Under any other name, or at the root, `spec.containers` may be all that the kind has of a pod.
         is_template = bool(path) and str(path[-1]).lower().endswith("template")
-        takes_mutation = is_template and all(each.takes_mutation for each in crds)
+        takes_mutation = is_template and all(crd.takes_mutation for crd in crds)
         yield EmbeddedPod(path, template, is_fragment=is_fragment, takes_mutation=takes_mutation)
 
 

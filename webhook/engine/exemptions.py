@@ -24,7 +24,8 @@ def is_exempt_writer(user: str, context: Context) -> bool:
     namespace, _, account = user.removeprefix(_ACCOUNT).partition(":")
     operators = context.registry.all_of(Operator)
     return any(
-        account.startswith(each.account_prefixes) and namespace in each.namespaces(context) for each in operators
+        account.startswith(operator.account_prefixes) and namespace in operator.namespaces(context)
+        for operator in operators
     )
 
 
@@ -51,7 +52,10 @@ def spared_namespaces(context: Context) -> set[str]:
 
 
 def _system_namespaces(context: Context) -> set[str]:
-    return {"kube-system", *(name for each in context.registry.all_of(Operator) for name in each.namespaces(context))}
+    return {
+        "kube-system",
+        *(name for operator in context.registry.all_of(Operator) for name in operator.namespaces(context)),
+    }
 
 
 def _claims(match: Match, pod: Pod) -> bool:

@@ -50,7 +50,7 @@ class KubeObject:
 
     @property
     def crds(self) -> list[WorkloadCrd]:
-        return [each for each in REGISTRY.all_of(WorkloadCrd) if each.carries(self.group, self.written_kind)]
+        return [crd for crd in REGISTRY.all_of(WorkloadCrd) if crd.carries(self.group, self.written_kind)]
 
     @property
     def identity(self) -> ObjectId | None:
@@ -64,7 +64,7 @@ class KubeObject:
     @cached_property
     def waived(self) -> set[str]:
         holders = [self.raw, *(template for _, template in self.templates())]
-        return {rule for each in holders for rule in waived(text_at(each, "metadata", "annotations", WAIVER))}
+        return {rule for holder in holders for rule in waived(text_at(holder, "metadata", "annotations", WAIVER))}
 
     def templates(self) -> Iterator[tuple[FieldPath, Json]]:
         if self.template_path is not None:

@@ -24,7 +24,7 @@ def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
             tables[GIVEN_AUTOSCALERS.id] = base.blank.changed({("", ""): subject.name})
         if (kind := subject.kind) and kind in stored:
             tables[kind.id] = _with(subject, kind, tables.get(kind.id, base.table(kind)))
-    tables[GIVEN_CONFIGS.id] = base.blank.changed({("", str(number)): each for number, each in enumerate(given)})
+    tables[GIVEN_CONFIGS.id] = base.blank.changed({("", str(number)): view for number, view in enumerate(given)})
     return base.with_tables(tables)
 
 

@@ -91,7 +91,7 @@ def _examine_undecodable(
     if embedded_pods.has_pod_types(subject):
         result.results += _in_object(slips, part)
     elif part.takes_mutation:  # it is called a template, so very likely it is one
-        result.results += _in_object([each.as_warning() for each in slips], part)
+        result.results += _in_object([finding.as_warning() for finding in slips], part)
     template, is_whole = pod_types.without(part.template, failure)
     rest = replace(part, template=template, takes_mutation=False, is_fragment=part.is_fragment or not is_whole)
     if template is not part.template:
@@ -103,20 +103,20 @@ def _examine_undecodable(
 def _in_object(
     results: Sequence[Finding | CrossObjectFinding], part: EmbeddedPod
 ) -> Iterator[Finding | CrossObjectFinding]:
-    for each in results:
-        if isinstance(each, CrossObjectFinding):
-            yield from () if part.is_fragment else (each,)
-        elif part.may_have_placeholders and _is_at_placeholder(each, part.template):
+    for result in results:
+        if isinstance(result, CrossObjectFinding):
+            yield from () if part.is_fragment else (result,)
+        elif part.may_have_placeholders and _is_at_placeholder(result, part.template):
             continue
-        elif each.in_fragments or not part.is_fragment:
-            finding = each.moved(part.in_object)
+        elif result.in_fragments or not part.is_fragment:
+            finding = result.moved(part.in_object)
             yield finding if part.is_certain else finding.as_warning()
 
 
 def _is_at_placeholder(finding: Finding, template: Json) -> bool:
     paths = (finding.path, *finding.other_paths)
     return any(
-        "{{" in str(each) for path in paths for each in (*path[-1:], value_at(template, path)) if type(each) is str
+        "{{" in str(piece) for path in paths for piece in (*path[-1:], value_at(template, path)) if type(piece) is str
     )
 
 

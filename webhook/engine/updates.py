@@ -15,8 +15,8 @@ def of(subject: KubeObject, old: KubeObject, context: Context) -> Update | None:
         return None
     _, namespace, name = kind.identify(subject.name, subject.namespace)
     before, after = (
-        context.with_tables({kind.id: context.table(kind).changed({(namespace, name): each.view})})
-        for each in (old, subject)
+        context.with_tables({kind.id: context.table(kind).changed({(namespace, name): version.view})})
+        for version in (old, subject)
     )
     return Update(kind, name, before, after)
 

@@ -27,7 +27,7 @@ class Bounds(NamedTuple):
 
     def joined(self, other: "Bounds") -> "Bounds":
         least, most, ratio = (
-            [each for each in pair if each is not None] for pair in zip(self[:3], other, strict=False)
+            [amount for amount in pair if amount is not None] for pair in zip(self[:3], other, strict=False)
         )
         return Bounds(
             max(least, default=None),
@@ -39,7 +39,7 @@ class Bounds(NamedTuple):
 
 
 def _first(*amounts: Fraction | None) -> Fraction | None:
-    return next((each for each in amounts if each is not None), None)
+    return next((amount for amount in amounts if amount is not None), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class LimitRange:
 
     @classmethod
     def _of_item(cls, item: Json) -> "LimitRange":
-        bounds = {name: Bounds.of(item, name) for each in _FIELDS for name in mapping_at(item, each)}
+        bounds = {name: Bounds.of(item, name) for key in _FIELDS for name in mapping_at(item, key)}
         return cls(bounds if item.get("type") == "Container" else {}, bounds if item.get("type") == "Pod" else {})
 
     def joined(self, other: "LimitRange") -> "LimitRange":

@@ -122,7 +122,7 @@ class Pod(Memo):
 
     def new_ephemeral_containers(self, old: Json) -> Iterator[tuple[FieldPath, Container]]:
         """Those that the `old` pod has are immutable."""
-        known = {each.get("name") for each in mappings_at(old, "spec", "ephemeralContainers")}
+        known = {container.get("name") for container in mappings_at(old, "spec", "ephemeralContainers")}
         for index, container in enumerate(self.spec.ephemeral_containers):
             if container.name not in known:
                 yield ("spec", "ephemeralContainers", index), container
@@ -144,4 +144,4 @@ class Pod(Memo):
 
 def _all_containers(pod: Pod) -> Sequence[tuple[FieldPath, Container]]:
     lists = ("containers", pod.spec.containers), ("initContainers", pod.spec.init_containers)
-    return [(("spec", name, index), each) for name, listed in lists for index, each in enumerate(listed)]
+    return [(("spec", name, index), container) for name, listed in lists for index, container in enumerate(listed)]

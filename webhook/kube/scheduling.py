@@ -18,7 +18,7 @@ class DevicePod(NamedTuple):
         if not node or text_at(pod, "status", "phase") in ("Succeeded", "Failed"):
             return None
         containers = [*mappings_at(pod, "spec", "containers"), *mappings_at(pod, "spec", "initContainers")]
-        limits = (limit for each in containers for limit in mapping_at(each, "resources", "limits").items())
+        limits = (limit for container in containers for limit in mapping_at(container, "resources", "limits").items())
         held = tuple({name: None for name, amount in limits if "/" in name and quantity.whole(amount)})
         return cls(f"{text_at(pod, 'metadata', 'namespace') or 'default'}/{name_of(pod)}", node, held) if held else None
 

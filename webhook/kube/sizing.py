@@ -61,7 +61,7 @@ def _amounts(
     if bounds:
         enough = max(_ENOUGH.get(name, Fraction(0)), bounds.least or Fraction(0))
         if name in _ENOUGH or not (enough or bounds.ratio):
-            request, limit = (None if each is None else min(each, enough) for each in (request, limit))
+            request, limit = (None if amount is None else min(amount, enough) for amount in (request, limit))
         else:
             harmless = False
     # The kubelet's static policy would pin whole CPUs first, and might then refuse the pod's own.

@@ -47,5 +47,5 @@ def is_older(stamp: str, age: timedelta) -> bool:
 def label_written(raw: Json, label: str) -> str:
     """When the label's writer last changed the object; a label has no time of its own. Empty if that is not kept."""
     entries = mappings_at(raw, "metadata", "managedFields")
-    owners = (each for each in entries if f"f:{label}" in mapping_at(each, "fieldsV1", "f:metadata", "f:labels"))
-    return max((text_at(each, "time") for each in owners), default="")
+    owners = (entry for entry in entries if f"f:{label}" in mapping_at(entry, "fieldsV1", "f:metadata", "f:labels"))
+    return max((text_at(owner, "time") for owner in owners), default="")

@@ -48,7 +48,7 @@ class Judge:
             [KubeObject(item.subject.raw)] for item in items if item.subject.kind in kinds and not item.is_fragment
         )
         return bool(self._background.derived(matching.wanting_every_pod)) or any(
-            matching.wanting_every_pod(overlay.laid_over(self._base, each)) for each in signs
+            matching.wanting_every_pod(overlay.laid_over(self._base, sign)) for sign in signs
         )
 
     def prepare(self, objects: ObjectSet) -> tuple[Context, Batch]:
@@ -87,7 +87,7 @@ class Judge:
         self._seen.update((item.file, "hardware pod", (name, number)) for number in range(pods))
         for config_map in subject.config_maps:
             found = registry.formats.of(config_map).items()
-            self._seen.update((item.file, each.format.noun, (key, config_map.data[key])) for key, each in found)
+            self._seen.update((item.file, config.format.noun, (key, config_map.data[key])) for key, config in found)
         if subject.target and not subject.kind:
             self._seen.add((item.file, f"set of {subject.target.name}", item.label))
         elif subject.kind and subject.kind is not CONFIG_MAP and subject.kind.name in registry.config_kinds:

@@ -25,7 +25,9 @@ def serve(project_of: Callable[[str, str | None], Project], fallback: Context, r
 
     def project(path: str) -> Project:
         opened = [*(uris.to_fs_path(uri) for uri in list(server.workspace.folders)), server.workspace.root_path]
-        return project_of(path, max((each for each in opened if each and is_under(path, each)), key=len, default=None))
+        return project_of(
+            path, max((folder for folder in opened if folder and is_under(path, folder)), key=len, default=None)
+        )
 
     judging = Judging(Workspace(project), render, server.text_document_publish_diagnostics)
     _follow_files(server, judging)
@@ -78,22 +80,22 @@ def _answer_requests(server: LanguageServer, judging: Judging, fallback: Context
         buffer = await judging.judged(params.text_document.uri)
         kinds = tuple(params.context.only or [""])
         offered = findings.actions(buffer, params.range) if buffer else ()
-        return [each for each in offered if each.kind and each.kind.startswith(kinds)]
+        return [action for action in offered if action.kind and action.kind.startswith(kinds)]
 
     @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "'"]))
     def complete(params: types.CompletionParams) -> Sequence[types.CompletionItem]:
         if (buffer := judging.buffers.get(params.text_document.uri)) is None:
             return []
         cursor, context = buffer.cursor(params.position), judging.contexts.get(buffer.uri, fallback)
-        offered = (each for assistant in assistants for each in assistant.complete(cursor, context))
-        return [_item(each, rank, cursor, buffer) for rank, each in enumerate(offered)]
+        offered = (completion for assistant in assistants for completion in assistant.complete(cursor, context))
+        return [_item(completion, rank, cursor, buffer) for rank, completion in enumerate(offered)]
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     def hover(params: types.HoverParams) -> types.Hover | None:
         if (buffer := judging.buffers.get(params.text_document.uri)) is None:
             return None
         cursor, context = buffer.cursor(params.position), judging.contexts.get(buffer.uri, fallback)
-        text = next(filter(None, (each.explain(cursor, context) for each in assistants)), None)
+        text = next(filter(None, (assistant.explain(cursor, context) for assistant in assistants)), None)
         return types.Hover(_markdown(text)) if text else None
 
 

@@ -32,18 +32,18 @@ def make(
     if not before.table(NODE):
         raise UserError("the present state has no Node; add the output of `kubectl get nodes,pods -A -o yaml`")
     given = _given_objects(sources, before)
-    subjects = [each for _, each in given]
+    subjects = [subject for _, subject in given]
     after, outcome = overlay.laid_over(before, subjects), files.check_as_given(sources, before)
 
     found = changes.between(before, after)
     device_pods = (DevicePod.of(subject.raw) for subject in present if subject.kind is POD)
     at_risk = changes.at_risk(found, filter(None, device_pods))
-    nodes = {each.name: each.raw for each in present if each.kind is NODE}
+    nodes = {subject.name: subject.raw for subject in present if subject.kind is NODE}
     storage = Storage(subject.raw for subject in (*present, *subjects))
     hosts = stranding.Hosts(before, {}, storage), stranding.Hosts(after, found, storage)
     stranded = list(dict.fromkeys(stranding.stranded(_workloads(present), _workloads(subjects), *hosts)))
 
-    manifests = [_manifest(source, each) for source, each in given if each.written_kind]
+    manifests = [_manifest(source, subject) for source, subject in given if subject.written_kind]
     cordoned = {name for name, raw in nodes.items() if dig(raw, "spec", "unschedulable")}
     steps = list(Steps(before, after, manifests, writing.dump).of(found, at_risk, cordoned)) if outcome.allowed else []
     if stranded and steps:
@@ -70,7 +70,7 @@ def _at_home(subject: KubeObject, before: Context) -> KubeObject:
         return subject
     policy, known = policy_of(before), before.table(CONFIG_MAP).values()
     names = (subject.name, *((policy.mig_config_map, policy.sharing_config_map) if policy else ()))
-    homes = (each.namespace for name in names for each in known if each.name == name)
+    homes = (config_map.namespace for name in names for config_map in known if config_map.name == name)
     is_config = before.registry.formats.of(subject.view)
     return KubeObject(subject.raw, next(homes, policy.namespace if policy else "")) if is_config else subject
 
@@ -106,7 +106,10 @@ def _workloads(subjects: Iterable[KubeObject]) -> dict[str, list[Pod]]:
 
 def _is_over(subject: KubeObject) -> bool:
     conditions = mappings_at(subject.raw, "status", "conditions") if subject.written_kind == "Job" else []
-    has_ended = any(each.get("type") in ("Complete", "Failed") and each.get("status") == "True" for each in conditions)
+    has_ended = any(
+        condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True"
+        for condition in conditions
+    )
     return has_ended or text_at(subject.raw, "status", "phase") in ("Succeeded", "Failed")
 
 

@@ -31,5 +31,5 @@ class Plan:
             }
             for name, change in self.changes.items()
         ]
-        stranded = [each._asdict() for each in self.stranded]
+        stranded = [workload._asdict() for workload in self.stranded]
         return {"safe": self.is_safe, "nodes": nodes, "stranded": stranded, "steps": self.steps}

@@ -85,14 +85,14 @@ class Steps:
         return [manifest for manifest in self.manifests if manifest.config_map and self._is_news(manifest.config_map)]
 
     def _labels(self, name: str) -> tuple[str, ...]:
-        old, new = (gpu_labels_of(each) for side in (self.before, self.after) if (each := side.table(NODE).get(name)))
+        old, new = (gpu_labels_of(node) for side in (self.before, self.after) if (node := side.table(NODE).get(name)))
         pairs = (MIG_LABEL, old.mig_config, new.mig_config), (SHARING_LABEL, old.sharing_config, new.sharing_config)
         return tuple(f"{label}={value}" for label, earlier, value in pairs if value != earlier)
 
     def _is_news(self, config_map: ConfigMap) -> bool:
         earlier = _in_use(self.before)
-        is_same = any((each.name, each.data) == (config_map.name, config_map.data) for each in filter(None, earlier))
-        return any(each is config_map for each in _in_use(self.after)) and not is_same
+        is_same = any((used.name, used.data) == (config_map.name, config_map.data) for used in filter(None, earlier))
+        return any(used is config_map for used in _in_use(self.after)) and not is_same
 
     def _keeping_selected(self, manifest: Manifest) -> Json | None:
         """The ConfigMap with the old configs that are selected until the labels change. None if it drops none."""
@@ -122,7 +122,7 @@ class Steps:
         return self.dump(has | {"mig-configs": new_configs | dropped}) if dropped else None
 
     def _apply(self, manifest: Manifest, instead: Json | None = None) -> str:
-        own_file = [each for each in self.manifests if each.file == manifest.file]
+        own_file = [other for other in self.manifests if other.file == manifest.file]
         if manifest.file and len(own_file) == 1 and instead is None:
             return f"kubectl apply {_namespace(own_file)}-f {shlex.quote(manifest.file)}"
         return f"kubectl apply {_namespace([manifest])}-f - <<'EOF'\n{self.dump(instead or manifest.raw)}EOF"
@@ -171,8 +171,13 @@ def _in_use(context: Context) -> tuple[ConfigMap | None, ConfigMap | None]:
 
 def _namespace(manifests: list[Manifest]) -> str:
     """For a ConfigMap that we took to be the operator's, though it names no namespace."""
-    unnamed = (each.config_map for each in manifests if not mapping_at(each.raw, "metadata").get("namespace"))
-    return next((f"-n {shlex.quote(each.namespace)} " for each in unnamed if each and each.namespace), "")
+    unnamed = (
+        manifest.config_map for manifest in manifests if not mapping_at(manifest.raw, "metadata").get("namespace")
+    )
+    return next(
+        (f"-n {shlex.quote(config_map.namespace)} " for config_map in unnamed if config_map and config_map.namespace),
+        "",
+    )
 
 
 def _emptying(job: _Job) -> list[str]:

@@ -55,7 +55,9 @@ def _verdict(plan: Plan) -> str:
     pods = sum(map(len, plan.at_risk.values()))
     parts = [f"{plural(len(plan.changes), 'node')} to change" if plan.changes else "no node changes"]
     parts += [f"{plural(pods, 'pod')} at risk"] * bool(pods)
-    parts += [f"{plural(len({each.object for each in plan.stranded}), 'workload')} stranded"] * bool(plan.stranded)
+    parts += [f"{plural(len({workload.object for workload in plan.stranded}), 'workload')} stranded"] * bool(
+        plan.stranded
+    )
     parts += ["errors to mend first"] * plan.has_error
     return f"{'safe' if plan.is_safe else 'not safe'}; {', '.join(parts)}"
 
@@ -94,7 +96,7 @@ def _picture(state: NodeState | None, index: int) -> str:
 
     if not card.layout:
         return "[ MIG on, empty ]" if card.mig else f"[ {cell('whole', '')} ]"
-    cells = [cell(each.name, each.name) for each, count in reversed(card.layout) for _ in range(min(count, 8))]
+    cells = [cell(profile.name, profile.name) for profile, count in reversed(card.layout) for _ in range(min(count, 8))]
     return f"[{'|'.join(cells)}]"
 
 
@@ -114,7 +116,9 @@ def _pods(plan: Plan) -> list[tuple[str, str]]:
 
 
 def _stranded(plan: Plan) -> list[tuple[str, str]]:
-    return [(each.object, f"no node that suits it will offer enough {each.resource}") for each in plan.stranded]
+    return [
+        (workload.object, f"no node that suits it will offer enough {workload.resource}") for workload in plan.stranded
+    ]
 
 
 def _some(lines: list[str]) -> list[str]:

@@ -52,5 +52,7 @@ class Pending:
             if table is not old.tables.get(id)
         }
         prepared = ((compute, new.summaries.get(compute)) for compute in REGISTRY.summaries)
-        summaries = {compute: each for compute, each in prepared if each and each is not old.summaries.get(compute)}
+        summaries = {
+            compute: summary for compute, summary in prepared if summary and summary is not old.summaries.get(compute)
+        }
         return ContextUpdate, (None if self._sent else (new.settings, new.blank.watched), tables, summaries)

@@ -27,7 +27,7 @@ def expanded(given: list[Item], texts: Texts, reader: FileReader) -> list[Item]:
     for item in pending:
         subject = item.subject
         if implying := _IMPLYING.get((subject.group, subject.written_kind)):
-            result += (_derived(each, item.origin, item) for each in implying.derive(subject.raw))
+            result += (_derived(implied, item.origin, item) for implied in implying.derive(subject.raw))
         if subject.raw and not subject.written_kind and "helmCharts" not in subject.raw:
             result += _of_values("", Release(subject.raw, "", is_whole=False), item.origin, item)
         inner = list(texts.others(item))
@@ -39,9 +39,9 @@ def expanded(given: list[Item], texts: Texts, reader: FileReader) -> list[Item]:
 def _of_use(use: ChartUse, holder: Item) -> Iterator[Item]:
     label = holder.label or holder.subject.label
     for document in use.texts:  # for the amounts and configs in the values of any chart
-        for each in items.of(document, is_fragment=holder.is_fragment):
+        for item in items.of(document, is_fragment=holder.is_fragment):
             yield replace(
-                each, file=holder.file, is_template=each.is_template or holder.is_template, label=label, written=None
+                item, file=holder.file, is_template=item.is_template or holder.is_template, label=label, written=None
             )
     if use.layers:
         release = Release(use.values, use.namespace, use.is_whole and not holder.is_fragment)
@@ -54,7 +54,7 @@ def _of_values(name: str, release: Release, origin: Origin, holder: Item) -> Ite
         own = Release(values, release.namespace, release.is_whole and is_named)
         own_origin = items.at(origin, path)
         yield _implied(KubeObject.of_target(chart.target, own, own.namespace), own_origin, holder)
-        yield from (_derived(each, own_origin, holder) for each in chart.objects(own))
+        yield from (_derived(implied, own_origin, holder) for implied in chart.objects(own))
 
 
 def _charts(name: str, values: Json) -> Iterator[tuple[Chart, FieldPath, Json]]:
@@ -66,7 +66,7 @@ def _charts(name: str, values: Json) -> Iterator[tuple[Chart, FieldPath, Json]]:
         return
     for key, inner in values.items():
         if isinstance(inner, dict) and (
-            chart := next((each for each in REGISTRY.all_of(Chart) if each.name == key), None) or _by_shape(inner)
+            chart := next((chart for chart in REGISTRY.all_of(Chart) if chart.name == key), None) or _by_shape(inner)
         ):
             yield chart, (key,), inner
 

@@ -44,13 +44,13 @@ class ObjectSet:
     def allow_for(self, files: Iterable[File]) -> None:
         """What is encrypted, broken or a template may be the object that seems to be missing."""
         for file in files:
-            self.unseen |= {subject.name for each in file.encrypted for _, subject in each.objects}
+            self.unseen |= {subject.name for document in file.encrypted for _, subject in document.objects}
             is_unreadable = file.skipped == TEMPLATE or any(
-                each.findings and each.value is None for each in file.documents
+                document.findings and document.value is None for document in file.documents
             )
             data = file.source.data
             self.is_open |= is_unreadable and (
-                any(each in data for each in _REFERRED_TO)
+                any(key in data for key in _REFERRED_TO)
                 or (b"ConfigMap" in data and mentions_hardware(decoded(file.source)))
             )
 

@@ -21,9 +21,13 @@ def waiting_pods(evidence: Evidence) -> Iterator[Diagnosis]:
     context = evidence.context_of_nodes()
     for pod in waiting:
         results = [
-            *(each for each in shares.check_amounts.run(pod, context) if isinstance(each, Finding) and each.is_error),
+            *(
+                result
+                for result in shares.check_amounts.run(pod, context)
+                if isinstance(result, Finding) and result.is_error
+            ),
             *shares.check_hami_pod.run(pod, context),
             *shares.check_scheduler.run(Workload(POD, pod.raw, (), pod), context),
         ]
-        for finding in (each for each in results if isinstance(each, Finding)):
+        for finding in (result for result in results if isinstance(result, Finding)):
             yield Diagnosis(_ID, label_of(pod.raw), finding.message, finding.help)

@@ -38,7 +38,7 @@ def check_annotations(pod: Pod, _: Context) -> Iterator[Finding]:
         return
     for name, message, help in _refusals(pod):
         yield REQUEST.at(("metadata", "annotations", name), message, help)
-    chosen, containers = pod.annotations.get(_CONTAINER), [each.name for _, each in pod.all_containers()]
+    chosen, containers = pod.annotations.get(_CONTAINER), [container.name for _, container in pod.all_containers()]
     if chosen is not None and chosen not in containers and pod.annotations.keys() & {_FRACTION, _MEMORY}:
         # Another webhook may yet inject it.
         message = f"`{_CONTAINER}` is {quote(chosen)}, but the pod has no such container"
@@ -72,7 +72,7 @@ def _is_fraction(text: str) -> bool:
 @check(on=WORKLOAD, rules=[shares.SCHEDULER])
 def check_scheduler(workload: Workload, _: Context) -> Iterator[Finding]:
     pod = workload.pod
-    name = next((each for each in (_FRACTION, _MEMORY) if each in pod.annotations), None)
+    name = next((key for key in (_FRACTION, _MEMORY) if key in pod.annotations), None)
     if name is None or text_at(pod.raw, "spec", "schedulerName") not in shares.DEFAULT_SCHEDULERS:
         return
     labels = pod.labels.keys() | mapping_at(workload.raw, "metadata", "labels")

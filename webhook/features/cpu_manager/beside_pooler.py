@@ -31,7 +31,9 @@ def offers_pools(node: NodeInfo) -> bool:
 
 def check(path: FieldPath, selector: Json, context: Context) -> Iterator[Finding]:
     """For a static policy on the nodes of `selector`, which is empty if they are not known."""
-    files = [each.model for config_map in context.derived(sources.in_use) for each in pools.files(config_map).values()]
+    files = [
+        config.model for config_map in context.derived(sources.in_use) for config in pools.files(config_map).values()
+    ]
     if selector:
         pool_labels = {label for file in files if file for label in file.selector}  # any one of them selects a node
         where = _where_both_are(selector, pool_labels, context)

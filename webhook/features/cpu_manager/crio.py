@@ -88,7 +88,7 @@ def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
 
 def _of_switch(pod: Pod, key: str, value: str) -> Iterator[Finding]:
     name, slash, container = key.partition("/")
-    names = [each.name for _, each in pod.all_containers()]
+    names = [container.name for _, container in pod.all_containers()]
     if value not in (*_VALUES[name], signs.AS_USUAL[name]):
         yield ANNOTATION.at(_path(key), f"CRI-O ignores {quote(value)} for `{name}`", f"write `{_VALUES[name][0]}`")
     if slash and container not in names:
@@ -110,9 +110,9 @@ def check_class(pod: Pod, context: Context) -> Iterator[Finding]:
     if not (requests or name.startswith(CLASS_PREFIX)):
         return
     handler, classes = signs.handler_of(pod, context), context.table(RUNTIME_CLASS)
-    profiles = sorted(each for _, each in context.table(PROFILE).names())
-    of_profiles = (CLASS_PREFIX + each for each in profiles)
-    known = sorted({*of_profiles, *(each for _, each in classes.names() if _is_performance_class(each, context))})
+    profiles = sorted(name for _, name in context.table(PROFILE).names())
+    of_profiles = (CLASS_PREFIX + name for name in profiles)
+    known = sorted({*of_profiles, *(name for _, name in classes.names() if _is_performance_class(name, context))})
     # The GPU class counts as none, in the same words, since we may be the ones who added it.
     if requests and (not name or (handler or name).startswith(_PLAIN_HANDLERS)):
         message = f"CRI-O drops {quote(requests[0])}, as the pod has no `runtimeClassName` that allows it"

@@ -27,7 +27,9 @@ def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
     if is_ready(raw) and (settings := evidence.kubelet_settings(name_of(raw))):
         return Policy.of(settings, f"the settings of node {quote(name_of(raw))}")
     node, profiles = NodeInfo.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
-    return next((each.policy for each in profiles if each.selector and has_labels(node, each.selector)), None)
+    return next(
+        (profile.policy for profile in profiles if profile.selector and has_labels(node, profile.selector)), None
+    )
 
 
 def _may_be_static(node: Json) -> bool:
@@ -50,7 +52,7 @@ def refused(evidence: Evidence) -> Iterator[Diagnosis]:
         if reason not in ("SMTAlignmentError", "TopologyAffinityError"):
             continue
         pod = Pod.of(raw, "")
-        counts = {each.container.name: each.whole_cpus for each in amounts.pinned(pod, amounts.of(pod, UNLIMITED))}
+        counts = {sized.container.name: sized.whole_cpus for sized in amounts.pinned(pod, amounts.of(pod, UNLIMITED))}
         asked = ", ".join(f"{plural(count, 'CPU')} for {quote(name)}" for name, count in counts.items())
         node = f"node {quote(text_at(raw, 'spec', 'nodeName'))}"
         if reason == "TopologyAffinityError":
@@ -71,7 +73,7 @@ def refused(evidence: Evidence) -> Iterator[Diagnosis]:
 @diagnoser({"pod-not-pinned": "A running pod wants exclusive CPUs, and has none."}, is_symptom=True)
 def not_pinned(evidence: Evidence) -> Iterator[Diagnosis]:
     pods = list(_running(evidence))
-    nodes, context = {name_of(each): each for each in evidence.nodes}, _with_classes(evidence, pods)
+    nodes, context = {name_of(node): node for node in evidence.nodes}, _with_classes(evidence, pods)
     left_to_their_nodes = []
     for pod in pods:
         says_so, containers = signs.says_so(pod, context), amounts.of(pod, UNLIMITED)
@@ -88,7 +90,7 @@ def not_pinned(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _as_not_pinned(pod: Pod, findings: Iterable[Finding]) -> Iterator[Diagnosis]:
-    return (Diagnosis("pod-not-pinned", label_of(pod.raw), each.message, each.help) for each in findings)
+    return (Diagnosis("pod-not-pinned", label_of(pod.raw), finding.message, finding.help) for finding in findings)
 
 
 def _running(evidence: Evidence) -> Iterator[Pod]:
@@ -100,8 +102,8 @@ def _running(evidence: Evidence) -> Iterator[Pod]:
 
 def _with_classes(evidence: Evidence, pods: list[Pod]) -> Context:
     context = evidence.context_of_nodes()
-    classes = evidence.all(RUNTIME_CLASS.path()) if any(each.spec.runtime_class for each in pods) else []
-    views = {("", name_of(each)): RUNTIME_CLASS.view(each) for each in classes}
+    classes = evidence.all(RUNTIME_CLASS.path()) if any(pod.spec.runtime_class for pod in pods) else []
+    views = {("", name_of(raw)): RUNTIME_CLASS.view(raw) for raw in classes}
     return context.with_tables({RUNTIME_CLASS.id: context.blank.changed(views)})
 
 

@@ -87,7 +87,7 @@ def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
             meant = _PREFIX + _binary(2 ** round(math.log2(size)))
             help = None if meant == name else f"did you mean `{meant}`?"
             if faults := list(_of_amount(path, container, name, size, pod, context)):
-                yield from (replace(each, advice=help or each.advice) for each in faults)
+                yield from (replace(fault, advice=help or fault.advice) for fault in faults)
             elif help and quantity.parse(container.resources.limits.get(name, 0)):
                 yield SIZE.at(where, f"no node offers {quote(name)}, so the pod stays Pending", help)
 
@@ -136,12 +136,12 @@ def check_volumes(pod: Pod, context: Context) -> Iterator[Finding]:
         medium, name = text_at(volume, "emptyDir", "medium"), text_at(volume, "name")
         if not medium.lower().startswith(_MEDIUM.lower()):
             continue
-        is_mounted = any(mount.name == name for _, each in pod.all_containers() for mount in each.mounts)
+        is_mounted = any(mount.name == name for _, container in pod.all_containers() for mount in container.mounts)
         defaults = amounts.defaults_for(pod, context)
         if not is_mounted or defaults is None:  # the kubelet sets up only what is mounted
             continue
-        asked = [each for _, container in pod.all_containers() for each in _names(container)]
-        asked += (each for each in (*amounts.pod_level(pod), *defaults.container) if each.startswith(_PREFIX))
+        asked = [name for _, container in pod.all_containers() for name in _names(container)]
+        asked += (name for name in (*amounts.pod_level(pod), *defaults.container) if name.startswith(_PREFIX))
         if fault := _of_medium(medium, list(dict.fromkeys(asked))):
             path = "spec", "volumes", index, "emptyDir", "medium"
             yield VOLUME.at(path, f"volume {quote(name)} cannot be mounted: {fault[0]}", fault[1])
@@ -149,7 +149,7 @@ def check_volumes(pod: Pod, context: Context) -> Iterator[Finding]:
 
 def _of_medium(medium: str, asked: list[str]) -> tuple[str, str | None] | None:
     """What is wrong, and the help."""
-    sizes = {_page_size(each) for each in asked}
+    sizes = {_page_size(name) for name in asked}
     word, dash, written = medium.partition("-")
     if word != _MEDIUM or (dash and not quantity.whole(written)):
         return f"there is no medium {quote(medium)}", "write `HugePages`, or with a size `HugePages-2Mi`"

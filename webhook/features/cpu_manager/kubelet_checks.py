@@ -57,7 +57,7 @@ def _check(config: KubeletConfig, context: Context) -> Iterator[Finding]:
     if config.is_generated:
         return
     settings, is_file = config.settings, not config.path
-    is_drop_in = is_file and any(each.get(_POLICY) == STATIC for each in machines.kubelet_files(context))
+    is_drop_in = is_file and any(file.get(_POLICY) == STATIC for file in machines.kubelet_files(context))
     policy = settings.get(_POLICY) or (STATIC if is_drop_in else None)
     found = [*_misspelt(settings, is_file), *_values(settings), *options(settings, policy)]
     # OpenShift makes reservations of its own, and an unreadable one has been reported.
@@ -65,11 +65,11 @@ def _check(config: KubeletConfig, context: Context) -> Iterator[Finding]:
         found += _reservations(settings, context)
     nodes = list(with_labels(config.selector, context))
     if not config.selector:  # it may be for the largest alone
-        nodes = sorted(nodes, key=lambda each: each.cpus or 0)[-1:]
+        nodes = sorted(nodes, key=lambda node: node.cpus or 0)[-1:]
     found += cpu_lists.absent((_RESERVED,), text_at(settings, _RESERVED), nodes)
     if config.policy.is_static:
         found += beside_pooler.check((_POLICY,), config.selector, context)
-    yield from (each.under(config.path) for each in found)
+    yield from (finding.under(config.path) for finding in found)
 
 
 def _misspelt(settings: Json, is_file: bool) -> Iterator[Finding]:
@@ -129,10 +129,10 @@ def options(settings: Json, policy: object) -> Iterator[Finding]:
 
 def _reservations(settings: Json, context: Context) -> Iterator[Finding]:
     # A file that names no policy may be a drop-in.
-    together = [settings, *(each for each in machines.kubelet_files(context) if _POLICY not in each)]
+    together = [settings, *(file for file in machines.kubelet_files(context) if _POLICY not in file)]
     if settings.get(_POLICY) == STATIC and not any(map(_reserves_cpus, together)):
         yield RESERVES_NOTHING.at((_POLICY,), "the static policy needs reserved CPUs, and none are")
-    if settings.get("memoryManagerPolicy") == "Static" and not any(each.get("reservedMemory") for each in together):
+    if settings.get("memoryManagerPolicy") == "Static" and not any(file.get("reservedMemory") for file in together):
         message = "the memory manager's `Static` policy needs reserved memory, and none is"
         yield RESERVES_NOTHING.at(("memoryManagerPolicy",), message, "set `reservedMemory`")
 
@@ -140,7 +140,7 @@ def _reservations(settings: Json, context: Context) -> Iterator[Finding]:
 def _reserves_cpus(settings: Json) -> bool:
     """An amount that we cannot read may be a variable."""
     written = (dig(settings, side, "cpu") for side in ("kubeReserved", "systemReserved"))
-    return bool(settings.get(_RESERVED)) or any(each and quantity.parse(each) != 0 for each in written)
+    return bool(settings.get(_RESERVED)) or any(amount and quantity.parse(amount) != 0 for amount in written)
 
 
 _RULES = (SETTING, UNREAD, RESERVES_NOTHING, cpu_lists.ABSENT, beside_pooler.RULE)

@@ -31,8 +31,8 @@ def of(pod: Pod, containers: list[Sized], pins_pod_level: bool = False) -> Itera
         message += "the pod is not Guaranteed, and the kubelet pins nothing"
         yield NOT_EXCLUSIVE.at(path, message, "use either the pools or the static policy")
     elif not amounts.pod_level(pod):
-        for each in containers:
-            yield from _not_guaranteed(pod, each)
+        for sized in containers:
+            yield from _not_guaranteed(pod, sized)
         yield from _fractions(pod, containers)
     elif not pins_pod_level:
         message = "the pod has pod-level `spec.resources`, so none of its containers gets exclusive CPUs"
@@ -70,10 +70,10 @@ def _was_defaulted(pod: Pod, container: str, name: str) -> bool:
 def _fractions(pod: Pod, containers: list[Sized]) -> Iterator[Finding]:
     """Others may be fractional beside a whole one, unless an annotation names them."""
     named = {key.partition("/")[2] for key in signs.crio_requests(pod)}
-    has_whole = any(each.lasts and each.cpu.limit > 0 and each.cpu.limit.denominator == 1 for each in containers)
+    has_whole = any(sized.lasts and sized.cpu.limit > 0 and sized.cpu.limit.denominator == 1 for sized in containers)
     main = None if has_whole else signs.largest(containers)
-    for each in containers:
-        if each.cpu.limit.denominator > 1 and (each is main or each.container.name in named):
-            written = each.container.resources.limits.get("cpu", quantity.text(each.cpu.limit))
-            message = f"container {quote(each.container.name)} has {quote(written)} of cpu, which is no whole number, "
-            yield NOT_EXCLUSIVE.at(each.cpu_path, f"{message}so it gets no exclusive CPU", "ask for whole CPUs")
+    for sized in containers:
+        if sized.cpu.limit.denominator > 1 and (sized is main or sized.container.name in named):
+            written = sized.container.resources.limits.get("cpu", quantity.text(sized.cpu.limit))
+            message = f"container {quote(sized.container.name)} has {quote(written)} of cpu, which is no whole number, "
+            yield NOT_EXCLUSIVE.at(sized.cpu_path, f"{message}so it gets no exclusive CPU", "ask for whole CPUs")

@@ -36,13 +36,13 @@ NOT_STATIC = warning(
 
 def concerns_plain_pods(context: Context) -> bool:
     """Whether a pod with none of our words can want exclusive CPUs, or be refused for them."""
-    if any(each.handler == signs.HANDLER for each in context.table(RUNTIME_CLASS).values()):
+    if any(runtime_class.handler == signs.HANDLER for runtime_class in context.table(RUNTIME_CLASS).values()):
         return True
     known = context.derived(machines.policies)
     if known is None:
         return False
     policies = [known.elsewhere, *(policy for _, policy in known.selected)]
-    return any(each and each.is_static for each in policies) or bool(context.table(TOPOLOGY))
+    return any(policy and policy.is_static for policy in policies) or bool(context.table(TOPOLOGY))
 
 
 @check(on=POD, rules=[obstacles.NOT_EXCLUSIVE, NOT_STATIC, refusals.SMT, refusals.NUMA])
@@ -129,8 +129,13 @@ def unpinned(pod: Pod, containers: list[Sized], says_so: bool, possible: list[Po
     """`possible` has the policy of each sort of node that it may run on. None is an unknown one."""
     policies = list(filter(None, possible))
     is_known = bool(possible) and len(policies) == len(possible)
-    if says_so or (is_known and all(each.is_static for each in policies) and signs.looks_so(pod, containers)):
-        yield from obstacles.of(pod, containers, any(each.pins_pod_level for each in policies))
-    if says_so and is_known and not any(each.is_static for each in policies) and (main := signs.largest(containers)):
+    if says_so or (is_known and all(policy.is_static for policy in policies) and signs.looks_so(pod, containers)):
+        yield from obstacles.of(pod, containers, any(policy.pins_pod_level for policy in policies))
+    if (
+        says_so
+        and is_known
+        and not any(policy.is_static for policy in policies)
+        and (main := signs.largest(containers))
+    ):
         message = f"under {policies[0].source} the CPU policy is not `static`, so the pod gets no exclusive CPUs"
         yield NOT_STATIC.at(main.cpu_path, message)

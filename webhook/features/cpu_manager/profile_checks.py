@@ -124,4 +124,4 @@ def _snippet(profile: PerformanceProfile) -> Iterator[Finding]:
         message = f"`{SNIPPET}` is no JSON object, so the operator applies nothing"
         yield FIELD.at(path, message, "write JSON").as_warning()
     elif profile.policy.is_static:
-        yield from (each.moved(lambda _: path) for each in kubelet_checks.options(profile.snippet, STATIC))
+        yield from (finding.moved(lambda _: path) for finding in kubelet_checks.options(profile.snippet, STATIC))

@@ -38,9 +38,9 @@ def on(machine: Machine, pinned: list[Sized]) -> list[Finding]:
 
 def _most_at_once(pinned: list[Sized]) -> int:
     lasting = most = 0
-    for each in pinned:
-        most = max(most, lasting + each.whole_cpus)
-        lasting += each.whole_cpus if each.lasts else 0
+    for sized in pinned:
+        most = max(most, lasting + sized.whole_cpus)
+        lasting += sized.whole_cpus if sized.lasts else 0
     return most
 
 
@@ -54,23 +54,23 @@ def _of_cores(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
         return
     because = f"under {policy.source} the kubelet gives out whole cores only (`full-pcpus-only`)"
     fails = f"so {'' if machine.has_smt else 'on a machine with SMT '}the pod fails with SMTAlignmentError"
-    if odd := [each for each in pinned if each.whole_cpus % _THREADS]:
-        for each in odd:
-            yield SMT.at(each.cpu_path, f"{_asks(each)}, but {because}, {fails}")
+    if odd := [sized for sized in pinned if sized.whole_cpus % _THREADS]:
+        for sized in odd:
+            yield SMT.at(sized.cpu_path, f"{_asks(sized)}, but {because}, {fails}")
         return
     free = (machine.cpus or 0) - policy.reserved
     if _most_at_once(pinned) > free:  # the scheduler keeps it away, or the size is unknown
         return
     taken = lasting = 0
-    for each in pinned:
+    for sized in pinned:
         # It would reuse an init container's CPUs, but the kubelet counts the free cores without them.
-        if each.whole_cpus > free - taken:
-            message = f"{_asks(each)}, but {because}, and earlier containers leave at most {free - taken} of {free} "
+        if sized.whole_cpus > free - taken:
+            message = f"{_asks(sized)}, but {because}, and earlier containers leave at most {free - taken} of {free} "
             help = "give the init containers a fraction of a CPU, such as `900m`"
-            yield SMT.at(each.cpu_path, f"{message}free, {fails}", help)
+            yield SMT.at(sized.cpu_path, f"{message}free, {fails}", help)
             return
-        taken = max(taken, lasting + each.whole_cpus)
-        lasting += each.whole_cpus if each.lasts else 0
+        taken = max(taken, lasting + sized.whole_cpus)
+        lasting += sized.whole_cpus if sized.lasts else 0
 
 
 def _numa_sizes(machine: Machine) -> Sequence[int]:
@@ -91,18 +91,20 @@ def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
         return
     fails = "so under `single-numa-node` the pod fails with TopologyAffinityError"
     but = f"but no NUMA node has more than {most}, {fails}"
-    if too_large := [each for each in pinned if each.whole_cpus > most]:
-        yield from (NUMA.at(each.cpu_path, f"{_asks(each)}, {but}") for each in too_large)
+    if too_large := [sized for sized in pinned if sized.whole_cpus > most]:
+        yield from (NUMA.at(sized.cpu_path, f"{_asks(sized)}, {but}") for sized in too_large)
         return
-    by_size = sorted(pinned, key=lambda each: -each.whole_cpus)
+    by_size = sorted(pinned, key=lambda sized: -sized.whole_cpus)
     if setting.pod_scope and total > most:
         message = f"the containers ask for {total} CPUs together, and the scope is `pod`, {but}"
         yield NUMA.at(by_size[0].cpu_path, message)
         return
-    lasting = [each for each in by_size if each.lasts]
-    for count, each in enumerate(lasting, 1):
-        room = sum(zone // each.whole_cpus for zone in zones)
+    lasting = [sized for sized in by_size if sized.lasts]
+    for count, sized in enumerate(lasting, 1):
+        room = sum(zone // sized.whole_cpus for zone in zones)
         if count > room:
-            message = f"{count} containers ask for {each.whole_cpus} CPUs or more, but the NUMA nodes hold only {room} "
-            yield NUMA.at(each.cpu_path, f"{message}of that size, {fails}")
+            message = (
+                f"{count} containers ask for {sized.whole_cpus} CPUs or more, but the NUMA nodes hold only {room} "
+            )
+            yield NUMA.at(sized.cpu_path, f"{message}of that size, {fails}")
             return

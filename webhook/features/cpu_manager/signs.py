@@ -53,7 +53,7 @@ def says_so(pod: Pod, context: Context) -> bool:
 
 def largest(containers: list[Sized]) -> Sized | None:
     """The container that the pod is there for, as far as amounts tell."""
-    return max((each for each in containers if each.lasts), key=lambda each: max(each.cpu), default=None)
+    return max((sized for sized in containers if sized.lasts), key=lambda sized: max(sized.cpu), default=None)
 
 
 def looks_so(pod: Pod, containers: list[Sized]) -> bool:

@@ -59,12 +59,19 @@ def asking(pod: Pod) -> list[Asking]:
 
 
 def _asking(pod: Pod) -> list[Asking]:
-    demands = [(index, each, asked) for index, each in enumerate(pod.spec.containers) if (asked := PoolDemand.of(each))]
+    demands = [
+        (index, container, asked)
+        for index, container in enumerate(pod.spec.containers)
+        if (asked := PoolDemand.of(container))
+    ]
     if not demands:
         return []
     annotation = annotation_of(pod)
     entries = annotation.first_entries() if annotation else {}
-    return [Asking(index, each, asked, entries.get(each.name), is_wrapped(each)) for index, each, asked in demands]
+    return [
+        Asking(index, container, asked, entries.get(container.name), is_wrapped(container))
+        for index, container, asked in demands
+    ]
 
 
 def annotation_of(pod: Pod) -> Annotation | None:

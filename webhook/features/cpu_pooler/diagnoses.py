@@ -24,13 +24,15 @@ def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
     # The starter runs while it waits, so only a container that has outlasted that wait is known to have its CPUs.
     wait = timedelta(seconds=PoolerSettings.of(evidence).cpu.cpuset_timeout_seconds + 10)
     for raw in evidence.pods:
-        failing = [each for each in statuses(raw) if _is_down(each) or is_retrying(each, wait)]
+        failing = [status for status in statuses(raw) if _is_down(status) or is_retrying(status, wait)]
         if not failing:
             continue
         pod = Pod.of(raw, "")
         hooked = post_start.holding_up(pod, PoolerSettings.of(evidence))
         wrapped = {
-            each.name: hooked[index] for index, each in enumerate(pod.spec.containers) if demand.is_wrapped(each)
+            container.name: hooked[index]
+            for index, container in enumerate(pod.spec.containers)
+            if demand.is_wrapped(container)
         }
         for status in failing:
             words = evidence.last_words(raw, status) if status["name"] in wrapped else ""

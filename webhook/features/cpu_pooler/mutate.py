@@ -15,20 +15,20 @@ def mutate(mutation: Mutation) -> None:
         return
     quota.apply(mutation, asking)
     hooked = post_start.holding_up(mutation.pod, settings)
-    for each in asking:
-        path, container = each.path, each.container
-        if each.wrapped:
+    for asker in asking:
+        path, container = asker.path, asker.container
+        if asker.wrapped:
             starters.restore_installer(mutation, container)
             continue
-        if each.needs_starter:
+        if asker.needs_starter:
             if settings.process_starter_path is None:
-                starters.wrap_with_ours(mutation, path, container, each.entry, hooked[each.position])
+                starters.wrap_with_ours(mutation, path, container, asker.entry, hooked[asker.position])
                 named = not container.variable("CONTAINER_NAME")  # our starter does not read it
             else:
-                named = starters.wrap_with_nodes(mutation, path, container, each.entry, settings.process_starter_path)
+                named = starters.wrap_with_nodes(mutation, path, container, asker.entry, settings.process_starter_path)
             if named:
                 _set_variable(mutation, path, container, "CONTAINER_NAME", container.name)
-        _set_variable(mutation, path, container, "CPU_POOLS", each.demand.kinds)
+        _set_variable(mutation, path, container, "CPU_POOLS", asker.demand.kinds)
 
 
 def _set_variable(mutation: Mutation, path: FieldPath, container: Container, name: str, value: str) -> None:

@@ -70,17 +70,17 @@ def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
 def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
     annotation = demand.annotation_of(pod)
     may_be_listed = annotation is not None and not annotation.usable
-    for each in demand.asking(pod):
-        what, exclusive = f"container {quote(each.container.name)}", list(each.demand.exclusive)
+    for asker in demand.asking(pod):
+        what, exclusive = f"container {quote(asker.container.name)}", list(asker.demand.exclusive)
         if len(exclusive) > 1:
             message = f"{what} cannot have more than one of {listing(exclusive)}"
-            yield SEVERAL_POOLS.at(_limit(each.path, exclusive[1]), message, severity=Severity.WARNING)
-        if exclusive and not (each.needs_starter or may_be_listed):
-            yield NO_COMMAND.at(each.path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
+            yield SEVERAL_POOLS.at(_limit(asker.path, exclusive[1]), message, severity=Severity.WARNING)
+        if exclusive and not (asker.needs_starter or may_be_listed):
+            yield NO_COMMAND.at(asker.path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
         for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS"):
-            if found := each.container.variable(name):
+            if found := asker.container.variable(name):
                 message = f"{what} sets `{name}`, which hides the CPUs that it is given"
-                yield RESERVED_VARIABLE.at((*each.path, "env", found[0]), message)
+                yield RESERVED_VARIABLE.at((*asker.path, "env", found[0]), message)
     for index, container in enumerate(pod.spec.init_containers):
         if asked := PoolDemand.of(container):
             place = _limit(("spec", "initContainers", index), next(iter(asked.exclusive | asked.shared)))
@@ -93,10 +93,10 @@ def check_totals(pod: Pod, context: Context) -> Iterator[Finding]:
     """All of a pod's containers share one node."""
     totals: Counter[str] = Counter()
     places: dict[str, FieldPath] = {}
-    for each in demand.asking(pod):
-        amounts = each.demand.exclusive | each.demand.shared
+    for asker in demand.asking(pod):
+        amounts = asker.demand.exclusive | asker.demand.shared
         totals.update(amounts)
-        places |= {pool: _limit(each.path, pool) for pool in amounts}
+        places |= {pool: _limit(asker.path, pool) for pool in amounts}
     shared = [pool for pool in totals if grammar.kind_of(pool) == "shared"]
     if len(shared) > 1:
         yield SEVERAL_POOLS.at(places[shared[1]], f"no node can offer more than one of {listing(shared)}")

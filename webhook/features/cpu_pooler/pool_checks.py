@@ -103,11 +103,13 @@ def _file(config: Config[PoolFile], file: PoolFile) -> Iterator[Finding]:
     for pool in members:
         yield from _name(config, pool)
         if pool.mask & taken:
-            other = next(each for each in members if each.mask & pool.mask)
+            other = next(member for member in members if member.mask & pool.mask)
             common = quote(cpulist.text(pool.mask & other.mask))
             yield config.at(OVERLAP, pool.cpus_start, f"CPU {common} is in {quote(other.name)} and {quote(pool.name)}")
         taken |= pool.mask
-    yield from _prefixes(config, sorted((each for each in members if each.kind == "exclusive"), key=lambda p: p.name))
+    yield from _prefixes(
+        config, sorted((member for member in members if member.kind == "exclusive"), key=lambda p: p.name)
+    )
 
 
 def _name(config: Config[PoolFile], pool: Pool) -> Iterator[Finding]:

@@ -43,10 +43,10 @@ def holding_up(pod: Pod, settings: PoolerSettings) -> list[int | None]:
 
 @check(on=POD, rules=[POST_START])
 def check_hooks(pod: Pod, context: Context) -> Iterator[Finding]:
-    first_wrapped = next((each.position for each in demand.asking(pod) if each.needs_starter), None)
+    first_wrapped = next((asker.position for asker in demand.asking(pod) if asker.needs_starter), None)
     if first_wrapped is None:
         return
     if (index := holding_up(pod, PoolerSettings.of(context))[first_wrapped]) is not None:
-        hooked, waiting = (quote(pod.spec.containers[each].name) for each in (index, first_wrapped))
+        hooked, waiting = (quote(pod.spec.containers[position].name) for position in (index, first_wrapped))
         message = f"container {waiting} cannot get its cpuset until the `postStart` hook of {hooked} has ended"
         yield POST_START.at(("spec", "containers", index, "lifecycle", "postStart"), message)

@@ -56,7 +56,7 @@ def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
     if not annotation.usable:
         return
     containers = {container.name: container for container in pod.spec.containers}
-    if not annotation.entries and not any(each.needs_starter for each in asking(pod)):
+    if not annotation.entries and not any(asker.needs_starter for asker in asking(pod)):
         yield CONTAINER.at(PATH, "the annotation is empty, and no exclusive container has a `command` to wrap")
     last = {entry.container: entry for entry in annotation.entries}
     seen: set[str] = set()
@@ -68,7 +68,7 @@ def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
         if repeated:
             yield annotation.at(REPEATED, path, f"{what} is listed twice, and this entry never runs")
         if name not in containers:
-            is_init = any(each.name == name for each in pod.spec.init_containers)
+            is_init = any(container.name == name for container in pod.spec.init_containers)
             message = f"{what} is an init container, which cannot be pinned" if is_init else f"the pod has no {what}"
             yield annotation.at(CONTAINER, path, message, suggest(name, containers, "its containers are"))
         elif demand := PoolDemand.of(containers[name]):
@@ -105,7 +105,9 @@ def _entry(
     # CPU-Pooler runs a process of any other requested resource on the shared CPUs.
     others = container.amounts(names.POOL_DOMAIN) if demand.shared else {}
     strays = [
-        each for each in entry.processes if each.pool not in requested and names.POOL_DOMAIN + each.pool not in others
+        process
+        for process in entry.processes
+        if process.pool not in requested and names.POOL_DOMAIN + process.pool not in others
     ]
     for process in strays:
         bare = process.pool.removeprefix(names.POOL_DOMAIN)

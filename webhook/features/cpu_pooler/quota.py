@@ -56,17 +56,17 @@ def apply(mutation: Mutation, asking: Sequence[Asking]) -> None:
     bounds = ranges.container.get("cpu")
     # Wrapped containers are planned too, so that a second pass comes to the same decision.
     plans = {
-        each.container.name: _within(cpu, bounds) if bounds else cpu
-        for each in asking
-        if (cpu := _wanted(mutation, each))
+        asker.container.name: _within(cpu, bounds) if bounds else cpu
+        for asker in asking
+        if (cpu := _wanted(mutation, asker))
     }
-    unwrapped = [each for each in asking if not each.wrapped and each.container.name in plans]
+    unwrapped = [asker for asker in asking if not asker.wrapped and asker.container.name in plans]
     if unwrapped and (of_pod := ranges.pod.get("cpu")) and not _pod_fits(mutation.pod, plans, of_pod):
         message = "the pools' cpu requests and limits would break a LimitRange for pods, so `cpu` stays as written"
         mutation.findings.append(LIMIT_RANGE.at(unwrapped[0].path, message))
         return
-    for each in unwrapped:
-        _set(mutation, each, plans[each.container.name], bounds)
+    for asker in unwrapped:
+        _set(mutation, asker, plans[asker.container.name], bounds)
 
 
 def _wanted(mutation: Mutation, asking: Asking) -> _Cpu | None:

@@ -49,7 +49,7 @@ class Candidates(NamedTuple):
 def check_limit(claim: Claim) -> Iterator[Finding]:
     total = 0
     for request in claim.requests:
-        least = min(request.options, key=lambda each: each.amount or 1)
+        least = min(request.options, key=lambda option: option.amount or 1)
         total += least.amount or 1
         if total > MOST_DEVICES:
             message = f"this makes {total} devices, and a claim holds at most {MOST_DEVICES}"
@@ -87,7 +87,7 @@ class Allocator:
                 return
             obstacles.append(obstacle)
         if all(obstacles):
-            yield from (each if is_only else each.as_warning() for each in obstacles if each)
+            yield from (obstacle if is_only else obstacle.as_warning() for obstacle in obstacles if obstacle)
 
     def _candidates_of(self, option: Option, is_only: bool) -> Candidates:
         matcher, device_class = self._matcher, device_classes.find(option.class_name, self._context)
@@ -95,7 +95,7 @@ class Allocator:
         stock = nvidia.CLASSES.get(option.class_name)
         cause = Cause.OWN if stock and stock.device_filter == device_filter else Cause.DISAGREEMENT
         anywhere = selection.on_any_hardware(option.selectors, device_filter, matcher, cause)
-        known = [each for each in self._inventory.devices if device_filter.driver in ("", each.driver)]
+        known = [device for device in self._inventory.devices if device_filter.driver in ("", device.driver)]
         if not (device_class and known):
             return Candidates(obstacle=anywhere)
         if not is_only:  # if another clause is false first, there is no error and the next alternative is tried
@@ -152,7 +152,7 @@ class Allocator:
 
     def _may_overlap(self) -> bool:
         """With admin access, a request can have a device that another has too."""
-        return any(value_at(self._claim.raw, (*each.path, "adminAccess")) for each in self._claim.options)
+        return any(value_at(self._claim.raw, (*option.path, "adminAccess")) for option in self._claim.options)
 
     def _together(self) -> Iterator[Finding]:
         wanted = sum(option.amount or 1 for option in self._candidates)
@@ -164,7 +164,7 @@ class Allocator:
     def _constraints(self) -> Iterator[Finding]:
         for path, constraint in self._claim.items("constraints"):
             name = text_at(constraint, "matchAttribute")
-            options = [each for each in self._claim.named_by(constraint) if "/" not in each.name]
+            options = [option for option in self._claim.named_by(constraint) if "/" not in option.name]
             is_derived = any(name == own.get("name") for option in options for own in self._derived_attributes(option))
             if (
                 "/" in name
@@ -189,10 +189,15 @@ class Allocator:
             candidates = self._candidates[option]
             if not self._matcher.affords(1000 * len(candidates)):
                 return None
-            own = {each for each in candidates if field in dict(each.published)}
+            own = {device for device in candidates if field in dict(device.published)}
             if not own:
-                fields = {each for device in candidates for each, _ in device.published if each.section == ATTRIBUTES}
-                names = sorted(f"{each.domain}/{each.name}" for each in fields)
+                fields = {
+                    attribute
+                    for device in candidates
+                    for attribute, _ in device.published
+                    if attribute.section == ATTRIBUTES
+                }
+                names = sorted(f"{attribute.domain}/{attribute.name}" for attribute in fields)
                 return CONSTRAINT.at(path, lack, suggest(name, names, "they have"), cause=Cause.DISAGREEMENT)
             having |= own
         wanted = sum(option.amount or 1 for option in options if option in self._candidates)

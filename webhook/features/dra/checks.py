@@ -29,15 +29,15 @@ def findings_of(claim: Claim, context: Context) -> Iterator[Finding]:
     matcher = Matcher()
     if not is_validated(claim.raw):
         yield from layout.check(claim)
-        yield from selection.refused((each for option in claim.options for each in option.selectors), matcher)
+        yield from selection.refused((selector for option in claim.options for selector in option.selectors), matcher)
     yield from classes.check_names(claim, context)
     yield from list(allocation.check_limit(claim)) or allocation.Allocator(claim, context, matcher).findings()
     aims = {option.name: device_classes.filter_of(option, context) for option in claim.options}
     written = [
-        DeviceConfig(path, raw, {each.name: aims[each.name] for each in claim.named_by(raw)})
+        DeviceConfig(path, raw, {option.name: aims[option.name] for option in claim.named_by(raw)})
         for path, raw in claim.items("config")
     ]
-    is_stock = all(each.class_name in nvidia.CLASSES for each in claim.options)
+    is_stock = all(option.class_name in nvidia.CLASSES for option in claim.options)
     yield from configs.check(written, Cause.OWN if is_stock else Cause.DISAGREEMENT)
 
 
@@ -54,7 +54,7 @@ def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding
         yield finding
     written = items_at(device_class.raw, ("spec", "config"))
     yield from configs.check(
-        [DeviceConfig(*each, {device_class.name: device_class.device_filter}) for each in written], Cause.OWN
+        [DeviceConfig(*entry, {device_class.name: device_class.device_filter}) for entry in written], Cause.OWN
     )
 
 

@@ -23,11 +23,11 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
     """Stricter than `closest`: the names of sibling classes and drivers are much alike too."""
     from rapidfuzz.distance import OSA  # slow to import, and a clean file never needs it
 
-    for each in known:
-        slips = 2 if name.partition(".")[0] == each.partition(".")[0] else 1
-        is_sibling = re.findall("[0-9]+", name) != re.findall("[0-9]+", each)
-        if name != each and not is_sibling and OSA.distance(name.lower(), each, score_cutoff=slips) <= slips:
-            return each
+    for candidate in known:
+        slips = 2 if name.partition(".")[0] == candidate.partition(".")[0] else 1
+        is_sibling = re.findall("[0-9]+", name) != re.findall("[0-9]+", candidate)
+        if name != candidate and not is_sibling and OSA.distance(name.lower(), candidate, score_cutoff=slips) <= slips:
+            return candidate
     return None
 
 
@@ -37,7 +37,7 @@ def check_names(claim: Claim, context: Context) -> Iterator[Finding]:
         name = option.class_name
         if not name or "/" in name or find(name, context):  # the API server refuses the first two
             continue
-        known = sorted(each for _, each in table.names())
+        known = sorted(name for _, name in table.names())
         path, message = (*option.path, "deviceClassName"), f"there is no DeviceClass {quote(name)}"
         if meant := near_miss(name, [*known, *nvidia.CLASSES]):
             yield UNKNOWN.at(path, message, f"did you mean {quote(meant)}?", cause=Cause.DISAGREEMENT)

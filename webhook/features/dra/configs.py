@@ -59,7 +59,12 @@ def check(configs: Sequence[DeviceConfig], cause: Cause) -> Iterator[Finding]:
                 yield DRIVER.at((*path, "driver"), message, f"write `driver: {kind.driver}`")
         elif is_ours:
             # The last config for a request wins, and the driver only validates those that it applies.
-            later = {name for each in configs[index + 1 :] if each.driver == config.driver for name in each.aims}
+            later = {
+                name
+                for following in configs[index + 1 :]
+                if following.driver == config.driver
+                for name in following.aims
+            }
             applied = {name: device_filter for name, device_filter in reached.items() if name not in later}
             unsuited = list(_unsuited(config, applied, cause))
             is_applied = bool(applied) and not unsuited
@@ -82,7 +87,7 @@ def _unsuited(config: DeviceConfig, aims: Mapping[str, DeviceFilter], cause: Cau
     }
     if others and (is_named or len(others) == len(aims)):
         name, type = next(iter(others.items()))
-        meant = next(each for each, its in KINDS.items() if its.type == type)
+        meant = next(kind for kind, its in KINDS.items() if its.type == type)
         result = "the driver refuses it" if is_named else "it is skipped"
         message = f"{quote(name)} gets {nvidia.NOUNS[type]}, which {quote(config.kind)} does not suit, so {result}"
         severity = error_if(is_named and "/" not in name)  # an alternative may never be chosen

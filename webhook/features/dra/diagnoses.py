@@ -43,7 +43,7 @@ def claims(evidence: Evidence) -> Iterator[Diagnosis]:
     obstacles: dict[object, Fault | None] = {}  # the pods of one template have the same
     for pod in claiming:
         if text_at(pod.raw, "status", "phase") == "Running":
-            faults = (("pod-claim-unused", each.message, each.help) for each in pods.unused(pod, context))
+            faults = (("pod-claim-unused", finding.message, finding.help) for finding in pods.unused(pod, context))
             fault = next(faults, None)
         elif text_at(pod.raw, "spec", "nodeName"):
             fault = _missing(pod, context) or _not_allocated(pod, context) or _not_prepared(pod.raw, evidence)
@@ -56,15 +56,15 @@ def claims(evidence: Evidence) -> Iterator[Diagnosis]:
 def _missing(pod: Pod, context: Context) -> Fault | None:
     for entry, claim in references.resolved(pod, context):
         if entry.kind and context.table(entry.kind).is_listed() and not (claim or entry.is_made):
-            told = (each for each in pods.missing(pod, context) if each.missing == entry.target)
+            told = (finding for finding in pods.missing(pod, context) if finding.missing == entry.target)
             plain = f"there is no {entry.kind.name} {quote(entry.target)}", pods.MISSING.fix
-            return "pod-claim-missing", *next(((each.message, each.help) for each in told), plain)
+            return "pod-claim-missing", *next(((finding.message, finding.help) for finding in told), plain)
     return None
 
 
 def _unallocated(pod: Pod, context: Context) -> Iterator[tuple[references.PodClaim, Claim]]:
     statuses = mappings_at(pod.raw, "status", "resourceClaimStatuses")
-    made = {text_at(each, "name"): text_at(each, "resourceClaimName") for each in statuses}
+    made = {text_at(status, "name"): text_at(status, "resourceClaimName") for status in statuses}
     for entry, written in references.resolved(pod, context):
         own = context.table(CLAIM).get(made[entry.name], pod.namespace) if entry.name in made else written
         if own and not own.is_allocated:
@@ -80,8 +80,12 @@ def _not_allocated(pod: Pod, context: Context) -> Fault | None:
 
 
 def _not_prepared(pod: Json, evidence: Evidence) -> Fault | None:
-    started = (each for each in mappings_at(pod, "status", "conditions") if each["type"] == "PodReadyToStartContainers")
-    if any(each["status"] == "True" for each in started):
+    started = (
+        condition
+        for condition in mappings_at(pod, "status", "conditions")
+        if condition["type"] == "PodReadyToStartContainers"
+    )
+    if any(condition["status"] == "True" for condition in started):
         return None
     events = evidence.all("/api/v1/events", {"fieldSelector": "reason=FailedPrepareDynamicResources"})
     for event in events:
@@ -96,11 +100,15 @@ def _unscheduled(pod: Pod, context: Context, obstacles: dict[object, Fault | Non
         key = pod.namespace, entry.kind, claim.name
         if key not in obstacles:
             causes = _obstacles(claim, context)
-            obstacles[key] = next((("pod-claim-unsatisfiable", *each) for each in causes), None)
+            obstacles[key] = next((("pod-claim-unsatisfiable", *cause) for cause in causes), None)
         if obstacles[key]:
             return obstacles[key]
-    said = (each for each in mappings_at(pod.raw, "status", "conditions") if each.get("reason") == "SchedulerError")
-    for message in (text_at(each, "message") for each in said):
+    said = (
+        condition
+        for condition in mappings_at(pod.raw, "status", "conditions")
+        if condition.get("reason") == "SchedulerError"
+    )
+    for message in (text_at(condition, "message") for condition in said):
         if "DynamicResources" in message:  # a selector that we cannot evaluate, say
             return "pod-claim-unsatisfiable", last_line(message), "correct the claim, and create it anew"
     return None
@@ -123,10 +131,14 @@ def _obstacles(claim: Claim, context: Context) -> Iterator[tuple[str, str]]:
 def _tainted(pod: Pod, context: Context, evidence: Evidence) -> Fault | None:
     if any(map(tolerates, pod.spec.tolerations)) or not pods.claiming_nvidia_gpus(pod, context):
         return None
-    serving = {each.node for each in context.table(RESOURCE_SLICE).values() if each.pool[0] == nvidia.DRIVER}
+    serving = {
+        resource_slice.node
+        for resource_slice in context.table(RESOURCE_SLICE).values()
+        if resource_slice.pool[0] == nvidia.DRIVER
+    }
     nodes = [node for node in evidence.nodes if text_at(node, "metadata", "name") in serving]
-    taints = ([(each["key"], each["effect"]) for each in mappings_at(node, "spec", "taints")] for node in nodes)
-    if not nodes or not all((GPU, "NoSchedule") in each for each in taints):
+    taints = ([(taint["key"], taint["effect"]) for taint in mappings_at(node, "spec", "taints")] for node in nodes)
+    if not nodes or not all((GPU, "NoSchedule") in own_taints for own_taints in taints):
         return None
     cause = f"every node with its GPUs has the taint `{GPU}`, which it does not tolerate"
     return "pod-claim-not-tolerating", cause, "create the pod anew, now that its claim exists, or add the toleration"

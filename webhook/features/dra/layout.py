@@ -34,7 +34,7 @@ def check(claim: Claim) -> Iterator[Finding]:
                 help = suggest(name, names, "it has")
                 yield INVALID.at((*path, "requests", index), f"the claim has no request {quote(name)}", help)
         if (attribute := text_at(holder, "matchAttribute")) and "/" not in attribute:
-            domain = next((each.domain for each in nvidia.FIELDS if each.name == attribute), "DRIVER")
+            domain = next((field.domain for field in nvidia.FIELDS if field.name == attribute), "DRIVER")
             message = f"`matchAttribute` {quote(attribute)} has no domain"
             yield INVALID.at((*path, "matchAttribute"), message, f"write {quote(f'{domain}/{attribute}')}")
 

@@ -42,7 +42,7 @@ Schema = Mapping[str, "Schema | Leaf"]
 
 
 def _one_of(*choices: str) -> Leaf:
-    return Leaf(f"one of {listing([each for each in choices if each])}", lambda value: value in choices, choices)
+    return Leaf(f"one of {listing([choice for choice in choices if choice])}", lambda value: value in choices, choices)
 
 
 def _is_memory(value: Any) -> bool:
@@ -52,7 +52,7 @@ def _is_memory(value: Any) -> bool:
 
 def _is_by_device(value: Any) -> bool:
     is_device = re.compile("[+]?[0-9]+|(?:GPU|MIG)-.+").fullmatch
-    return isinstance(value, dict) and all(is_device(key) and _is_memory(each) for key, each in value.items())
+    return isinstance(value, dict) and all(is_device(key) and _is_memory(limit) for key, limit in value.items())
 
 
 _TEXT = Leaf("text", lambda value: isinstance(value, str))

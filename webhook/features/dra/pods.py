@@ -79,7 +79,7 @@ def check_entries(pod: Pod, _context: Context) -> Iterator[Finding]:
             is_old = value_at(pod.raw, (*entry.path, "source"))  # which still works on a cluster of that age
             help = "move it out of `source`, which Kubernetes 1.31 removed" if is_old else "write one beside `name`"
             yield layout.INVALID.at(entry.path, message, help, error_if(not is_old))
-    names, name_for = {each.name: None for each in entries}, {each.target: each.name for each in entries}
+    names, name_for = {entry.name: None for entry in entries}, {entry.target: entry.name for entry in entries}
     for use in pod.derived(references.uses):
         if use.entry not in names:
             message = f"container {quote(use.container)} lists the claim {quote(use.entry)}, which the pod lacks"
@@ -109,8 +109,10 @@ def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
     if kind is TEMPLATE and name in coming:
         return None
     namespaces = (pod.namespace,) if pod.namespace or not table.watched else ()
-    beside = [each.name for namespace in namespaces for each in table.in_namespace(namespace)]
-    if any(mark in each for each in (*beside, *coming) for mark in "${"):  # it may be filled in to this name
+    beside = [claim.name for namespace in namespaces for claim in table.in_namespace(namespace)]
+    if any(
+        mark in known_name for known_name in (*beside, *coming) for mark in "${"
+    ):  # it may be filled in to this name
         return None
     message = f"there is no {kind.name} {quote(name)}"
     other = CLAIM if kind is TEMPLATE else TEMPLATE
@@ -118,7 +120,9 @@ def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
         message += f", but there is a {other.name} of that name"
         return MISSING.at(path, message, f"write `{FIELD_OF[other]}`", error_if(bool(beside)))
     # In a cluster, other namespaces are none of this tenant's business.
-    elsewhere = [] if table.watched else sorted(namespace for namespace, each in table.names() if each == name)
+    elsewhere = (
+        [] if table.watched else sorted(namespace for namespace, known_name in table.names() if known_name == name)
+    )
     if elsewhere:
         message += f" in the pod's namespace, only in {quote(elsewhere[0])}"
         return MISSING.at(path, message, severity=error_if(bool(beside)))
@@ -148,7 +152,7 @@ def unused(pod: Pod, context: Context) -> Iterator[Finding]:
 def _has_more_containers(pod: Pod) -> bool:
     """As a KServe predictor has, in its `model`."""
     rest = (value for key, value in pod.raw["spec"].items() if key not in ("containers", "initContainers"))
-    return not pod.spec.containers or any(dig(each, "resources", "claims") for each in rest)
+    return not pod.spec.containers or any(dig(container, "resources", "claims") for container in rest)
 
 
 def _needs_container(entry: PodClaim, claim: Claim | None, pod: Pod, context: Context) -> bool:
@@ -160,7 +164,9 @@ def _needs_container(entry: PodClaim, claim: Claim | None, pod: Pod, context: Co
 
 
 def _goes_to_container(request: Request, context: Context) -> bool:
-    is_channel = all(device_classes.filter_of(each, context).driver == nvidia.DOMAIN_DRIVER for each in request.options)
+    is_channel = all(
+        device_classes.filter_of(option, context).driver == nvidia.DOMAIN_DRIVER for option in request.options
+    )
     return is_channel or references.is_for_gpu(request, context)
 
 
@@ -201,7 +207,9 @@ def check_node_name(pod: Pod, context: Context) -> Iterator[Finding]:
 def claiming_nvidia_gpus(pod: Pod, context: Context) -> list[str]:
     """The names of those entries."""
     known = ((entry, claim.requests) for entry, claim in references.resolved(pod, context) if claim)
-    return [entry.name for entry, own in known if any(references.is_for_nvidia_gpu(each, context) for each in own)]
+    return [
+        entry.name for entry, own in known if any(references.is_for_nvidia_gpu(request, context) for request in own)
+    ]
 
 
 @check(on=POD, rules=[AND_LIMIT])

@@ -65,7 +65,7 @@ def on_known_devices(selector_result: SelectorResult, matcher: Matcher) -> Findi
 
 def failure(failing: Failing, matcher: Matcher, help: Help = None) -> Finding:
     (path, text), (problem, key), devices = failing
-    parts = (each for each in clauses.of(text) if matcher.outcome(each, devices[0]) == failing.failure)
+    parts = (clause for clause in clauses.of(text) if matcher.outcome(clause, devices[0]) == failing.failure)
     clause = next(parts, text)
     fields = _fields_of(clause, matcher)
     drivers = listing(sorted({device.driver for device in devices}))
@@ -79,7 +79,7 @@ def failure(failing: Failing, matcher: Matcher, help: Help = None) -> Finding:
 
 def _no_match(expression: Expression, devices: list[Device], matcher: Matcher) -> Finding:
     """Names the first clause after which no device is left."""
-    parts = [Expression(expression.path, each) for each in clauses.of(expression.text)]
+    parts = [Expression(expression.path, clause) for clause in clauses.of(expression.text)]
     (_, clause), left = matcher.sift(parts, devices, ()).emptied or (expression, devices)
     which = "known device of the class" + (" that passes the clauses before it" if len(left) < len(devices) else "")
     help = _having(_fields_of(clause, matcher), left)
@@ -117,6 +117,6 @@ def _having(fields: Sequence[DeviceField], devices: Sequence[Device]) -> str | N
 
 def _help_for_key(key: str, fields: Sequence[DeviceField], devices: Sequence[Device]) -> Help:
     published = sorted({field for device in devices for field, _ in device.published})
-    if meant := next((each for each in published if each.name == key and each not in fields), None):
+    if meant := next((known for known in published if known.name == key and known not in fields), None):
         return f"write {quote(unsatisfiable.spelt(meant))}"
-    return suggest(key, list({each.name: None for each in published}), "they have")
+    return suggest(key, list({known.name: None for known in published}), "they have")

@@ -39,13 +39,13 @@ def reason(root: CelNode, device_filter: DeviceFilter) -> Reason | None:
 def _all(reasons: Iterable[Reason | None]) -> Reason | None:
     """One that stands for them all, if each is one."""
     every = list(reasons)
-    found = [each for each in every if each]
-    return min(found, key=lambda each: each.is_certain) if len(found) == len(every) else None
+    found = [candidate for candidate in every if candidate]
+    return min(found, key=lambda candidate: candidate.is_certain) if len(found) == len(every) else None
 
 
 def _any(reasons: Iterable[Reason | None]) -> Reason | None:
     """In `&&`, false outweighs an error."""
-    return max(filter(None, reasons), key=lambda each: (each.is_certain, not each.fails), default=None)
+    return max(filter(None, reasons), key=lambda candidate: (candidate.is_certain, not candidate.fails), default=None)
 
 
 class _Reading(NamedTuple):
@@ -97,18 +97,20 @@ class _Reading(NamedTuple):
             return Reason(f"{nvidia.NOUNS[self.type]} have no {name}", help, True, is_certain)
         if not self.driver and field.domain != nvidia.DRIVER:
             return None
-        if meant := next((each for each in nvidia.FIELDS if each.name == field.name), None):
+        if meant := next((known for known in nvidia.FIELDS if known.name == field.name), None):
             help = f"write {quote(spelt(meant))}"
             if meant.domain != field.domain:
                 return Reason(f"NVIDIA's devices have no {name} in the domain {quote(field.domain)}", help, True, False)
             return Reason(f"{name} is among a device's `{meant.section}`, not its `{field.section}`", help, True)
         if field.domain == nvidia.STANDARD_DOMAIN:  # Kubernetes keeps adding to it
             return None
-        known = [each.name for each, its in nvidia.FIELDS.items() if self.type in its.types and each[0] == field[0]]
+        known = [known.name for known, its in nvidia.FIELDS.items() if self.type in its.types and known[0] == field[0]]
         return Reason(f"NVIDIA's driver publishes no {name}", suggest(field.name, known, "it has"), True, False)
 
     def _mismatch(self, node: CelNode) -> Reason | None:
-        read = next((each.value for each in node.args if each.op == tree.READ and self._sort(each)), None)
+        read = next(
+            (argument.value for argument in node.args if argument.op == tree.READ and self._sort(argument)), None
+        )
         if read is None:
             return None
         left, right = self._sort(node.args[0]), self._sort(node.args[-1])
@@ -122,7 +124,7 @@ class _Reading(NamedTuple):
             return None
         sort = nvidia.FIELDS[read].sort
         help = selectors.VERSION_HELP if sort == "version" else "compare values of one type"
-        operands = " and ".join(_a(self._sort(each) or "value") for each in node.args)
+        operands = " and ".join(_a(self._sort(argument) or "value") for argument in node.args)
         problem = f"{quote(read.name)} is {_a(sort)}, and {quote(node.op.strip('_'))} does not apply to {operands}"
         return Reason(problem, help, fails=True)
 

@@ -35,15 +35,15 @@ _SIGNS = {
 
 @check(on=POD, rules=[CAPABILITIES])
 def check_capabilities(pod: Pod, context: Context) -> Iterator[Finding]:
-    for each in gpu_containers.of(pod):
-        container = each.container
+    for asking in gpu_containers.of(pod):
+        container = asking.container
         found = container.variable(_VARIABLE)
-        if not found or not found[1].value or "$(" in found[1].value or not each.nvidia_resources:
+        if not found or not found[1].value or "$(" in found[1].value or not asking.nvidia_resources:
             continue
         if (policy := policy_of(context)) and policy.cdi:  # it mounts every library
             return
         given = [word for word in map(str.strip, found[1].value.split(",")) if word]
-        place, what = (*each.path, "env", found[0], "value"), f"`{_VARIABLE}` of container {quote(container.name)}"
+        place, what = (*asking.path, "env", found[0], "value"), f"`{_VARIABLE}` of container {quote(container.name)}"
         if "all" in given:
             continue
         if unknown := next((word for word in given if word not in _KNOWN), None):
@@ -51,7 +51,7 @@ def check_capabilities(pod: Pod, context: Context) -> Iterator[Finding]:
                 place, f"{what} has {quote(unknown)}, which is no capability", suggest(unknown, _KNOWN)
             )
             continue
-        image = text_at(value_at(pod.raw, each.path), "image").rpartition("/")[2]
+        image = text_at(value_at(pod.raw, asking.path), "image").rpartition("/")[2]
         if lacking := _lacking(container, image, given):
             name, sign = next(iter(lacking.items()))
             message = f"{what} lacks `{name}`, which {quote(' '.join(sign.removeprefix('image=').split()))} needs"

@@ -22,7 +22,7 @@ def _unscheduled(evidence: Evidence) -> list[Json]:
 
 def _lacks(pod: Json, evidence: Evidence) -> str | None:
     """The device of which the scheduler found too little."""
-    said = " ".join(text_at(each, "message") for each in mappings_at(pod, "status", "conditions"))
+    said = " ".join(text_at(condition, "message") for condition in mappings_at(pod, "status", "conditions"))
     lacking = (rest.split()[0].rstrip(".,") for rest in said.split("Insufficient ")[1:] if rest.strip())
     hardware = evidence.registry.resources_with(evidence.settings)
     return next((name for name in lacking if name in hardware), None)

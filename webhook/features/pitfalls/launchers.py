@@ -42,24 +42,24 @@ _RAY, _LEADER_WORKER_SET = "ray.io/", "leaderworkerset."
 
 @check(on=POD, rules=[PARALLELISM, SHARED_MEMORY])
 def check_launches(pod: Pod, _: Context) -> Iterator[Finding]:
-    for each in gpu_containers.of(pod):
-        container, gpus = each.container, sum(each.gpus.values())
+    for asking in gpu_containers.of(pod):
+        container, gpus = asking.container, sum(asking.gpus.values())
         if not (container.command or container.args or container.env):
             continue
         tensor = [*command_lines.options(container, _TENSOR)] or [
             *command_lines.variables(container, _TENSOR_VARIABLES)
         ]
         if tensor and not _may_have_more_gpus(pod, container):
-            yield from _parallelism(each, tensor, gpus)
+            yield from _parallelism(asking, tensor, gpus)
         if gpus > 1 and not _has_shared_memory(pod, container) and (sign := _sign_of_processes(container, tensor)):
             message = f"container {quote(container.name)} uses {quote(sign)} on {gpus} GPUs with a `/dev/shm` of 64 MiB"
-            yield SHARED_MEMORY.at(each.place_of(next(iter(each.gpus))), message)
+            yield SHARED_MEMORY.at(asking.place_of(next(iter(asking.gpus))), message)
 
 
 def _parallelism(asking: GpuContainer, tensor: list[CommandOption], gpus: int) -> Iterator[Finding]:
     """A script may choose between several commands, so the smallest counts."""
     least = min(tensor, key=lambda option: option.number or 0)
-    stages = min((each.number or 1 for each in command_lines.options(asking.container, _PIPELINE)), default=1)
+    stages = min((option.number or 1 for option in command_lines.options(asking.container, _PIPELINE)), default=1)
     needed = (least.number or 0) * stages
     if needed > gpus:
         told = f"a tensor parallelism of {least.number}" + (f" in {stages} pipeline stages" if stages > 1 else "")
@@ -73,7 +73,7 @@ def _may_have_more_gpus(pod: Pod, container: Container) -> bool:
         or container.variable(VISIBLE_DEVICES)
         or pod.raw["spec"].get("resourceClaims")
         or _SPANS_PODS.search(command_lines.text_of(container))
-        or any(each.name.startswith(("RAY_", "LWS_")) for each in container.env)
+        or any(variable.name.startswith(("RAY_", "LWS_")) for variable in container.env)
         or any(label.startswith((_RAY, _LEADER_WORKER_SET)) for label in pod.labels)
         or text_at(pod.holder, "apiVersion").startswith((_RAY, _LEADER_WORKER_SET))
     )
@@ -94,5 +94,5 @@ def _sign_of_processes(container: Container, tensor: list[CommandOption]) -> str
     if counted:
         return next((option.name for option in counted if option.number != 1), None)
     launcher = _LAUNCHER.search(command_lines.text_of(container))
-    has_nccl = any(each.name.startswith("NCCL_") for each in container.env)
+    has_nccl = any(variable.name.startswith("NCCL_") for variable in container.env)
     return " ".join(launcher[0].split()) if launcher else "NCCL" if has_nccl else None

@@ -45,11 +45,11 @@ def check_privileged(pod: Pod, context: Context) -> Iterator[Finding]:
 
 @check(on=POD, rules=[MIXED])
 def check_mixed_resources(pod: Pod, _: Context) -> Iterator[Finding]:
-    for each in gpu_containers.of(pod):
-        if len(each.gpus) < 2:
+    for asking in gpu_containers.of(pod):
+        if len(asking.gpus) < 2:
             continue
-        names = [name for name in each.gpus if name == GPU or name.startswith(MIG_PREFIX)]
+        names = [name for name in asking.gpus if name == GPU or name.startswith(MIG_PREFIX)]
         if len(names) > 1:
             first, second = sorted(names[:2])  # the API server sorts them too
-            message = f"container {quote(each.container.name)} requests {quote(first)} and {quote(second)}"
-            yield MIXED.at(each.place_of(names[1]), f"{message}, and sees only one of them")
+            message = f"container {quote(asking.container.name)} requests {quote(first)} and {quote(second)}"
+            yield MIXED.at(asking.place_of(names[1]), f"{message}, and sees only one of them")

@@ -82,7 +82,7 @@ def check_workload(workload: Workload, context: Context) -> Iterator[Finding]:
 @check(on=POD, rules=[ANNOTATION])
 def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
     registry = context.registry
-    known = {each.name for each in registry.annotations}
+    known = {annotation.name for annotation in registry.annotations}
     for name, value in pod.annotations.items():
         path = ("metadata", "annotations", name)
         if name in registry.switches and value not in ("true", "false"):

@@ -27,7 +27,7 @@ WORKLOAD_CRDS = [
     WorkloadCrd(group="leaderworkerset.x-k8s.io", plurals=("leaderworkersets",)),
     WorkloadCrd(group="batch.volcano.sh", plurals=("jobs",)),
     # Not Katib's kinds, whose templates are text until a trial fills them in.
-    WorkloadCrd(group="kubeflow.org", plurals=_plurals("Notebook", *(f"{each}Job" for each in _FRAMEWORKS))),
+    WorkloadCrd(group="kubeflow.org", plurals=_plurals("Notebook", *(f"{framework}Job" for framework in _FRAMEWORKS))),
     # By default it refuses all three fields that we add.
     WorkloadCrd(group="serving.knative.dev", plurals=("services",), takes_mutation=False),
     WorkloadCrd(group=_ARGO, kinds=("Rollout",), plurals=("rollouts",)),
@@ -57,7 +57,7 @@ WORKLOAD_CRDS = [
         group=_KSERVE,
         kinds=("InferenceService",),
         places={"predictor.workerSpec": PodPiece.POD_SPEC}
-        | {f"predictor.{each}": PodPiece.CONTAINER for each in _PREDICTORS},
+        | {f"predictor.{predictor}": PodPiece.CONTAINER for predictor in _PREDICTORS},
         is_fragment=True,
     ),
     WorkloadCrd(

@@ -29,7 +29,7 @@ def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
 
 def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
     """None if the workload has got over it, and nothing piles up."""
-    owner = next((each for each in mappings_at(pod, "metadata", "ownerReferences") if each.get("controller")), None)
+    owner = next((owner for owner in mappings_at(pod, "metadata", "ownerReferences") if owner.get("controller")), None)
     if owner is None:
         return "create the pod again; under a Job, Deployment or StatefulSet it would come back by itself"
     kind, is_on = (owner["apiVersion"], owner["kind"]), RecoverySettings.of(evidence).recovery.enabled
@@ -47,6 +47,8 @@ def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
 
 def _failed_jobs(evidence: Evidence, namespace: str) -> Iterator[str]:
     for job in evidence.all(f"/apis/batch/v1/namespaces/{namespace}/jobs"):
-        held = {each["type"] for each in mappings_at(job, "status", "conditions") if each["status"] == "True"}
+        held = {
+            condition["type"] for condition in mappings_at(job, "status", "conditions") if condition["status"] == "True"
+        }
         if held & {"Failed", "FailureTarget"}:
             yield job["metadata"]["uid"]

@@ -58,7 +58,9 @@ def check_job(workload: Workload, context: Context) -> Iterator[Finding]:
     spec = mapping_at(workload.raw, *map(str, spec_path))
     if spec.get("podFailurePolicy"):
         rules = [rule for rule in mappings_at(spec, "podFailurePolicy", "rules") if rule.get("action") == "Ignore"]
-        if not any(each.get("type") == CONDITION for rule in rules for each in mappings_at(rule, "onPodConditions")):
+        if not any(
+            condition.get("type") == CONDITION for rule in rules for condition in mappings_at(rule, "onPodConditions")
+        ):
             message = "a reboot can fail this Job, as its own `podFailurePolicy` is left alone"
             yield JOB_UNPROTECTED.at((*spec_path, "podFailurePolicy"), message)
     elif obstacle := _obstacle(workload.raw, spec, workload.pod, context):
@@ -91,7 +93,9 @@ def _is_surely_the_default(job: Json, pod: Pod, context: Context) -> bool:
         if cron_job and cron_job.uid and cron_job.uid == owner.get("uid") and not cron_job.chooses_replacement:
             return True
     managers = mappings_at(job, "metadata", "managedFields")
-    if applied := [mapping_at(each, "fieldsV1", "f:spec") for each in managers if each.get("operation") == "Apply"]:
+    if applied := [
+        mapping_at(manager, "fieldsV1", "f:spec") for manager in managers if manager.get("operation") == "Apply"
+    ]:
         return not any("f:podReplacementPolicy" in fields for fields in applied)
     last_applied = text_at(job, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
     return bool(managers and last_applied) and '"podReplacementPolicy"' not in last_applied

@@ -14,7 +14,7 @@ PLUGIN_LATE = "(no healthy devices present; cannot allocate unhealthy devices|ca
 
 
 def is_marked(pod: Json) -> bool:
-    return any(each.get("type") == CONDITION for each in mappings_at(pod, "status", "conditions"))
+    return any(condition.get("type") == CONDITION for condition in mappings_at(pod, "status", "conditions"))
 
 
 def was_refused_too_early(pod: Json, registry: Catalog) -> bool:

@@ -17,11 +17,11 @@ def meant_by(name: str, context: Context) -> str | None:
     vendors = context.derived(_vendors)
     if any(name in vendor.names for vendor in vendors) or name in context.derived(most_offered):
         return None
-    if any(each.endswith("*") and name.startswith(each[:-1]) for each in _added(context)):
+    if any(pattern.endswith("*") and name.startswith(pattern[:-1]) for pattern in _added(context)):
         return None
     for vendor in vendors:
         if name.startswith((vendor.start, *vendor.wrong_starts)):
-            by_ending = {each.partition("/")[2]: each for each in vendor.names}
+            by_ending = {known.partition("/")[2]: known for known in vendor.names}
             ending = name.partition("/")[2]
             near = ending if ending in by_ending else closest(ending, by_ending, _NEAR)
             return vendor.mistaken.get(name) or by_ending.get(near or "")

@@ -53,9 +53,12 @@ def defaults_for(pod: Pod, context: Context) -> LimitRange | None:
 
 def of(pod: Pod, defaults: LimitRange) -> list[Sized]:
     """In the order that the kubelet gives out CPUs."""
-    own = [(path, each) for path, each in pod.all_containers() if not each.name.startswith(_INJECTED)]
-    own.sort(key=lambda each: each[0][1] == "containers")
-    return [Sized(path, each, _amount(each, "cpu", defaults), _amount(each, "memory", defaults)) for path, each in own]
+    own = [(path, container) for path, container in pod.all_containers() if not container.name.startswith(_INJECTED)]
+    own.sort(key=lambda placed: placed[0][1] == "containers")
+    return [
+        Sized(path, container, _amount(container, "cpu", defaults), _amount(container, "memory", defaults))
+        for path, container in own
+    ]
 
 
 def _amount(container: Container, name: str, defaults: LimitRange) -> Amount:
@@ -80,11 +83,11 @@ def pod_level(pod: Pod) -> list[str]:
 
 def pool_users(pod: Pod) -> list[tuple[FieldPath, Container]]:
     """CPU-Pooler's containers, whose cpu request becomes 0."""
-    return [(path, each) for path, each in pod.all_containers() if each.amounts(POOL_PREFIXES)]
+    return [(path, container) for path, container in pod.all_containers() if container.amounts(POOL_PREFIXES)]
 
 
 def pinned(pod: Pod, containers: list[Sized]) -> list[Sized]:
-    is_guaranteed = all(each.cpu.is_fixed and each.memory.is_fixed for each in containers)
+    is_guaranteed = all(sized.cpu.is_fixed and sized.memory.is_fixed for sized in containers)
     if not is_guaranteed or pod_level(pod) or pool_users(pod):
         return []
-    return [each for each in containers if each.whole_cpus]
+    return [sized for sized in containers if sized.whole_cpus]

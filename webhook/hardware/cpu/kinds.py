@@ -45,7 +45,7 @@ class KubeletConfig(NamedTuple):
             ("spec", "kubeletConfig"),
             Policy.of(settings, f"KubeletConfig {quote(name_of(raw))}"),
             {ROLE + pool: ""} if pool else {},
-            any(each.get("kind") == PROFILE.name for each in mappings_at(raw, "metadata", "ownerReferences")),
+            any(owner.get("kind") == PROFILE.name for owner in mappings_at(raw, "metadata", "ownerReferences")),
         )
 
     def beside(self, other: "KubeletConfig") -> "KubeletConfig":
@@ -87,7 +87,7 @@ class PerformanceProfile(NamedTuple):
 
 def _disables_smt(spec: Json) -> bool:
     arguments = spec.get("additionalKernelArgs")
-    return isinstance(arguments, list) and any(each in ("nosmt", "nosmt=force") for each in arguments)
+    return isinstance(arguments, list) and any(argument in ("nosmt", "nosmt=force") for argument in arguments)
 
 
 def _json_object(text: str) -> Json | None:
@@ -107,11 +107,15 @@ class Topology(NamedTuple):
 
     @classmethod
     def of(cls, raw: Json) -> "Topology":
-        attributes = {text_at(each, "name"): each.get("value") for each in mappings_at(raw, "attributes")}
+        attributes = {
+            text_at(attribute, "name"): attribute.get("value") for attribute in mappings_at(raw, "attributes")
+        }
         older = str(raw.get("topologyPolicies"))  # both in one word, such as SingleNUMANodePodLevel
         zones = (zone for zone in mappings_at(raw, "zones") if zone.get("type") == "Node")
-        cpus = (each for zone in zones for each in mappings_at(zone, "resources") if each.get("name") == "cpu")
-        amounts = [quantity.whole(str(each.get("allocatable", each.get("capacity")))) for each in cpus]
+        cpus = (
+            resource for zone in zones for resource in mappings_at(zone, "resources") if resource.get("name") == "cpu"
+        )
+        amounts = [quantity.whole(str(resource.get("allocatable", resource.get("capacity")))) for resource in cpus]
         return cls(
             attributes.get("topologyManagerPolicy") == SINGLE_NUMA_NODE or "SingleNUMANode" in older,
             attributes.get("topologyManagerScope") == "pod" or "PodLevel" in older,

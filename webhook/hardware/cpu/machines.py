@@ -44,19 +44,23 @@ class Policies(NamedTuple):
 
 
 def kubelet_files(context: Context) -> list[Json]:
-    return [each for file in context.table(kinds.KUBELET_FILE).values() for each in (*file.earlier, file.settings)]
+    return [
+        settings for file in context.table(kinds.KUBELET_FILE).values() for settings in (*file.earlier, file.settings)
+    ]
 
 
 def policies(context: Context) -> Policies | None:
     """Finds the policy of each selector. None where nothing shows one, as in most clusters."""
     table = context.table(kinds.KUBELET_CONFIG)
-    configs = [each for each in table.values() if "cpuManagerPolicy" in each.settings and not each.is_generated]
-    selected = [(each.selector, each.policy) for each in context.table(kinds.PROFILE).values() if each.selector]
-    selected += [(each.selector, each.policy) for each in configs if each.selector]
-    selected.sort(key=lambda each: each[0] == _WORKERS)  # the nodes of other pools are workers too
+    configs = [config for config in table.values() if "cpuManagerPolicy" in config.settings and not config.is_generated]
+    selected = [
+        (profile.selector, profile.policy) for profile in context.table(kinds.PROFILE).values() if profile.selector
+    ]
+    selected += [(config.selector, config.policy) for config in configs if config.selector]
+    selected.sort(key=lambda pair: pair[0] == _WORKERS)  # the nodes of other pools are workers too
     # Files name no nodes, so they are taken to be for all, as long as they agree.
-    general = {kinds.KubeletConfig.of_file(each).policy for each in kubelet_files(context)}
-    general |= {each.policy for each in configs if not each.selector and not table.watched}
+    general = {kinds.KubeletConfig.of_file(file).policy for file in kubelet_files(context)}
+    general |= {config.policy for config in configs if not config.selector and not table.watched}
     elsewhere = general.pop() if len(general) == 1 else None
     return Policies(selected, elsewhere) if selected or elsewhere or context.table(kinds.TOPOLOGY) else None
 

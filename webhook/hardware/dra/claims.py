@@ -27,7 +27,7 @@ class DeviceFilter(NamedTuple):
 
     @classmethod
     def of(cls, selectors: Sequence[Expression]) -> "DeviceFilter":
-        return cls(*clauses.driver_and_type(each.text for each in selectors))
+        return cls(*clauses.driver_and_type(selector.text for selector in selectors))
 
     def narrowed_by(self, other: "DeviceFilter") -> "DeviceFilter":
         return DeviceFilter(self.driver or other.driver, self.type or other.type)
@@ -62,8 +62,8 @@ class Claim(NamedTuple):
     @classmethod
     def of(cls, raw: Json, spec: FieldPath = ("spec",)) -> "Claim":
         path = (*spec, "devices")
-        requests = tuple(_request(*each) for each in items_at(raw, (*path, "requests")))
-        shares = any(dig(each, "opaque", "parameters", "sharing") for _, each in items_at(raw, (*path, "config")))
+        requests = tuple(_request(*item) for item in items_at(raw, (*path, "requests")))
+        shares = any(dig(config, "opaque", "parameters", "sharing") for _, config in items_at(raw, (*path, "config")))
         is_allocated = bool(dig(raw, "status", "allocation"))
         is_judged = version_of(raw) in _VERSIONS and not is_allocated and not _was_made_from_template(raw)
         return cls(name_of(raw), requests, shares, is_allocated, path, raw if is_judged else {})
@@ -84,12 +84,12 @@ class Claim(NamedTuple):
         names = holder.get("requests")
         if not (names and isinstance(names, list)):
             return self.options
-        return [each for each in self.options if each.name in names or each.name.partition("/")[0] in names]
+        return [option for option in self.options if option.name in names or option.name.partition("/")[0] in names]
 
     def outline(self) -> "Claim":
         """All that its pods are judged by."""
         requests = (
-            Request(name, tuple(each._replace(path=(), selectors=()) for each in options))
+            Request(name, tuple(option._replace(path=(), selectors=()) for option in options))
             for name, options in self.requests
         )
         return self._replace(requests=tuple(requests), path=(), raw={})
@@ -141,19 +141,22 @@ def items_at(raw: Json, path: FieldPath, most: int = MOST_ITEMS) -> Iterator[tup
 
 def _was_made_from_template(raw: Json) -> bool:
     """Then it is judged once, in that template. Only a stored object has a version, so no new one can pose as such."""
-    is_owned = any(each.get("kind") == "Pod" for each in mappings_at(raw, "metadata", "ownerReferences"))
+    is_owned = any(owner.get("kind") == "Pod" for owner in mappings_at(raw, "metadata", "ownerReferences"))
     return is_owned and bool(text_at(raw, "metadata", "resourceVersion"))
 
 
 def _selectors(raw: Json, holder: FieldPath, prefix: FieldPath = ()) -> tuple[Expression, ...]:
-    found = ((path, text_at(each, "cel", "expression")) for path, each in items_at(raw, (*holder, "selectors")))
+    found = ((path, text_at(selector, "cel", "expression")) for path, selector in items_at(raw, (*holder, "selectors")))
     return tuple(Expression((*prefix, *path, "cel", "expression"), text) for path, text in found if text)
 
 
 def _request(path: FieldPath, raw: Json) -> Request:
     name = text_at(raw, "name")
     if alternatives := list(items_at(raw, ("firstAvailable",), _MOST_ALTERNATIVES)):
-        options = (_option(path + own, each, f"{name}/{text_at(each, 'name')}") for own, each in alternatives)
+        options = (
+            _option(path + own, alternative, f"{name}/{text_at(alternative, 'name')}")
+            for own, alternative in alternatives
+        )
         return Request(name, tuple(options))
     exactly = mapping_at(raw, "exactly")
     return Request(name, (_option((*path, "exactly"), exactly, name) if exactly else _option(path, raw, name),))

@@ -15,4 +15,4 @@ def filter_of(option: Option, context: Context) -> DeviceFilter:
 
 
 def extended_resources(context: Context) -> set[str]:
-    return {each.extended_resource for each in context.table(DEVICE_CLASS).values()} - {""}
+    return {device_class.extended_resource for device_class in context.table(DEVICE_CLASS).values()} - {""}

@@ -42,7 +42,9 @@ class Slice(NamedTuple):
     def of(cls, raw: Json) -> "Slice":
         spec = mapping_at(raw, "spec")
         driver, generation = sys.intern(text_at(spec, "driver")), dig(spec, "pool", "generation")
-        devices = tuple(_device(driver, mapping_at(each, "basic") or each) for each in mappings_at(spec, "devices"))
+        devices = tuple(
+            _device(driver, mapping_at(device, "basic") or device) for device in mappings_at(spec, "devices")
+        )
         return cls(
             sys.intern(text_at(spec, "nodeName")),
             (driver, sys.intern(text_at(spec, "pool", "name"))),
@@ -113,16 +115,18 @@ class Inventory(NamedTuple):
 def inventory(context: Context) -> Inventory:
     slices = context.table(RESOURCE_SLICE).values()
     newest: dict[tuple[str, str], int] = {}
-    for each in slices:
-        newest[each.pool] = max(each.generation, newest.get(each.pool, each.generation))
+    for resource_slice in slices:
+        newest[resource_slice.pool] = max(
+            resource_slice.generation, newest.get(resource_slice.pool, resource_slice.generation)
+        )
     by_node: dict[str, Counter[Stock]] = defaultdict(Counter)
-    for each in slices:
-        if each.generation == newest[each.pool]:  # the scheduler ignores a pool's older slices
-            by_node[each.node][each.stock] += 1
-    stocks = list({stock: None for each in by_node.values() for stock in each})
+    for resource_slice in slices:
+        if resource_slice.generation == newest[resource_slice.pool]:  # the scheduler ignores a pool's older slices
+            by_node[resource_slice.node][resource_slice.stock] += 1
+    stocks = list({stock: None for on_node in by_node.values() for stock in on_node})
     everywhere = _total(frozenset(by_node.pop("", Counter()).items()))
-    own = [_total(alike) for alike in dict.fromkeys(frozenset(each.items()) for each in by_node.values())]
-    nodes = [each + everywhere for each in own] or [everywhere]
+    own = [_total(alike) for alike in dict.fromkeys(frozenset(on_node.items()) for on_node in by_node.values())]
+    nodes = [total + everywhere for total in own] or [everywhere]
     return Inventory(list({device: None for node in nodes for device in node}), nodes, stocks)
 
 

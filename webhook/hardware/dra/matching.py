@@ -75,7 +75,7 @@ class Matcher:
             if self._left < 0:
                 return result._replace(passed=[], doubtful=result.possible)
             sure = {device: self.outcome(expression.text, device) for device in result.passed}
-            unsure = [each for each in result.doubtful if self.outcome(expression.text, each) is not False]
+            unsure = [device for device in result.doubtful if self.outcome(expression.text, device) is not False]
             seen, failing = result.possible, result.failing or _failing(expression, sure)
             passed = _with(sure, lambda outcome: outcome is True)
             result = SelectorResult(
@@ -91,5 +91,5 @@ def _with(outcomes: dict[Device, Outcome], test: Callable[[Outcome], bool]) -> l
 
 
 def _failing(expression: Expression, outcomes: dict[Device, Outcome]) -> Failing | None:
-    failure = min((each for each in outcomes.values() if isinstance(each, Failure)), default=None)
+    failure = min((outcome for outcome in outcomes.values() if isinstance(outcome, Failure)), default=None)
     return failure and Failing(expression, failure, _with(outcomes, lambda outcome: outcome == failure))

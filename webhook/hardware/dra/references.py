@@ -43,7 +43,7 @@ class PodClaim(NamedTuple):
 def entries(pod: Pod) -> list[PodClaim]:
     if "resourceClaims" not in pod.raw["spec"]:  # as with most pods
         return []
-    made = {text_at(each, "name") for each in mappings_at(pod.raw, "status", "resourceClaimStatuses")}
+    made = {text_at(status, "name") for status in mappings_at(pod.raw, "status", "resourceClaimStatuses")}
     found = []
     for path, raw in items_at(pod.raw, ("spec", "resourceClaims"), _MOST_ENTRIES):
         named = [(kind, text_at(raw, field)) for kind, field in FIELD_OF.items() if text_at(raw, field)]
@@ -70,7 +70,7 @@ def namespaces_for(pod: Pod, kind: Kind[Any], context: Context) -> list[str]:
 
 def find(kind: Kind[Claim], name: str, pod: Pod, context: Context) -> Claim | None:
     table = context.table(kind)
-    return next(filter(None, (table.get(name, each) for each in namespaces_for(pod, kind, context))), None)
+    return next(filter(None, (table.get(name, namespace) for namespace in namespaces_for(pod, kind, context))), None)
 
 
 def resolved(pod: Pod, context: Context) -> Iterator[tuple[PodClaim, Claim | None]]:
@@ -80,18 +80,22 @@ def resolved(pod: Pod, context: Context) -> Iterator[tuple[PodClaim, Claim | Non
 
 def made_by_compute_domains(pod: Pod, context: Context) -> list[str]:
     table = context.table(nvidia.COMPUTE_DOMAIN)
-    return [name for each in namespaces_for(pod, nvidia.COMPUTE_DOMAIN, context) for name in table.in_namespace(each)]
+    return [
+        name
+        for namespace in namespaces_for(pod, nvidia.COMPUTE_DOMAIN, context)
+        for name in table.in_namespace(namespace)
+    ]
 
 
 def is_for_nvidia_gpu(request: Request, context: Context) -> bool:
-    return any(device_classes.filter_of(each, context).driver == nvidia.DRIVER for each in request.options)
+    return any(device_classes.filter_of(option, context).driver == nvidia.DRIVER for option in request.options)
 
 
 def is_for_gpu(request: Request, context: Context) -> bool:
     """Of any vendor. Their drivers are named like `gpu.amd.com`, and so are their classes."""
     return all(
-        (device_classes.filter_of(each, context).driver or each.class_name).startswith("gpu.")
-        for each in request.options
+        (device_classes.filter_of(option, context).driver or option.class_name).startswith("gpu.")
+        for option in request.options
     )
 
 

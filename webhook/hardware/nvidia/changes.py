@@ -50,8 +50,8 @@ class Change:
     other_risk: Risk | None
 
     def risk_to(self, holder: DevicePod) -> Risk | None:
-        found = {self.risks.get(each, self.other_risk) for each in holder.resources if is_gpu(each)}
-        return next((each for each in Risk if each in found), None)
+        found = {self.risks.get(name, self.other_risk) for name in holder.resources if is_gpu(name)}
+        return next((risk for risk in Risk if risk in found), None)
 
     @property
     def moment(self) -> str:
@@ -105,8 +105,8 @@ def between(before: Context, after: Context, names: Iterable[str] | None = None)
     found = {}
     for name in sorted(name for _, name in earlier.names()) if names is None else names:
         old, new = earlier.get(name), later.get(name)
-        if old and new and (each := change(gpu_labels_of(old), gpu_labels_of(new), old.offers)):
-            found[name] = each
+        if old and new and (node_change := change(gpu_labels_of(old), gpu_labels_of(new), old.offers)):
+            found[name] = node_change
     return found
 
 
@@ -177,7 +177,7 @@ def _meaning(hardware: GpuLabels, context: Context) -> list[object] | None:
         return None
     if (entries := node_states.entries_of(hardware, context)) is None:
         return [hardware.mig_config, getattr(policy_of(context), "mig_config_map", "")]
-    return [(each.devices, each.filters, each.enabled, sorted(each.layout)) for each in entries]
+    return [(entry.devices, entry.filters, entry.enabled, sorted(entry.layout)) for entry in entries]
 
 
 def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
@@ -196,7 +196,7 @@ def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
                 risks.add(Risk.SHARED)
             elif has and (not then or (then.resource, then.method) != (offer.resource, offer.method)):
                 risks.add(Risk.FORGOTTEN)
-    return {name: next((each for each in Risk if each in risks), None) for name, risks in found.items()}
+    return {name: next((risk for risk in Risk if risk in risks), None) for name, risks in found.items()}
 
 
 def at_risk(changes: Mapping[str, Change], holders: Iterable[DevicePod]) -> dict[str, dict[str, Risk]]:

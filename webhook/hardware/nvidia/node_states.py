@@ -65,7 +65,7 @@ class NodeState:
         plugin, has_mig = self.plugin, any(card.mig for card in self.cards)
         profiles = {profile for card in self.cards for profile, _ in card.layout}
         if plugin.strategy == "mixed":
-            return plugin.is_refused or plugin.method == "mps" or not all(each.is_whole for each in profiles)
+            return plugin.is_refused or plugin.method == "mps" or not all(profile.is_whole for profile in profiles)
         if plugin.strategy == "single" and has_mig:
             is_uniform = len(profiles) == 1 and all(card.layout for card in self.cards)
             return plugin.is_refused or plugin.method == "mps" or not is_uniform
@@ -75,7 +75,9 @@ class NodeState:
         if not card.mig or self.plugin.strategy not in ("single", "mixed"):
             return {"": self._shared(GPU, 1)}
         is_mixed = self.plugin.strategy == "mixed"
-        return {each.name: self._shared(each.resource if is_mixed else GPU, count) for each, count in card.layout}
+        return {
+            profile.name: self._shared(profile.resource if is_mixed else GPU, count) for profile, count in card.layout
+        }
 
     def _shared(self, resource: str, devices: int) -> Offer:
         replicas = dict(self.plugin.replicas).get(resource)
@@ -145,7 +147,7 @@ def entries_of(hardware: GpuLabels, context: Context) -> list[Entry] | None:
     if name == "all-balanced":
         return entries if entries[0].layout else None
     ((profile, _),) = entries[0].layout
-    most = next((each.shapes[profile.instance].most for each in models if profile.instance in each.shapes), None)
+    most = next((gpu.shapes[profile.instance].most for gpu in models if profile.instance in gpu.shapes), None)
     return [Entry(0, enabled=True, layout=((profile, most),))] if most else None
 
 
@@ -153,7 +155,7 @@ def _card(entries: list[Entry], index: int, models: list[Gpu]) -> Card | None:
     ids = {device_id for model in models for device_id in model.device_ids}
     for entry in reversed(entries):
         if (entry.devices is None or index in entry.devices) and (entry.filters is None or entry.filters & ids):
-            layout = tuple(sorted(each for each in entry.layout if each[1] > 0)) if entry.enabled else ()
+            layout = tuple(sorted(instances for instances in entry.layout if instances[1] > 0)) if entry.enabled else ()
             misfit = geometry.best_misfit(models, layout)
             return Card(entry.enabled, () if misfit and misfit.gpu.verified else layout)  # it is left empty
     return None
@@ -194,4 +196,6 @@ def plugin_of(hardware: GpuLabels, context: Context) -> Plugin | None:
         return Plugin(name, is_refused=True)
     if (method := config.model.method) is None:
         return Plugin(name)
-    return Plugin(name, method.name, tuple((each.name, each.replicas) for each in method.resources), method.rename)
+    return Plugin(
+        name, method.name, tuple((resource.name, resource.replicas) for resource in method.resources), method.rename
+    )

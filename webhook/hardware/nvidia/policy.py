@@ -82,7 +82,9 @@ def _imposed_strategy(spec: Json) -> tuple[str, FieldPath]:
 
 
 def _variables(spec: Json, operand: str) -> dict[str, str]:
-    return {text_at(each, "name"): key_text(each.get("value", "")) for each in mappings_at(spec, operand, "env")}
+    return {
+        text_at(variable, "name"): key_text(variable.get("value", "")) for variable in mappings_at(spec, operand, "env")
+    }
 
 
 CLUSTER_POLICY = Kind(
@@ -102,12 +104,16 @@ def policy_of(context: Context) -> ClusterPolicy | None:
 
 def _obeyed(context: Context) -> ClusterPolicy | None:
     """The operator obeys one, and writes its namespace into that one's status."""
-    return min(context.table(CLUSTER_POLICY).values(), key=lambda each: (not each.namespace, each.name), default=None)
+    return min(
+        context.table(CLUSTER_POLICY).values(), key=lambda policy: (not policy.namespace, policy.name), default=None
+    )
 
 
 def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
     """Where the operator looks for this policy's ConfigMaps."""
-    stated = next((each.namespace for each in (policy, policy_of(context)) if each and each.namespace), None)
+    stated = next(
+        (candidate.namespace for candidate in (policy, policy_of(context)) if candidate and candidate.namespace), None
+    )
     return (stated,) if stated else OperatorSettings.of(context).operator_namespaces
 
 

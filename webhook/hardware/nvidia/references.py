@@ -52,7 +52,7 @@ class Problem(NamedTuple):
             certain=self.certain,
             cause=self.cause,
             repeats=self.repeats,
-            hidden=[each.as_mistake(selected, places) for each in self.hidden],
+            hidden=[hidden.as_mistake(selected, places) for hidden in self.hidden],
         )
 
 
@@ -80,7 +80,7 @@ def named_config_map(policy: ClusterPolicy, name: str, format: ConfigFormat, con
         return found
     # Files seldom say where the operator runs, so one elsewhere counts if it holds the right sort of config.
     alike = context.derived(_by_name).get(name, ())
-    return next((each for each in alike if context.registry.formats.keys(each, format)), None)
+    return next((config_map for config_map in alike if context.registry.formats.keys(config_map, format)), None)
 
 
 def _by_name(context: Context) -> dict[str, list[ConfigMap]]:
@@ -104,8 +104,8 @@ def missing_config_map(
     if not name or named_config_map(policy, name, format, context):
         return
     table = context.table(CONFIG_MAP)
-    alike = [each.name for each in table.values() if context.registry.formats.keys(each, format)]
-    is_seen = any(table.is_listed(each) or table.in_namespace(each) for each in home_of(policy, context))
+    alike = [config_map.name for config_map in table.values() if context.registry.formats.keys(config_map, format)]
+    is_seen = any(table.is_listed(namespace) or table.in_namespace(namespace) for namespace in home_of(policy, context))
     # Files that hold none of this sort say nothing: it may be applied separately.
     if is_seen if table.watched else alike:
         help = suggest(name, alike, "create it in the operator's namespace; the known ConfigMaps are")

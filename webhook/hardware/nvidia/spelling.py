@@ -70,6 +70,6 @@ def _meant(resource: str, offers: Collection[str], known: Collection[str]) -> st
     profile = profiles.respell(resource.removesuffix(".shared").partition("/")[2])
     meant = profile.resource if profile and profile.resource in known else None
     # What the cluster has comes first: the nearest of all profiles is often another card's.
-    offered = [each for each in sorted(offers) if each.startswith(names.DOMAIN)]
-    alike = [each for each in offered if profile and each.startswith(f"{names.MIG_PREFIX}{profile.slices}g.")]
+    offered = [offer for offer in sorted(offers) if offer.startswith(names.DOMAIN)]
+    alike = [offer for offer in offered if profile and offer.startswith(f"{names.MIG_PREFIX}{profile.slices}g.")]
     return meant or closest(resource, alike) or closest(resource, [*offered, names.GPU, *known], cutoff=0.8)

@@ -61,7 +61,7 @@ def _gpus(node: Json, field: str) -> dict[str, int]:
 def _is_operators_plugin(evidence: Evidence) -> bool:
     """The config of a plugin installed by itself is unknown to us."""
     return any(
-        dig(each, "spec", "devicePlugin", "enabled") is not False for each in evidence.all(CLUSTER_POLICY.path())
+        dig(policy, "spec", "devicePlugin", "enabled") is not False for policy in evidence.all(CLUSTER_POLICY.path())
     )
 
 

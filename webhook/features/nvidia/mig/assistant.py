@@ -28,9 +28,13 @@ def complete(cursor: Cursor, context: Context) -> Iterator[Completion]:
     layout, columns = _known(place.entry.layout if place.entry else ()), cursors.word_at(cursor)
     models = _models(place, context) or gpus.catalog(context).gpus
     has_count = cursor.lines[cursor.line][columns[1] :].lstrip().startswith(":")
-    offered = {profiles.parse(name) for gpu in models for name in gpu.shapes} - {each for each, _ in layout}
-    room = {each: max(_room(gpu, layout, each) for gpu in _having(each, models)) for each in offered if each}
-    for profile in sorted(room, key=lambda each: (not room[each], each.slices, each.memory_gb, each.suffix)):
+    offered = {profiles.parse(name) for gpu in models for name in gpu.shapes} - {profile for profile, _ in layout}
+    room = {
+        profile: max(_room(gpu, layout, profile) for gpu in _having(profile, models)) for profile in offered if profile
+    }
+    for profile in sorted(
+        room, key=lambda profile: (not room[profile], profile.slices, profile.memory_gb, profile.suffix)
+    ):
         names = ", ".join(gpu.name for gpu in _having(profile, models))
         detail = f"room for {room[profile]} on {names}" if room[profile] else f"no room left on {names}"
         text = f'"{profile.name}"' + ("" if has_count else ": 1")
@@ -58,7 +62,7 @@ def _as_code(lines: Iterable[str]) -> str:
 
 
 def _known(layout: Layout) -> Layout:
-    return tuple(each for each in layout if each[0].name != cursors.STAND_IN)
+    return tuple(instances for instances in layout if instances[0].name != cursors.STAND_IN)
 
 
 def _models(place: CursorPlace, context: Context) -> list[Gpu]:
@@ -66,8 +70,8 @@ def _models(place: CursorPlace, context: Context) -> list[Gpu]:
     catalog, entry = gpus.catalog(context), place.entry
     if entry and entry.filters is not None:
         return [gpu for gpu in catalog.gpus if gpu.device_ids & entry.filters]
-    on_nodes = [(each.mig_config, gpu) for each in fleet(context) for gpu in catalog.of_product(each.product)]
-    beside = tuple(each for other in place.named.entries if other.filters is None for each in other.layout)
+    on_nodes = [(labels.mig_config, gpu) for labels in fleet(context) for gpu in catalog.of_product(labels.product)]
+    beside = tuple(instances for other in place.named.entries if other.filters is None for instances in other.layout)
     implied = layouts.candidates(catalog, _known(entry.layout if entry else ()) or _known(beside))
     choices = (
         [gpu for selected, gpu in on_nodes if selected == place.name],

@@ -29,7 +29,7 @@ class CursorPlace(NamedTuple):
 def word_at(cursor: Cursor) -> tuple[int, int]:
     """Its first column and the one after its last, quotes included. Between words, both are the cursor's."""
     words = _WORD.finditer(cursor.lines[cursor.line], 0, _LONGEST_LINE)
-    return next((each.span() for each in words if each.start() <= cursor.column <= each.end()), (cursor.column,) * 2)
+    return next((word.span() for word in words if word.start() <= cursor.column <= word.end()), (cursor.column,) * 2)
 
 
 def with_stand_in(cursor: Cursor) -> list[str] | None:
@@ -39,7 +39,7 @@ def with_stand_in(cursor: Cursor) -> list[str] | None:
     if len(line) >= _LONGEST_LINE:
         return None
     if opening := _IN_BRACES.fullmatch(line[:start]):
-        others = (each[0] for each in _PAIR.finditer(line, opening.end(1)) if each.start() != start)
+        others = (pair[0] for pair in _PAIR.finditer(line, opening.end(1)) if pair.start() != start)
         lines[cursor.line] = opening[1] + ", ".join([*others, pair]) + "}"
         return lines
     lines[cursor.line] = " " * start + pair
@@ -53,7 +53,7 @@ def with_stand_in(cursor: Cursor) -> list[str] | None:
 def _parents(lines: list[str], number: int) -> list[int]:
     """The lines that hold this one, the nearest first."""
     level = Row.of(lines[number]).level
-    return [each for each in outline.lineage(lines, number) if Row.of(lines[each]).level < level]
+    return [ancestor for ancestor in outline.lineage(lines, number) if Row.of(lines[ancestor]).level < level]
 
 
 def _key_above(lines: list[str], number: int) -> str:
@@ -72,7 +72,7 @@ def _block(lines: list[str], first: int) -> list[str]:
 
 def place(lines: list[str], number: int) -> CursorPlace | None:
     chain = [number, *_parents(lines, number)]
-    depth = next((index for index, each in enumerate(chain) if _CONFIGS.fullmatch(lines[each])), 0)
+    depth = next((index for index, ancestor in enumerate(chain) if _CONFIGS.fullmatch(lines[ancestor])), 0)
     if not depth:
         return None
     text = "".join(f"{line}\n" for line in ("version: v1", *_block(lines, chain[depth])))
@@ -83,7 +83,7 @@ def place(lines: list[str], number: int) -> CursorPlace | None:
 
     for name, named in (config.model or {}).items():
         if line_of(named.start) == chain[depth - 1]:
-            own = (each for each in named.entries if depth > 1 and 0 <= line_of(each.start) - chain[depth - 2] <= 1)
+            own = (entry for entry in named.entries if depth > 1 and 0 <= line_of(entry.start) - chain[depth - 2] <= 1)
             entry = next(own, None)
             return CursorPlace(text, name, named, entry)
     return None

@@ -79,13 +79,13 @@ def _trace(node: NodeInfo, context: Context) -> tuple[str, Finding] | None:
     config_map = selected.config_map_of(policy, context) if policy else None
     on_node = selection.selections(policy, config_map, {gpu_labels_of(node): [node.name]}, context)
     # The strategy is the device plugin's concern: mig-manager applies the layout all the same.
-    on_node = (each for each in on_node if each.rule is not nodes.STRATEGY)
+    on_node = (finding for finding in on_node if finding.rule is not nodes.STRATEGY)
     if not (policy and config_map):
         results = [*on_node, *(_policys_own(policy, context) if policy else ())]
         return ("", _as_finding(results[0], node)) if results else None
     results = [*_own_findings(config_map, node, context), *selection.unfit_for_manager(policy, config_map), *on_node]
-    findings = (_as_finding(each, node) for each in results)
-    finding = next((each for each in findings if each.severity is Severity.ERROR), None)
+    findings = (_as_finding(result, node) for result in results)
+    finding = next((finding for finding in findings if finding.severity is Severity.ERROR), None)
     if finding is None or finding.position is None or finding.rule == selection.MISSING.id:
         return ("", finding) if finding else None
     line = f"line {finding.position.line + 1} ({quote(finding.position.source.strip())})"
@@ -108,7 +108,7 @@ def _own_findings(config_map: ConfigMap, node: NodeInfo, context: Context) -> It
 def _as_finding(results: Finding | CrossObjectFinding, node: NodeInfo) -> Finding:
     if isinstance(results, Finding):
         return results
-    place = next((each for each in results.places if each.kind is CONFIG_MAP), results.places[0])
+    place = next((place for place in results.places if place.kind is CONFIG_MAP), results.places[0])
     return results.told_at(place, [node.name])
 
 
@@ -117,8 +117,8 @@ def edited_defaults(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.all("/api/v1/configmaps", {"fieldSelector": f"metadata.name={selected.DEFAULT_CONFIG_MAP}"}):
         added = checks.own_names(ConfigMap.of(raw))
         by_hand = any(
-            each.get("manager", "").startswith("kubectl") and "f:data" in each.get("fieldsV1", {})
-            for each in mappings_at(raw, "metadata", "managedFields")
+            entry.get("manager", "").startswith("kubectl") and "f:data" in entry.get("fieldsV1", {})
+            for entry in mappings_at(raw, "metadata", "managedFields")
         )
         if added or by_hand:
             edit = f"someone added {listing(added)}" if added else "it was changed with kubectl"

@@ -125,13 +125,13 @@ def _strategy_clash(strategy: str, entries: list[Entry]) -> Problem | None:
     kinds = list(dict.fromkeys(profile for entry in enabled for profile, count in entry.layout if count))
     if strategy == "none" and enabled:
         return Problem(STRATEGY, "but under the strategy `none` no MIG device is offered", certain=False)
-    if strategy == "mixed" and (part := next((each for each in kinds if not each.is_whole), None)):
+    if strategy == "mixed" and (part := next((profile for profile in kinds if not profile.is_whole), None)):
         text = f"but under the strategy `mixed` the compute instance {quote(part.name)} has no resource name"
         return Problem(STRATEGY, text, f"use whole instances, such as {quote(part.instance)}")
     if strategy != "single" or not enabled:
         return None
     if len(kinds) > 1:
-        return Problem(STRATEGY, f"{_SINGLE_REFUSES} several profiles ({listing([each.name for each in kinds])})")
+        return Problem(STRATEGY, f"{_SINGLE_REFUSES} several profiles ({listing([profile.name for profile in kinds])})")
     if len(enabled) < len(entries):
         return Problem(STRATEGY, f"{_SINGLE_REFUSES} a node with MIG on for only some GPUs")
     if not all(entry.layout for entry in enabled):

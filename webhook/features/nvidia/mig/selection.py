@@ -154,7 +154,7 @@ def _with_custom(config_map: ConfigMap, hardware: GpuLabels, strategy: str, cata
         return [unreadable]
     if name not in config.model:
         found = [Problem(MISSING, f"which {what} lacks", suggest(name, config.model))]
-    elif own := next((each for each in layouts.check_named(config, name, catalog) if has_error([each])), None):
+    elif own := next((finding for finding in layouts.check_named(config, name, catalog) if has_error([finding])), None):
         found = [unusable(f"but {own.message}", own.advice)]
     else:
         found = list(nodes.problems(config.model[name].entries, hardware, strategy, catalog))

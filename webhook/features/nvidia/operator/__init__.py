@@ -15,7 +15,10 @@ _NOT_GENERATED = "!nvidia.com/node-name"
 
 def _config_maps(context: Context) -> list[Scope]:
     """All in its namespaces, since the next ClusterPolicy may name any. Checks see only those named."""
-    return [Scope(f"configmaps/{each}", each, label_selector=_NOT_GENERATED) for each in operator_namespaces(context)]
+    return [
+        Scope(f"configmaps/{namespace}", namespace, label_selector=_NOT_GENERATED)
+        for namespace in operator_namespaces(context)
+    ]
 
 
 FEATURE = Feature(

@@ -61,22 +61,22 @@ def serves_otherwise(evidence: Evidence, node: Json) -> bool:
     if operands.find(evidence, name, operands.is_plugin):
         return False
     versions = (evidence.all(f"/apis/resource.k8s.io/{version}/resourceslices") for version in ("v1", "v1beta1"))
-    slices = [each["spec"] for each in next(filter(None, versions), [])]
-    return any(each.get("devices") and (each["driver"], each.get("nodeName")) == (_DRA_DRIVER, name) for each in slices)
+    slices = [resource_slice["spec"] for resource_slice in next(filter(None, versions), [])]
+    return any(spec.get("devices") and (spec["driver"], spec.get("nodeName")) == (_DRA_DRIVER, name) for spec in slices)
 
 
 def _workload(evidence: Evidence, node: Json) -> str:
     if stated := labels_of(node).get("nvidia.com/gpu.workload.config"):
         return stated
-    sandboxes = (mapping_at(each, "spec", "sandboxWorkloads") for each in evidence.all(CLUSTER_POLICY.path()))
-    return next((text_at(each, "defaultWorkload") for each in sandboxes if each.get("enabled")), "")
+    sandboxes = (mapping_at(policy, "spec", "sandboxWorkloads") for policy in evidence.all(CLUSTER_POLICY.path()))
+    return next((text_at(sandbox, "defaultWorkload") for sandbox in sandboxes if sandbox.get("enabled")), "")
 
 
 def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
     name = name_of(node)
     driver, toolkit, validator, plugin = (
-        operands.find(evidence, name, each)
-        for each in (operands.is_driver, operands.TOOLKIT, operands.VALIDATOR, operands.is_plugin)
+        operands.find(evidence, name, operand)
+        for operand in (operands.is_driver, operands.TOOLKIT, operands.VALIDATOR, operands.is_plugin)
     )
     stage = next(unfinished(validator), {}).get("name") if validator else None
     if not is_ready(node):
@@ -164,8 +164,8 @@ def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
     latest = {text_at(event, "involvedObject", "uid"): event for event in events if event.get("message")}
     for pod in evidence.pods:
         has_sandbox = any(
-            (each.get("type"), each.get("status")) == ("PodReadyToStartContainers", "True")
-            for each in mappings_at(pod, "status", "conditions")
+            (condition.get("type"), condition.get("status")) == ("PodReadyToStartContainers", "True")
+            for condition in mappings_at(pod, "status", "conditions")
         )
         if pod["metadata"]["uid"] in latest and text_at(pod, "status", "phase") == "Pending" and not has_sandbox:
             yield pod, latest[pod["metadata"]["uid"]]
@@ -200,7 +200,9 @@ def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:
         tag = toolkit["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]
     else:
         managed = (
-            each for each in evidence.all(CLUSTER_POLICY.path()) if dig(each, "spec", "toolkit", "enabled") is not False
+            policy
+            for policy in evidence.all(CLUSTER_POLICY.path())
+            if dig(policy, "spec", "toolkit", "enabled") is not False
         )
         tag = next((text_at(policy, "spec", "toolkit", "version") for policy in managed), "")
     match = re.match(r"v?(\d+)\.(\d+)\.(\d+)", tag)

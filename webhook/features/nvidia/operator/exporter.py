@@ -72,5 +72,5 @@ def _takes(evidence: Evidence, server: Json, kind: str, monitor: Json) -> bool:
         return False
     if namespaces is None:
         return bool(own == server["metadata"]["namespace"])
-    found = (each for each in evidence.all("/api/v1/namespaces") if each["metadata"]["name"] == own)
-    return any(selects(namespaces, labels_of(each)) for each in found)
+    found = (namespace for namespace in evidence.all("/api/v1/namespaces") if namespace["metadata"]["name"] == own)
+    return any(selects(namespaces, labels_of(namespace)) for namespace in found)

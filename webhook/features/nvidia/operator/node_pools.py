@@ -28,10 +28,12 @@ def _karpenter(raw: Json) -> Iterator[ImpliedObject]:
     labels: FieldPath = ("spec", "template", "metadata", "labels")
     yield from _labelled_at(raw, labels)
     choices = [
-        (each["key"], value, ("spec", "template", "spec", "requirements", index, "values", position))
-        for index, each in enumerate(mappings_at(raw, "spec", "template", "spec", "requirements"))
-        if each.get("key") in _SELECTING and each.get("operator") == "In" and isinstance(each.get("values"), list)
-        for position, value in enumerate(each["values"])
+        (requirement["key"], value, ("spec", "template", "spec", "requirements", index, "values", position))
+        for index, requirement in enumerate(mappings_at(raw, "spec", "template", "spec", "requirements"))
+        if requirement.get("key") in _SELECTING
+        and requirement.get("operator") == "In"
+        and isinstance(requirement.get("values"), list)
+        for position, value in enumerate(requirement["values"])
     ]
     others = {name: value for name, value in mapping_at(value_at(raw, labels)).items() if name not in _SELECTING}
     for number, (key, value, path) in enumerate(choices, 1):

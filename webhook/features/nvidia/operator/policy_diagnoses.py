@@ -53,7 +53,11 @@ def unready_policies(evidence: Evidence) -> Iterator[Diagnosis]:
         if text_at(policy, "status", "state") != "notReady":
             continue
         conditions = mappings_at(policy, "status", "conditions")
-        errors = (each for each in conditions if (each.get("type"), each.get("status")) == ("Error", "True"))
+        errors = (
+            condition
+            for condition in conditions
+            if (condition.get("type"), condition.get("status")) == ("Error", "True")
+        )
         message = shorten(text_at(next(errors, None), "message"), 300)
         cause = "the operator reports `notReady`" + (f": {message}" if message else "")
         home = text_at(policy, "status", "namespace") or "gpu-operator"

@@ -53,7 +53,7 @@ def mutate(mutation: Mutation) -> None:
         # driver sets `void` too, so under a denial none is spared.
         hidden = pod.all_containers()
         if not confined and "resourceClaims" in pod.raw["spec"]:
-            hidden = [each for each in hidden if not _lists_claims(pod, each[0])]
+            hidden = [placed for placed in hidden if not _lists_claims(pod, placed[0])]
         hide_gpus(mutation.patch, hidden)
     if wanted(settings.readiness.enabled, annotations.READINESS_SWITCH) and not _has_own_kernel(mutation):
         _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
@@ -75,7 +75,11 @@ def our_class(pod: Pod) -> str | None:
     name = pod.spec.runtime_class
     if name is None or pod.annotations.get(annotations.ADDED_CLASS) == name:
         return name
-    notes = (each.variable(_ADDED_CLASS_VARIABLE) for each in pod.spec.init_containers if each.name == READINESS)
+    notes = (
+        container.variable(_ADDED_CLASS_VARIABLE)
+        for container in pod.spec.init_containers
+        if container.name == READINESS
+    )
     return name if any(note and note[1].value == name for note in notes) else None
 
 

@@ -27,8 +27,8 @@ _POD = {
 
 def _is_mutated(pod: Json) -> bool:
     spec = pod["spec"]
-    tolerates = any(each.get("key") == GPU for each in mappings_at(spec, "tolerations"))
-    injected = any(each["name"].startswith("hwadmit-") for each in mappings_at(spec, "initContainers"))
+    tolerates = any(toleration.get("key") == GPU for toleration in mappings_at(spec, "tolerations"))
+    injected = any(container["name"].startswith("hwadmit-") for container in mappings_at(spec, "initContainers"))
     return injected or tolerates or bool(spec.get("runtimeClassName"))
 
 

@@ -33,7 +33,7 @@ def check_config_map(config_map: ConfigMap, context: Context) -> Results:
         return
     in_use = {*keys, policy.sharing_default, *(hardware.sharing_config for hardware in fleet(context))}
     for key in config_map.data:  # the plugin would read any of them, but a note that nothing selects stops nothing
-        yield from (each if key in in_use else each.as_warning() for each in _config(config_map, key, policy))
+        yield from (finding if key in in_use else finding.as_warning() for finding in _config(config_map, key, policy))
     yield from selection.default(policy, config_map)
     yield from selection.selections(policy, config_map, fleet(context), context)
 

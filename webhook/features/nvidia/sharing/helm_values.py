@@ -57,7 +57,7 @@ def check_values(release: Release, context: Context) -> Iterator[Finding]:
         yield from _selections(config, own, "`config.map`", context)
     elif name:
         table = context.table(CONFIG_MAP)
-        anywhere = [] if release.namespace else [each for each in table.values() if each.name == name]
+        anywhere = [] if release.namespace else [config_map for config_map in table.values() if config_map.name == name]
         found = table.get(name, release.namespace) or table.get(name) or (anywhere[0] if len(anywhere) == 1 else None)
         if found:
             yield from _selections(config, found.data, f"ConfigMap {quote(name)}", context)
@@ -69,7 +69,7 @@ def _has_default(config: Json, own: Json) -> bool:
     return (
         bool(config.get("default"))
         or not isinstance(fallbacks, list)
-        or any(finds_one.get(str(each), not near_miss(str(each), finds_one)) for each in fallbacks)
+        or any(finds_one.get(str(fallback), not near_miss(str(fallback), finds_one)) for fallback in fallbacks)
     )
 
 

@@ -19,7 +19,7 @@ class Known(NamedTuple):
 
 
 def files(config_map: ConfigMap) -> dict[str, Config[PoolFile]]:
-    return {key: config_map.read(key, each) for key, each in grammar.keys_read(config_map).items()}
+    return {key: config_map.read(key, file_grammar) for key, file_grammar in grammar.keys_read(config_map).items()}
 
 
 def known(context: Context) -> Known | None:

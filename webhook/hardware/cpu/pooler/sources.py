@@ -20,10 +20,10 @@ def is_trusted(config_map: ConfigMap, context: Context) -> bool:
 def in_use(context: Context) -> list[ConfigMap]:
     """The trusted ConfigMap. Among files alone, failing that, any that holds pool files."""
     given, stored = context.table(GIVEN_CONFIGS).values(), context.table(CONFIG_MAP)
-    if trusted := [each for each in given if is_trusted(each, context)]:
+    if trusted := [config_map for config_map in given if is_trusted(config_map, context)]:
         return trusted[-1:]
     if not stored.watched:
-        return [each for each in given if context.registry.formats.keys(each, FORMAT)]
+        return [config_map for config_map in given if context.registry.formats.keys(config_map, FORMAT)]
     if PoolerSettings.of(context).cpu.pool_folder:
         return context.table(FOLDER.target).values()
     namespace, name = _trusted(context)

@@ -28,7 +28,10 @@ def of(expression: str) -> list[str]:
 
 def driver_and_type(expressions: Iterable[str]) -> tuple[str, str]:
     """What the clauses say that the driver and the attribute `type` are equal to. Empty where none says."""
-    read = islice((clause for each in expressions if len(each) <= _LONGEST_READ for clause in of(each)), _MOST_READ)
+    read = islice(
+        (clause for expression in expressions if len(expression) <= _LONGEST_READ for clause in of(expression)),
+        _MOST_READ,
+    )
     driver = domain = type = ""
     for clause in read:
         left, _, right = re.sub(r"[ ()]", "", clause).replace('"', "'").partition("==")

@@ -58,22 +58,26 @@ def _declarations(cel: Any, quantity: Any, version: Any) -> list[Any]:
     def declare(
         name: str, result: Any, signatures: list[list[Any]], run: Callable[..., Any], member: bool = True
     ) -> Any:
-        overloads = (cel.Overload(f"{name}_{n}", result, each, member, run) for n, each in enumerate(signatures))
+        overloads = (
+            cel.Overload(f"{name}_{n}", result, signature, member, run) for n, signature in enumerate(signatures)
+        )
         return cel.FunctionDecl(name, list(overloads))
 
     return [
-        declare("quantity", quantity, [[text]], lambda each: _parsed(values.of_quantity(each)), member=False),
-        declare("semver", version, [[text], [text, truth]], lambda *each: _parsed(values.of_version(*each)), False),
+        declare("quantity", quantity, [[text]], lambda written: _parsed(values.of_quantity(written)), member=False),
+        declare(
+            "semver", version, [[text], [text, truth]], lambda *arguments: _parsed(values.of_version(*arguments)), False
+        ),
         declare("compareTo", number, pairs, _compare),
         declare("isGreaterThan", truth, pairs, lambda left, right: _compare(left, right) > 0),
         declare("isLessThan", truth, pairs, lambda left, right: _compare(left, right) < 0),
         declare("asInteger", number, [[quantity]], _whole),
-        declare("asApproximateFloat", types.DOUBLE, [[quantity]], lambda each: float(_amount(each))),
+        declare("asApproximateFloat", types.DOUBLE, [[quantity]], lambda value: float(_amount(value))),
         declare("add", quantity, sums, lambda left, right: values.of_amount(_amount(left) + _amount(right))),
         declare("sub", quantity, sums, lambda left, right: values.of_amount(_amount(left) - _amount(right))),
-        declare("major", number, [[version]], lambda each: _release(each)[0]),
-        declare("minor", number, [[version]], lambda each: _release(each)[1]),
-        declare("patch", number, [[version]], lambda each: _release(each)[2]),
+        declare("major", number, [[version]], lambda value: _release(value)[0]),
+        declare("minor", number, [[version]], lambda value: _release(value)[1]),
+        declare("patch", number, [[version]], lambda value: _release(value)[2]),
         declare("find", text, [[text, text]], _find),
         declare("sets.contains", truth, [[items, items]], lambda own, other: all(x in own for x in other), False),
         declare("sets.intersects", truth, [[items, items]], lambda own, other: any(x in own for x in other), False),

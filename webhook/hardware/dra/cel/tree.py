@@ -78,8 +78,8 @@ def _text(message: _Message, number: int) -> str:
 
 
 def _node(op: str, args: tuple[CelNode, ...] = (), value: object = None, weight: int = 0) -> CelNode:
-    weight += _STEP + sum(each.weight for each in args)
-    depth = 1 + max((each.depth for each in args), default=0)
+    weight += _STEP + sum(argument.weight for argument in args)
+    depth = 1 + max((argument.depth for argument in args), default=0)
     if weight > _HEAVIEST or depth > _DEEPEST:
         raise Unknown
     return CelNode(op, args, value, weight, depth)
@@ -88,10 +88,10 @@ def _node(op: str, args: tuple[CelNode, ...] = (), value: object = None, weight:
 def _expression(data: bytes, scope: Mapping[str, CelNode], depth: int) -> CelNode:
     if depth > _DEEPEST:
         raise Unknown
-    kind, body = next(((kind, _message(each[0])) for kind, each in _message(data).items() if kind > 2), (0, {}))
+    kind, body = next(((kind, _message(payloads[0])) for kind, payloads in _message(data).items() if kind > 2), (0, {}))
 
     def children(*numbers: int) -> tuple[CelNode, ...]:
-        return tuple(_expression(each, scope, depth + 1) for number in numbers for each in body.get(number, ()))
+        return tuple(_expression(child, scope, depth + 1) for number in numbers for child in body.get(number, ()))
 
     match kind:
         case 3:
@@ -144,7 +144,7 @@ def _call(function: str, args: tuple[CelNode, ...]) -> CelNode:
 
 def _own_weight(function: str, args: tuple[CelNode, ...]) -> int:
     if function in ("replace", "join", "sets.contains", "sets.intersects"):
-        return int(math.prod(each.weight for each in args) // _STEP ** max(len(args) - 2, 0))
+        return int(math.prod(argument.weight for argument in args) // _STEP ** max(len(args) - 2, 0))
     if function not in TAKING_PATTERNS or len(args) != 2:
         return 0
     pattern = args[1].text
@@ -161,6 +161,6 @@ def _comprehension(body: _Message, scope: Mapping[str, CelNode], depth: int) -> 
         result = _expression(body[7][0], {**scope, _text(body, 3): start}, depth)
         return result._replace(weight=_node(LIST, (start, result)).weight)
     is_written_out = items.op == LIST and bool(items.args)
-    item = _node(LOCAL, weight=max(each.weight for each in items.args) if is_written_out else items.weight)
+    item = _node(LOCAL, weight=max(item.weight for item in items.args) if is_written_out else items.weight)
     step = _expression(body[6][0], {**scope, _text(body, 3): _node(LOCAL), _text(body, 1): item}, depth)
     return _node(LOOP, (items, step), weight=step.weight * (len(items.args) if is_written_out else items.weight))

@@ -33,7 +33,7 @@ def config(
     """It is drawn for each kind of node that selects it or selects nothing, and without one for any node."""
     catalog, is_drawn = gpus.catalog(context), False
     for hardware, names in nodes.items():
-        models = [each for each in catalog.of_product(hardware.product) if not only or each in only]
+        models = [gpu for gpu in catalog.of_product(hardware.product) if not only or gpu in only]
         selecting = hardware._replace(mig_config=name)
         if models and hardware.mig_config in ("", name) and (cards := forecast.cards_of(selecting, context)):
             is_drawn = True
@@ -48,8 +48,8 @@ def config(
 
 def _on_node(entries: list[Entry], count: int) -> list[Entry]:
     there = frozenset(range(count))
-    cut = (each if each.devices is None else replace(each, devices=each.devices & there) for each in entries)
-    return [each for each in cut if each.devices != frozenset()]
+    cut = (entry if entry.devices is None else replace(entry, devices=entry.devices & there) for entry in entries)
+    return [entry for entry in cut if entry.devices != frozenset()]
 
 
 def _totals_of_listed(name: str, entries: list[Entry], context: Context, only: list[Gpu] | None) -> Iterator[str]:

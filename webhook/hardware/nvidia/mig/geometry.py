@@ -42,18 +42,18 @@ def instances(layout: Layout) -> Counter[str]:
         free = gaps.setdefault(profile.instance, Counter())
         size = max(1, profile.compute)
         for gap in sorted(free):
-            each = gap // size
-            if each and count:
-                placed = min(count, free[gap] * each)
-                full, rest = divmod(placed, each)
+            per_gap = gap // size
+            if per_gap and count:
+                placed = min(count, free[gap] * per_gap)
+                full, rest = divmod(placed, per_gap)
                 count -= placed
                 free[gap] -= full + bool(rest)
                 free[gap % size] += full
                 free[gap - rest * size] += bool(rest)
-        each = max(1, profile.slices // size)
-        full, rest = divmod(count, each)
+        per_gap = max(1, profile.slices // size)
+        full, rest = divmod(count, per_gap)
         needed[profile.instance] += full + bool(rest)
-        free[profile.slices - each * size] += full
+        free[profile.slices - per_gap * size] += full
         free[profile.slices - rest * size] += bool(rest)
     return +needed
 
@@ -78,10 +78,14 @@ def best_misfit(gpus: Sequence[Gpu], layout: Layout) -> Misfit | None:
     """None if any of the GPUs fits; else the complaint of the one that comes nearest."""
     found = []
     for gpu in gpus:
-        if (each := misfit(gpu, layout)) is None:
+        if (problem := misfit(gpu, layout)) is None:
             return None
-        found.append(each)
-    return min(found, key=lambda each: (each.foreign, not each.gpu.verified, -each.gpu.compute_slices), default=None)
+        found.append(problem)
+    return min(
+        found,
+        key=lambda problem: (problem.foreign, not problem.gpu.verified, -problem.gpu.compute_slices),
+        default=None,
+    )
 
 
 def _shortage(gpu: Gpu, layout: Layout) -> str | None:
@@ -123,8 +127,8 @@ def advice(problem: Misfit, layout: Layout) -> str:
 def counterpart(gpu: Gpu, wanted: Profile) -> str | None:
     """This GPU's profile of the same share."""
     own = filter(None, map(profiles.parse, gpu.shapes))
-    alike = [each for each in own if (each.slices, each.suffix) == (wanted.slices, wanted.suffix.lower())]
-    nearest = min(alike, key=lambda each: abs(each.memory_gb - wanted.memory_gb), default=None)
+    alike = [profile for profile in own if (profile.slices, profile.suffix) == (wanted.slices, wanted.suffix.lower())]
+    nearest = min(alike, key=lambda profile: abs(profile.memory_gb - wanted.memory_gb), default=None)
     return nearest.name if nearest else closest(wanted.instance, gpu.shapes)
 
 
@@ -135,7 +139,9 @@ def nearest_fit(gpu: Gpu, layout: Layout) -> Layout:
     if len(dict(renamed)) == len(layout) and not _shortage(gpu, renamed):
         return renamed
     options = islice(_fitting_subsets(gpu, layout, ()), _MOST_ALTERNATIVES)
-    return max(options, key=lambda each: (sum(n for _, n in each), len(each), used_slices(gpu, each)), default=())
+    return max(
+        options, key=lambda option: (sum(n for _, n in option), len(option), used_slices(gpu, option)), default=()
+    )
 
 
 def _without_media(gpu: Gpu, profile: Profile) -> Profile:

@@ -69,7 +69,7 @@ def catalog(context: Context) -> Catalog:
 def _from_table(model: Json) -> Gpu:
     return Gpu(
         model["id"],
-        frozenset(int(each, 16) for each in model["device_ids"]),
+        frozenset(int(device_id, 16) for device_id in model["device_ids"]),
         tuple(model["gfd_products"]),
         model["compute_slices"],
         model["memory_slices"],
@@ -80,8 +80,10 @@ def _from_table(model: Json) -> Gpu:
 
 def _from_settings(model: GpuModel) -> Gpu:
     shapes = {
-        each.name: Shape(int(each.name.split("g")[0]), each.memory_slices, each.max_count or model.memory_slices)
-        for each in model.profiles
+        profile.name: Shape(
+            int(profile.name.split("g")[0]), profile.memory_slices, profile.max_count or model.memory_slices
+        )
+        for profile in model.profiles
     }
-    ids = frozenset(int(each, 16) for each in model.device_ids)
+    ids = frozenset(int(device_id, 16) for device_id in model.device_ids)
     return Gpu(model.name, ids, model.products, model.compute_slices, model.memory_slices, shapes, verified=True)

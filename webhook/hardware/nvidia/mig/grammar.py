@@ -108,7 +108,7 @@ def _read(reader: Reader, root: YamlNode | None) -> Configs:
     named = reader.mapping(fields["mig-configs"].value, "`mig-configs`")
     if named == {}:
         reader.missing(fields["mig-configs"].key.start, "`mig-configs` holds no config", "add at least one")
-    return {name: _named_config(reader, name, each) for name, each in (named or {}).items()}
+    return {name: _named_config(reader, name, value) for name, value in (named or {}).items()}
 
 
 def _top_hint(unknown: ConfigField) -> str | None:

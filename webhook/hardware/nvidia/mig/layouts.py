@@ -60,7 +60,7 @@ def check_named(config: Config[Configs], name: str, catalog: Catalog) -> Iterato
             yield from _fit(config, what, entry, catalog)
         earlier = entries[max(0, index - _COMPARED_ENTRIES) : index]
         clashes = filter(None, (_overlap(config, what, other, entry, catalog) for other in earlier))
-        if worst := min(clashes, key=lambda each: each.severity is not Severity.ERROR, default=None):
+        if worst := min(clashes, key=lambda clash: clash.severity is not Severity.ERROR, default=None):
             yield worst
 
 
@@ -69,7 +69,7 @@ def _fit(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> 
         filtered = (catalog.by_id.get(device_id, []) for device_id in sorted(entry.filters))
         problems = [(problem, gpus) for gpus in filtered if (problem := geometry.best_misfit(gpus, entry.layout))]
         if problems:
-            yield _misfit(config, what, entry, *min(problems, key=lambda each: not each[0].gpu.verified))
+            yield _misfit(config, what, entry, *min(problems, key=lambda pair: not pair[0].gpu.verified))
         return
     unknown = [profile for profile, _ in entry.layout if profile.instance not in catalog.by_profile]
     for profile in unknown:
@@ -87,7 +87,9 @@ def _fit(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> 
 
 
 def _known_profile(profile: Profile, layout: Layout, catalog: Catalog) -> str | None:
-    siblings = candidates(catalog, tuple(each for each in layout if each[0].instance in catalog.by_profile))
+    siblings = candidates(
+        catalog, tuple(instances for instances in layout if instances[0].instance in catalog.by_profile)
+    )
     meant = geometry.counterpart(siblings[0], profile) if siblings else closest(profile.instance, catalog.by_profile)
     return meant and f"did you mean {quote(meant)}? A new card can be added in the `gpu_models` setting"
 
@@ -107,7 +109,7 @@ def _misfit(config: Config[Configs], what: str, entry: Entry, problem: Misfit, g
     else:
         message = f"{geometry.layout_text(entry.layout)} in {what} does not fit the {gpu.name}, which {problem.reason}"
     rule = WRONG_GPU if problem.foreign else CAPACITY
-    certain = any(each.verified for each in gpus) and not problem.may_be_new
+    certain = any(gpu.verified for gpu in gpus) and not problem.may_be_new
     help = partial(geometry.advice, problem, entry.layout)
     return config.at(rule, entry.starts[problem.profile], message, help, error_if(certain))
 
@@ -116,8 +118,10 @@ def _blend(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -
     layout = entry.layout
     index = next(n for n in range(1, len(layout)) if not candidates(catalog, layout[: n + 1]))
     odd, gpu = layout[index][0], candidates(catalog, layout[:index])[0]
-    message = f"no GPU has {quote(odd.name)} as well as {listing([each.name for each, _ in layout[:index]])}, in {what}"
-    certain = all(any(each.verified for each in catalog.by_profile[profile.instance]) for profile, _ in layout)
+    message = (
+        f"no GPU has {quote(odd.name)} as well as {listing([earlier.name for earlier, _ in layout[:index]])}, in {what}"
+    )
+    certain = all(any(gpu.verified for gpu in catalog.by_profile[profile.instance]) for profile, _ in layout)
     help = partial(geometry.advice, Misfit(gpu, odd, "", foreign=True), layout)
     return config.at(WRONG_GPU, entry.starts[odd], message, help, error_if(certain))
 
@@ -134,7 +138,7 @@ def _same_subsystem(device_id: int, first: Entry, second: Entry) -> bool:
 def _overlap(config: Config[Configs], what: str, first: Entry, second: Entry, catalog: Catalog) -> Finding | None:
     devices, ids = _common(first.devices, second.devices), _common(first.filters, second.filters)
     if ids and first.subsystems and second.subsystems:
-        ids = frozenset(each for each in ids if _same_subsystem(each, first, second))
+        ids = frozenset(device_id for device_id in ids if _same_subsystem(device_id, first, second))
     if devices == frozenset() or ids == frozenset() or not (first.enabled or second.enabled):
         return None
     which = "every GPU" if devices is None else f"GPU {min(devices)}"
@@ -144,7 +148,7 @@ def _overlap(config: Config[Configs], what: str, first: Entry, second: Entry, ca
         return config.at(OVERLAP, second.start, message, severity=Severity.WARNING)
     message = f"one entry of {what} enables MIG on {which} and another disables it; a later entry is no override"
     # A card without MIG skips `devices: all`, and enabling MIG with `{}` last happens to work.
-    has_mig = ids is None or any(each in catalog.by_id for each in ids)
+    has_mig = ids is None or any(device_id in catalog.by_id for device_id in ids)
     return config.at(
         OVERLAP, second.start, message, severity=error_if(has_mig and (first.enabled or bool(second.layout)))
     )

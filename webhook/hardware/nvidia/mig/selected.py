@@ -29,7 +29,7 @@ def _only_config_map(context: Context) -> ConfigMap | None:
     """Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use."""
     table = context.table(CONFIG_MAP)
     given = [] if table.watched else table.values()
-    found = [each for each in given if KEY in context.registry.formats.keys(each, FORMAT)]
+    found = [config_map for config_map in given if KEY in context.registry.formats.keys(config_map, FORMAT)]
     return found[0] if len(found) == 1 else None
 
 

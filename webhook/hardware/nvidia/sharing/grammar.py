@@ -172,7 +172,7 @@ def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, 
     if node is None or yamltree.is_null(node):
         return []
     proper = {name.lower(): name for name in known}
-    fields = {proper.get(name, name): each for name, each in (reader.mapping(node, what, fold=True) or {}).items()}
+    fields = {proper.get(name, name): value for name, value in (reader.mapping(node, what, fold=True) or {}).items()}
     reader.known_keys(fields, what, known, hint=_home)
     spellings = (
         {key.text: ConfigField(key, value) for key, value, _ in node.pairs()} if isinstance(node, YamlMapping) else {}
