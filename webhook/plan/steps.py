@@ -171,13 +171,11 @@ def _in_use(context: Context) -> tuple[ConfigMap | None, ConfigMap | None]:
 
 def _namespace(manifests: list[Manifest]) -> str:
     """For a ConfigMap that we took to be the operator's, though it names no namespace."""
-    unnamed = (
-        manifest.config_map for manifest in manifests if not mapping_at(manifest.raw, "metadata").get("namespace")
-    )
-    return next(
-        (f"-n {shlex.quote(config_map.namespace)} " for config_map in unnamed if config_map and config_map.namespace),
-        "",
-    )
+    for manifest in manifests:
+        is_named = mapping_at(manifest.raw, "metadata").get("namespace")
+        if not is_named and manifest.config_map and manifest.config_map.namespace:
+            return f"-n {shlex.quote(manifest.config_map.namespace)} "
+    return ""
 
 
 def _emptying(job: _Job) -> list[str]:

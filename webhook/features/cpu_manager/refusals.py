@@ -103,8 +103,6 @@ def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
     for count, sized in enumerate(lasting, 1):
         room = sum(zone // sized.whole_cpus for zone in zones)
         if count > room:
-            message = (
-                f"{count} containers ask for {sized.whole_cpus} CPUs or more, but the NUMA nodes hold only {room} "
-            )
-            yield NUMA.at(sized.cpu_path, f"{message}of that size, {fails}")
+            asked = f"{count} containers ask for {sized.whole_cpus} CPUs or more"
+            yield NUMA.at(sized.cpu_path, f"{asked}, but the NUMA nodes hold only {room} of that size, {fails}")
             return

@@ -107,9 +107,8 @@ def _file(config: Config[PoolFile], file: PoolFile) -> Iterator[Finding]:
             common = quote(cpulist.text(pool.mask & other.mask))
             yield config.at(OVERLAP, pool.cpus_start, f"CPU {common} is in {quote(other.name)} and {quote(pool.name)}")
         taken |= pool.mask
-    yield from _prefixes(
-        config, sorted((member for member in members if member.kind == "exclusive"), key=lambda p: p.name)
-    )
+    exclusive = [member for member in members if member.kind == "exclusive"]
+    yield from _prefixes(config, sorted(exclusive, key=lambda member: member.name))
 
 
 def _name(config: Config[PoolFile], pool: Pool) -> Iterator[Finding]:

@@ -110,9 +110,7 @@ def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
         return None
     namespaces = (pod.namespace,) if pod.namespace or not table.watched else ()
     beside = [claim.name for namespace in namespaces for claim in table.in_namespace(namespace)]
-    if any(
-        mark in known_name for known_name in (*beside, *coming) for mark in "${"
-    ):  # it may be filled in to this name
+    if any("$" in near or "{" in near for near in (*beside, *coming)):  # it may be filled in to this name
         return None
     message = f"there is no {kind.name} {quote(name)}"
     other = CLAIM if kind is TEMPLATE else TEMPLATE
@@ -120,9 +118,7 @@ def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
         message += f", but there is a {other.name} of that name"
         return MISSING.at(path, message, f"write `{FIELD_OF[other]}`", error_if(bool(beside)))
     # In a cluster, other namespaces are none of this tenant's business.
-    elsewhere = (
-        [] if table.watched else sorted(namespace for namespace, known_name in table.names() if known_name == name)
-    )
+    elsewhere = [] if table.watched else sorted(namespace for namespace, own in table.names() if own == name)
     if elsewhere:
         message += f" in the pod's namespace, only in {quote(elsewhere[0])}"
         return MISSING.at(path, message, severity=error_if(bool(beside)))

@@ -32,9 +32,8 @@ def complete(cursor: Cursor, context: Context) -> Iterator[Completion]:
     room = {
         profile: max(_room(gpu, layout, profile) for gpu in _having(profile, models)) for profile in offered if profile
     }
-    for profile in sorted(
-        room, key=lambda profile: (not room[profile], profile.slices, profile.memory_gb, profile.suffix)
-    ):
+    ranked = sorted(room, key=lambda profile: (not room[profile], profile.slices, profile.memory_gb, profile.suffix))
+    for profile in ranked:
         names = ", ".join(gpu.name for gpu in _having(profile, models))
         detail = f"room for {room[profile]} on {names}" if room[profile] else f"no room left on {names}"
         text = f'"{profile.name}"' + ("" if has_count else ": 1")

@@ -118,9 +118,8 @@ def _blend(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -
     layout = entry.layout
     index = next(n for n in range(1, len(layout)) if not candidates(catalog, layout[: n + 1]))
     odd, gpu = layout[index][0], candidates(catalog, layout[:index])[0]
-    message = (
-        f"no GPU has {quote(odd.name)} as well as {listing([earlier.name for earlier, _ in layout[:index]])}, in {what}"
-    )
+    others = listing([earlier.name for earlier, _ in layout[:index]])
+    message = f"no GPU has {quote(odd.name)} as well as {others}, in {what}"
     certain = all(any(gpu.verified for gpu in catalog.by_profile[profile.instance]) for profile, _ in layout)
     help = partial(geometry.advice, Misfit(gpu, odd, "", foreign=True), layout)
     return config.at(WRONG_GPU, entry.starts[odd], message, help, error_if(certain))
