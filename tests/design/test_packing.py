@@ -13,10 +13,10 @@ from webhook.design.demand import Demand
 from webhook.design.rebuild import LiveCard
 from webhook.errors import UserError
 from webhook.hardware.nvidia.mig import geometry, profiles
-from webhook.hardware.nvidia.mig.gpus import Catalog
+from webhook.hardware.nvidia.mig.gpus import GpuCatalog
 from webhook.hardware.nvidia.node_states import Card
 
-MODELS = {gpu.name: gpu for gpu in Catalog(()).gpus}
+MODELS = {gpu.name: gpu for gpu in GpuCatalog(()).gpus}
 A30, SMALL, HALF = MODELS["a30"], profiles.parse("1g.6gb"), profiles.parse("2g.12gb")
 
 

@@ -11,7 +11,7 @@ from tools.harness.programs import ROOT
 from webhook.hardware.nvidia.mig import geometry, gpus, profiles
 
 TABLE = json.loads((ROOT / "webhook/hardware/nvidia/mig/gpus.json").read_text())
-CATALOG = gpus.Catalog(())
+CATALOG = gpus.GpuCatalog(())
 
 
 GRAMMAR = {

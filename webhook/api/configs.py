@@ -16,21 +16,25 @@ from webhook.yamlkit.indent import search
 
 
 class Config(Generic[Model]):
-    """One config, read as if its indentation slips were mended, so that one slip hides and causes no other finding."""
+    """One config, read as if its indent errors were fixed, so that one error hides and causes no other finding."""
 
     def __init__(self, grammar: Grammar[Model], text: str, path: FieldPath, budget: search.Budget) -> None:
         self.path = path
         self._text = self._original = with_newlines(text.removeprefix("\ufeff"))
         reading = read(grammar, self._text)
         self.refused = has_error(reading.findings)  # by upstream, as it stands
-        slips: list[Finding] = []
+        indent_errors: list[Finding] = []
         if any(finding.damage for finding in reading.findings):
             repair = search.repair(self._text, reading, partial(read, grammar), budget)
-            reading, slips, self._text = repair.reading, findings_of(repair, grammar.indent), "\n".join(repair.lines)
+            reading, indent_errors, self._text = (
+                repair.reading,
+                findings_of(repair, grammar.indent),
+                "\n".join(repair.lines),
+            )
         # What upstream ignores today cannot make it fail today.
-        self.only_warns = bool(slips) and not self.refused
+        self.only_warns = bool(indent_errors) and not self.refused
         self.model = reading.model
-        self.findings = [replace(slip, in_fragments=True).under(path) for slip in slips]
+        self.findings = [replace(indent_error, in_fragments=True).under(path) for indent_error in indent_errors]
         self.findings += map(self._placed, reading.findings)
         self.sound = not has_error(reading.findings)  # the model is complete enough to judge other objects by
 

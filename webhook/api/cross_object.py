@@ -11,7 +11,7 @@ from webhook.yamlkit.faults import Position
 
 
 class ObjectField(NamedTuple):
-    """A field of one object, whose change would mend the mistake."""
+    """A field of one object, whose change would fix the mistake."""
 
     kind: Kind[Any]
     namespace: str
@@ -32,7 +32,7 @@ class AlikeObjectsField(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class CrossObjectFinding:
     rule: Rule
-    places: Sequence[ObjectField | AlikeObjectsField]  # the best place to mend it comes first
+    places: Sequence[ObjectField | AlikeObjectsField]  # the best place to fix it comes first
     message: str | Callable[[Sequence[str]], str]  # a function is given the names of the group that are told here
     help: Help = None
     certain: bool = True

@@ -27,7 +27,7 @@ class Cause(Enum):
 
 
 class Replacement(NamedTuple):
-    """Part of one line of the text that the finding's spot is in, counted from 0."""
+    """Part of one line of the text that the finding's position is in, counted from 0."""
 
     line: int
     column: int

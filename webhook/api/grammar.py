@@ -213,9 +213,9 @@ def read(grammar: Grammar[Model], text: str, excerpt: bool = False) -> Reading[M
     for start in dashes:
         message = f"this {unicodedata.name(text[start]).lower()} (U+{ord(text[start]):04X}) does not start a list item"
         reader.report(grammar.syntax, start, message, "type a plain hyphen, `-`")
-    mended = _read(grammar, _FALSE_DASH.sub(r"\1-", text), excerpt)
-    mended.findings[:0] = reader.findings
-    return mended
+    fixed = _read(grammar, _FALSE_DASH.sub(r"\1-", text), excerpt)
+    fixed.findings[:0] = reader.findings
+    return fixed
 
 
 def _read(grammar: Grammar[Model], text: str, excerpt: bool) -> Reading[Model]:

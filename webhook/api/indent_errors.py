@@ -11,34 +11,36 @@ from webhook.yamlkit.indent.search import IndentError, Repair
 
 def findings_of(repair: Repair[Any], rule: Rule) -> list[Finding]:
     proven = repair.is_proven()
-    return [_finding(repair, rule, slip, proven) for slip in repair.indent_errors]
+    return [_finding(repair, rule, indent_error, proven) for indent_error in repair.indent_errors]
 
 
-def _finding(repair: Repair[Any], rule: Rule, slip: IndentError, certain: bool) -> Finding:
-    move = slip.move
+def _finding(repair: Repair[Any], rule: Rule, indent_error: IndentError, certain: bool) -> Finding:
+    move = indent_error.move
     source = repair.original[move.start]
-    message, help = _wording(repair, slip)
-    fatal = any(fault.is_error for fault in slip.fixed)
+    message, help = _wording(repair, indent_error)
+    fatal = any(fault.is_error for fault in indent_error.fixed)
     if not fatal:
         message += ", so part of the config is silently ignored"
-    if slip.ambiguous:
+    if indent_error.ambiguous:
         help += "; another repair would mean something else, so check that this is what you meant"
     elif not certain:
         help += "; this is a guess, as it does not mend everything"
     finding = rule.at((), message, help, error_if(fatal), Position(move.start, outline.indent_of(source), source))
     if certain:
-        finding.edits = [Replacement(n, 0, _white(repair.original[n]), _white(repair.lines[n])) for n in slip.indents]
+        finding.edits = [
+            Replacement(n, 0, _white(repair.original[n]), _white(repair.lines[n])) for n in indent_error.indents
+        ]
     else:
         finding.damage = Damage.MISPLACED
     return finding
 
 
-def _wording(repair: Repair[Any], slip: IndentError) -> tuple[str, str]:
-    move = slip.move
+def _wording(repair: Repair[Any], indent_error: IndentError) -> tuple[str, str]:
+    move = indent_error.move
     source = repair.original[move.start]
-    text, subject = quote(shorten(source.strip(outline.WHITE), 48)), _lines(len(slip.indents))
+    text, subject = quote(shorten(source.strip(outline.WHITE), 48)), _lines(len(indent_error.indents))
     if outline.has_odd_space(source):
-        help = f"indent {subject} with spaces{_beside_line_above(repair, slip)}"
+        help = f"indent {subject} with spaces{_beside_line_above(repair, indent_error)}"
         return f"{text} is indented with a tab or a no-break space", help
     columns, spaces = plural(abs(move.delta), "column"), plural(abs(move.delta), "space")
     if move.delta > 0:
@@ -52,11 +54,11 @@ def _lines(count: int) -> str:
     return "this line and the next" if count == 2 else f"this line and the next {count - 1}"
 
 
-def _beside_line_above(repair: Repair[Any], slip: IndentError) -> str:
-    above = next(outline.content_before(repair.lines, slip.move.start), None)
+def _beside_line_above(repair: Repair[Any], indent_error: IndentError) -> str:
+    above = next(outline.content_before(repair.lines, indent_error.move.start), None)
     if above is None:
         return ""
-    step = slip.indents[slip.move.start] - outline.indent_of(repair.lines[above])
+    step = indent_error.indents[indent_error.move.start] - outline.indent_of(repair.lines[above])
     return f", {abs(step)} {'more' if step > 0 else 'fewer'} than the line above" if step else ""
 
 

@@ -25,9 +25,9 @@ class Index(Protocol):
 AnIndex = TypeVar("AnIndex", bound=Index)
 
 
-class _Change(NamedTuple):
+class _ChangedKeys(NamedTuple):
     keys: tuple[Key, ...]
-    earlier: "_Change | None"
+    earlier: "_ChangedKeys | None"
     depth: int
 
 
@@ -39,7 +39,7 @@ class Table(Generic[View]):
     # By namespace, then name. Each view has its number, since these maps keep no order.
     _groups: "HashTrieMap[str, HashTrieMap[str, tuple[int, View]]]" = field(default_factory=HashTrieMap)
     _added: int = 0
-    _history: _Change | None = None  # the last changes, so that a recent table is compared in those keys alone
+    _history: _ChangedKeys | None = None  # the last changes, so that a recent table is compared in those keys alone
     _index: list[Any] = field(default_factory=list)  # holds one, once that has been asked for
 
     def __bool__(self) -> bool:
@@ -76,7 +76,7 @@ class Table(Generic[View]):
     def changed(self, put: Mapping[Key, View], removed: Iterable[Key] = ()) -> "Table[View]":
         groups, added, removed = self._groups, self._added, tuple(removed)
         earlier_change = self._history if self._history and self._history.depth < _LONGEST_HISTORY else None
-        history = _Change((*put, *removed), earlier_change, earlier_change.depth + 1 if earlier_change else 1)
+        history = _ChangedKeys((*put, *removed), earlier_change, earlier_change.depth + 1 if earlier_change else 1)
         for namespace, name in removed:
             group = groups.get(namespace, _NOTHING).discard(name)
             groups = groups.insert(namespace, group) if len(group) else groups.discard(namespace)

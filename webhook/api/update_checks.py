@@ -22,7 +22,7 @@ class Update(NamedTuple):
 class RunningPods(NamedTuple):
     """The running pods that hold devices on some nodes."""
 
-    holders: Sequence[DevicePod]
+    pods: Sequence[DevicePod]
     obstacle: str = ""  # why these may not be all
 
 

@@ -120,13 +120,13 @@ def _credentials(name: str, user: Json) -> Json:
 
 def _impersonation(user: Json) -> list[tuple[str, str]]:
     extras = mapping_at(user, "as-user-extra")
-    stated = {
+    written = {
         "Impersonate-User": user.get("as"),
         "Impersonate-Uid": user.get("as-uid"),
         "Impersonate-Group": user.get("as-groups"),
         **{f"Impersonate-Extra-{percent_encode(key, safe='')}": values for key, values in extras.items()},
     }
-    listed = {header: value if isinstance(value, list) else [value] for header, value in stated.items() if value}
+    listed = {header: value if isinstance(value, list) else [value] for header, value in written.items() if value}
     # http.client writes a header's text as Latin-1, and the API server reads UTF-8.
     return [(header, str(value).encode().decode("latin-1")) for header, values in listed.items() for value in values]
 

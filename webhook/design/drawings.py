@@ -21,7 +21,7 @@ class MigFile(NamedTuple):
     context: Context  # which knows no other configs
 
 
-def models_named(name: str, known: gpus.Catalog) -> list[gpus.Gpu]:
+def models_named(name: str, known: gpus.GpuCatalog) -> list[gpus.Gpu]:
     """Returns one model by its name, or all that a product label may stand for."""
     models = {gpu.name: gpu for gpu in known.gpus[::-1]}  # so that one from the settings corrects the table's
     if found := [models[name]] if name in models else known.of_product(name):

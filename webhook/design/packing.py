@@ -94,8 +94,10 @@ class _Search:
             yield rounded
         # Some GPU has to hold the first profile, so these steps leave out no solution.
         first = next(at for at, amount in enumerate(wanted) if amount)
-        holders = (layout for layout in self._layouts if layout[first])
-        yield from (Counter([layout]) for layout in sorted(holders, key=lambda layout: -shares.get(layout, Fraction())))
+        containing = (layout for layout in self._layouts if layout[first])
+        yield from (
+            Counter([layout]) for layout in sorted(containing, key=lambda layout: -shares.get(layout, Fraction()))
+        )
 
 
 def _relaxed(layouts: list[Amounts], wanted: Amounts) -> dict[Amounts, Fraction]:

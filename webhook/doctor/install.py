@@ -29,8 +29,8 @@ def _configurations(evidence: LiveEvidence) -> list[Json | None]:
 
 def _namespace(evidence: LiveEvidence, configurations: list[Json | None]) -> str:
     hooks = (hook for configuration in configurations for hook in mappings_at(configuration, "webhooks"))
-    stated = (text_at(hook, "clientConfig", "service", "namespace") for hook in hooks)
-    return next(filter(None, stated), evidence.settings.namespace)
+    written = (text_at(hook, "clientConfig", "service", "namespace") for hook in hooks)
+    return next(filter(None, written), evidence.settings.namespace)
 
 
 def installed_settings(evidence: LiveEvidence) -> Json:
@@ -38,12 +38,12 @@ def installed_settings(evidence: LiveEvidence) -> Json:
     path = f"/api/v1/namespaces/{_namespace(evidence, _configurations(evidence))}/configmaps/hwadmit"
     text = text_at(evidence.attempt(SETTINGS, lambda: evidence.client.find(path)), "data", "settings.yaml")
     try:
-        stated = yamltree.plain(yamltree.compose(text).root) or {}
+        written = yamltree.plain(yamltree.compose(text).root) or {}
     except yamltree.YamlError as failure:
         raise UserError(failure.problem) from None
-    if not isinstance(stated, dict):
+    if not isinstance(written, dict):
         raise UserError("they are no mapping")
-    return stated
+    return written
 
 
 def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:

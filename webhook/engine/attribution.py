@@ -19,7 +19,7 @@ class Batch(NamedTuple):
 def attribute(
     results: Iterable[Finding | CrossObjectFinding], kind: Kind[Any] | None, batch: Batch
 ) -> Iterator[Finding]:
-    """The findings for an object of this kind, from what its checks stated."""
+    """The findings for an object of this kind, from its checks' results."""
     for result in results:
         for finding in _told(result, kind, batch) if isinstance(result, CrossObjectFinding) else (result,):
             yield finding if _may_refuse(finding.cause, kind, batch) else finding.as_warning()
@@ -38,16 +38,16 @@ def without_explained(
     return [result for result in results if isinstance(result, CrossObjectFinding) or not is_explained(result)]
 
 
-def _told(mistake: CrossObjectFinding, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
+def _told(result: CrossObjectFinding, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
     """A mistake goes to the first of its places that is being judged."""
-    if any(repeat in batch.judged for repeat in mistake.repeats):
-        for hidden in mistake.hidden:
+    if any(repeat in batch.judged for repeat in result.repeats):
+        for hidden in result.hidden:
             yield from _told(hidden, kind, batch)
         return
-    untold: Sequence[str] = next((place.names for place in mistake.places if isinstance(place, AlikeObjectsField)), ())
-    for place in mistake.places:
+    untold: Sequence[str] = next((place.names for place in result.places if isinstance(place, AlikeObjectsField)), ())
+    for place in result.places:
         if place.kind is kind:
-            yield mistake.told_at(place, untold)
+            yield result.told_at(place, untold)
             return
         if isinstance(place, AlikeObjectsField):
             untold = [name for name in untold if place.kind.identify(name) not in batch.judged]

@@ -36,7 +36,7 @@ class KubeObject:
 
     @classmethod
     def of_target(cls, target: CheckTarget[View], view: View, namespace: str) -> "KubeObject":
-        """Something that only the checks on its topic look at."""
+        """Something that only the checks on its target look at."""
         subject = cls({}, namespace)
         subject.target, subject.view = target, view
         return subject

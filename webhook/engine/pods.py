@@ -86,12 +86,12 @@ def with_additions(pod: Pod, context: Context) -> Pod:
 def _examine_undecodable(
     subject: KubeObject, part: EmbeddedPod, failure: DecodeError, context: Context, result: Examination
 ) -> None:
-    """Reports each wrong type, and then judges the rest, so that one slip hides no other."""
-    slips = list(pod_types.undecodable(failure))
+    """Reports each wrong type, and then judges the rest, so that one mistake hides no other."""
+    type_errors = list(pod_types.undecodable(failure))
     if embedded_pods.has_pod_types(subject):
-        result.results += _in_object(slips, part)
+        result.results += _in_object(type_errors, part)
     elif part.takes_mutation:  # it is called a template, so very likely it is one
-        result.results += _in_object([finding.as_warning() for finding in slips], part)
+        result.results += _in_object([finding.as_warning() for finding in type_errors], part)
     template, is_whole = pod_types.without(part.template, failure)
     rest = replace(part, template=template, takes_mutation=False, is_fragment=part.is_fragment or not is_whole)
     if template is not part.template:

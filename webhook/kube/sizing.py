@@ -79,9 +79,9 @@ def defaulted(
     request: Quantity | None, limit: Quantity | None, bounds: Bounds
 ) -> tuple[Fraction | None, Fraction | None]:
     """A pod arrives with its defaults filled in, but a file or a template does not."""
-    stated = limit if request is None else request
+    written = limit if request is None else request
     return (
-        bounds.default_request if stated is None else quantity.parse(stated),
+        bounds.default_request if written is None else quantity.parse(written),
         bounds.default_limit if limit is None else quantity.parse(limit),
     )
 

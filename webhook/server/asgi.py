@@ -48,8 +48,8 @@ class AsgiHandler:
                 await _send(send, refused.reply)
             return
         if route:
-            stated = _TIMEOUT.search(scope["query_string"])
-            timeout = min(max(int(stated[1]), 1), LONGEST_TIMEOUT) if stated else LONGEST_TIMEOUT
+            written = _TIMEOUT.search(scope["query_string"])
+            timeout = min(max(int(written[1]), 1), LONGEST_TIMEOUT) if written else LONGEST_TIMEOUT
             # With the body read, `receive` returns only when the connection closes.
             await _send(send, await self._service.review(route, body, timeout, began, receive))
         else:

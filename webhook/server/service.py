@@ -60,7 +60,7 @@ _LAGS = {
 }
 
 
-class _Request(NamedTuple):
+class _ReceivedReview(NamedTuple):
     route: Route
     review: Review  # without its objects, unless it is small
     body: bytes
@@ -87,7 +87,7 @@ def _stands_despite(failure: OverLimit | Busy, earlier: Answer) -> bool:
     return earlier.waits_for is LateWrite.COULD_CHANGE_PATCH and isinstance(failure, Busy)
 
 
-def _given_up(request: _Request, context: Context, failure: OverLimit | Busy) -> Answer | None:
+def _given_up(request: _ReceivedReview, context: Context, failure: OverLimit | Busy) -> Answer | None:
     """Answers a review that could not be judged. Returns None where the failure policy is to decide."""
     if isinstance(failure, OverLimit):
         return decide.out_of_budget(request.route, request.review, context, str(failure))
@@ -170,12 +170,12 @@ class Service:
         if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
             await asyncio.to_thread(cache.settle, 0.4 * timeout)
         queued = QueuedReview(review.namespace, len(body), timeout, began, hung_up)
-        answer = await self._answer(_Request(route, review, body, small, queued))
+        answer = await self._answer(_ReceivedReview(route, review, body, small, queued))
         if answer.findings:
             self._note(route, answer)
         return Reply(200, answer.body, answer.outcome)
 
-    async def _answer(self, request: _Request) -> Answer:
+    async def _answer(self, request: _ReceivedReview) -> Answer:
         """Judges a review, and again whenever what the answer waits for comes in time."""
         answer: Answer | None = None
         running_pods: RunningPods | None = None
@@ -196,7 +196,7 @@ class Service:
             elif not await self._cache_changes(judged_by, request.queued, _LAGS[answer.waits_for]):
                 return answer
 
-    async def _judge(self, request: _Request, context: Context, running_pods: RunningPods | None) -> Answer:
+    async def _judge(self, request: _ReceivedReview, context: Context, running_pods: RunningPods | None) -> Answer:
         """Judges once: on the event loop if a slice is enough, and else in a worker."""
         route, review, body, is_small, queued = request
         is_config = decide.is_config(review, context)

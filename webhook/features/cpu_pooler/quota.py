@@ -43,7 +43,7 @@ RULES = (OVERWRITTEN, POD_LIMIT, LIMIT_RANGE)
 _HEADROOM = 100  # so that the quota never throttles a fully busy exclusive CPU
 
 
-class _Cpu(Struct, frozen=True):
+class _CpuQuota(Struct, frozen=True):
     """In thousandths of a CPU, as is every whole number here."""
 
     request: int
@@ -69,14 +69,14 @@ def apply(mutation: Mutation, asking: Sequence[Asking]) -> None:
         _set(mutation, asker, plans[asker.container.name], bounds)
 
 
-def _wanted(mutation: Mutation, asking: Asking) -> _Cpu | None:
+def _wanted(mutation: Mutation, asking: Asking) -> _CpuQuota | None:
     asked, entry = asking.demand, asking.entry
     mode = PoolerSettings.of(mutation.context).cpu.cfs_quotas
     if mode == "none" or (mode == "shared" and not asked.shared):
         return None
     share = sum(asked.shared.values())
     if not asked.exclusive:
-        return _Cpu(0, share, share)
+        return _CpuQuota(0, share, share)
     known = mutation.context.derived(pools.known)
     sizes = known.largest if known else {}
     threads = 0
@@ -87,22 +87,22 @@ def _wanted(mutation: Mutation, asking: Asking) -> _Cpu | None:
         threads += 2 * units if doubled else units
     # One quota covers both pools, so the shared part must not be able to use up that of the exclusive CPUs.
     shared = sum(max(1000 * sizes[pool].cpus, n) if pool in sizes else n for pool, n in asked.shared.items())
-    return _Cpu(0, 1000 * threads + (shared or _HEADROOM), 1000 * threads + share)
+    return _CpuQuota(0, 1000 * threads + (shared or _HEADROOM), 1000 * threads + share)
 
 
 def _thousandths(amount: Fraction | None) -> int:
     return math.ceil((amount or 0) * 1000)
 
 
-def _within(wanted: _Cpu, bounds: Bounds) -> _Cpu:
+def _within(wanted: _CpuQuota, bounds: Bounds) -> _CpuQuota:
     request = _thousandths(bounds.least)
     limit = min(max(wanted.limit, request), _thousandths(bounds.most) or max(wanted.limit, request))
     if bounds.ratio:  # one more than exact, as the API server divides in floating point
         request = max(request, min(limit, limit // bounds.ratio + 1))
-    return _Cpu(request, limit, wanted.needed)
+    return _CpuQuota(request, limit, wanted.needed)
 
 
-def _pod_fits(pod: Pod, plans: dict[str, _Cpu], bounds: Bounds) -> bool:
+def _pod_fits(pod: Pod, plans: dict[str, _CpuQuota], bounds: Bounds) -> bool:
     def amounts(container: Container) -> dict[str, int]:
         if plan := plans.get(container.name):
             return {"request": plan.request, "limit": plan.limit}
@@ -117,7 +117,7 @@ def _pod_fits(pod: Pod, plans: dict[str, _Cpu], bounds: Bounds) -> bool:
     return not (too_large or too_elastic or min(request, limit) < _thousandths(bounds.least))
 
 
-def _set(mutation: Mutation, asking: Asking, cpu: _Cpu, bounds: Bounds | None) -> None:
+def _set(mutation: Mutation, asking: Asking, cpu: _CpuQuota, bounds: Bounds | None) -> None:
     path, container = asking.path, asking.container
     request, limit = mutation.cpu[container.name] = f"{cpu.request}m" if cpu.request else "0", f"{cpu.limit}m"
     resources = container.resources

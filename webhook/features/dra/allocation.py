@@ -100,12 +100,12 @@ class Allocator:
             return Candidates(obstacle=anywhere)
         if not is_only:  # if another clause is false first, there is no error and the next alternative is tried
             anywhere = None
-        admitted = matcher.sift(device_class.selectors, known, ())
+        admitted = matcher.select(device_class.selectors, known, ())
         if not admitted.possible:
             # A class that fails is told so itself. One that names no driver may be for hardware that we do not see.
             empty = self._empty_class(option, device_filter) if device_filter.driver and not admitted.failing else None
             return Candidates(obstacle=anywhere or empty)
-        selected = matcher.sift(option.selectors, admitted.passed, admitted.doubtful)
+        selected = matcher.select(option.selectors, admitted.passed, admitted.doubtful)
         has_own_obstacle = selected.failing or selected.emptied
         if anywhere and not selected.passed and (anywhere.is_error or not has_own_obstacle):
             return Candidates(obstacle=anywhere)

@@ -32,9 +32,9 @@ def findings_of(claim: Claim, context: Context) -> Iterator[Finding]:
         yield from selection.refused((selector for option in claim.options for selector in option.selectors), matcher)
     yield from classes.check_names(claim, context)
     yield from list(allocation.check_limit(claim)) or allocation.Allocator(claim, context, matcher).findings()
-    aims = {option.name: device_classes.filter_of(option, context) for option in claim.options}
+    device_filters = {option.name: device_classes.filter_of(option, context) for option in claim.options}
     written = [
-        DeviceConfig(path, raw, {option.name: aims[option.name] for option in claim.named_by(raw)})
+        DeviceConfig(path, raw, {option.name: device_filters[option.name] for option in claim.named_by(raw)})
         for path, raw in claim.items("config")
     ]
     is_stock = all(option.class_name in nvidia.CLASSES for option in claim.options)
@@ -61,7 +61,7 @@ def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding
 def fault_of_selectors(device_class: DeviceClass, context: Context, matcher: Matcher) -> Finding | None:
     """That it admits no known device is none: a chart brings classes for hardware that a cluster may lack."""
     known = context.derived(devices.inventory).devices
-    selected = matcher.sift(device_class.selectors, known, ())
+    selected = matcher.select(device_class.selectors, known, ())
     anywhere = None
     if not selected.passed:
         anywhere = selection.on_any_hardware(device_class.selectors, device_class.device_filter, matcher, Cause.OWN)

@@ -24,9 +24,13 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
     from rapidfuzz.distance import OSA  # slow to import, and a clean file never needs it
 
     for candidate in known:
-        slips = 2 if name.partition(".")[0] == candidate.partition(".")[0] else 1
+        most_typos = 2 if name.partition(".")[0] == candidate.partition(".")[0] else 1
         is_sibling = re.findall("[0-9]+", name) != re.findall("[0-9]+", candidate)
-        if name != candidate and not is_sibling and OSA.distance(name.lower(), candidate, score_cutoff=slips) <= slips:
+        if (
+            name != candidate
+            and not is_sibling
+            and OSA.distance(name.lower(), candidate, score_cutoff=most_typos) <= most_typos
+        ):
             return candidate
     return None
 

@@ -30,7 +30,7 @@ RULES = (DRIVER, KIND, parameters.UNKNOWN_KEY, parameters.VALUE)
 class DeviceConfig(NamedTuple):
     path: FieldPath
     raw: Json
-    aims: Mapping[str, DeviceFilter]  # of the requests that it applies to, by name
+    device_filters: Mapping[str, DeviceFilter]  # of the requests that it applies to, by name
 
     @property
     def driver(self) -> str:
@@ -42,13 +42,13 @@ class DeviceConfig(NamedTuple):
 
 
 def check(configs: Sequence[DeviceConfig], cause: Cause) -> Iterator[Finding]:
-    """`cause` is that of a finding which rests on the aims."""
+    """`cause` is that of a finding which rests on the device filters."""
     for index, config in enumerate(configs):
         path, written = (*config.path, "opaque"), mapping_at(config.raw, "opaque", "parameters")
         kind = KINDS.get(config.kind)
         reached = {
             name: device_filter
-            for name, device_filter in config.aims.items()
+            for name, device_filter in config.device_filters.items()
             if device_filter.driver in ("", config.driver)
         }
         is_ours = config.driver in (nvidia.DRIVER, nvidia.DOMAIN_DRIVER)
@@ -63,7 +63,7 @@ def check(configs: Sequence[DeviceConfig], cause: Cause) -> Iterator[Finding]:
                 name
                 for following in configs[index + 1 :]
                 if following.driver == config.driver
-                for name in following.aims
+                for name in following.device_filters
             }
             applied = {name: device_filter for name, device_filter in reached.items() if name not in later}
             unsuited = list(_unsuited(config, applied, cause))
@@ -76,16 +76,16 @@ def check(configs: Sequence[DeviceConfig], cause: Cause) -> Iterator[Finding]:
             yield from unsuited
 
 
-def _unsuited(config: DeviceConfig, aims: Mapping[str, DeviceFilter], cause: Cause) -> Iterator[Finding]:
+def _unsuited(config: DeviceConfig, device_filters: Mapping[str, DeviceFilter], cause: Cause) -> Iterator[Finding]:
     kind, is_named = KINDS.get(config.kind), bool(config.raw.get("requests"))
     if kind is None or kind.driver != nvidia.DRIVER:
         return
     others = {
         name: device_filter.type
-        for name, device_filter in aims.items()
+        for name, device_filter in device_filters.items()
         if device_filter.type in nvidia.NOUNS and device_filter.type != kind.type
     }
-    if others and (is_named or len(others) == len(aims)):
+    if others and (is_named or len(others) == len(device_filters)):
         name, type = next(iter(others.items()))
         meant = next(kind for kind, its in KINDS.items() if its.type == type)
         result = "the driver refuses it" if is_named else "it is skipped"

@@ -47,7 +47,7 @@ def refused(expressions: Iterable[Expression], matcher: Matcher) -> Iterator[Fin
 def on_any_hardware(
     expressions: Iterable[Expression], device_filter: DeviceFilter, matcher: Matcher, cause: Cause
 ) -> Finding | None:
-    """`cause` is that of a finding which rests on `aim`."""
+    """`cause` is that of a finding which rests on `device_filter`."""
     for path, text in expressions:
         selector = matcher.compiled(text)
         if isinstance(selector, Selector) and (reason := unsatisfiable.reason(selector.root, device_filter)):
@@ -80,7 +80,7 @@ def failure(failing: Failing, matcher: Matcher, help: Help = None) -> Finding:
 def _no_match(expression: Expression, devices: list[Device], matcher: Matcher) -> Finding:
     """Names the first clause after which no device is left."""
     parts = [Expression(expression.path, clause) for clause in clauses.of(expression.text)]
-    (_, clause), left = matcher.sift(parts, devices, ()).emptied or (expression, devices)
+    (_, clause), left = matcher.select(parts, devices, ()).emptied or (expression, devices)
     which = "known device of the class" + (" that passes the clauses before it" if len(left) < len(devices) else "")
     help = _having(_fields_of(clause, matcher), left)
     message = f"{_quoted(clause)} is true of no {which}"

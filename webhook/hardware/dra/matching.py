@@ -66,7 +66,7 @@ class Matcher:
             self._outcomes[key] = selector.outcome(device.driver, read) if is_affordable else None
         return self._outcomes[key]
 
-    def sift(
+    def select(
         self, expressions: Iterable[Expression], devices: Sequence[Device], doubtful: Sequence[Device]
     ) -> SelectorResult:
         """Each selector sees only what those before it let through."""

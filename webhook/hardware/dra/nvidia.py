@@ -29,15 +29,13 @@ CLASSES = dict(
 )
 
 
-class PublishedFields(NamedTuple):
+class FieldInfo(NamedTuple):
     sort: str  # as `values.sort_of` names it; empty if we are not sure
     types: tuple[str, ...]  # of the devices that may have it
 
 
-def _fields(
-    section: str, sort: str, types: str, names: str, domain: str = DRIVER
-) -> dict[DeviceField, PublishedFields]:
-    return {DeviceField(section, domain, name): PublishedFields(sort, tuple(types.split())) for name in names.split()}
+def _fields(section: str, sort: str, types: str, names: str, domain: str = DRIVER) -> dict[DeviceField, FieldInfo]:
+    return {DeviceField(section, domain, name): FieldInfo(sort, tuple(types.split())) for name in names.split()}
 
 
 FIELDS = {
@@ -59,9 +57,9 @@ _NUMBERED = {ATTRIBUTES: "partition[0-9]+", CAPACITY: "memorySlice[0-9]+"}
 SPELLINGS = {"architecture": ("Ampere", "Ada Lovelace", "Hopper", "Blackwell", "Turing", "Volta"), "brand": ("Nvidia",)}
 
 
-def published(field: DeviceField) -> PublishedFields | None:
+def published(field: DeviceField) -> FieldInfo | None:
     if field.domain == DRIVER and re.fullmatch(_NUMBERED[field.section], field.name):
-        return PublishedFields("", tuple(CLASS_OF_TYPE))
+        return FieldInfo("", tuple(CLASS_OF_TYPE))
     return FIELDS.get(field)
 
 

@@ -49,8 +49,8 @@ class Change:
     risks: Mapping[str, Risk | None]  # by resource
     other_risk: Risk | None
 
-    def risk_to(self, holder: DevicePod) -> Risk | None:
-        found = {self.risks.get(name, self.other_risk) for name in holder.resources if is_gpu(name)}
+    def risk_to(self, pod: DevicePod) -> Risk | None:
+        found = {self.risks.get(name, self.other_risk) for name in pod.resources if is_gpu(name)}
         return next((risk for risk in Risk if risk in found), None)
 
     @property
@@ -199,12 +199,12 @@ def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
     return {name: next((risk for risk in Risk if risk in risks), None) for name, risks in found.items()}
 
 
-def at_risk(changes: Mapping[str, Change], holders: Iterable[DevicePod]) -> dict[str, dict[str, Risk]]:
+def at_risk(changes: Mapping[str, Change], pods: Iterable[DevicePod]) -> dict[str, dict[str, Risk]]:
     """By node, then pod."""
     found: dict[str, dict[str, Risk]] = {}
-    for holder in sorted(holders):
-        if (change := changes.get(holder.node)) and (risk := change.risk_to(holder)):
-            found.setdefault(holder.node, {})[holder.name] = risk
+    for pod in sorted(pods):
+        if (change := changes.get(pod.node)) and (risk := change.risk_to(pod)):
+            found.setdefault(pod.node, {})[pod.name] = risk
     return found
 
 

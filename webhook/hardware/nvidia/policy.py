@@ -111,10 +111,10 @@ def _obeyed(context: Context) -> ClusterPolicy | None:
 
 def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
     """Where the operator looks for this policy's ConfigMaps."""
-    stated = next(
+    written = next(
         (candidate.namespace for candidate in (policy, policy_of(context)) if candidate and candidate.namespace), None
     )
-    return (stated,) if stated else OperatorSettings.of(context).operator_namespaces
+    return (written,) if written else OperatorSettings.of(context).operator_namespaces
 
 
 def operator_namespaces(context: Context) -> tuple[str, ...]:

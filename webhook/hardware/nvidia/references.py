@@ -37,7 +37,7 @@ class Problem(NamedTuple):
     repeats: Sequence[ObjectId] = ()
     hidden: Sequence["Problem"] = ()
 
-    def as_mistake(
+    def as_finding(
         self, selected: str, places: Callable[["Problem"], Sequence[ObjectField | AlikeObjectsField]]
     ) -> CrossObjectFinding:
         def message(nodes: Sequence[str]) -> str:
@@ -52,7 +52,7 @@ class Problem(NamedTuple):
             certain=self.certain,
             cause=self.cause,
             repeats=self.repeats,
-            hidden=[hidden.as_mistake(selected, places) for hidden in self.hidden],
+            hidden=[hidden.as_finding(selected, places) for hidden in self.hidden],
         )
 
 

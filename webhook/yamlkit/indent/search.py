@@ -88,7 +88,7 @@ def _apply(result: Repair[Read], error: IndentError, probe: Probe[Read], budget:
         result.cut_short = budget.left <= 0
 
 
-class _Outcome(NamedTuple):
+class _TriedMove(NamedTuple):
     harm: tuple[int, int, int]  # lines not reached, structural faults, other faults
     move: Move
     lines: list[str]
@@ -115,7 +115,7 @@ class _Attempt:
         style = moves.Style(self.lines)
         related = [] if self.broken else [_line(fault) for fault in self.before]
         faults = [self.fault, *[line for line in related if 0 < abs(line - self.fault) <= _SAME_MISTAKE][:3]]
-        outcomes: list[_Outcome] = []
+        outcomes: list[_TriedMove] = []
         for any_length in (False, True):  # a misplaced line can blur where its own block ends
             for move in moves.near(self.lines, faults, style, any_length):
                 if self.budget.left <= 0:
@@ -146,7 +146,7 @@ class _Attempt:
         self.budget.left -= len(text) + _PROBE_OVERHEAD
         return self.probe(text, True)
 
-    def _try(self, move: Move) -> _Outcome | None:
+    def _try(self, move: Move) -> _TriedMove | None:
         lines = list(self.lines)
         for number, indent in move.indents(lines, range(move.start, move.stop)).items():
             lines[number] = outline.reindented(lines[number], indent)
@@ -166,7 +166,7 @@ class _Attempt:
         excused = self.broken and ":" in lines[move.start]
         if not excused and any(move.start <= _line(fault) < move.stop for fault in self._new(reading)):
             return None  # it trades one mistake for another
-        return _Outcome((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
+        return _TriedMove((unreached, len(faults), len(reading.findings) - len(faults)), move, lines, reading)
 
     def _new(self, reading: ParsedText) -> list[Fault]:
         return [finding for finding in reading.findings if _identity(finding) not in self.known]

@@ -26,7 +26,7 @@ def _risky(update: Update) -> dict[str, Change]:
 def _findings(update: Update, running_pods: RunningPods) -> Iterator[Finding]:
     path: FieldPath = {NODE: ("metadata", "labels"), CONFIG_MAP: ("data",)}.get(update.kind, ("spec",))
     found = _risky(update)
-    at_risk = changes.at_risk(found, running_pods.holders)
+    at_risk = changes.at_risk(found, running_pods.pods)
     for moment in sorted({change.moment for change in found.values()}):
         nodes = sorted(name for name, change in found.items() if change.moment == moment)
         busy = [name for name in nodes if name in at_risk]

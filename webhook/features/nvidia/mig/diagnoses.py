@@ -62,8 +62,8 @@ def _on_node(evidence: Evidence, node: NodeInfo) -> tuple[str, str]:
     manager = operands.find(evidence, node.name, operands.MIG_MANAGER)
     log = logs_command(manager) if manager else "mig-manager's log on this node"
     retry = "it never retries by itself, so delete its pod there"
-    if holders := [label_of(pod) for pod in evidence.pods_on(node.name) if _holds_gpu(pod)]:
-        cause = f", most likely half way, on a GPU or instance that is in use by {listing(holders, 3)}"
+    if gpu_pods := [label_of(pod) for pod in evidence.pods_on(node.name) if _holds_gpu(pod)]:
+        cause = f", most likely half way, on a GPU or instance that is in use by {listing(gpu_pods, 3)}"
         return cause, f"confirm that in {log}, and stop those pods; {retry}"
     return ", and we found nothing wrong with it", f"see {log}; {retry}"
 

@@ -7,7 +7,7 @@ from webhook.api.findings import Cause, error, warning
 from webhook.hardware.nvidia.gpu_labels import GpuLabels
 from webhook.hardware.nvidia.mig import geometry
 from webhook.hardware.nvidia.mig.entries import Entry
-from webhook.hardware.nvidia.mig.gpus import Catalog, Gpu
+from webhook.hardware.nvidia.mig.gpus import Gpu, GpuCatalog
 from webhook.hardware.nvidia.mig.selected import MOST_GPUS, applied, gpu_count
 from webhook.hardware.nvidia.references import Problem
 from webhook.text import listing, quote
@@ -38,7 +38,7 @@ UNCOVERED = warning(
 _SINGLE_REFUSES = "but under the strategy `single` the device plugin refuses"
 
 
-def problems(entries: list[Entry], hardware: GpuLabels, strategy: str, catalog: Catalog) -> Iterator[Problem]:
+def problems(entries: list[Entry], hardware: GpuLabels, strategy: str, catalog: GpuCatalog) -> Iterator[Problem]:
     cards, count = catalog.of_product(hardware.product), gpu_count(hardware)
     reaching = applied(entries, hardware, catalog)
     if hardware.mig_capable is False:

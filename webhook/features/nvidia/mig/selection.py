@@ -13,7 +13,7 @@ from webhook.fields import FieldPath, path_text
 from webhook.hardware.nvidia import references
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, GpuLabels
 from webhook.hardware.nvidia.mig import gpus, layouts, stock
-from webhook.hardware.nvidia.mig.gpus import Catalog
+from webhook.hardware.nvidia.mig.gpus import GpuCatalog
 from webhook.hardware.nvidia.mig.grammar import KEY
 from webhook.hardware.nvidia.mig.selected import config_of, custom_name
 from webhook.hardware.nvidia.policy import STRATEGY_PATH, ClusterPolicy
@@ -75,7 +75,7 @@ def selections(
         labels = AlikeObjectsField(NODE, names, ("metadata", "labels", MIG_LABEL))
         places = partial(_places, labels, policy, config_map, hardware.mig_config)
         for problem in _problems(policy, config_map, hardware, context):
-            yield problem.as_mistake(f"MIG config {quote(hardware.mig_config)}", places)
+            yield problem.as_finding(f"MIG config {quote(hardware.mig_config)}", places)
 
 
 def _places(
@@ -135,7 +135,7 @@ def _as_guess(problem: Problem) -> Problem:
     return problem._replace(certain=False, hidden=list(map(_as_guess, problem.hidden)))
 
 
-def _with_stock(hardware: GpuLabels, strategy: str, catalog: Catalog, has_policy: bool) -> list[Problem]:
+def _with_stock(hardware: GpuLabels, strategy: str, catalog: GpuCatalog, has_policy: bool) -> list[Problem]:
     cards = catalog.of_product(hardware.product)
     entries = stock.entries(hardware.mig_config, cards)
     if entries is None and has_policy:
@@ -144,7 +144,7 @@ def _with_stock(hardware: GpuLabels, strategy: str, catalog: Catalog, has_policy
     return list(nodes.problems(entries, hardware, strategy, catalog)) if entries and entries[0].layout else []
 
 
-def _with_custom(config_map: ConfigMap, hardware: GpuLabels, strategy: str, catalog: Catalog) -> list[Problem]:
+def _with_custom(config_map: ConfigMap, hardware: GpuLabels, strategy: str, catalog: GpuCatalog) -> list[Problem]:
     name, config, what = hardware.mig_config, config_of(config_map), f"ConfigMap {quote(config_map.name)}"
     unusable = partial(Problem, nodes.UNUSABLE, cause=Cause.UNUSABLE, repeats=[references.identity(config_map)])
     unreadable = unusable(
@@ -158,5 +158,5 @@ def _with_custom(config_map: ConfigMap, hardware: GpuLabels, strategy: str, cata
         found = [unusable(f"but {own.message}", own.advice)]
     else:
         found = list(nodes.problems(config.model[name].entries, hardware, strategy, catalog))
-    # A config with a slipped line was read as if that were mended.
+    # A config with an indent error was read as if that were fixed.
     return [unreadable._replace(hidden=found)] if config.refused else found

@@ -66,8 +66,8 @@ def serves_otherwise(evidence: Evidence, node: Json) -> bool:
 
 
 def _workload(evidence: Evidence, node: Json) -> str:
-    if stated := labels_of(node).get("nvidia.com/gpu.workload.config"):
-        return stated
+    if written := labels_of(node).get("nvidia.com/gpu.workload.config"):
+        return written
     sandboxes = (mapping_at(policy, "spec", "sandboxWorkloads") for policy in evidence.all(CLUSTER_POLICY.path()))
     return next((text_at(sandbox, "defaultWorkload") for sandbox in sandboxes if sandbox.get("enabled")), "")
 

@@ -29,8 +29,8 @@ def missing_config_maps(evidence: Evidence) -> Iterator[Diagnosis]:
     for policy in evidence.all(CLUSTER_POLICY.path()):
         if text_at(policy, "status", "state") == "ignored":  # the operator obeys another
             continue
-        stated = text_at(policy, "status", "namespace")
-        homes = (stated,) if stated else OperatorSettings.of(evidence).operator_namespaces
+        written = text_at(policy, "status", "namespace")
+        homes = (written,) if written else OperatorSettings.of(evidence).operator_namespaces
         for field, operators_own in _MOUNTED.items():
             operand, name = field.partition(".")[0], text_at(policy, "spec", *field.split("."))
             if name in ("", operators_own) or dig(policy, "spec", operand, "enabled") is False:

@@ -30,7 +30,7 @@ CONFIG_PATH: FieldPath = ("spec", "devicePlugin", "config")
 _OLD_GPU = (7, 5)
 _OLD_GPU_REPLICAS = 16
 
-_MEND = "mend it first; `hwadmit check --cluster` names the line"
+_FIX_FIRST = "mend it first; `hwadmit check --cluster` names the line"
 
 
 def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[CrossObjectFinding]:
@@ -45,7 +45,7 @@ def default(policy: ClusterPolicy, config_map: ConfigMap) -> Iterator[CrossObjec
     elif _is_refused(config_map, key, policy):
         message, repeats = f"the plugin cannot read {what}", [references.identity(config_map)]
         yield CrossObjectFinding(
-            rule=MISSING, places=places, message=message, help=_MEND, cause=Cause.UNUSABLE, repeats=repeats
+            rule=MISSING, places=places, message=message, help=_FIX_FIRST, cause=Cause.UNUSABLE, repeats=repeats
         )
 
 
@@ -63,7 +63,7 @@ def selections(
             places = partial(
                 _places, AlikeObjectsField(NODE, names, ("metadata", "labels", label)), policy, config_map, key
             )
-            yield problem.as_mistake(f"device plugin config {quote(key)}", places)
+            yield problem.as_finding(f"device plugin config {quote(key)}", places)
 
 
 def _places(
@@ -82,7 +82,7 @@ def _problem(
         return None if is_default else Problem(MISSING, text, suggest(key, config_map.data))
     if _is_refused(config_map, key, policy):
         repeats = [*own_findings, CLUSTER_POLICY.identify(policy.name)] if is_default else own_findings
-        return Problem(MISSING, "which the plugin cannot read", _MEND, cause=Cause.UNUSABLE, repeats=repeats)
+        return Problem(MISSING, "which the plugin cannot read", _FIX_FIRST, cause=Cause.UNUSABLE, repeats=repeats)
     model = config_map.read(key, grammar.GRAMMAR).model
     method = model and model.method
     running = strategy.of(hardware, policy, context, config_map)

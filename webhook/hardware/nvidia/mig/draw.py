@@ -12,7 +12,7 @@ from webhook.hardware.nvidia.gpu_labels import UNLABELLED, GpuLabels
 from webhook.hardware.nvidia.mig import geometry, gpus, layouts
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.geometry import Layout
-from webhook.hardware.nvidia.mig.gpus import Catalog, Gpu
+from webhook.hardware.nvidia.mig.gpus import Gpu, GpuCatalog
 from webhook.hardware.nvidia.mig.grammar import KEY, NamedConfig
 from webhook.hardware.nvidia.names import GPU
 from webhook.hardware.nvidia.node_states import Card, NodeState, Plugin
@@ -66,7 +66,7 @@ def _totals_of_listed(name: str, entries: list[Entry], context: Context, only: l
         yield from _totals(cards)
 
 
-def _likely_model(entries: list[Entry], catalog: Catalog, only: list[Gpu] | None) -> Gpu | None:
+def _likely_model(entries: list[Entry], catalog: GpuCatalog, only: list[Gpu] | None) -> Gpu | None:
     if only:
         models = only
     elif any(entry.filters for entry in entries):
@@ -85,12 +85,12 @@ def _totals(cards: tuple[Card, ...]) -> Iterator[str]:
         yield f"    strategy {strategy}: " + ("refused" if state.stops_plugin else offers or "nothing")
 
 
-def one_entry(entry: Entry, among: list[Entry], catalog: Catalog, only: list[Gpu] | None) -> Iterator[str]:
+def one_entry(entry: Entry, among: list[Entry], catalog: GpuCatalog, only: list[Gpu] | None) -> Iterator[str]:
     return (line.removeprefix("  ") for line in _entries(among, catalog, only, None, [entry]))
 
 
 def _entries(
-    entries: list[Entry], catalog: Catalog, only: list[Gpu] | None, count: int | None, shown: Sequence[Entry] = ()
+    entries: list[Entry], catalog: GpuCatalog, only: list[Gpu] | None, count: int | None, shown: Sequence[Entry] = ()
 ) -> Iterator[str]:
     refusal = cache(lambda gpu: _refusal_under_single(_reaching(entries, gpu), count))
     for entry in shown or entries:
@@ -124,7 +124,7 @@ def _refusal_under_single(entries: list[Entry], count: int | None) -> str | None
     return None if all(entry.layout for entry in last.values()) else "a GPU has MIG on and no instances"
 
 
-def _gpus_of(entry: Entry, catalog: Catalog, only: list[Gpu] | None) -> list[Gpu]:
+def _gpus_of(entry: Entry, catalog: GpuCatalog, only: list[Gpu] | None) -> list[Gpu]:
     if entry.filters is None:
         return only or layouts.candidates(catalog, entry.layout)
     return [gpu for gpu in only or catalog.gpus if gpu.device_ids & entry.filters]

@@ -33,7 +33,7 @@ class Gpu:
     verified: bool  # if not, its profile names are deduced, and nothing is denied on its word alone
 
 
-class Catalog:
+class GpuCatalog:
     def __init__(self, added: tuple[GpuModel, ...]) -> None:
         table = msgspec.json.decode(Path(__file__).with_name("gpus.json").read_bytes())
         self.gpus = [*map(_from_settings, added), *map(_from_table, table["models"])]
@@ -58,11 +58,11 @@ class Catalog:
 
 
 @lru_cache(maxsize=4)
-def _catalog(added: tuple[GpuModel, ...]) -> Catalog:
-    return Catalog(added)
+def _catalog(added: tuple[GpuModel, ...]) -> GpuCatalog:
+    return GpuCatalog(added)
 
 
-def catalog(context: Context) -> Catalog:
+def catalog(context: Context) -> GpuCatalog:
     return _catalog(MigSettings.of(context).gpu_models)
 
 

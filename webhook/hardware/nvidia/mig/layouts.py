@@ -8,7 +8,7 @@ from webhook.api.findings import Finding, Severity, error, error_if, warning
 from webhook.hardware.nvidia.mig import geometry
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.geometry import Layout, Misfit
-from webhook.hardware.nvidia.mig.gpus import Catalog, Gpu
+from webhook.hardware.nvidia.mig.gpus import Gpu, GpuCatalog
 from webhook.hardware.nvidia.mig.grammar import Configs
 from webhook.hardware.nvidia.mig.profiles import Profile
 from webhook.text import closest, listing, quote
@@ -47,12 +47,12 @@ RULES = (CAPACITY, WRONG_GPU, UNKNOWN_PROFILE, OVERLAP)
 _COMPARED_ENTRIES = 64  # keeps a config with thousands of entries linear
 
 
-def check(config: Config[Configs], catalog: Catalog) -> Iterator[Finding]:
+def check(config: Config[Configs], catalog: GpuCatalog) -> Iterator[Finding]:
     for name in config.model or {}:
         yield from check_named(config, name, catalog)
 
 
-def check_named(config: Config[Configs], name: str, catalog: Catalog) -> Iterator[Finding]:
+def check_named(config: Config[Configs], name: str, catalog: GpuCatalog) -> Iterator[Finding]:
     what = f"config {quote(name)}"
     entries = (config.model or {})[name].entries
     for index, entry in enumerate(entries):
@@ -64,7 +64,7 @@ def check_named(config: Config[Configs], name: str, catalog: Catalog) -> Iterato
             yield worst
 
 
-def _fit(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> Iterator[Finding]:
+def _fit(config: Config[Configs], what: str, entry: Entry, catalog: GpuCatalog) -> Iterator[Finding]:
     if entry.filters is not None:
         filtered = (catalog.by_id.get(device_id, []) for device_id in sorted(entry.filters))
         problems = [(problem, gpus) for gpus in filtered if (problem := geometry.best_misfit(gpus, entry.layout))]
@@ -86,7 +86,7 @@ def _fit(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> 
         yield _misfit(config, what, entry, problem, gpus)
 
 
-def _known_profile(profile: Profile, layout: Layout, catalog: Catalog) -> str | None:
+def _known_profile(profile: Profile, layout: Layout, catalog: GpuCatalog) -> str | None:
     siblings = candidates(
         catalog, tuple(instances for instances in layout if instances[0].instance in catalog.by_profile)
     )
@@ -94,7 +94,7 @@ def _known_profile(profile: Profile, layout: Layout, catalog: Catalog) -> str | 
     return meant and f"did you mean {quote(meant)}? A new card can be added in the `gpu_models` setting"
 
 
-def candidates(catalog: Catalog, layout: Layout) -> list[Gpu]:
+def candidates(catalog: GpuCatalog, layout: Layout) -> list[Gpu]:
     """The GPUs that have all of a layout's profiles."""
     some = catalog.by_profile.get(layout[0][0].instance, []) if layout else []
     return [gpu for gpu in some if all(profile.instance in gpu.shapes for profile, _ in layout)]
@@ -114,7 +114,7 @@ def _misfit(config: Config[Configs], what: str, entry: Entry, problem: Misfit, g
     return config.at(rule, entry.starts[problem.profile], message, help, error_if(certain))
 
 
-def _blend(config: Config[Configs], what: str, entry: Entry, catalog: Catalog) -> Finding:
+def _blend(config: Config[Configs], what: str, entry: Entry, catalog: GpuCatalog) -> Finding:
     layout = entry.layout
     index = next(n for n in range(1, len(layout)) if not candidates(catalog, layout[: n + 1]))
     odd, gpu = layout[index][0], candidates(catalog, layout[:index])[0]
@@ -134,7 +134,7 @@ def _same_subsystem(device_id: int, first: Entry, second: Entry) -> bool:
     return not one or not other or bool(one & other)
 
 
-def _overlap(config: Config[Configs], what: str, first: Entry, second: Entry, catalog: Catalog) -> Finding | None:
+def _overlap(config: Config[Configs], what: str, first: Entry, second: Entry, catalog: GpuCatalog) -> Finding | None:
     devices, ids = _common(first.devices, second.devices), _common(first.filters, second.filters)
     if ids and first.subsystems and second.subsystems:
         ids = frozenset(device_id for device_id in ids if _same_subsystem(device_id, first, second))

@@ -7,7 +7,7 @@ from webhook.hardware.nvidia import references
 from webhook.hardware.nvidia.gpu_labels import GpuLabels
 from webhook.hardware.nvidia.mig import gpus, grammar, stock
 from webhook.hardware.nvidia.mig.entries import Entry
-from webhook.hardware.nvidia.mig.gpus import Catalog
+from webhook.hardware.nvidia.mig.gpus import GpuCatalog
 from webhook.hardware.nvidia.mig.grammar import FORMAT, KEY, Configs
 from webhook.hardware.nvidia.policy import ClusterPolicy
 
@@ -54,7 +54,7 @@ def config_of(config_map: ConfigMap | None) -> Config[Configs] | None:
 MOST_GPUS = 64
 
 
-def applied(entries: list[Entry], hardware: GpuLabels, catalog: Catalog) -> list[Entry]:
+def applied(entries: list[Entry], hardware: GpuLabels, catalog: GpuCatalog) -> list[Entry]:
     """The entries that reach a GPU of the node."""
     ids = {device_id for gpu in catalog.of_product(hardware.product) for device_id in gpu.device_ids}
     count = gpu_count(hardware) or MOST_GPUS

@@ -124,8 +124,8 @@ def resource_name(reader: Reader, node: YamlNode) -> str | None:
     short = written.removeprefix("nvidia.com/")
     if len(short) <= 63 - len("nvidia.com/") and _SUBDOMAIN.fullmatch(short):
         return f"nvidia.com/{short}"
-    mended = short.lower().replace("+", ".")[:52]
-    help = f"did you mean `nvidia.com/{mended}`?" if mended != short and _SUBDOMAIN.fullmatch(mended) else None
+    fixed = short.lower().replace("+", ".")[:52]
+    help = f"did you mean `nvidia.com/{fixed}`?" if fixed != short and _SUBDOMAIN.fullmatch(fixed) else None
     reader.report(RESOURCE_NAME, node.start, f"{quote(written)} is not a legal resource name here", help)
     return None
 
