@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support import plans
-from tests.support.plans import BIG, CASES, FOLDER, SMALL, STATE, pod, relabelled
+from tests.support.plans import BIG, CASES, FOLDER, SMALL, STATE, holder, relabelled
 from tools.harness import install
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
@@ -61,7 +61,7 @@ def test_a_cluster_gives_the_plan_that_its_files_give(api, before):
 
 def site():
     node = m.node(offers={m.GPU: "1", SMALL: "2", BIG: "1"}, labels={STATE: "success"}, mig_config="split")
-    return [m.policy(mig="layouts"), m.mig_config_map(), node, pod("chat", BIG), pod("train", m.GPU)]
+    return [m.policy(mig="layouts"), m.mig_config_map(), node, holder("chat", BIG), holder("train", m.GPU)]
 
 
 def tried(api, raw):
@@ -127,7 +127,7 @@ def test_with_deny_a_renamed_layout_is_refused_as_it_is_and_goes_through_by_the_
 
 def test_a_look_at_pods_is_bounded_and_says_when_it_was_cut_short(api, monkeypatch):
     client = client_api.connect(str(api.kubeconfig))
-    with holding(api, [pod("a", BIG), pod("b", BIG, "n2"), pod("c", BIG, "elsewhere")]):
+    with holding(api, [holder("a", BIG), holder("b", BIG, "n2"), holder("c", BIG, "elsewhere")]):
         for nodes in (["n1", "n2"], [f"n{number}" for number in range(30)]):
             found = running_pods.look(client, nodes, float("inf"))
             assert ([each.name for each in found.pods], found.obstacle) == (["ml/a", "ml/b"], "")
