@@ -65,10 +65,9 @@ def collection(raw):
     if (kind := KubeObject(raw).kind) and not kind.namespaced:
         return f"{group}/{kind.plural}"
     plural = raw["kind"].lower().replace("policy", "policie").replace("class", "classe") + "s"
-    scoped = kind.namespaced if (kind := KubeObject(raw).kind) else raw["kind"] != "Namespace"
-    return (
-        f"{group}/namespaces/{raw['metadata'].get('namespace', 'default')}/{plural}" if scoped else f"{group}/{plural}"
-    )
+    if raw["kind"] in ("Namespace", "PersistentVolume", "CSINode"):
+        return f"{group}/{plural}"
+    return f"{group}/namespaces/{raw['metadata'].get('namespace', 'default')}/{plural}"
 
 
 def dry_run(api, raw):

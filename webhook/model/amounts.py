@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from webhook.fields import Json, mapping_at, mappings_at
-from webhook.kube.limit_ranges import LimitRange
+from webhook.kube.limit_ranges import UNLIMITED, LimitRange
 from webhook.kube.metadata import is_extended_resource, is_resource_name
 from webhook.kube.pods import Container, Pod
 from webhook.kube.quantity import Quantity, text, whole
@@ -44,8 +44,9 @@ def of_pod(pod: Pod, defaults: LimitRange, cpu_set: Mapping[str, Quantity], over
 
     totals = pod.totals(requests)
     if whole_pod := mapping_at(pod.raw, "spec", "resources"):
-        # A pod's limit stands in for its request only where no container has one.
-        limits = {name: limit for name, limit in mapping_at(whole_pod, "limits").items() if not totals[name]}
+        # A pod's limit stands in for its request only where no container writes one, even of zero.
+        written = {name for _, container in pod.all_containers() for name in requests_of(container, UNLIMITED)}
+        limits = {name: limit for name, limit in mapping_at(whole_pod, "limits").items() if name not in written}
         for name, amount in all_counted(limits | mapping_at(whole_pod, "requests")).items():
             if name.startswith(_OF_A_WHOLE_POD):
                 totals[name] = amount

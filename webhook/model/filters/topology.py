@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from webhook.fields import FieldPath, Json, dig, mappings_at, text_at
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.label_selectors import selects
 from webhook.kube.metadata import labels_of
 from webhook.model.filters import node_choice
@@ -29,6 +29,11 @@ class _Term(NamedTuple):
     @property
     def key(self) -> str:
         return text_at(self.raw, "topologyKey")
+
+    @property
+    def is_empty(self) -> bool:
+        selector = mapping_at(self.raw, "labelSelector")
+        return not (any(selector.values()) or self._own_values("matchLabelKeys"))
 
     def selects(self, labels: Mapping[str, str]) -> bool:
         selector = self.raw.get("labelSelector")
@@ -121,7 +126,7 @@ def _spread_counts(request: PodRequest, usage: Usage) -> list[Counter[str]]:
     for constraint in constraints:
         domains = {node.name: node.label(constraint.key) or "" for node in nodes if _counts(node, constraint, request)}
         counts = Counter(dict.fromkeys(domains.values(), 0))
-        if constraint.raw.get("labelSelector") != {}:  # an empty one selects the pod itself, and counts no other
+        if not constraint.is_empty:  # an empty selector takes the pod itself, and counts no other
             counts.update(domains[name] for name, labels in peers if name in domains and constraint.selects(labels))
         all_counts.append(counts)
     return all_counts
