@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import cluster, command, editor, serving, slips
+from tools.bench import cluster, command, editor, nodes, serving, slips
 
 PARTS = {
     "throughput": serving.throughput,
     "tail": serving.tail,
     "added": cluster.added_time,
     "memory": cluster.memory,
+    "nodes": nodes.many_against_few,
     "start": command.start_up,
     "editor": editor.changes,
     "many": command.many_manifests,

@@ -111,9 +111,10 @@ def added_time(folder):
 def realistic_node(number):
     labels = {f"feature.node.kubernetes.io/cpu-cpuid.FLAG{flag}": "true" for flag in range(90)}
     labels |= {"kubernetes.io/hostname": f"node-{number}", "nvidia.com/gfd.timestamp": str(1_700_000_000 + number)}
-    node = m.node(
-        f"node-{number}", {m.GPU: "8", "memory": "2Ti", "pods": "110"}, labels, count=8, mig_config="all-disabled"
-    )
+    labels |= {"pool": "serve" if number % 4 == 0 else "train", "topology.kubernetes.io/zone": f"zone-{number % 3}"}
+    gpus = 1 if number % 4 == 0 else 8
+    offers = {m.GPU: str(gpus), "memory": f"{2_113_412_000 + number * 37 % 1009 * 4}Ki", "pods": "110"}
+    node = m.node(f"node-{number}", offers, labels, count=gpus, mig_config="all-disabled")
     node["status"]["images"] = [
         {"names": [f"registry.example/image-{n}@sha256:{n:064}", f"registry.example/image-{n}:1.0"], "sizeBytes": 10**9}
         for n in range(50)
