@@ -79,3 +79,12 @@ def test_a_selector_on_the_product_follows_the_name_that_gfd_will_give():
     )
     assert plan([*present, old], relabelled(mig_config="all-1g.5gb")).stranded == [("Deployment/default/app", m.GPU)]
     assert plan([*present, old], relabelled(mig_config="all-1g.5gb"), new).is_safe
+
+
+def test_a_taint_on_the_only_node_of_any_vendor_strands_its_workloads():
+    def outcome(**fields):
+        present = [m.node("amd", {"amd.com/gpu": "8"}, product=None), deployment({"amd.com/gpu": 1}, **fields)]
+        return plan(present, m.node("amd", product=None) | {"spec": {"taints": [TAINT]}}).stranded
+
+    assert outcome() == [("Deployment/default/app", "amd.com/gpu")]
+    assert outcome(tolerations=[TAINT]) == []
