@@ -14,7 +14,7 @@ from tools.harness.processes import eventually, free_port
 from tools.harness.programs import PREFIX, ROOT, program
 from tools.harness.server import Server
 
-FEATURE = judging.CASES / "feature"
+FEATURE = judging.CASES / "features/slots"
 FAILING, PASSING = (FEATURE / f"examples/widget-slot-taken.{outcome}.yaml" for outcome in ("fail", "pass"))
 RESOURCE = "acme.example/widget"
 
