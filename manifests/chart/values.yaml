@@ -49,7 +49,7 @@ webhook:
   # Only namespaces that match these label selector expressions are checked, so that you can begin with a few.
   namespaceExpressions: []
 rbac:
-  # Read ConfigMaps only in these namespaces, which must exist, and the pool ConfigMap. If the list is empty, read them in all.
+  # Read ConfigMaps only in these namespaces, which must exist, the pool ConfigMap and the status of cluster-autoscaler. If the list is empty, read them in all.
   operatorNamespaces: []
   # List pods, to name those that a change to a node's GPUs puts at risk. Without it, the warning says that it could not look.
   listPods: true

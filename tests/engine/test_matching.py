@@ -28,7 +28,9 @@ def test_a_pod_meets_only_the_features_that_it_matches():
 
 
 def test_an_annotations_domain_is_no_hardware_word():
-    registry = Registry([Feature(match=Match(annotations=[PodAnnotation("k8s.acme.example/slot", AnnotationUse.CONFIG)]))])
+    registry = Registry(
+        [Feature(match=Match(annotations=[PodAnnotation("k8s.acme.example/slot", AnnotationUse.CONFIG)]))]
+    )
     assert any(word in "k8s.acme.example/slot" for word in registry.pod_words)
     assert not any(word in "apiversion: networking.k8s.io/v1" for word in registry.pod_words)
 

@@ -1,4 +1,4 @@
-"""A copy of the project gains a feature by one folder and one line, as docs/development.md describes."""
+"""A copy of the project gains features, each by one folder and one line, as docs/development.md describes."""
 
 import json
 import shutil
@@ -14,8 +14,9 @@ from tools.harness.processes import eventually, free_port
 from tools.harness.programs import PREFIX, ROOT, program
 from tools.harness.server import Server
 
-FEATURE = judging.CASES / "features/slots"
-FAILING, PASSING = (FEATURE / f"examples/widget-slot-taken.{outcome}.yaml" for outcome in ("fail", "pass"))
+FEATURES = judging.CASES / "features"
+ON_HOST_NETWORK = FEATURES / "acme/examples/widget-host-network.fail.yaml"
+FAILING, PASSING = (FEATURES / f"slots/examples/widget-slot-taken.{outcome}.yaml" for outcome in ("fail", "pass"))
 RESOURCE = "acme.example/widget"
 
 
@@ -28,9 +29,9 @@ def project(tmp_path_factory):
     shutil.copy(ROOT / "tests/__init__.py", copy / "tests")
     (copy / ".local").symlink_to(PREFIX.parent)
 
-    shutil.copytree(FEATURE, copy / "webhook/features/acme")
+    shutil.copytree(FEATURES, copy / "webhook/features", dirs_exist_ok=True)
     names = copy / "webhook/features/__init__.py"
-    names.write_text(names.read_text().replace('    "recovery",\n', '    "recovery",\n    "acme",\n'))
+    names.write_text(names.read_text().replace('    "recovery",\n', '    "recovery",\n    "acme",\n    "slots",\n'))
 
     subprocess.run([sys.executable, "-m", "tools.generate"], cwd=copy, env=environment(), check=True)
     return copy
@@ -41,16 +42,21 @@ def check(project, *arguments, **options):
     return [(each["rule"], each["object"], each["line"]) for each in json.loads(result.stdout)["findings"]]
 
 
-def test_it_fires_in_check_and_is_explained(project):
+def test_a_match_and_a_check_are_a_whole_feature(project):
+    assert hwadmit("check", ON_HOST_NETWORK).returncode == 0
+    assert check(project, ON_HOST_NETWORK) == [("widget-host-network", "Pod/app", 6)]
+    assert check(project, "-", text=m.text(m.gpu_pod(hostNetwork=True))) == []  # it matches other features only
+
+
+def test_one_with_a_kind_fires_in_check_and_is_explained(project):
     assert hwadmit("check", FAILING).returncode == 0
     assert check(project, FAILING) == [("widget-slot-taken", "Widget/b", 13)]
     assert check(project, PASSING) == []
-    assert check(project, "-", text=m.text(m.gpu_pod({RESOURCE: 0.5}))) == [("resource-amount", "Pod/app", 11)]
     assert "+  slot: right" in hwadmit("explain", "widget-slot-taken", PYTHONPATH=str(project)).stdout
     assert "`widget-slot-taken`, error." in (project / "docs/rules.md").read_text()
 
 
-def test_it_fires_through_the_api_server_with_the_generated_chart(api, project, tmp_path):
+def test_both_fire_through_the_api_server_with_the_generated_chart(api, project, tmp_path):
     (first, clashing), (_, fitting) = m.parse(FAILING.read_text()), m.parse(PASSING.read_text())
     settings = install.register(api, free_port(), root=project)
     account = api.kubeconfig_of("hwadmit", "hwadmit")
@@ -64,6 +70,7 @@ def test_it_fires_through_the_api_server_with_the_generated_chart(api, project, 
         eventually(lambda: "[widget-slot-taken]" in api.apply([clashing], "--dry-run=server", check=False).stderr)
         assert api.apply([fitting]).stderr == ""
 
+        assert "[widget-host-network]" in api.apply(ON_HOST_NETWORK.read_text(), check=False).stderr
         api.create("/api/v1/nodes", m.node(offers={RESOURCE: "1"}))
         pod = m.gpu_pod({RESOURCE: 2})
         eventually(lambda: install.verdict_of(install.dry_run(api, pod)) == {("resource-not-offered", "warning")})
@@ -75,6 +82,4 @@ def test_it_fires_through_the_api_server_with_the_generated_chart(api, project, 
 
 
 def test_the_manual_shows_this_very_feature():
-    assert (FEATURE / "__init__.py").read_text().partition("\n\nSLOT_TAKEN")[2] in (
-        ROOT / "docs/development.md"
-    ).read_text()
+    assert (FEATURES / "acme/__init__.py").read_text().split("\n\n", 3)[3] in (ROOT / "docs/development.md").read_text()

@@ -1,4 +1,4 @@
-"""A throw-away feature: a vendor with a kind and a resource of its own."""
+"""A throw-away feature: a vendor with a kind of its own."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from webhook.api.context import Context
 from webhook.api.feature import Feature
 from webhook.api.findings import Finding, error
 from webhook.api.kinds import Kind
-from webhook.api.names import ResourceFamily
 from webhook.api.watches import Watch
 from webhook.fields import Json, text_at
 from webhook.text import quote
@@ -30,6 +29,4 @@ def check_slot(widget: Json, context: Context) -> Iterator[Finding]:
             yield SLOT_TAKEN.at(("spec", "slot"), f"widget {quote(name)} has the slot {quote(slot)} already")
 
 
-FEATURE = Feature(
-    checks=[check_slot], watches=[Watch(WIDGET)], resources=[ResourceFamily(names=("acme.example/widget",))]
-)
+FEATURE = Feature(checks=[check_slot], watches=[Watch(WIDGET)])
