@@ -1,3 +1,3 @@
-"""hwadmit: admission webhook and CI linter for GPUs and pinned CPUs."""
+"""Provides hwadmit, an admission webhook and CI linter for GPUs and pinned CPUs."""
 
 __version__ = "0.1.0"

@@ -1,4 +1,4 @@
-"""Fields of raw JSON objects. One of the wrong type is absent."""
+"""Reads fields of raw JSON objects. One of the wrong type is absent."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def value_at(value: Any, path: FieldPath) -> Any:
-    """Through lists too."""
+    """Returns the value at a path, which may go through lists too."""
     for step in path:
         if isinstance(value, list):
             value = value[step] if isinstance(step, int) and step < len(value) else None

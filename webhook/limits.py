@@ -1,4 +1,4 @@
-"""Bounds on what one input may cost."""
+"""Sets the bounds on what one input may cost."""
 
 # Updating a full ConfigMap whose every character needs a JSON escape sends 12.6 MB.
 MAX_BYTES = 16 * 1024 * 1024

@@ -1,4 +1,4 @@
-"""Wording helpers, and the one place that makes users' text safe to print."""
+"""Helps with wording, and makes users' text safe to print, as no other module does."""
 
 import re
 from bisect import bisect_right
@@ -17,7 +17,7 @@ _LINE_END = re.compile(r"\r\n?")
 
 
 def printable(text: str) -> str:
-    """One line that cannot forge a log line, a terminal escape, a workflow command or invalid XML."""
+    """Makes one line that cannot forge a log line, a terminal escape, a workflow command or invalid XML."""
     return _UNSAFE.sub(lambda match: "\\x5b" if match[0] == "[" else ascii(match[0])[1:-1], with_bytes_escaped(text))
 
 
@@ -44,7 +44,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def closest(word: str, candidates: Iterable[str], cutoff: float = 0.7) -> str | None:
-    """Its cost is bounded whatever the words are, which difflib's is not."""
+    """Finds the nearest candidate. Its cost is bounded whatever the words are, which difflib's is not."""
     from rapidfuzz import fuzz, process  # slow to import, and a clean file never needs it
 
     folded = {
@@ -71,14 +71,14 @@ def near_miss(word: str, candidates: Iterable[str]) -> str | None:
 
 
 def did_you_mean(word: str, candidates: Collection[str], label: str = "known") -> str | None:
-    """The nearest candidate, or else the choice."""
+    """Suggests the nearest candidate, or else lists the choices."""
     if match := closest(word, candidates):
         return f"did you mean {quote(match)}?"
     return f"{label}: {listing(candidates, 8)}" if candidates else None
 
 
 def suggest(word: str, candidates: Collection[str], label: str = "known") -> Callable[[], str | None]:
-    """`did_you_mean`, as a finding's help: it runs only if the finding is shown."""
+    """Wraps `did_you_mean` as a finding's help, so that it runs only if the finding is shown."""
     return partial(did_you_mean, word, candidates, label)
 
 

@@ -1,1 +1,1 @@
-"""What features are written against."""
+"""Defines what features are written against."""

@@ -1,4 +1,4 @@
-"""What a feature offers in an editor, besides findings."""
+"""Defines what a feature offers in an editor, besides findings."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from webhook.api.context import Context
 
 
 class Cursor(NamedTuple):
-    """In a file that is being typed, and so may not parse. Both numbers start at 0."""
+    """Marks a place in a file that is being typed, and so may not parse. Both numbers start at 0."""
 
     lines: list[str]
     line: int

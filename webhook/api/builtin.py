@@ -1,4 +1,4 @@
-"""Kubernetes' own kinds, which every feature may check and read."""
+"""Defines Kubernetes' own kinds, which every feature may check and read."""
 
 from functools import reduce
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from webhook.model.nodes import NodeInfo
 
 
 class Workload(NamedTuple):
-    """A pod or pod template, with the object around it."""
+    """Holds a pod or pod template, with the object around it."""
 
     kind: Kind[Any]
     raw: Json
@@ -26,7 +26,7 @@ class Workload(NamedTuple):
 
 
 class Debugging(NamedTuple):
-    """A running pod, with the ephemeral containers that are being added to it."""
+    """Holds a running pod, with the ephemeral containers that are being added to it."""
 
     pod: Pod
     containers: list[tuple[FieldPath, Container]]
@@ -72,12 +72,15 @@ GIVEN_AUTOSCALERS = CheckTarget[str](name="given autoscalers")
 
 
 def pod_security(context: Context, namespace: str) -> str | None:
-    """The level that a namespace enforces."""
+    """Names the level that a namespace enforces."""
     return context.table(NAMESPACE).get(namespace)
 
 
 def limit_range(context: Context, namespace: str) -> LimitRange | None:
-    """All of a namespace's, joined. None only for a cluster that we cannot see: files are taken to hold all."""
+    """Joins all of a namespace's LimitRanges.
+
+    None only for a cluster that we cannot see: files are taken to hold all.
+    """
     table = context.table(LIMIT_RANGE)
     if table.watched and not table.is_listed() and not table:
         return None

@@ -1,4 +1,4 @@
-"""What all features have declared, as far as a check may know it."""
+"""Holds what all features have declared, as far as a check may know it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -13,7 +13,10 @@ Part = TypeVar("Part")
 
 
 class Catalog:
-    """It knows the parts that take a Context only through `all_of`, so that the Context can hold it."""
+    """Gives access to what the features have declared.
+
+    It knows the parts that take a Context only through `all_of`, so that the Context can hold it.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The functions that a feature registers: pure ones, since the server may stop them anywhere.
+"""Defines the functions that a feature registers: pure ones, since the server may stop them anywhere.
 
 Each `when` is CEL, in a Helm template, for the writes that the API server is to send us.
 """

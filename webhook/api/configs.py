@@ -1,4 +1,4 @@
-"""ConfigMaps and their kin, and the configs read from them."""
+"""Defines configMaps and their kin, and the configs read from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from webhook.yamlkit.indent import search
 
 
 class Config(Generic[Model]):
-    """One config, read as if its indent errors were fixed, so that one error hides and causes no other finding."""
+    """Holds one config, read as if its indent errors were fixed, so that none hides or causes another finding."""
 
     def __init__(self, grammar: Grammar[Model], text: str, path: FieldPath, budget: search.Budget) -> None:
         self.path = path
@@ -79,7 +79,7 @@ class Config(Generic[Model]):
 
 @dataclass(eq=False)
 class ConfigMap(Memo):
-    """Texts by key. One without a name is a bare config file, or a mapping inside Helm values."""
+    """Holds texts by key. One without a name is a bare config file, or a mapping inside Helm values."""
 
     data: Mapping[str, str]
     name: str = ""

@@ -1,4 +1,4 @@
-"""What a check may know besides the object before it."""
+"""Holds what a check may know besides the object before it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ class Summary(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Context:
-    """An unchanging snapshot, from the other files given or from the watch cache."""
+    """Holds an unchanging snapshot, from the other files given or from the watch cache."""
 
     settings: CoreSettings
     registry: Catalog
@@ -31,7 +31,7 @@ class Context:
 
     @property
     def resources(self) -> Families:
-        """The features' own, and those that the settings add."""
+        """Returns the features' own resources, and those that the settings add."""
         return self.derived(_resources)
 
     def table(self, target: CheckTarget[View]) -> Table[View]:
@@ -40,7 +40,7 @@ class Context:
         return self.tables.get(target.id, self.blank)
 
     def derived(self, compute: Callable[["Context"], Derived]) -> Derived:
-        """A summary, which later snapshots keep until a table that it read changes."""
+        """Returns a summary, which later snapshots keep until a table that it read changes."""
         summary = self.summaries.get(compute)
         if summary is None:
             read: set[str] = set()

@@ -1,4 +1,4 @@
-"""What a running server writes to the cluster for a feature."""
+"""Defines what a running server writes to the cluster for a feature."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from webhook.fields import Json
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyParams:
-    """The parameter object of an admission policy, which is kept in step with the Context."""
+    """Describes the parameter object of an admission policy, which is kept in step with the Context."""
 
     kind: Kind[Any]
     name: str
@@ -23,7 +23,7 @@ class PolicyParams:
 
 @dataclass(frozen=True, kw_only=True)
 class PodCleanup:
-    """Failed pods of ReplicaSets, to be deleted."""
+    """Describes failed pods of ReplicaSets, to be deleted."""
 
     is_dead: Callable[[Json, Context], bool]
     grace_seconds: Callable[[Context], int]

@@ -1,4 +1,4 @@
-"""A mistake that lies between several objects. A check states it once, and the engine picks whom to tell."""
+"""Describes a mistake that lies between several objects. A check reports it once, and the engine picks whom to tell."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from webhook.yamlkit.faults import Position
 
 
 class ObjectField(NamedTuple):
-    """A field of one object, whose change would fix the mistake."""
+    """Names a field of one object, whose change would fix the mistake."""
 
     kind: Kind[Any]
     namespace: str
@@ -22,7 +22,7 @@ class ObjectField(NamedTuple):
 
 
 class AlikeObjectsField(NamedTuple):
-    """The same field of several alike objects without a namespace, each of which has the mistake."""
+    """Names the same field of several alike objects without a namespace, each of which has the mistake."""
 
     kind: Kind[Any]
     names: Sequence[str]

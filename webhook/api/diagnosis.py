@@ -1,4 +1,4 @@
-"""What the doctor reads, and what it says."""
+"""Defines what the doctor reads, and what it says."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from webhook.text import shorten
 
 
 class Devices(NamedTuple):
-    """A vendor's devices on a node. An empty part stands for any."""
+    """Names a vendor's devices on a node. An empty part stands for any."""
 
     domain: str  # of their resource names, with the slash
     node: str
@@ -34,7 +34,7 @@ class Diagnosis:
 
 
 class Evidence(Protocol):
-    """A live cluster, read on demand. What may not be read ends the diagnoser that asked, and is reported."""
+    """Reads a live cluster on demand. What may not be read ends the diagnoser that asked, and is reported."""
 
     settings: CoreSettings
     registry: Catalog
@@ -46,24 +46,27 @@ class Evidence(Protocol):
     def pods(self) -> list[Json]: ...
 
     def all(self, path: str, query: Mapping[str, object] | None = None) -> list[Json]:
-        """Empty when the cluster has no such kind."""
+        """Lists the objects at a path, or none when the cluster has no such kind."""
 
     def pods_on(self, node: str) -> list[Json]: ...
 
     def last_words(self, pod: Json, status: Json) -> str:
-        """A container's termination message, or else the end of its log."""
+        """Returns a container's termination message, or else the end of its log."""
 
     def kubelet_settings(self, node: str) -> Json:
-        """Those that it runs with. Empty if it may not or cannot be asked, which is reported."""
+        """Returns the settings that a kubelet runs with. Empty if it may not or cannot be asked, which is reported."""
 
     def context(self) -> Context:
-        """All that a server would know."""
+        """Returns all that a server would know."""
 
     def context_of_nodes(self) -> Context:
-        """The nodes alone, which takes fewer rights."""
+        """Returns a Context of the nodes alone, which takes fewer rights."""
 
     def context_of(self, *kinds: Kind[Any]) -> Context:
-        """These kinds alone. One that may be forbidden and cannot be read is reported, and its table is not listed."""
+        """Returns a Context of these kinds alone.
+
+        One that may be forbidden and cannot be read is reported, and its table is not listed.
+        """
 
 
 Diagnose = Callable[[Evidence], Iterable[Diagnosis]]
@@ -93,7 +96,7 @@ class TrialPolicy:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialPod:
-    """The doctor creates it in a dry run, to see whether the webhook answers."""
+    """Describes a pod that the doctor creates in a dry run, to see whether the webhook answers."""
 
     raw: Json
     declining: Mapping[str, str]  # with these annotations, we leave it as it is

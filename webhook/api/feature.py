@@ -1,4 +1,4 @@
-"""All that a feature tells the trunk. docs/development.md says what follows from each field."""
+"""Defines all that a feature tells the trunk. docs/development.md says what follows from each field."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
@@ -27,7 +27,7 @@ from webhook.api.workload_crds import WorkloadCrd
 
 @dataclass(frozen=True, kw_only=True)
 class Operator:
-    """A vendor's controller. Its writes are never judged, and its namespaces count as system namespaces."""
+    """Describes a vendor's controller. Its writes are never judged, and its namespaces count as system namespaces."""
 
     namespaces: Callable[[Context], Collection[str]]
     account_prefixes: tuple[str, ...]

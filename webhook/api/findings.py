@@ -1,4 +1,4 @@
-"""Rules, and the findings that they report."""
+"""Defines rules, and the findings that they report."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ class Severity(StrEnum):
 
 
 class Cause(Enum):
-    """Where a mistake lies. In a cluster objects arrive one at a time, so this decides what may be refused."""
+    """Says where a mistake lies. In a cluster objects arrive one at a time, so this decides what may be refused."""
 
     OWN = auto()  # in the object itself
     DISAGREEMENT = auto()  # between objects, so the next write may settle it
@@ -27,7 +27,7 @@ class Cause(Enum):
 
 
 class Replacement(NamedTuple):
-    """Part of one line of the text that the finding's position is in, counted from 0."""
+    """Replaces part of one line of the text that the finding's position is in, counted from 0."""
 
     line: int
     column: int

@@ -1,4 +1,7 @@
-"""The one place that decides which texts are configs of ours. Anything else, even broken YAML, is not our business."""
+"""Decides which texts are configs of ours, as no other module does.
+
+Anything else, even broken YAML, is not our business.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from webhook.api.grammar import COMMON_RULES, Grammar
 
 @dataclass(frozen=True, kw_only=True)
 class Signs:
-    """How the API server can tell, within its cost limit, that a ConfigMap may hold a format.
+    """Describes how the API server can tell, within its cost limit, that a ConfigMap may hold a format.
 
     Keep words to ten characters: a longer one costs twice as much to search for.
     """
@@ -51,7 +54,7 @@ class Recognised(NamedTuple):
 
 
 class Formats:
-    """Where two formats claim a text, the earlier has it."""
+    """Tells which format a text is in. Where two formats claim it, the earlier has it."""
 
     def __init__(self, formats: Iterable[ConfigFormat]) -> None:
         self.all = tuple(formats)
@@ -69,7 +72,7 @@ class Formats:
         return bool(self.of(ConfigMap.bare(text)))
 
     def of_broken_manifest(self, text: str) -> ConfigFormat | None:
-        """The format that a document holds, when it may be too broken to look inside."""
+        """Returns the format that a document holds, when it may be too broken to look inside."""
         return next((format for format in self.all if format.is_in_broken_manifest(text)), None)
 
     def _recognise(self, config_map: ConfigMap) -> dict[str, Recognised]:

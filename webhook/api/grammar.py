@@ -1,4 +1,4 @@
-"""What the grammars of MIG, sharing and pool configs share: reading mappings, and the faults any YAML can have."""
+"""Holds what the grammars of MIG, sharing and pool configs share: reading mappings, and YAML's own faults."""
 
 import re
 import unicodedata
@@ -57,13 +57,13 @@ _CAUSES = (
 
 
 def first_key(text: str) -> str | None:
-    """The key that a text opens with, found without parsing, so that broken configs are recognised too."""
+    """Returns the key that a text opens with, found without parsing, so that broken configs are recognised too."""
     match = _FIRST_KEY.match(text.removeprefix("\ufeff"))
     return match[1] if match else None
 
 
 def is_inside_block(text: str, offset: int) -> bool:
-    """Whether Helm values that open like a config merely embed one."""
+    """Returns whether Helm values that open like a config merely embed one."""
     return bool(_BLOCK_SCALAR.search(text, 0, offset)) and not _VERSION_ONE.search(text)
 
 
@@ -78,7 +78,7 @@ class ConfigField(NamedTuple):
 
 @dataclass(frozen=True)
 class Grammar(Generic[Model]):
-    """How one program reads its config, and the rules for what it cannot read."""
+    """Describes how one program reads its config, and the rules for what it cannot read."""
 
     read: Callable[["Reader", YamlNode | None], Model]
     syntax: Rule
@@ -126,7 +126,7 @@ class Reader:
         self._mismatch(node, what, expected, help, Damage.MISPLACED if structural else None)
 
     def misshapen(self, node: YamlNode, what: str, expected: str, help: Help = None) -> None:
-        """A list or mapping was expected."""
+        """Reports that a list or mapping was expected."""
         self._mismatch(node, what, expected, help, Damage.MISPLACED)
 
     def _mismatch(self, node: YamlNode, what: str, expected: str, help: Help, damage: Damage | None) -> None:
@@ -139,7 +139,7 @@ class Reader:
     def mapping(
         self, node: YamlNode, what: str, repeats: str | None = None, fold: bool = False
     ) -> dict[str, ConfigField] | None:
-        """The fields that take effect. With `repeats`, repeated keys are one mistake, and that is its help."""
+        """Returns the fields that take effect. With `repeats`, repeated keys are one mistake, and that is its help."""
         if not isinstance(node, YamlMapping):
             self.misshapen(node, what, "a mapping")
             return None
@@ -172,7 +172,7 @@ class Reader:
         start: int = 0,
         hint: Callable[[str], str | None] = lambda _: None,
     ) -> None:
-        """Report unknown and missing keys. A misspelt key is one mistake, not also a missing one."""
+        """Reports unknown and missing keys. A misspelt key is one mistake, not also a missing one."""
         absent = [name for name in required if name not in fields]
         for name, field in fields.items():
             if name in known:
@@ -194,7 +194,7 @@ class Reader:
 
 @dataclass(slots=True)
 class Reading(Generic[Model]):
-    """A text as upstream would read it. There is no model when it is not YAML at all."""
+    """Holds a text as upstream would read it. There is no model when it is not YAML at all."""
 
     model: Model | None
     findings: list[Finding]
@@ -241,7 +241,7 @@ def _read(grammar: Grammar[Model], text: str, excerpt: bool) -> Reading[Model]:
 
 
 def _report_escaped_slashes(reader: Reader, node: YamlNode | None) -> None:
-    """libyaml knows this escape of JSON's, but go-yaml v2 does not."""
+    """Reports an escaped slash: libyaml knows this escape of JSON's, but go-yaml v2 does not."""
     if not isinstance(node, YamlScalar):
         for item in node.items if node else ():
             _report_escaped_slashes(reader, item)

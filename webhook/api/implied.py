@@ -1,4 +1,4 @@
-"""Objects that a repository holds only by implication: what a chart's values, or a node pool, will become."""
+"""Builds objects that a repository holds only by implication: what a chart's values, or a node pool, will become."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class ImpliedObject(NamedTuple):
 
 
 class Release(NamedTuple):
-    """One use of a chart."""
+    """Describes one use of a chart."""
 
     values: Json
     namespace: str  # empty if it is not known
@@ -30,7 +30,7 @@ class Release(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Chart:
-    """A Helm chart whose values we can judge without having the chart."""
+    """Describes a Helm chart whose values we can judge without having the chart."""
 
     name: str
     words: tuple[str, ...]  # values that are worth judging have one of these

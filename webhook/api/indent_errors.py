@@ -1,4 +1,4 @@
-"""The findings for the lines that a repair has moved."""
+"""Builds the findings for the lines that a repair has moved."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The rules for input that cannot be read, which the trunk reports before any check runs."""
+"""Defines the rules for input that cannot be read, which the trunk reports before any check runs."""
 
 from webhook.api.findings import error
 

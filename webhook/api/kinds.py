@@ -1,4 +1,4 @@
-"""What checks run on, and what the Context holds."""
+"""Defines what checks run on, and what the Context holds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ ObjectId = tuple[str, str, str]  # the kind's id, the namespace and the name
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CheckTarget(Generic[View]):
-    """A sort of thing that need not be a kind of the API, such as the containers that `kubectl debug` adds."""
+    """Names what checks run on. It need not be a kind of the API: `kubectl debug`'s containers are one."""
 
     name: str
 
@@ -57,6 +57,6 @@ class Kind(CheckTarget[View]):
         return self.version, *self.older_versions
 
     def path(self, namespace: str = "", version: str = "") -> str:
-        """Of its collection in the API."""
+        """Returns the path of the kind's collection in the API."""
         root = f"{f'/apis/{self.group}' if self.group else '/api'}/{version or self.version}"
         return f"{root}/namespaces/{namespace}/{self.plural}" if namespace else f"{root}/{self.plural}"

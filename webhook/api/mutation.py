@@ -1,4 +1,4 @@
-"""One pod's mutation in progress, and the containers that we add to it."""
+"""Holds one pod's mutation in progress, and the containers that we add to it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,12 +17,12 @@ _TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 def literal(text: str) -> str:
-    """Kubernetes expands `$(VAR)` and collapses `$$` in commands; this comes out of that unchanged."""
+    """Escapes a text for a command, in which Kubernetes expands `$(VAR)` and collapses `$$`."""
     return text.replace("$", "$$")
 
 
 class InjectedVariable(NamedTuple):
-    """An environment variable for every container that any feature injects."""
+    """Describes an environment variable for every container that any feature injects."""
 
     raw: Json
 
@@ -40,7 +40,7 @@ class Mutation:
         self._volumes = {str(volume.get("name")): volume for volume in pod.spec.volumes}
 
     def volume(self, name: str, source: Json) -> str:
-        """Add a volume unless it is there, under a name that none of the author's has."""
+        """Adds a volume unless it is there, under a name that none of the author's has."""
         while name in self._volumes and not _includes(self._volumes[name], source):
             name = f"{name}-x" if name.startswith("hwadmit-") else f"hwadmit-{name}"
         if name not in self._volumes:
@@ -58,7 +58,7 @@ class Mutation:
         return sizing.beside(resources, builtin.limit_range(self.context, self.pod.namespace))
 
     def keep_guaranteed(self, name: str, served: Container) -> None:
-        """Resize a container that we injected, if a later webhook has made all the others Guaranteed."""
+        """Resizes a container that we injected, if a later webhook has made all the others Guaranteed."""
         lacking = [
             (path, container)
             for path, container in self.pod.all_containers()
@@ -70,7 +70,7 @@ class Mutation:
     def inject(
         self, name: str, command: list[str], serves: Container, size: Size, mounts: list[Json], env: Sequence[Json] = ()
     ) -> None:
-        """An init container that is admitted wherever `serves` is, ahead of those injected so far. Once only."""
+        """Adds an init container that is admitted wherever `serves` is, ahead of those injected so far. Once only."""
         if self.has_container(name):
             return
         self._names.add(name)
@@ -114,7 +114,7 @@ class Mutation:
         return self.patch.operations
 
     def _seccomp(self, container: Container) -> Json:
-        """Pod Security `restricted` demands a profile and OpenShift's `anyuid` forbids one, so follow the author."""
+        """Copies the author's profile, as Pod Security `restricted` demands one and OpenShift's `anyuid` forbids it."""
         for context in (container.security_context, self.pod.raw["spec"].get("securityContext")):
             if context and (kind := dig(context, "seccompProfile", "type")):
                 # A Localhost profile is cut to the author's program, not to ours.
@@ -122,7 +122,7 @@ class Mutation:
         return {}
 
     def _user(self, container: Container) -> int:
-        """The author's own user where it is not root, for clusters that allot user ids by namespace."""
+        """Picks the author's own user where it is not root, for clusters that allot user ids by namespace."""
         for context in (container.security_context, self.pod.raw["spec"].get("securityContext")):
             if context and isinstance(user := dig(context, "runAsUser"), int) and user > 0:
                 return user
@@ -130,7 +130,7 @@ class Mutation:
 
 
 def _includes(actual: object, wanted: object) -> bool:
-    """Equal, but for the defaults that the API server fills in."""
+    """Returns whether two values are equal, but for the defaults that the API server fills in."""
     if isinstance(wanted, dict):
         return isinstance(actual, dict) and all(_includes(actual.get(key), value) for key, value in wanted.items())
     if isinstance(wanted, list):

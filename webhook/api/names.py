@@ -1,4 +1,4 @@
-"""The names of resources and annotations, which features declare and every rule may know."""
+"""Names the names of resources and annotations, which features declare and every rule may know."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ WAIVER = f"{OWN_PREFIX}waive"
 
 @dataclass(frozen=True, kw_only=True)
 class ResourceFamily:
-    """A family of extended resources."""
+    """Names a family of extended resources."""
 
     names: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ class ResourceFamily:
 
 
 class Families:
-    """Several families of resources, taken together."""
+    """Takes several families of resources together."""
 
     def __init__(self, families: Iterable[ResourceFamily]) -> None:
         self.all = list(dict.fromkeys(families))

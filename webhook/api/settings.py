@@ -1,4 +1,4 @@
-"""The settings that belong to no feature. docs/settings.md is generated from every section's descriptions."""
+"""Defines the settings that belong to no feature. docs/settings.md is generated from every section's descriptions."""
 
 from typing import Annotated, Literal, Protocol, Self
 
@@ -117,7 +117,7 @@ class _HasSettings(Protocol):
 
 
 class FeatureSettings(Section):
-    """A feature's top-level settings. The engine makes one class of CoreSettings and all of these."""
+    """Holds a feature's top-level settings. The engine makes one class of CoreSettings and all of these."""
 
     @classmethod
     def of(cls, holder: _HasSettings) -> Self:

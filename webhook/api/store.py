@@ -1,4 +1,4 @@
-"""The known objects of one kind. A change makes a new table, which shares all the rest with the old one."""
+"""Holds the known objects of one kind. A change makes a new table, which shares all the rest with the old one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ _LONGEST_HISTORY = 200
 
 
 class Index(Protocol):
-    """Something worked out from a table's objects, which follows a change without reading the rest again."""
+    """Keeps something worked out from a table's objects, and follows a change without reading the rest again."""
 
     def changed(self, put: Iterable[Any], removed: Iterable[Any]) -> Self: ...
 
@@ -46,7 +46,7 @@ class Table(Generic[View]):
         return len(self._groups) > 0
 
     def is_listed(self, namespace: str = EVERYWHERE) -> bool:
-        """Whether an object that is not here is absent, and not merely unknown."""
+        """Returns whether an object that is not here is absent, and not merely unknown."""
         return EVERYWHERE in self.listed or namespace in self.listed
 
     def get(self, name: str, namespace: str = "") -> View | None:
@@ -58,7 +58,7 @@ class Table(Generic[View]):
         return [] if group is None else _in_order(group.values())
 
     def values(self) -> list[View]:
-        """In the order that they first came."""
+        """Lists the objects in the order that they first came."""
         return _in_order(entry for group in self._groups.values() for entry in group.values())
 
     def names(self) -> Iterator[Key]:
@@ -89,7 +89,7 @@ class Table(Generic[View]):
         return replace(self, _groups=groups, _added=added, _history=history, _index=indexes)
 
     def changes_since(self, older: "Table[View]") -> tuple[dict[Key, View], list[Key]]:
-        """What `changed` needs to make this table's objects from the older one's."""
+        """Returns what `changed` needs to make this table's objects from the older one's."""
         entries = ((key, self._entry(key)) for key in self._keys_changed_since(older))
         changed = [(key, entry) for key, entry in entries if entry is not older._entry(key)]
         put = sorted((entry[0], key, entry[1]) for key, entry in changed if entry)

@@ -11,7 +11,7 @@ from webhook.kube.scheduling import DevicePod
 
 
 class Update(NamedTuple):
-    """Of an object that others are judged by."""
+    """Describes an update of an object that others are judged by."""
 
     kind: Kind[Any]
     name: str
@@ -20,7 +20,7 @@ class Update(NamedTuple):
 
 
 class RunningPods(NamedTuple):
-    """The running pods that hold devices on some nodes."""
+    """Holds the running pods that hold devices on some nodes."""
 
     pods: Sequence[DevicePod]
     obstacle: str = ""  # why these may not be all
@@ -28,7 +28,7 @@ class RunningPods(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class UpdateCheck:
-    """Pods are not watched. For the rare update that may harm some, the server lists them."""
+    """Judges the rare update that may harm running pods. Pods are not watched, so the server lists them for it."""
 
     rules: tuple[Rule, ...]  # with the first one off, it is not asked
     nodes: Callable[[Update], Collection[str]]  # whose pods it needs to see

@@ -1,4 +1,4 @@
-"""Where a running server's Context comes from."""
+"""Says where a running server's Context comes from."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Scope(NamedTuple):
     label_selector: str = ""
 
     def names(self, namespace: str, name: str) -> bool:
-        """Whether it singles this object out, which a scope of the whole cluster does not."""
+        """Returns whether it singles this object out, which a scope of the whole cluster does not."""
         return bool(self.namespace) and self.namespace == namespace and self.name in ("", name)
 
 
@@ -43,7 +43,7 @@ class Watch:
 
 @dataclass(frozen=True)
 class LocalSource(Generic[View]):
-    """Something on the server's own disk, which it reads again every second."""
+    """Describes something on the server's own disk, which it reads again every second."""
 
     target: CheckTarget[View]
     read: Callable[[Context], View | None]  # None if the settings name none; it may raise UserError

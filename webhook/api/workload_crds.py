@@ -1,4 +1,4 @@
-"""Where other projects' kinds keep their pods and containers."""
+"""Says where other projects' kinds keep their pods and containers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ class PodPiece(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class WorkloadCrd:
-    """Kinds whose controller copies what they hold into pods, so that what no pod takes is an error in them."""
+    """Describes kinds whose controller copies what they hold into pods, so what no pod takes is an error in them."""
 
     group: str
     kinds: tuple[str, ...] = ()  # empty: all of the group

@@ -1,4 +1,4 @@
-"""The workloads that Kubernetes itself has."""
+"""Lists the workloads that Kubernetes itself has."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""`hwadmit mig design`."""
+"""Defines `hwadmit mig design`."""
 
 from typing import Annotated
 

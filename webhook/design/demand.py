@@ -1,4 +1,4 @@
-"""The devices that are asked for, and what runs out if the GPUs do not suffice."""
+"""Holds the devices that are asked for, and what runs out if the GPUs do not suffice."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -28,7 +28,7 @@ class Demand:
         return " ".join(f"{name}={amount}" for name, amount in amounts if amount) or "nothing"
 
     def add(self, gpu: Gpu, resources: Mapping[str, int], times: int) -> None:
-        """Each resource is one of `resources_of(gpu)`."""
+        """Adds to the demand. Each resource is one of `resources_of(gpu)`."""
         by_resource = {profile.resource: profile for profile in _profiles_of(gpu)}
         for resource, amount in resources.items():
             if resource == GPU:
@@ -42,7 +42,7 @@ def resources_of(gpu: Gpu) -> set[str]:
 
 
 def _profiles_of(gpu: Gpu) -> list[Profile]:
-    """A model from the settings may list one that is larger than the card."""
+    """Lists the profiles that fit the card, as a model from the settings may list one that is larger."""
     return [
         profile for profile in map(profiles.parse, gpu.shapes) if profile and not geometry.misfit(gpu, ((profile, 1),))
     ]
@@ -72,7 +72,7 @@ def _profile(name: str, gpu: Gpu) -> Profile:
 
 
 def lacking_slices(demand: Demand, gpu: Gpu, gpus: int) -> str | None:
-    """What runs out however the instances are arranged."""
+    """Says what runs out however the instances are arranged."""
     if demand.whole > gpus:
         return f"GPUs run out: {demand.whole} whole ones are asked for"
     left, shapes = gpus - demand.whole, [(gpu.shapes[profile.name], n) for profile, n in demand.instances.items()]
@@ -86,7 +86,7 @@ def lacking_slices(demand: Demand, gpu: Gpu, gpus: int) -> str | None:
 
 
 def lacking_room(demand: Demand, gpu: Gpu, gpus: int, needed: int) -> str:
-    """What runs out when the slices add up, and yet `needed` GPUs are."""
+    """Says what runs out when the slices add up, and yet the demand takes `needed` GPUs."""
     left, takes = gpus - demand.whole, f"it takes {plural(needed, 'GPU')}"
     if sum(n for profile, n in demand.instances.items() if profile.suffix in ("+me", "+me.all")) > left:
         return f"media engines run out: a GPU holds one `+me` or `+me.all` instance, so {takes}"

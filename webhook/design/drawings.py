@@ -14,7 +14,7 @@ from webhook.text import did_you_mean, listing, printable, quote
 
 
 class MigFile(NamedTuple):
-    """The named configs under one key of a ConfigMap."""
+    """Holds the named configs under one key of a ConfigMap."""
 
     name: str  # of the file that holds it
     configs: Configs

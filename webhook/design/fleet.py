@@ -1,4 +1,4 @@
-"""The nodes of a cluster that a design may change, and the configs that it must keep."""
+"""Holds the nodes of a cluster that a design may change, and the configs that it must keep."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -28,7 +28,7 @@ def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[NodeInfo, NodeState |
 
 
 def obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str | None:
-    """Why a node is left out of the design."""
+    """Says why a node is left out of the design."""
     progress = node.labels_under(_STATE_LABEL).get(_STATE_LABEL, "success")
     if state is None:
         return "labels and configs do not tell the layout"
@@ -44,7 +44,10 @@ def obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str 
 
 
 def live(state: NodeState, held: set[str]) -> LiveNode:
-    """Nobody can tell which GPU a pod is on, so each that it could be on is busy."""
+    """Marks the GPUs of a node that are busy.
+
+    Nobody can tell which GPU a pod is on, so each that it could be on is busy.
+    """
     return [
         LiveCard(card, any(offer.resource in held for offer in offers.values()))
         for card, offers in zip(state.cards, state.by_card, strict=True)
@@ -52,7 +55,10 @@ def live(state: NodeState, held: set[str]) -> LiveNode:
 
 
 def present_configs(context: Context) -> Mapping[str, list[Entry]]:
-    """Those of the cluster's own ConfigMap, or else the operator's that are in use, since a ConfigMap replaces them."""
+    """Returns the configs of the cluster's own ConfigMap.
+
+    Without one, they are the operator's that are in use, since a ConfigMap replaces them.
+    """
     policy = policy_of(context)
     if policy and not policy.mig_manager:
         raise UserError("the ClusterPolicy turns mig-manager off, so nothing would apply a design")

@@ -15,7 +15,10 @@ _PLAIN_NAME = re.compile(r"[a-z][a-z0-9]*-[a-z0-9.-]*")  # with a dash, YAML tak
 
 
 def named_config(cards: Sequence[Card]) -> tuple[str, list[Entry]]:
-    """The name follows from the content, since only a new label value makes mig-manager apply a config."""
+    """Builds the named config for a node's cards.
+
+    The name follows from the content, since only a new label value makes mig-manager apply a config.
+    """
     indices = defaultdict(list)
     for index, card in enumerate(cards):
         indices[card].append(index)

@@ -1,4 +1,4 @@
-"""The fewest GPUs that hold a number of instances of each profile.
+"""Finds the fewest GPUs that hold a number of instances of each profile.
 
 The search is exhaustive. It is quick because the linear relaxation bounds it and, rounded down, is tried first.
 """
@@ -21,7 +21,10 @@ _MOST_LAYOUTS = 20_000  # a model of the table has a few hundred; one from the s
 
 
 def pack(gpu: Gpu, wanted: Mapping[Profile, int]) -> list[Layout]:
-    """One layout for each GPU. Together they hold exactly what is wanted, of which each profile must fit alone."""
+    """Returns one layout for each GPU.
+
+    Together they hold exactly what is wanted, of which each profile must fit alone.
+    """
     profiles = sorted((profile for profile, amount in wanted.items() if amount > 0), reverse=True)
     if not profiles:
         return []
@@ -35,7 +38,7 @@ def pack(gpu: Gpu, wanted: Mapping[Profile, int]) -> list[Layout]:
 
 
 def full_layouts(gpu: Gpu, profiles: Sequence[Profile]) -> list[Amounts]:
-    """Those that fit, and have no room for one more instance."""
+    """Lists the layouts that fit, and have no room for one more instance."""
     fitting = set(islice(_fitting(gpu, profiles, ()), _MOST_LAYOUTS + 1))
     if len(fitting) > _MOST_LAYOUTS:
         raise UserError(f"these profiles make more than {_MOST_LAYOUTS} layouts; ask for fewer kinds at once")
@@ -101,7 +104,7 @@ class _Search:
 
 
 def _relaxed(layouts: list[Amounts], wanted: Amounts) -> dict[Amounts, Fraction]:
-    """The GPUs of each layout, if there could be fractions of one.
+    """Counts the GPUs of each layout, if there could be fractions of one.
 
     This is the simplex method on the dual, which prices the profiles so that no layout is worth more than one GPU.
     Variables are numbered, profiles before layouts, for Bland's rule against cycling.

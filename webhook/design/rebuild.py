@@ -1,4 +1,4 @@
-"""Which GPUs of running nodes to change: the fewest busy ones, and then the fewest of all.
+"""Chooses which GPUs of running nodes to change: the fewest busy ones, and then the fewest of all.
 
 A change of one GPU's mode clears every MIG GPU of its node. That makes this an integer program, which HiGHS solves.
 """
@@ -29,7 +29,7 @@ Position = tuple[int, int]  # of the node, and of the GPU in it
 
 @dataclass
 class _Alike:
-    """Nodes with the same cards, in any order, and the solver's variables for them."""
+    """Holds nodes with the same cards, in any order, and the solver's variables for them."""
 
     nodes: list[int]
     switching: Any  # how many of them change a mode
@@ -37,14 +37,14 @@ class _Alike:
 
 
 def disturbed(before: LiveNode, after: Sequence[Card]) -> list[int]:
-    """The GPUs whose devices mig-parted destroys."""
+    """Lists the GPUs whose devices mig-parted destroys."""
     pairs = [(live.card, new) for live, new in zip(before, after, strict=True)]
     switches = any(old.mig != new.mig for old, new in pairs)
     return [index for index, (old, new) in enumerate(pairs) if old != new or (switches and old.mig)]
 
 
 def rebuilt(gpu: Gpu, demand: Demand, nodes: Sequence[LiveNode]) -> list[tuple[Card, ...]]:
-    """Each node's new cards. The demand must fit the nodes when all their GPUs are free."""
+    """Returns each node's new cards. The demand must fit the nodes when all their GPUs are free."""
     cards = {(at, index): live.card for at, node in enumerate(nodes) for index, live in enumerate(node)}
     if _unserved(demand, cards.values()):
         changed, cleared = _choose(gpu, demand, nodes)
@@ -65,7 +65,7 @@ def _unserved(demand: Demand, cards: Iterable[Card]) -> Demand:
 
 
 def _choose(gpu: Gpu, demand: Demand, nodes: Sequence[LiveNode]) -> tuple[list[Position], list[Position]]:
-    """The GPUs that get a new MIG layout, and those that a mode change clears anyway."""
+    """Returns the GPUs that get a new MIG layout, and those that a mode change clears anyway."""
     solver = _solver()
     groups = _state_problem(solver, gpu, demand, nodes)
     solver.run()

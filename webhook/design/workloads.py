@@ -1,4 +1,4 @@
-"""How many pods a workload wants, and what each asks for."""
+"""Says how many pods a workload wants, and what each asks for."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from webhook.text import quote
 
 
 class WorkloadDemand(NamedTuple):
-    """What each of some alike pods asks for."""
+    """Holds what each of some alike pods asks for."""
 
     owner: str
     resources: dict[str, int]
@@ -45,7 +45,7 @@ def request(owner: str, template: Json, holder: KubeObject, pods: int) -> Worklo
 
 
 def is_over(raw: Json) -> bool:
-    """A pod or Job that has ended."""
+    """Returns whether a pod or Job has ended."""
     ends = (
         condition
         for condition in mappings_at(raw, "status", "conditions")
@@ -55,7 +55,7 @@ def is_over(raw: Json) -> bool:
 
 
 def replicas(owner: str, raw: Json, template_path: FieldPath) -> int:
-    """The product of the counts around a template: a JobSet has both `replicas` and `parallelism`."""
+    """Returns the product of the counts around a template: a JobSet has both `replicas` and `parallelism`."""
     pods = 1
     for depth in range(1, len(template_path)):
         holder = value_at(raw, template_path[:depth])

@@ -1,4 +1,4 @@
-"""Every id that the doctor reports, with its meaning. `explain` reads this, so it loads no cluster library."""
+"""Holds every id that the doctor reports, with its meaning. `explain` reads this, so it loads no cluster library."""
 
 from webhook.api.diagnosis import Diagnoser
 from webhook.engine.registry import REGISTRY

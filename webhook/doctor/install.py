@@ -1,4 +1,4 @@
-"""Our own install."""
+"""Diagnoses our own install."""
 
 from base64 import b64decode
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def _namespace(evidence: LiveEvidence, configurations: list[Json | None]) -> str
 
 
 def installed_settings(evidence: LiveEvidence) -> Json:
-    """What the chart gave the server. Empty for an install without that ConfigMap."""
+    """Returns what the chart gave the server. Empty for an install without that ConfigMap."""
     path = f"/api/v1/namespaces/{_namespace(evidence, _configurations(evidence))}/configmaps/hwadmit"
     text = text_at(evidence.attempt(SETTINGS, lambda: evidence.client.find(path)), "data", "settings.yaml")
     try:

@@ -1,1 +1,4 @@
-"""One pipeline for admission, the dry run and the command line: dispatch, exemptions, mutation, attribution, modes."""
+"""Runs one pipeline for admission, the dry run and the command line.
+
+It has dispatch, exemptions, mutation, attribution and modes.
+"""

@@ -9,7 +9,7 @@ from webhook.api.kinds import Kind, ObjectId
 
 
 class Batch(NamedTuple):
-    """The objects that are judged together."""
+    """Holds the objects that are judged together."""
 
     judged: Collection[ObjectId | None] = ()
     complete: bool = False  # no more are on their way, so a disagreement is here to stay
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
 def attribute(
     results: Iterable[Finding | CrossObjectFinding], kind: Kind[Any] | None, batch: Batch
 ) -> Iterator[Finding]:
-    """The findings for an object of this kind, from its checks' results."""
+    """Returns the findings for an object of this kind, from its checks' results."""
     for result in results:
         for finding in _told(result, kind, batch) if isinstance(result, CrossObjectFinding) else (result,):
             yield finding if _may_refuse(finding.cause, kind, batch) else finding.as_warning()
@@ -39,7 +39,7 @@ def without_explained(
 
 
 def _told(result: CrossObjectFinding, kind: Kind[Any] | None, batch: Batch) -> Iterator[Finding]:
-    """A mistake goes to the first of its places that is being judged."""
+    """Tells a mistake at the first of its places that is being judged."""
     if any(repeat in batch.judged for repeat in result.repeats):
         for hidden in result.hidden:
             yield from _told(hidden, kind, batch)

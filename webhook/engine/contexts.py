@@ -1,4 +1,4 @@
-"""The empty Contexts, and the server's changing one."""
+"""Builds the empty Contexts, and the server's changing one."""
 
 import threading
 from collections.abc import Callable
@@ -19,14 +19,17 @@ def for_cluster(settings: CoreSettings) -> Context:
 
 
 class Snapshots:
-    """A cluster's current Context. Watchers replace it, so a request reads it without a lock."""
+    """Holds a cluster's current Context. Watchers replace it, so a request reads it without a lock."""
 
     def __init__(self, settings: CoreSettings) -> None:
         self.current = for_cluster(settings)
         self._writing = threading.Lock()
 
     def update(self, target: CheckTarget[View], change: Callable[[Table[View]], Table[View]]) -> None:
-        """Configs are parsed and nodes walked in the writer's thread, before any request sees the new snapshot."""
+        """Replaces the Context by one with a changed table.
+
+        Configs are parsed and nodes walked in the writer's thread, before any request sees the new snapshot.
+        """
         with self._writing:
             changed = self.current.with_tables({target.id: change(self.current.table(target))})
             try:

@@ -59,7 +59,7 @@ def _templates(subject: KubeObject, crds: list[WorkloadCrd]) -> Iterator[Embedde
 
 
 def has_pod_types(subject: KubeObject) -> bool:
-    """Whether its `containers` are known to be a pod's. Another kind's may follow rules of its own."""
+    """Returns whether its `containers` are known to be a pod's. Another kind's may follow rules of its own."""
     return bool(subject.kind or subject.crds)
 
 
@@ -109,6 +109,6 @@ def _part(path: FieldPath, value: Json, shape: PodPiece, is_fragment: bool, is_c
 
 
 def _name(path: FieldPath, shape: PodPiece) -> str:
-    """For a container that has none, the key nearest to it."""
+    """Names a container that has no name after the key nearest to it."""
     keys = [step for step in path if isinstance(step, str)]
     return next(reversed(keys if shape is PodPiece.CONTAINER else keys[:-1]), "main")

@@ -1,4 +1,4 @@
-"""Each rule's two examples: `examples/RULE.fail.yaml` breaks it and no other, and `RULE.pass.yaml` breaks none."""
+"""Reads each rule's examples: `examples/RULE.fail.yaml` breaks it and no other, and `RULE.pass.yaml` breaks none."""
 
 import difflib
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Example(NamedTuple):
         )
 
     def difference(self, context: int | None = None) -> str:
-        """Both in one: `-` marks the lines that only the failing one has, and `+` those of the passing one."""
+        """Shows both examples in one: `-` marks the failing one's own lines, and `+` the passing one's."""
         failing, passing = (text.decode(errors="replace").splitlines() for text in self)
         lines = difflib.unified_diff(failing, passing, n=len(failing) if context is None else context)
         shown = [" ..." if line.startswith("@@") else line.rstrip() for line in list(lines)[3:]]

@@ -1,4 +1,7 @@
-"""The one place that decides what is left alone: by who writes and where, since a tenant can set any label."""
+"""Decides what is left alone, as no other module does.
+
+It goes by who writes and where, since a tenant can set any label.
+"""
 
 from collections.abc import Sequence
 
@@ -18,7 +21,7 @@ def is_exempt_namespace(namespace: str, context: Context) -> bool:
 
 
 def is_exempt_writer(user: str, context: Context) -> bool:
-    """A kubelet, or an operator's account."""
+    """Returns whether the writer is a kubelet, or an operator's account."""
     if not user.startswith(_ACCOUNT):
         return user.startswith("system:node:")
     namespace, _, account = user.removeprefix(_ACCOUNT).partition(":")
@@ -42,12 +45,12 @@ def checks_for(pod: Pod, features: Sequence[Feature], context: Context) -> Check
 
 
 def is_immutable(pod: Pod) -> bool:
-    """A mirror pod only depicts a static pod, which no patch would reach."""
+    """Recognises a mirror pod, which only depicts a static pod that no patch would reach."""
     return "kubernetes.io/config.mirror" in pod.annotations
 
 
 def spared_namespaces(context: Context) -> set[str]:
-    """Where a pod that no feature claims is left alone."""
+    """Names the namespaces where a pod that no feature claims is left alone."""
     return {*context.derived(_system_namespaces), context.settings.namespace, *context.settings.exempt_namespaces}
 
 

@@ -1,4 +1,4 @@
-"""The verdict on one object."""
+"""Gives the verdict on one object."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -25,18 +25,18 @@ class Verdict:
 
 
 def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
-    """All findings and patches for a new object."""
+    """Returns all findings and patches for a new object."""
     return _verdict(_examine(subject, context, checking=True), subject, context, batch)
 
 
 def judge_before_modes(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
-    """For files, where the modes depend on which file a finding turns out to be in."""
+    """Judges an object of a file, where the modes depend on which file a finding turns out to be in."""
     result = _examine(subject, context, checking=True)
     return Verdict(list(attribute(result.results, subject.kind, batch)), result.patch, result.preview, result.pods)
 
 
 def mutate_new(subject: KubeObject, context: Context) -> Verdict:
-    """Only what admission changes, and the findings about that."""
+    """Returns only what admission changes, and the findings about that."""
     return _verdict(_examine(subject, context, checking=False), subject, context, _ALONE)
 
 

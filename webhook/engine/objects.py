@@ -1,4 +1,4 @@
-"""An object to judge, and where its pod templates and configs are."""
+"""Holds an object to judge, and where its pod templates and configs are."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -36,14 +36,14 @@ class KubeObject:
 
     @classmethod
     def of_target(cls, target: CheckTarget[View], view: View, namespace: str) -> "KubeObject":
-        """Something that only the checks on its target look at."""
+        """Wraps something that only the checks on its target look at."""
         subject = cls({}, namespace)
         subject.target, subject.view = target, view
         return subject
 
     @cached_property
     def view(self) -> Any:
-        """What its kind's checks get, and what the Context holds of it."""
+        """Returns what its kind's checks get, and what the Context holds of it."""
         if self.kind is CONFIG_MAP:
             return self.config_maps[0]
         return self.kind.view(self.raw) if self.kind else None
@@ -89,7 +89,7 @@ class KubeObject:
 
     @cached_property
     def mappings(self) -> list[tuple[FieldPath, Json]]:
-        """Every mapping inside Helm values, or inside a kind that we do not know."""
+        """Lists every mapping inside Helm values, or inside a kind that we do not know."""
         if self.kind or self.group.endswith(_POLICY_GROUPS):
             return []
         pending: list[tuple[FieldPath, Any]] = [((), self.raw)]
@@ -100,7 +100,7 @@ class KubeObject:
 
 
 def objects_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Json]]:
-    """The document itself, or the items of a `List` or a JSON array."""
+    """Yields the document itself, or the items of a `List` or a JSON array."""
     if isinstance(value, list):
         for index, item in enumerate(value):
             yield from objects_in(item, (*path, index))

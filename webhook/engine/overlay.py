@@ -1,4 +1,4 @@
-"""The Context that a set of files makes, alone or laid over a live cluster's."""
+"""Builds the Context that a set of files makes, alone or laid over a live cluster's."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,7 +14,10 @@ from webhook.model import autoscalers
 
 
 def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
-    """A later object replaces an earlier one of the same name, as when they are applied in turn."""
+    """Lays objects over a Context.
+
+    A later object replaces an earlier one of the same name, as when they are applied in turn.
+    """
     stored = {watch.kind for watch in REGISTRY.enabled_of(Watch, base.settings)}
     tables: dict[str, Table[Any]] = {}
     given = base.table(GIVEN_CONFIGS).values()

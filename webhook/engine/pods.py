@@ -1,4 +1,4 @@
-"""The one pipeline for a pod or pod template: read it, mutate it, and check it as it was written."""
+"""Reads a pod or pod template, mutates it, and checks it as it was written."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -126,7 +126,7 @@ def _resources_of(pod: Pod) -> Iterator[str]:
 
 
 def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Examination:
-    """For the containers that `kubectl debug` adds to a running pod."""
+    """Examines the containers that `kubectl debug` adds to a running pod."""
     try:
         pod = Pod.of(subject.raw, subject.namespace)
     except DecodeError:  # the API server's own validation comes next, and explains it

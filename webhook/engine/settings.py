@@ -1,4 +1,4 @@
-"""All settings, the same for every command."""
+"""Defines all settings, the same for every command."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Where each rule comes from. A feature's `sources.toml` names the upstream file that defines what it checks."""
+"""Says where each rule comes from. A feature's `sources.toml` names the upstream file that defines what it checks."""
 
 import tomllib
 from typing import NamedTuple

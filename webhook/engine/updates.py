@@ -9,7 +9,7 @@ from webhook.engine.registry import REGISTRY
 
 
 def of(subject: KubeObject, old: KubeObject, context: Context) -> Update | None:
-    """With both versions from the review, since the watch may lag."""
+    """Builds the update with both versions from the review, since the watch may lag."""
     kind = subject.kind
     if kind is None or not context.table(kind).is_listed(subject.namespace):
         return None

@@ -1,1 +1,1 @@
-"""Small views of Kubernetes objects, quantities and patches."""
+"""Holds small views of Kubernetes objects, quantities and patches."""

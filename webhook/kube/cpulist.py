@@ -1,4 +1,4 @@
-"""CPU lists such as `0,4-7`, held as bit masks so that no range is ever enumerated."""
+"""Reads CPU lists such as `0,4-7`, held as bit masks so that no range is ever enumerated."""
 
 import re
 from typing import NamedTuple

@@ -15,7 +15,7 @@ TEXT, QUANTITY, LIST, MAPPING = "text", "a quantity", "a list", "a mapping"
 
 
 class WrongType(NamedTuple):
-    """A field that the API server could not decode either."""
+    """Describes a field that the API server could not decode either."""
 
     path: FieldPath
     expected: str  # as a message would say it

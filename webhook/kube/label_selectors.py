@@ -1,4 +1,4 @@
-"""Whether a label selector takes an object."""
+"""Tells whether a label selector takes an object."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""LimitRanges, which the API server applies again to whatever we add or change."""
+"""Reads LimitRanges, which the API server applies again to whatever we add or change."""
 
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -20,7 +20,7 @@ class Bounds(NamedTuple):
 
     @classmethod
     def of(cls, item: Json, resource: str) -> "Bounds":
-        """With the defaults that the API server fills in."""
+        """Reads a resource's bounds, with the defaults that the API server fills in."""
         least, most, ratio, limit, request = (quantity.parse(mapping_at(item, f).get(resource, "")) for f in _FIELDS)
         limit = _first(limit, most)
         return cls(least, most, ratio, limit, _first(request, limit, least))

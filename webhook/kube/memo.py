@@ -21,7 +21,7 @@ class Memo:
 
 
 def shared(value: Value) -> Value:
-    """An equal value that is held already, if one was seen lately."""
+    """Returns an equal value that is held already, if one was seen lately."""
     held: Value = _first_of(value)
     return held
 

@@ -1,4 +1,4 @@
-"""Names and labels."""
+"""Reads names and labels."""
 
 import re
 
@@ -13,7 +13,7 @@ def name_of(raw: Json) -> str:
 
 
 def label_of(raw: Json) -> str:
-    """As reports name an object: kind, namespace and name."""
+    """Names an object as reports do: by kind, namespace and name."""
     return "/".join(filter(None, (raw["kind"], text_at(raw, "metadata", "namespace"), name_of(raw))))
 
 

@@ -6,7 +6,9 @@ from webhook.fields import FieldPath, Json
 
 
 class Patch:
-    """Each operation is checked against the object as it is added, because one that does not apply fails the write
+    """Builds a JSON patch.
+
+    Each operation is checked against the object as it is added, because one that does not apply fails the write
     whatever the failure policy. Paths are field names and indices of ours, so only `annotate` has to escape.
     """
 
@@ -16,7 +18,7 @@ class Patch:
         self._reached: dict[FieldPath, tuple[Any, str | None]] = {(): (target, "")}
 
     def put(self, path: FieldPath, value: object) -> None:
-        """Set a field, or replace a list item."""
+        """Sets a field, or replaces a list item."""
         above = path[:-1]
         parent, pointer = self._reached.get(above) or self._reach(above, dict)
         if pointer is None:
@@ -38,7 +40,10 @@ class Patch:
             self.operations.append({"op": "add", "path": pointer + "/-", "value": value})
 
     def prepend(self, path: FieldPath, value: object) -> None:
-        """This shifts the list's indices, so it must come after every other change inside that list."""
+        """Puts a value first in a list.
+
+        This shifts its indices, so it must come after every other change inside that list.
+        """
         parent, pointer = self._reached.get(path) or self._reach(path, list)
         if pointer is None:
             parent.insert(0, value)
@@ -49,7 +54,7 @@ class Patch:
         return path in self._reached
 
     def _reach(self, path: FieldPath, kind: type[Any]) -> tuple[Any, str | None]:
-        """The container at `path`, made if absent or null."""
+        """Returns the container at `path`, made if absent or null."""
         above, step = path[:-1], path[-1]
         parent, pointer = self._reached.get(above) or self._reach(above, dict)
         node = parent[step] if type(step) is int else parent.get(step)

@@ -1,4 +1,4 @@
-"""Small views of a pod or pod template. Patches go against the raw object, so unknown fields survive."""
+"""Holds small views of a pod or pod template. Patches go against the raw object, so unknown fields survive."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -45,7 +45,7 @@ class Container(Struct):
     lifecycle: Any = None
 
     def variable(self, name: str) -> tuple[int, Variable] | None:
-        """The entry that takes effect, which is the last of that name."""
+        """Returns the entry that takes effect, which is the last of that name."""
         for index in range(len(self.env) - 1, -1, -1):
             if self.env[index].name == name:
                 return index, self.env[index]
@@ -56,7 +56,7 @@ class Container(Struct):
         return bool(self.security_context and self.security_context.get("privileged") is True)
 
     def amounts(self, prefix: str | tuple[str, ...]) -> dict[str, int]:
-        """Non-zero extended resources. The limit is the amount, since the request must equal it."""
+        """Returns non-zero extended resources. The limit is the amount, since the request must equal it."""
         found = {}
         for name, limit in self.resources.limits.items():
             if name.startswith(prefix) and (amount := quantity.whole(limit)):
@@ -86,7 +86,7 @@ class _Template(Struct):
 
 
 class Additions(NamedTuple):
-    """What our own mutation adds to a pod, as far as the scheduler cares."""
+    """Holds what our own mutation adds to a pod, as far as the scheduler cares."""
 
     tolerations: Sequence[Json] = ()
     runtime_class: str | None = None
@@ -121,14 +121,14 @@ class Pod(Memo):
         return self.derived(_all_containers)
 
     def new_ephemeral_containers(self, old: Json) -> Iterator[tuple[FieldPath, Container]]:
-        """Those that the `old` pod has are immutable."""
+        """Yields the ephemeral containers that are being added. Those that the `old` pod has are immutable."""
         known = {container.get("name") for container in mappings_at(old, "spec", "ephemeralContainers")}
         for index, container in enumerate(self.spec.ephemeral_containers):
             if container.name not in known:
                 yield ("spec", "ephemeralContainers", index), container
 
     def totals(self, amounts_of: Callable[[Container], Mapping[str, int]]) -> Counter[str]:
-        """The most that the pod holds at any one time, as the scheduler and quotas count it."""
+        """Returns the most that the pod holds at any one time, as the scheduler and quotas count it."""
         running: Counter[str] = Counter()
         init_peak: dict[str, int] = {}
         for container in self.spec.init_containers:

@@ -1,4 +1,4 @@
-"""Kubernetes quantities. They arrive canonical, so 1000 is `1k` and must never go through int()."""
+"""Reads Kubernetes quantities. They arrive canonical, so 1000 is `1k` and must never go through int()."""
 
 import math
 import re
@@ -36,7 +36,7 @@ def text(amount: Fraction) -> str:
 
 
 def whole(quantity: Quantity) -> int | None:
-    """The amount of an extended resource, or None if the API server would refuse it."""
+    """Returns the amount of an extended resource, or None if the API server would refuse it."""
     text = str(quantity)
     return _whole(text) if len(text) < 80 else None
 

@@ -1,4 +1,4 @@
-"""The few fields that checks read of a RuntimeClass."""
+"""Reads the few fields that checks read of a RuntimeClass."""
 
 from dataclasses import dataclass, field
 

@@ -24,5 +24,5 @@ class DevicePod(NamedTuple):
 
 
 def has_been_scheduled(pod: Json) -> bool:
-    """Then its `nodeName` is the scheduler's, and not its author's."""
+    """Returns whether a pod has been scheduled. Then its `nodeName` is the scheduler's, and not its author's."""
     return bool(mappings_at(pod, "status", "conditions"))

@@ -1,4 +1,4 @@
-"""The resources of a container that we inject.
+"""Chooses the resources of a container that we inject.
 
 It names the same requests and limits as a container that the pod already has, and never more of any. That keeps the
 pod's QoS class, its quota use, and every maximum and ratio. Within that it asks for little, because an init
@@ -55,7 +55,10 @@ def is_guaranteed(resources: Resources) -> bool:
 def _amounts(
     name: str, written_request: Quantity | None, written_limit: Quantity | None, bounds: Bounds | None
 ) -> tuple[str | None, str | None, bool]:
-    """Request, limit, and whether they are harmless. With unknown `bounds`, only the served amounts are safe."""
+    """Returns a request, a limit, and whether they are harmless.
+
+    With unknown `bounds`, only the served amounts are safe.
+    """
     served_request, served_limit = defaulted(written_request, written_limit, bounds or UNBOUNDED)
     request, limit, harmless = served_request, served_limit, True
     if bounds:
@@ -78,7 +81,7 @@ def _amounts(
 def defaulted(
     request: Quantity | None, limit: Quantity | None, bounds: Bounds
 ) -> tuple[Fraction | None, Fraction | None]:
-    """A pod arrives with its defaults filled in, but a file or a template does not."""
+    """Fills in the defaults, which a pod arrives with, but a file or a template does not."""
     written = limit if request is None else request
     return (
         bounds.default_request if written is None else quantity.parse(written),

@@ -25,12 +25,12 @@ class Judge:
         self._seen: set[tuple[str, str, object]] = set()
 
     def recognised(self, files: Iterable[str]) -> Counter[str]:
-        """What was judged in these files, by noun. What several sets share counts once."""
+        """Counts what was judged in these files, by noun. What several sets share counts once."""
         wanted = set(files)
         return Counter(noun for file, noun, _ in self._seen if file in wanted)
 
     def document(self, document: Document, holder: Item | None = None) -> None:
-        """Its faults as YAML, and as a ConfigMap's outer form."""
+        """Reports a document's faults as YAML, and as a ConfigMap's outer form."""
         owner = holder.subject if holder else document.objects[0][1] if len(document.objects) == 1 else None
         namespace = owner.namespace if owner else ""
         if not exemptions.is_exempt_namespace(namespace, self._base):
@@ -39,7 +39,7 @@ class Judge:
                 self._placer.add(document, entry)
 
     def wants_plain_pods(self, items: Iterable[Item] = ()) -> bool:
-        """Whether pods that name no hardware are worth reading, for the settings, the background or these items."""
+        """Returns whether pods that name no hardware matter to the settings, the background or these items."""
         if self._base.resources.words != self._base.registry.resources.words:  # the sieve knows only the features' own
             return True
         kinds = {kind for every_pod in self._base.registry.all_of(EveryPod) for kind in every_pod.kinds}

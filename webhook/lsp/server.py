@@ -1,4 +1,4 @@
-"""The Language Server Protocol's requests, over standard input and output."""
+"""Serves the Language Server Protocol's requests, over standard input and output."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -20,7 +20,10 @@ _WATCHED = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatch
 
 
 def serve(project_of: Callable[[str, str | None], Project], fallback: Context, render: bool) -> None:
-    """`project_of` takes a file and the editor's folder that holds it. `fallback` serves until a file is judged."""
+    """Serves an editor.
+
+    `project_of` takes a file and the editor's folder that holds it. `fallback` serves until a file is judged.
+    """
     server = LanguageServer("hwadmit", __version__, types.TextDocumentSyncKind.Full)
 
     def project(path: str) -> Project:

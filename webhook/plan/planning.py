@@ -65,7 +65,7 @@ def _given_objects(sources: Sequence[Source], before: Context) -> list[tuple[Sou
 
 
 def _at_home(subject: KubeObject, before: Context) -> KubeObject:
-    """A ConfigMap without a namespace is meant to replace the one of that name."""
+    """Gives a ConfigMap without a namespace that of the one with its name, which it is meant to replace."""
     if subject.kind is not CONFIG_MAP or subject.namespace:
         return subject
     policy, known = policy_of(before), before.table(CONFIG_MAP).values()
@@ -83,7 +83,7 @@ def _manifest(source: Source, subject: KubeObject) -> Manifest:
 
 
 def _workloads(subjects: Iterable[KubeObject]) -> dict[str, list[Pod]]:
-    """What will need a node again. A pod of another project's controller stands for its owner."""
+    """Returns what will need a node again. A pod of another project's controller stands for its owner."""
     found: dict[str, list[Pod]] = {}
     of_owners: dict[str, list[Pod]] = {}
     for subject in subjects:

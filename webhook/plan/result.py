@@ -1,4 +1,4 @@
-"""A plan, and its JSON."""
+"""Defines a plan, and its JSON."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

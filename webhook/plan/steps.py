@@ -1,4 +1,4 @@
-"""The commands that carry a change out in a safe order."""
+"""Builds the commands that carry a change out in a safe order."""
 
 import shlex
 from collections import defaultdict
@@ -32,7 +32,7 @@ class Manifest(NamedTuple):
 
 
 class _Job(NamedTuple):
-    """What is done to each of some alike nodes."""
+    """Describes what is done to each of some alike nodes."""
 
     change: Change | None
     labels: tuple[str, ...]
@@ -95,7 +95,10 @@ class Steps:
         return any(used is config_map for used in _in_use(self.after)) and not is_same
 
     def _keeping_selected(self, manifest: Manifest) -> Json | None:
-        """The ConfigMap with the old configs that are selected until the labels change. None if it drops none."""
+        """Returns the ConfigMap with the old configs that are selected until the labels change.
+
+        None if it drops none.
+        """
         new = manifest.config_map
         assert new is not None
         kept = self._dropped_sharing_configs(new)
@@ -170,7 +173,7 @@ def _in_use(context: Context) -> tuple[ConfigMap | None, ConfigMap | None]:
 
 
 def _namespace(manifests: list[Manifest]) -> str:
-    """For a ConfigMap that we took to be the operator's, though it names no namespace."""
+    """Returns the `-n` flag for a ConfigMap that we took to be the operator's, though it names no namespace."""
     for manifest in manifests:
         is_named = mapping_at(manifest.raw, "metadata").get("namespace")
         if not is_named and manifest.config_map and manifest.config_map.namespace:
@@ -194,6 +197,6 @@ def _wait(field: str, key: str, value: object) -> str:
 
 
 def _for_each(names: list[str], commands: list[str]) -> str:
-    """One node at a time. It stops at the first command that fails, and then fails itself."""
+    """Runs commands on one node at a time. The loop stops at the first command that fails, and then fails itself."""
     body = " &&\n  ".join(commands)
     return f"(for node in {shlex.join(names)}; do\n  {body} || exit\ndone)" if commands else ""

@@ -1,4 +1,4 @@
-"""A plan for people to read: in a terminal, or as a comment on a pull request."""
+"""Words a plan for people to read: in a terminal, or as a comment on a pull request."""
 
 import re
 from collections import defaultdict

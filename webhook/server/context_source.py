@@ -1,4 +1,4 @@
-"""Where the server gets its Context: from a cluster's watches, and from what features read on its disk."""
+"""Says where the server gets its Context: from a cluster's watches, and from what features read on its disk."""
 
 import asyncio
 import logging

@@ -54,7 +54,10 @@ class FairQueue:
     def __init__(
         self, context: Callable[[], Context], cpu_share: float, niceness: int, timeout_share: float = 1
     ) -> None:
-        """A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `timeout_share`."""
+        """Starts an empty queue.
+
+        A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `timeout_share`.
+        """
         self.worker = Worker(niceness)
         self._context, self._cpu_share, self._timeout_share = context, cpu_share, timeout_share
         self._waiting: dict[str, list[_Ticket]] = {}  # by tenant, oldest first

@@ -58,7 +58,7 @@ def _of_values(name: str, release: Release, origin: Origin, holder: Item) -> Ite
 
 
 def _charts(name: str, values: Json) -> Iterator[tuple[Chart, FieldPath, Json]]:
-    """A chart that we know, by its name or the shape of its values; or those that this chart depends on."""
+    """Finds a chart that we know, by its name or the shape of its values; or those that this chart depends on."""
     last_word = name.rstrip("/").rpartition("/")[2]
     known = next((chart for chart in REGISTRY.all_of(Chart) if last_word == chart.name), None) or _by_shape(values)
     if known:

@@ -1,4 +1,4 @@
-"""Objects to judge, each with the way back to where it is written, and the sets that they are judged in."""
+"""Holds objects to judge, each with the way back to where it is written, and the sets that they are judged in."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -27,13 +27,16 @@ class Item:
     written: tuple[Document, FieldPath] | None = None  # if it stands in a file just as it is
 
     def may_be_told_in(self, files: set[str]) -> bool:
-        """What is built or implied may come of several files."""
+        """Returns whether a finding about the item may be in these files.
+
+        What is built or implied may come of several files.
+        """
         return self.written is None or self.file in files or bool(self.written[0].outer)
 
 
 @dataclass(eq=False)
 class ObjectSet:
-    """Objects that go to one cluster together."""
+    """Holds objects that go to one cluster together."""
 
     items: list[Item]
     background: list[Item] = field(default_factory=list)  # judged in another set
@@ -42,7 +45,10 @@ class ObjectSet:
     is_open: bool = False  # it has objects of which we do not even know the names
 
     def allow_for(self, files: Iterable[File]) -> None:
-        """What is encrypted, broken or a template may be the object that seems to be missing."""
+        """Allows for files that cannot be read.
+
+        What is encrypted, broken or a template may be the object that seems to be missing.
+        """
         for file in files:
             self.unseen |= {subject.name for document in file.encrypted for _, subject in document.objects}
             is_unreadable = file.skipped == TEMPLATE or any(
@@ -64,7 +70,7 @@ def at(origin: Origin, prefix: FieldPath) -> Origin:
 
 
 def only_at(origin: Origin, path: FieldPath) -> Origin:
-    """For what has no text of its own there."""
+    """Puts findings at one path, for what has no text of its own there."""
     return lambda finding: origin(without_text(finding, path))
 
 
@@ -73,7 +79,7 @@ def without_text(finding: Finding, path: FieldPath) -> Finding:
 
 
 def of(document: Document, namespace: str = "", is_fragment: bool = False) -> Iterator[Item]:
-    """Fresh objects each time, since each set lays them over others."""
+    """Makes fresh objects of a document each time, since each set lays them over others."""
     for path, found in document.objects:
         subject = found if document.is_bare else KubeObject(found.raw, namespace)
         yield Item(

@@ -17,12 +17,12 @@ _IN_A_CLUSTER = {kind for kind in STORED if kind.in_api}  # one cluster may have
 
 
 def is_apart(path: str, root: str) -> bool:
-    """Vendored code and test data say nothing about the cluster."""
+    """Recognises vendored code and test data, which say nothing about the cluster."""
     return not _NO_CONTEXT.isdisjoint(os.path.relpath(os.path.dirname(path), root).split(os.sep))
 
 
 def split(all_items: list[Item]) -> Iterator[ObjectSet]:
-    """One set, unless parts of it would replace each other's objects: those are for different clusters."""
+    """Makes one set, unless parts of it would replace each other's objects: those are for different clusters."""
     yield from _split(all_items, [])
 
 
@@ -47,7 +47,7 @@ def _split(all_items: list[Item], background: list[Item]) -> Iterator[ObjectSet]
 
 
 def _contested_files(all_items: list[Item]) -> set[str]:
-    """Those with an object that another file has too, and differently."""
+    """Lists the files with an object that another file has too, and differently."""
     versions: dict[ObjectId, dict[str, object]] = defaultdict(dict)
     for item in all_items:
         subject, kind = item.subject, item.subject.kind

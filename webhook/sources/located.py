@@ -26,7 +26,7 @@ class Edit:
 
 @dataclass(slots=True)
 class Located:
-    """A finding, as one item of the report."""
+    """Holds a finding, as one item of the report."""
 
     rule: str
     severity: Severity

@@ -43,7 +43,10 @@ def mentions_hardware(text: str) -> bool:
 
 
 def concerns_us(text: str) -> bool:
-    """Whether a document is about hardware, or of a kind that others are judged by. A CRD only describes such."""
+    """Returns whether a document is about hardware, or of a kind that others are judged by.
+
+    A CRD only describes such.
+    """
     if "\nkind: CustomResourceDefinition" in text:
         return False
     return bool(_OF_A_KIND.search(text)) or mentions_hardware(text) or autoscalers.may_have_sign(text)
@@ -54,7 +57,7 @@ def has_pod(text: str) -> bool:
 
 
 def sieve(plain_pods: bool) -> Callable[[str], bool]:
-    """Which documents to parse. Every pod, only in a set where a feature wants plain ones."""
+    """Chooses which documents to parse. It takes every pod only in a set where a feature wants plain ones."""
     return (lambda text: has_pod(text) or concerns_us(text)) if plain_pods else concerns_us
 
 
@@ -63,7 +66,7 @@ def is_manifest(text: str) -> bool:
 
 
 def is_values_or_config(text: str) -> bool:
-    """Of a text that does not parse, and is no manifest."""
+    """Returns whether a text that does not parse, and is no manifest, holds Helm values or a config."""
     keys = (word for chart in REGISTRY.all_of(Chart) for word in chart.words)
     has_key = any(re.search(rf"(?m)^ *{re.escape(key.removesuffix(':'))}:", text) for key in keys)
     return has_key or REGISTRY.formats.of_broken_manifest(text) is not None

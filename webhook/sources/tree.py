@@ -11,7 +11,7 @@ STDIN, BODY = "<stdin>", "<body>"
 
 @dataclass(order=True, unsafe_hash=True)
 class Skip:
-    """Something that was not judged, or only in part. It is no finding."""
+    """Describes something that was not judged, or only in part. It is no finding."""
 
     file: str
     why: str

@@ -210,7 +210,10 @@ def _is_in_items(root: YamlNode) -> bool:
 
 
 def _join_surrogates(text: str) -> str:
-    """JSON writes an emoji as two escapes, which libyaml refuses. An escaped line break keeps the offsets."""
+    """Joins the escapes of a surrogate pair.
+
+    JSON writes an emoji as two escapes, which libyaml refuses. An escaped line break keeps the offsets.
+    """
     if "\\u" not in text or not text.lstrip().startswith(("{", "[")):
         return text
 

@@ -1,4 +1,7 @@
-"""Other vendors' accelerators, and the schedulers that share NVIDIA's. Their pods are judged, and never changed."""
+"""Covers other vendors' accelerators, and the schedulers that share NVIDIA's.
+
+Their pods are judged, and never changed.
+"""
 
 from webhook.api.feature import Feature
 from webhook.api.match import Match, SystemPods

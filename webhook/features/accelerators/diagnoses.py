@@ -1,4 +1,4 @@
-"""Pods that wait for a share of a GPU that they will never get."""
+"""Finds pods that wait for a share of a GPU that they will never get."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,7 @@
-"""The annotations by which a pod asks the KAI scheduler for part of a GPU. Read in its source; it was not run."""
+"""Checks the annotations by which a pod asks the KAI scheduler for part of a GPU.
+
+Read in its source; it was not run.
+"""
 
 import re
 from collections.abc import Iterator

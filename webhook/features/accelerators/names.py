@@ -1,4 +1,4 @@
-"""Misspelt names of other vendors' resources."""
+"""Finds misspelt names of other vendors' resources."""
 
 from collections.abc import Iterator
 

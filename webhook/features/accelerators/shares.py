@@ -1,4 +1,4 @@
-"""Shares of an NVIDIA GPU under HAMi and Volcano's vGPU plugin. Read in their sources; neither was run."""
+"""Checks shares of an NVIDIA GPU under HAMi and Volcano's vGPU plugin. Read in their sources; neither was run."""
 
 from collections.abc import Iterator
 

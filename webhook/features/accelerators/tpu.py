@@ -1,4 +1,4 @@
-"""What GKE's webhook demands of a TPU pod. Taken from its error messages and manual; GKE was not run."""
+"""Checks what GKE's webhook demands of a TPU pod. Taken from its error messages and manual; GKE was not run."""
 
 import math
 import re

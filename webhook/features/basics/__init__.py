@@ -1,4 +1,4 @@
-"""What every other feature relies on: Kubernetes' own kinds in the Context, and the rules for unreadable input."""
+"""Holds what all other features rely on: Kubernetes' own kinds in the Context, and rules for unreadable input."""
 
 from webhook.api import grammar, input_rules, nodes
 from webhook.api.builtin import CONFIG_MAP, LIMIT_RANGE, NAMESPACE, NODE, NODE_POOL, POD, RUNTIME_CLASS

@@ -1,4 +1,4 @@
-"""Exclusive CPUs from the kubelet's static policy, and huge pages. Such pods are checked, and never changed."""
+"""Covers exclusive CPUs from the kubelet's static policy, and huge pages. Such pods are checked, and never changed."""
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.feature import Feature

@@ -1,4 +1,4 @@
-"""CPU-Pooler and the static policy on the same nodes."""
+"""Checks CPU-Pooler and the static policy on the same nodes."""
 
 from collections.abc import Iterator
 
@@ -30,7 +30,7 @@ def offers_pools(node: NodeInfo) -> bool:
 
 
 def check(path: FieldPath, selector: Json, context: Context) -> Iterator[Finding]:
-    """For a static policy on the nodes of `selector`, which is empty if they are not known."""
+    """Checks a static policy on the nodes of `selector`, which is empty if they are not known."""
     files = [
         config.model for config_map in context.derived(sources.in_use) for config in pools.files(config_map).values()
     ]

@@ -1,4 +1,4 @@
-"""The CPU lists of kubelet settings and profiles."""
+"""Checks the CPU lists of kubelet settings and profiles."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,7 +18,7 @@ HELP = 'write ids and rising ranges in quotes, with no spaces, such as "0-1,32-3
 
 
 def fault_of(value: object) -> str | None:
-    """Why Kubernetes cannot read this as a CPU list."""
+    """Says why Kubernetes cannot read this as a CPU list."""
     if not isinstance(value, str):
         return f"it must be a string, not {quote(value)}"
     parsed = cpulist.parse(value)
@@ -29,7 +29,7 @@ def fault_of(value: object) -> str | None:
 
 
 def absent(path: FieldPath, reserved: str, nodes: Iterable[NodeInfo], offline: int = 0) -> Iterator[Finding]:
-    """`offline` CPUs have ids, but are no part of a node's capacity."""
+    """Reports CPU ids that the nodes lack. `offline` CPUs have ids, but are no part of a node's capacity."""
     mask = cpulist.parse(reserved).mask
     for node in nodes:
         if node.cpus and mask.bit_length() > node.cpus + offline:

@@ -1,4 +1,4 @@
-"""CRI-O's annotations for pinned containers, which it drops or ignores without a word."""
+"""Checks CRI-O's annotations for pinned containers, which it drops or ignores without a word."""
 
 import re
 from collections.abc import Iterator
@@ -124,7 +124,7 @@ def check_class(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def _profile_meant(class_name: str, profiles: list[str]) -> str | None:
-    """Only for a near miss, since another name may be that of a profile which is kept elsewhere."""
+    """Names the profile that a class nearly matches. Another name may be that of a profile which is kept elsewhere."""
     if class_name in profiles:
         return class_name
     return closest(class_name.removeprefix(CLASS_PREFIX), profiles, cutoff=0.8) if profiles else None

@@ -1,4 +1,4 @@
-"""Pods that a kubelet refused for their CPUs or left on the shared ones, and CPU-Pooler beside the static policy."""
+"""Finds pods that were refused for their CPUs or left on the shared ones, and CPU-Pooler beside the static policy."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -23,7 +23,7 @@ from webhook.text import plural, quote
 
 
 def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
-    """As the kubelet tells it, or else as a profile sets it."""
+    """Returns a node's policy as the kubelet tells it, or else as a profile sets it."""
     if is_ready(raw) and (settings := evidence.kubelet_settings(name_of(raw))):
         return Policy.of(settings, f"the settings of node {quote(name_of(raw))}")
     node, profiles = NodeInfo.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
@@ -33,7 +33,7 @@ def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
 
 
 def _may_be_static(node: Json) -> bool:
-    """That policy needs reserved CPUs, and so the kubelets of other nodes need not be asked."""
+    """Returns whether a node reserves CPUs, as the static policy needs, so that other kubelets need not be asked."""
     allocatable, capacity = (quantity.parse(dig(node, "status", side, "cpu")) for side in ("allocatable", "capacity"))
     return allocatable != capacity
 

@@ -1,4 +1,4 @@
-"""Huge pages: their names, their amounts, and the volumes that are made of them."""
+"""Checks huge pages: their names, their amounts, and the volumes that are made of them."""
 
 import math
 from collections.abc import Iterator
@@ -67,7 +67,7 @@ def _page_size(name: str) -> int | None:
 
 
 def _binary(size: int) -> str:
-    """As a kubelet writes it."""
+    """Writes a size as a kubelet does."""
     units = (("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
     return next((f"{size // unit}{suffix}" for suffix, unit in units if size % unit == 0), str(size))
 
@@ -115,7 +115,10 @@ def _of_amount(
 
 @check(on=WORKLOAD, rules=[AMOUNT])
 def check_company(workload: Workload, context: Context) -> Iterator[Finding]:
-    """Only in Kubernetes' own kinds, since another's controller may add cpu and memory."""
+    """Checks that huge pages come with cpu or memory.
+
+    Only in Kubernetes' own kinds, since another's controller may add those.
+    """
     pod = workload.pod
     for path, container in pod.all_containers():
         if not (names := _names(container)):
@@ -148,7 +151,7 @@ def check_volumes(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def _of_medium(medium: str, asked: list[str]) -> tuple[str, str | None] | None:
-    """What is wrong, and the help."""
+    """Says what is wrong with a volume's medium, and gives the help."""
     sizes = {_page_size(name) for name in asked}
     word, dash, written = medium.partition("-")
     if word != _MEDIUM or (dash and not quantity.whole(written)):

@@ -1,4 +1,4 @@
-"""Settings of the CPU, topology and memory managers that stop a kubelet, or that it never reads."""
+"""Finds settings of the CPU, topology and memory managers that stop a kubelet, or that it never reads."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -100,7 +100,7 @@ def _values(settings: Json) -> Iterator[Finding]:
 
 
 def options(settings: Json, policy: object) -> Iterator[Finding]:
-    """`policy` is None where the settings leave it open."""
+    """Checks the options of the CPU manager's policy. `policy` is None where the settings leave it open."""
     chosen = mapping_at(settings, _OPTIONS)
     path: FieldPath = (_OPTIONS,)
     if not chosen and settings.get(_OPTIONS) not in (None, {}):
@@ -138,7 +138,7 @@ def _reservations(settings: Json, context: Context) -> Iterator[Finding]:
 
 
 def _reserves_cpus(settings: Json) -> bool:
-    """An amount that we cannot read may be a variable."""
+    """Returns whether the settings may reserve CPUs. An amount that we cannot read may be a variable."""
     written = (dig(settings, side, "cpu") for side in ("kubeReserved", "systemReserved"))
     return bool(settings.get(_RESERVED)) or any(amount and quantity.parse(amount) != 0 for amount in written)
 

@@ -1,4 +1,4 @@
-"""Why a pod's containers stay on the shared CPUs."""
+"""Says why a pod's containers stay on the shared CPUs."""
 
 import re
 from collections.abc import Iterator
@@ -62,13 +62,19 @@ def _inequality(pod: Pod, sized: Sized, name: str, amount: Amount) -> str:
 
 
 def _was_defaulted(pod: Pod, container: str, name: str) -> bool:
-    """The API server notes what it filled in, as in `cpu, memory request for container app; cpu limit for ...`."""
+    """Returns whether a LimitRange gave the container this amount.
+
+    The API server notes what it filled in, as in `cpu, memory request for container app; cpu limit for ...`.
+    """
     notes = re.split("[:;]", pod.annotations.get(_LIMIT_RANGER, ""))
     return any(name in note.partition(" for ")[0] and note.endswith(f"container {container}") for note in notes)
 
 
 def _fractions(pod: Pod, containers: list[Sized]) -> Iterator[Finding]:
-    """Others may be fractional beside a whole one, unless an annotation names them."""
+    """Reports a fractional cpu of the main container.
+
+    Others may be fractional beside a whole one, unless an annotation names them.
+    """
     named = {key.partition("/")[2] for key in signs.crio_requests(pod)}
     has_whole = any(sized.lasts and sized.cpu.limit > 0 and sized.cpu.limit.denominator == 1 for sized in containers)
     main = None if has_whole else signs.largest(containers)

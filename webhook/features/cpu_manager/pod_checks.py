@@ -1,4 +1,4 @@
-"""Whether a pod gets the exclusive CPUs that it wants, and whether its kubelet will take it."""
+"""Tells whether a pod gets the exclusive CPUs that it wants, and whether its kubelet will take it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -35,7 +35,7 @@ NOT_STATIC = warning(
 
 
 def concerns_plain_pods(context: Context) -> bool:
-    """Whether a pod with none of our words can want exclusive CPUs, or be refused for them."""
+    """Returns whether a pod with none of our words can want exclusive CPUs, or be refused for them."""
     if any(runtime_class.handler == signs.HANDLER for runtime_class in context.table(RUNTIME_CLASS).values()):
         return True
     known = context.derived(machines.policies)
@@ -126,7 +126,10 @@ def _with_profile(request: PodRequest, context: Context) -> PodRequest:
 
 
 def unpinned(pod: Pod, containers: list[Sized], says_so: bool, possible: list[Policy | None]) -> Iterator[Finding]:
-    """`possible` has the policy of each sort of node that it may run on. None is an unknown one."""
+    """Reports why a pod does not get exclusive CPUs.
+
+    `possible` has the policy of each sort of node that it may run on. None is an unknown one.
+    """
     policies = list(filter(None, possible))
     is_known = bool(possible) and len(policies) == len(possible)
     if says_so or (is_known and all(policy.is_static for policy in policies) and signs.looks_so(pod, containers)):

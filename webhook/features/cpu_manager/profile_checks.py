@@ -1,4 +1,4 @@
-"""What OpenShift's Node Tuning Operator refuses in a PerformanceProfile, or passes on to a kubelet that then exits."""
+"""Finds what OpenShift's Node Tuning Operator refuses in a PerformanceProfile, or what makes its kubelet exit."""
 
 from collections.abc import Iterator
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""Why a kubelet refuses a pod that the scheduler gave it."""
+"""Says why a kubelet refuses a pod that the scheduler gave it."""
 
 from collections.abc import Iterator, Sequence
 

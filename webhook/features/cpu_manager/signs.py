@@ -1,4 +1,4 @@
-"""How a pod shows that it wants exclusive CPUs. Whole CPUs alone do not."""
+"""Says how a pod shows that it wants exclusive CPUs. Whole CPUs alone do not."""
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
@@ -19,7 +19,7 @@ AS_USUAL = {LOAD_BALANCING: "enable", QUOTA: "enable", IRQ: "enable", SHARED: "d
 
 
 def crio_requests(pod: Pod) -> list[str]:
-    """The keys of the annotations that ask CRI-O for something."""
+    """Lists the keys of the annotations that ask CRI-O for something."""
     return pod.derived(_crio_requests)
 
 
@@ -29,7 +29,7 @@ def _crio_requests(pod: Pod) -> list[str]:
 
 
 def handler_of(pod: Pod, context: Context) -> str | None:
-    """Of its runtime class, if that is known."""
+    """Returns the handler of the pod's runtime class, if that is known."""
     name = pod.spec.runtime_class or ""
     if runtime_class := context.table(RUNTIME_CLASS).get(name):
         return runtime_class.handler
@@ -52,12 +52,12 @@ def says_so(pod: Pod, context: Context) -> bool:
 
 
 def largest(containers: list[Sized]) -> Sized | None:
-    """The container that the pod is there for, as far as amounts tell."""
+    """Returns the container that the pod is there for, as far as amounts tell."""
     return max((sized for sized in containers if sized.lasts), key=lambda sized: max(sized.cpu), default=None)
 
 
 def looks_so(pod: Pod, containers: list[Sized]) -> bool:
-    """Whether it was sized for a static policy: its largest container names whole CPUs, and requests them all."""
+    """Recognises a pod sized for a static policy: its largest container names whole CPUs, and requests them all."""
     main = largest(containers)
     if main is None or not main.whole_cpus or has_opted_out(pod) or amounts.pool_users(pod):
         return False

@@ -1,4 +1,4 @@
-"""CPU-Pooler's pools, its annotation, and the wrapping of pinned containers."""
+"""Covers CPU-Pooler's pools, its annotation, and the wrapping of pinned containers."""
 
 from webhook.api.checks import Mutator
 from webhook.api.feature import Feature

@@ -1,4 +1,4 @@
-"""The `nokia.k8s.io/cpus` annotation, decoded as Go does it: keys in any letter case, null as absent."""
+"""Reads the `nokia.k8s.io/cpus` annotation, decoded as Go does it: keys in any letter case, null as absent."""
 
 import json
 import re
@@ -65,7 +65,7 @@ class ContainerEntry:
 
 
 class _Object(list[tuple[str, Any]]):
-    """A JSON object with its repeated keys kept."""
+    """Holds a JSON object with its repeated keys kept."""
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -104,7 +104,7 @@ class Annotation:
         )
 
     def first_entries(self) -> dict[str, ContainerEntry]:
-        """By container. The first entry is the one that runs."""
+        """Maps each container to its first entry, which is the one that runs."""
         return {entry.container: entry for entry in reversed(self.entries)} if self.usable else {}
 
     @cached_property
@@ -198,7 +198,7 @@ class Annotation:
 
 
 def _clean(text: str) -> str:
-    """Go replaces half of a surrogate pair."""
+    """Replaces half of a surrogate pair, as Go does."""
     return _SURROGATE.sub("\ufffd", text)
 
 

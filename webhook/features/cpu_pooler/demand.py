@@ -1,4 +1,4 @@
-"""What a container asks of the pools."""
+"""Says what a container asks of the pools."""
 
 import re
 
@@ -32,12 +32,12 @@ class PoolDemand(Struct, frozen=True):
 
     @property
     def kinds(self) -> str:
-        """The value of `CPU_POOLS`."""
+        """Returns the value of `CPU_POOLS`."""
         return "exclusive&shared" if self.exclusive and self.shared else "exclusive" if self.exclusive else "shared"
 
 
 class Asking(Struct, frozen=True):
-    """A regular container that requests a pool."""
+    """Describes a regular container that requests a pool."""
 
     position: int
     container: Container
@@ -84,7 +84,7 @@ def _annotation(pod: Pod) -> Annotation | None:
 
 
 def starter_volume(container: Container) -> str | None:
-    """The volume that brings our starter, if the container mounts it."""
+    """Returns the volume that brings our starter, if the container mounts it."""
     for mount in container.mounts:
         if mount.path == STARTER_FOLDER and mount.name.rstrip("-x") == STARTER_VOLUME:
             return mount.name
@@ -92,7 +92,7 @@ def starter_volume(container: Container) -> str | None:
 
 
 def is_wrapped(container: Container) -> bool:
-    """By our starter, or by CPU-Pooler's at any path.
+    """Returns whether a container is wrapped by our starter, or by CPU-Pooler's at any path.
 
     The mount tells, not the command: a later webhook may wrap that in turn, and `kubectl debug` replaces it.
     """

@@ -1,4 +1,4 @@
-"""Pinned containers that never get their CPUs."""
+"""Finds pinned containers that never get their CPUs."""
 
 from collections.abc import Iterator
 from datetime import timedelta

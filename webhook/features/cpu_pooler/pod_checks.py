@@ -1,4 +1,4 @@
-"""A pod's pool requests, by themselves and against the pool files."""
+"""Checks a pod's pool requests, by themselves and against the pool files."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -90,7 +90,7 @@ def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
 
 @check(on=POD, rules=[SEVERAL_POOLS, UNKNOWN_POOL, TOO_SMALL])
 def check_totals(pod: Pod, context: Context) -> Iterator[Finding]:
-    """All of a pod's containers share one node."""
+    """Checks what a pod's containers ask for together, as they all share one node."""
     totals: Counter[str] = Counter()
     places: dict[str, FieldPath] = {}
     for asker in demand.asking(pod):
@@ -109,7 +109,10 @@ def _limit(container: FieldPath, pool: str) -> FieldPath:
 
 
 def _other_resources(path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
-    """Other device plugins share the prefix, so only what is plainly meant as a pool is reported."""
+    """Reports resources that are meant as pools, and are none.
+
+    Other device plugins share the prefix, so only what is plainly meant as a pool is reported.
+    """
     for resource in container.amounts(names.POOL_DOMAIN):
         if resource.startswith(names.POOL_PREFIXES):
             continue

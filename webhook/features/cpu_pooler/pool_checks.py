@@ -1,4 +1,4 @@
-"""What CPU-Pooler never checks in its pool ConfigMap."""
+"""Checks what CPU-Pooler never checks in its pool ConfigMap."""
 
 from collections.abc import Iterator
 

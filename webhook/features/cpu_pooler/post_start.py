@@ -1,4 +1,4 @@
-"""`postStart` hooks that keep a starter waiting.
+"""Checks `postStart` hooks that keep a starter waiting.
 
 The cpusetter needs the container's id from the pod's status. The kubelet starts containers in order, and publishes
 no status until their hooks have ended, so any hook from the wrapped container on holds its cpuset back.
@@ -29,7 +29,7 @@ _NODE_STARTER_SECONDS = 30
 
 
 def holding_up(pod: Pod, settings: PoolerSettings) -> list[int | None]:
-    """For each container, the first one from there on whose hook may outlast a starter's wait."""
+    """Finds, for each container, the first one from there on whose hook may outlast a starter's wait."""
     timeout = _NODE_STARTER_SECONDS if settings.process_starter_path else settings.cpu.cpuset_timeout_seconds
     found: list[int | None] = []
     nearest = None

@@ -1,4 +1,4 @@
-"""The annotation's processes against their containers' limits."""
+"""Checks the annotation's processes against their containers' limits."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -81,7 +81,7 @@ def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def _has_faulty_amount(container: Container) -> bool:
-    """A pool that is written but does not count; another rule says why."""
+    """Returns whether a pool is written but does not count; another rule says why."""
     written = {**container.resources.requests, **container.resources.limits}
     counted = container.amounts(names.POOL_PREFIXES)
     return any(

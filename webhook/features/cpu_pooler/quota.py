@@ -1,4 +1,4 @@
-"""The cpu request and limit of pool containers, within what the namespace's LimitRanges allow."""
+"""Sets the cpu request and limit of pool containers, within what the namespace's LimitRanges allow."""
 
 import math
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ _HEADROOM = 100  # so that the quota never throttles a fully busy exclusive CPU
 
 
 class _CpuQuota(Struct, frozen=True):
-    """In thousandths of a CPU, as is every whole number here."""
+    """Holds a container's cpu in thousandths of a CPU, as is every whole number here."""
 
     request: int
     limit: int
@@ -139,7 +139,7 @@ def _set(mutation: Mutation, asking: Asking, cpu: _CpuQuota, bounds: Bounds | No
 
 
 def _is_defaulted(mutation: Mutation, container: Container, bounds: Bounds | None) -> bool:
-    """Whether the cpu amounts are a LimitRange's, not the author's."""
+    """Returns whether the cpu amounts are a LimitRange's, not the author's."""
     if builtin.limit_range(mutation.context, mutation.pod.namespace) is None:  # then only the API server's note tells
         notes = mutation.pod.annotations.get("kubernetes.io/limit-ranger", "").split(";")
         return any("cpu" in note and note.endswith(f"for container {container.name}") for note in notes)

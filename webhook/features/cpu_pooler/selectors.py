@@ -1,4 +1,4 @@
-"""Which pool file each node takes."""
+"""Says which pool file each node takes."""
 
 from collections import defaultdict
 from collections.abc import Iterator

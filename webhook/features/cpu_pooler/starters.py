@@ -42,7 +42,10 @@ _ANNOTATIONS_ITEM = {"path": "annotations", "fieldRef": {"fieldPath": "metadata.
 def wrap_with_ours(
     mutation: Mutation, path: FieldPath, container: Container, entry: ContainerEntry | None, hooked: int | None
 ) -> None:
-    """The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line."""
+    """Wraps a container's command in our starter.
+
+    The plan goes into `command`. `args` stays as it is, and follows `--` on the starter's command line.
+    """
     if _conflicts(mutation, path, container, STARTER_FOLDER):
         return
     settings = PoolerSettings.of(mutation.context).cpu
@@ -68,7 +71,10 @@ def wrap_with_ours(
 
 
 def restore_installer(mutation: Mutation, container: Container) -> None:
-    """`kubectl debug --copy-to` can drop a pod's init containers, and keep the command that needs ours."""
+    """Puts back the init container that installs our starter.
+
+    `kubectl debug --copy-to` can drop a pod's init containers, and keep the command that needs ours.
+    """
     if volume := demand.starter_volume(container):
         _inject_installer(mutation, container, volume)
 
@@ -108,7 +114,7 @@ def wrap_with_nodes(
 
 
 def _offer_annotations(mutation: Mutation, mount: Mount) -> bool:
-    """Have the author's own downward API volume carry the annotations too."""
+    """Has the author's own downward API volume carry the annotations too."""
     for index, volume in enumerate(mutation.pod.spec.volumes):
         if volume.get("name") != mount.name:
             continue

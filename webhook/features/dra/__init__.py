@@ -1,4 +1,4 @@
-"""Devices through Dynamic Resource Allocation: claims, templates and classes, and the pods that use them."""
+"""Covers devices through Dynamic Resource Allocation: claims, templates and classes, and the pods that use them."""
 
 from webhook.api.feature import Feature
 from webhook.api.match import CONTAINERS, Match, PodField, Reach, SystemPods

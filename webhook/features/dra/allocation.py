@@ -1,4 +1,4 @@
-"""Whether the scheduler could allocate a claim, if no device were taken."""
+"""Tells whether the scheduler could allocate a claim, if no device were taken."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -40,7 +40,7 @@ CONSTRAINT = warning(
 
 
 class Candidates(NamedTuple):
-    """Of one option."""
+    """Holds the devices that may suit one option, and what keeps it from being met."""
 
     candidates: set[Device] | None = None  # that may suit it; None if no device of its class is known
     obstacle: Finding | None = None
@@ -58,7 +58,7 @@ def check_limit(claim: Claim) -> Iterator[Finding]:
 
 
 def _meets_first(stock: Stock, failing: set[Device], suiting: set[Device], amount: int) -> bool:
-    """Whether the scheduler comes to a failing device before it has enough, at which point it stops."""
+    """Returns whether the scheduler comes to a failing device before it has enough, at which point it stops."""
     telling = (device for device in stock if device in failing or device in suiting)
     return not failing.isdisjoint(islice(telling, amount))
 
@@ -74,7 +74,7 @@ class Allocator:
         return found or list(self._constraints()) or list(self._together())
 
     def _request(self, request: Request) -> Iterator[Finding]:
-        """The scheduler tries alternatives in order, until one is met or fails."""
+        """Checks a request as the scheduler does, which tries alternatives in order until one is met or fails."""
         is_only, obstacles = len(request.options) == 1, []
         for option in request.options:
             candidates, obstacle = self._candidates_of(option, is_only)
@@ -151,7 +151,7 @@ class Allocator:
         return NOT_ON_ONE_NODE.at((*option.path, "count"), message, cause=Cause.DISAGREEMENT)
 
     def _may_overlap(self) -> bool:
-        """With admin access, a request can have a device that another has too."""
+        """Returns whether a request has admin access, with which it can have a device that another has too."""
         return any(value_at(self._claim.raw, (*option.path, "adminAccess")) for option in self._claim.options)
 
     def _together(self) -> Iterator[Finding]:
@@ -174,7 +174,7 @@ class Allocator:
                 yield finding
 
     def _derived_attributes(self, option: Option) -> list[Json]:
-        """From Kubernetes 1.37, a request may itself define an attribute."""
+        """Lists the attributes that a request itself defines, as it may from Kubernetes 1.37."""
         return mappings_at(value_at(self._claim.raw, option.path), "derivedAttributes")
 
     def _constraint(self, path: FieldPath, name: str, options: list[Option]) -> Finding | None:

@@ -1,4 +1,4 @@
-"""The checks of claims, templates and classes. At admission these run in a worker, never on the event loop."""
+"""Holds the checks of claims, templates and classes. At admission these run in a worker, never on the event loop."""
 
 from collections.abc import Iterator
 
@@ -59,7 +59,10 @@ def check_class(device_class: DeviceClass, context: Context) -> Iterator[Finding
 
 
 def fault_of_selectors(device_class: DeviceClass, context: Context, matcher: Matcher) -> Finding | None:
-    """That it admits no known device is none: a chart brings classes for hardware that a cluster may lack."""
+    """Finds the fault of a class's selectors.
+
+    To admit no known device is none: a chart brings classes for hardware that a cluster may lack.
+    """
     known = context.derived(devices.inventory).devices
     selected = matcher.select(device_class.selectors, known, ())
     anywhere = None

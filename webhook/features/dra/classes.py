@@ -1,4 +1,4 @@
-"""The DeviceClass that a request names."""
+"""Checks the DeviceClass that a request names."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,10 @@ UNKNOWN = warning(
 
 
 def near_miss(name: str, known: Iterable[str]) -> str | None:
-    """Stricter than `closest`: the names of sibling classes and drivers are much alike too."""
+    """Finds the known name that was probably meant.
+
+    Stricter than `closest`: the names of sibling classes and drivers are much alike too.
+    """
     from rapidfuzz.distance import OSA  # slow to import, and a clean file never needs it
 
     for candidate in known:

@@ -1,4 +1,4 @@
-"""Whether an opaque config reaches NVIDIA's driver, and suits the devices that it is for."""
+"""Tells whether an opaque config reaches NVIDIA's driver, and suits the devices that it is for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class DeviceConfig(NamedTuple):
 
 
 def check(configs: Sequence[DeviceConfig], cause: Cause) -> Iterator[Finding]:
-    """`cause` is that of a finding which rests on the device filters."""
+    """Checks the opaque configs of a claim or class. `cause` is that of a finding which rests on the device filters."""
     for index, config in enumerate(configs):
         path, written = (*config.path, "opaque"), mapping_at(config.raw, "opaque", "parameters")
         kind = KINDS.get(config.kind)

@@ -1,4 +1,4 @@
-"""Pods that wait for a claim, or hold one in vain."""
+"""Finds pods that wait for a claim, or hold one in vain."""
 
 from collections.abc import Iterator
 
@@ -72,7 +72,10 @@ def _unallocated(pod: Pod, context: Context) -> Iterator[tuple[references.PodCla
 
 
 def _not_allocated(pod: Pod, context: Context) -> Fault | None:
-    """Pods are read before claims, and the scheduler allocates before it binds, so this is no matter of timing."""
+    """Reports a pod that has a node, though its claim is not allocated.
+
+    Pods are read before claims, and the scheduler allocates before it binds, so this is no matter of timing.
+    """
     for entry, _ in _unallocated(pod, context):
         cause = f"it has a `nodeName`, and its claim {quote(entry.name)} is not allocated"
         return "pod-claim-not-allocated", cause, pods.NODE_NAME.fix

@@ -1,4 +1,4 @@
-"""Claims and templates that the API server refuses."""
+"""Finds claims and templates that the API server refuses."""
 
 from collections.abc import Collection, Iterator
 
@@ -40,7 +40,7 @@ def check(claim: Claim) -> Iterator[Finding]:
 
 
 def _misspelt(path: FieldPath, holder: object, known: Collection[str]) -> Iterator[Finding]:
-    """Any other unknown field may be one of a later Kubernetes."""
+    """Reports misspelt fields. Any other unknown field may be one of a later Kubernetes."""
     for key in holder if isinstance(holder, dict) else ():
         if key not in known and (meant := near_miss(key, known)):
             yield INVALID.at((*path, key), f"unknown field {quote(key)}", f"did you mean {quote(meant)}?")

@@ -1,4 +1,4 @@
-"""The parameters that NVIDIA's driver decodes from an opaque config. It is strict, and minds case."""
+"""Checks the parameters that NVIDIA's driver decodes from an opaque config. It is strict, and minds case."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -46,7 +46,7 @@ def _one_of(*choices: str) -> Leaf:
 
 
 def _is_memory(value: Any) -> bool:
-    """The driver rounds down to whole MiB, and refuses 0."""
+    """Returns whether a value is an amount of memory to the driver, which rounds down to whole MiB and refuses 0."""
     return (quantity.parse(value) or 0) > 2**20 - 1
 
 

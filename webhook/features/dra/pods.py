@@ -1,4 +1,4 @@
-"""Pods and workloads against their claims. No selector is evaluated for a pod."""
+"""Checks pods and workloads against their claims. No selector is evaluated for a pod."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -146,13 +146,13 @@ def unused(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def _has_more_containers(pod: Pod) -> bool:
-    """As a KServe predictor has, in its `model`."""
+    """Returns whether a pod may have containers that we do not see, as a KServe predictor has in its `model`."""
     rest = (value for key, value in pod.raw["spec"].items() if key not in ("containers", "initContainers"))
     return not pod.spec.containers or any(dig(container, "resources", "claims") for container in rest)
 
 
 def _needs_container(entry: PodClaim, claim: Claim | None, pod: Pod, context: Context) -> bool:
-    """A network driver, by contrast, acts on the whole pod."""
+    """Returns whether a claim is of use only to a container that lists it. A network driver acts on the whole pod."""
     if claim:
         return any(_goes_to_container(request, context) for request in claim.requests)
     is_channel = entry.kind is TEMPLATE and entry.target in references.made_by_compute_domains(pod, context)
@@ -201,7 +201,7 @@ def check_node_name(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def claiming_nvidia_gpus(pod: Pod, context: Context) -> list[str]:
-    """The names of those entries."""
+    """Names the pod's entries that claim NVIDIA GPUs."""
     known = ((entry, claim.requests) for entry, claim in references.resolved(pod, context) if claim)
     return [
         entry.name for entry, own in known if any(references.is_for_nvidia_gpu(request, context) for request in own)
@@ -237,7 +237,10 @@ def check_replicas(workload: Workload, context: Context) -> Iterator[Finding]:
 
 
 def _tolerate(mutation: Mutation) -> None:
-    """Devices arrive by CDI, so such a pod needs no runtime class, and the kubelet itself waits for the driver."""
+    """Adds only the toleration to a pod that claims a GPU.
+
+    Devices arrive by CDI, so such a pod needs no runtime class, and the kubelet itself waits for the driver.
+    """
     pod, context = mutation.pod, mutation.context
     if "resourceClaims" not in pod.raw["spec"]:
         return

@@ -1,4 +1,4 @@
-"""What is wrong with the selectors of a class or a request: which clause, and what the devices have instead."""
+"""Says what is wrong with the selectors of a class or a request: which clause, and what the devices have instead."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -47,7 +47,10 @@ def refused(expressions: Iterable[Expression], matcher: Matcher) -> Iterator[Fin
 def on_any_hardware(
     expressions: Iterable[Expression], device_filter: DeviceFilter, matcher: Matcher, cause: Cause
 ) -> Finding | None:
-    """`cause` is that of a finding which rests on `device_filter`."""
+    """Finds what is wrong with selectors whatever the hardware.
+
+    `cause` is that of a finding which rests on `device_filter`.
+    """
     for path, text in expressions:
         selector = matcher.compiled(text)
         if isinstance(selector, Selector) and (reason := unsatisfiable.reason(selector.root, device_filter)):
@@ -88,7 +91,7 @@ def _no_match(expression: Expression, devices: list[Device], matcher: Matcher) -
 
 
 def _quoted(clause: str) -> str:
-    """Without the start that every clause has, which would leave no room for the rest."""
+    """Quotes a clause without the start that every clause has, which would leave no room for the rest."""
     for section in (values.ATTRIBUTES, values.CAPACITY):
         head, found, rest = clause.partition(f"device.{section}[")
         if found and not head and "]." in rest:

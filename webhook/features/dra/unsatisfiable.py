@@ -37,14 +37,14 @@ def reason(root: CelNode, device_filter: DeviceFilter) -> Contradiction | None:
 
 
 def _all(reasons: Iterable[Contradiction | None]) -> Contradiction | None:
-    """One that stands for them all, if each is one."""
+    """Picks a contradiction that stands for all the parts, if each part has one."""
     every = list(reasons)
     found = [candidate for candidate in every if candidate]
     return min(found, key=lambda candidate: candidate.is_certain) if len(found) == len(every) else None
 
 
 def _any(reasons: Iterable[Contradiction | None]) -> Contradiction | None:
-    """In `&&`, false outweighs an error."""
+    """Picks the strongest contradiction of any part. In `&&`, false outweighs an error."""
     return max(filter(None, reasons), key=lambda candidate: (candidate.is_certain, not candidate.fails), default=None)
 
 
@@ -66,7 +66,7 @@ class _AssumedDevice(NamedTuple):
         return None
 
     def failure(self, node: CelNode) -> Contradiction | None:
-        """Why evaluating it always ends in an error."""
+        """Says why evaluating it always ends in an error."""
         if node.op in (tree.AND, tree.OR):  # either side's answer can outweigh the other's error
             return _all(map(self.failure, node.args))
         if inner := _any(map(self.failure, node.args[:1] if node.op in _LAZY else node.args)):
@@ -183,5 +183,5 @@ def _unreadable(call: CelNode) -> Contradiction | None:
 
 
 def lacks_attribute(field: DeviceField, device_filter: DeviceFilter) -> Contradiction | None:
-    """For a constraint."""
+    """Says why no device of a filter has the attribute that a constraint names."""
     return reason(CelNode(tree.HAS, (CelNode(tree.READ, (), field, 0, 0),), "", 0, 0), device_filter)

@@ -1,1 +1,1 @@
-"""NVIDIA GPUs under the GPU Operator or the device plugin."""
+"""Covers NVIDIA GPUs under the GPU Operator or the device plugin."""

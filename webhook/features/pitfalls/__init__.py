@@ -1,4 +1,7 @@
-"""The mistakes that GPU users report most. Nearly all of them run, so each rule needs evidence in the manifest."""
+"""Finds the mistakes that GPU users report most.
+
+Nearly all of them run, so each rule needs evidence in the manifest.
+"""
 
 from webhook.api.feature import Feature
 from webhook.api.match import Match, SystemPods

@@ -1,4 +1,4 @@
-"""`NVIDIA_DRIVER_CAPABILITIES`, which picks the driver's libraries that the runtime mounts."""
+"""Checks `NVIDIA_DRIVER_CAPABILITIES`, which picks the driver's libraries that the runtime mounts."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a container's command line says, as far as the manifest shows it."""
+"""Reads what a container's command line says, as far as the manifest shows it."""
 
 import re
 from collections.abc import Iterator
@@ -18,12 +18,12 @@ class CommandOption(NamedTuple):
 
 
 def text_of(container: Container) -> str:
-    """Without the comments of a script."""
+    """Returns a container's command line, without the comments of a script."""
     return _COMMENT.sub("", "\n".join((*container.command, *container.args)))
 
 
 def option_pattern(*names: str) -> re.Pattern[str]:
-    """Its value is empty where it is the next item of a list."""
+    """Builds the pattern of an option. Its value is empty where it is the next item of a list."""
     spellings = "|".join(name.replace("-", "[-_]").replace("[-_][-_]", "--") for name in names)
     return re.compile(rf"""(?<![\w-])({spellings})(?![\w-])[=\s\\"']{{0,40}}([^\s"';]*)""")
 

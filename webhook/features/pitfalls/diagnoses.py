@@ -1,4 +1,4 @@
-"""The same mistakes, once they have struck."""
+"""Diagnoses the pitfalls of GPU pods once they have struck."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -21,7 +21,7 @@ def _unscheduled(evidence: Evidence) -> list[Json]:
 
 
 def _lacks(pod: Json, evidence: Evidence) -> str | None:
-    """The device of which the scheduler found too little."""
+    """Returns the device of which the scheduler found too little."""
     said = " ".join(text_at(condition, "message") for condition in mappings_at(pod, "status", "conditions"))
     lacking = (rest.split()[0].rstrip(".,") for rest in said.split("Insufficient ")[1:] if rest.strip())
     hardware = evidence.registry.resources_with(evidence.settings)

@@ -1,4 +1,4 @@
-"""NVIDIADrivers that claim the same nodes. Read in the GPU Operator's validator."""
+"""Finds NVIDIADrivers that claim the same nodes. Read in the GPU Operator's validator."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The containers that these rules are about."""
+"""Finds the containers that the rules on pitfalls are about."""
 
 from typing import NamedTuple
 

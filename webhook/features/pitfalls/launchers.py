@@ -1,4 +1,4 @@
-"""Programs that spread over several GPUs, against what their container is given."""
+"""Checks programs that spread over several GPUs, against what their container is given."""
 
 import re
 from collections.abc import Iterator
@@ -57,7 +57,10 @@ def check_launches(pod: Pod, _: Context) -> Iterator[Finding]:
 
 
 def _parallelism(asking: GpuContainer, tensor: list[CommandOption], gpus: int) -> Iterator[Finding]:
-    """A script may choose between several commands, so the smallest counts."""
+    """Checks a launcher's parallelism against its container's GPUs.
+
+    A script may choose between several commands, so the smallest counts.
+    """
     least = min(tensor, key=lambda option: option.number or 0)
     stages = min((option.number or 1 for option in command_lines.options(asking.container, _PIPELINE)), default=1)
     needed = (least.number or 0) * stages

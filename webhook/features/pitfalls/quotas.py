@@ -1,4 +1,4 @@
-"""Quotas on accelerators that count nothing."""
+"""Finds quotas on accelerators that count nothing."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A rolling update that starts the new pod first, while the old ones hold every device."""
+"""Finds a rolling update that starts the new pod first, while the old ones hold every device."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -41,7 +41,7 @@ def check_rollout(workload: Workload, context: Context) -> Iterator[Finding]:
 
 
 def kept_running(deployment: Json) -> int:
-    """Its replicas, if an update stops none of them before a new pod is ready. Else 0."""
+    """Counts a Deployment's replicas, if an update stops none of them before a new pod is ready. Else it returns 0."""
     replicas, strategy = dig(deployment, "spec", "replicas"), mapping_at(deployment, "spec", "strategy")
     if type(replicas) is not int or strategy.get("type") == "Recreate":
         return 0

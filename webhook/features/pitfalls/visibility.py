@@ -1,4 +1,4 @@
-"""Containers that see other GPUs than those that they request."""
+"""Finds containers that see other GPUs than those that they request."""
 
 from collections.abc import Iterator
 

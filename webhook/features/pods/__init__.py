@@ -1,4 +1,4 @@
-"""Mistakes that all hardware pods have in common, whoever registers their resources and annotations."""
+"""Finds mistakes that all hardware pods have in common, whoever registers their resources and annotations."""
 
 from webhook.api import nodes, workloads
 from webhook.api.feature import Feature

@@ -1,4 +1,4 @@
-"""Hardware pods that no node can take."""
+"""Finds hardware pods that no node can take."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Fields and annotations that are misspelt, or written on the wrong object."""
+"""Finds fields and annotations that are misspelt, or written on the wrong object."""
 
 from collections.abc import Iterator
 
@@ -60,7 +60,7 @@ def _holds_amount(name: str, value: object, hardware: Families) -> bool:
 
 @check(on=WORKLOAD, rules=[FIELD, ANNOTATION])
 def check_workload(workload: Workload, context: Context) -> Iterator[Finding]:
-    """The levels between a workload's root and its pod template."""
+    """Checks the levels between a workload's root and its pod template."""
     raw, template = workload.raw, workload.path
     if not template:
         return
@@ -105,6 +105,6 @@ def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
 
 
 def _nearly(name: str, registry: Catalog) -> str | None:
-    """A vendor has annotations that we do not know, so only a near miss counts."""
+    """Finds the annotation that was meant. A vendor has some that we do not know, so only a near miss counts."""
     of_vendor = [known.name for known in registry.foreign_annotations if name.startswith(known.starts)]
     return closest(name, of_vendor, cutoff=0.88) if of_vendor else None

@@ -1,4 +1,4 @@
-"""The workload kinds of other projects. Read from their CRDs; none of their controllers was run."""
+"""Lists the workload kinds of other projects. Read from their CRDs; none of their controllers was run."""
 
 from webhook.api.workload_crds import PodPiece, WorkloadCrd
 

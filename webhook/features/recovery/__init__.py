@@ -1,4 +1,4 @@
-"""Saving workloads from a kubelet that starts before its device plugin."""
+"""Saves workloads from a kubelet that starts before its device plugin."""
 
 from webhook.api.builtin import POD_STATUS, WORKLOAD
 from webhook.api.checks import Patcher

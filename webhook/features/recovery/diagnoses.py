@@ -1,4 +1,4 @@
-"""Pods that the kubelet refused."""
+"""Finds pods that the kubelet refused."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,7 @@ def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
-    """None if the workload has got over it, and nothing piles up."""
+    """Says what is left to do about a refused pod. None if the workload has got over it, and nothing piles up."""
     owner = next((owner for owner in mappings_at(pod, "metadata", "ownerReferences") if owner.get("controller")), None)
     if owner is None:
         return "create the pod again; under a Job, Deployment or StatefulSet it would come back by itself"

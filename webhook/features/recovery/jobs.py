@@ -38,7 +38,7 @@ def _uses_devices(pod: Pod, context: Context) -> bool:
 
 
 def protect(workload: Workload, context: Context) -> list[Json]:
-    """The patch for a new Job."""
+    """Returns the patch for a new Job."""
     job, pod = workload.raw, workload.pod
     if workload.kind is not JOB or not _uses_devices(pod, context):
         return []
@@ -87,7 +87,10 @@ def _obstacle(job: Json, spec: Json, pod: Pod, context: Context) -> tuple[FieldP
 
 
 def _is_surely_the_default(job: Json, pod: Pod, context: Context) -> bool:
-    """At admission the default looks like a choice. Only an apply or a CronJob leaves a record of what was written."""
+    """Returns whether a Job's author surely left `podReplacementPolicy` to its default.
+
+    At admission the default looks like a choice. Only an apply or a CronJob leaves a record of what was written.
+    """
     for owner in mappings_at(job, "metadata", "ownerReferences"):
         cron_job = context.table(CRON_JOB).get(text_at(owner, "name"), pod.namespace)
         if cron_job and cron_job.uid and cron_job.uid == owner.get("uid") and not cron_job.chooses_replacement:

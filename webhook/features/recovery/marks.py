@@ -25,7 +25,7 @@ def was_refused_too_early(pod: Json, registry: Catalog) -> bool:
 
 
 def mark(pod: Json, context: Context) -> list[Json]:
-    """The patch for the kubelet's status write. The Job controller must see the mark along with the failure."""
+    """Returns the patch for the kubelet's status write. The Job controller must see the mark along with the failure."""
     patch = Patch(pod)
     is_due = was_refused_too_early(pod, context.registry) and not is_marked(pod)
     if is_due and isinstance(pod["status"].get("conditions"), list | None):

@@ -1,4 +1,4 @@
-"""The `recovery` settings."""
+"""Defines the `recovery` settings."""
 
 from pydantic import Field
 

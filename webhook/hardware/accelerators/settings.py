@@ -1,4 +1,4 @@
-"""Accelerators that the admin adds."""
+"""Defines the settings for accelerators that the admin adds."""
 
 from typing import Annotated
 

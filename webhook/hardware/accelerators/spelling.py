@@ -13,7 +13,7 @@ _NEAR = 0.75
 
 
 def meant_by(name: str, context: Context) -> str | None:
-    """The right spelling of a resource that nothing is known to offer."""
+    """Returns the right spelling of a resource that nothing is known to offer."""
     vendors = context.derived(_vendors)
     if any(name in vendor.names for vendor in vendors) or name in context.derived(most_offered):
         return None

@@ -1,4 +1,4 @@
-"""The resource names of other vendors' device plugins. Read in their sources and manuals; none was run."""
+"""Lists the resource names of other vendors' device plugins. Read in their sources and manuals; none was run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""A pod's cpu and memory as the kubelet will see them, and which containers its static policy then pins."""
+"""Reads a pod's cpu and memory as the kubelet will see them, and which containers its static policy then pins."""
 
 import math
 from fractions import Fraction
@@ -16,7 +16,7 @@ _INJECTED = "hwadmit-"  # these keep the pod's class, and are never pinned
 
 
 class Amount(NamedTuple):
-    """After defaults. The kubelet takes 0 for no amount, and so does this."""
+    """Holds a request and a limit after defaults. The kubelet takes 0 for no amount, and so does this."""
 
     request: Fraction
     limit: Fraction
@@ -38,7 +38,10 @@ class Sized(NamedTuple):
 
     @property
     def lasts(self) -> bool:
-        """An init container's CPUs go to later containers, but a sidecar's do not."""
+        """Returns whether a container keeps its CPUs.
+
+        An init container's CPUs go to later containers, but a sidecar's do not.
+        """
         return self.path[1] == "containers" or self.container.restart_policy == "Always"
 
     @property
@@ -47,12 +50,15 @@ class Sized(NamedTuple):
 
 
 def defaults_for(pod: Pod, context: Context) -> LimitRange | None:
-    """None if they are unknown. A pod that the API server has taken has them already."""
+    """Returns the defaults that a pod will get, or None if they are unknown.
+
+    A pod that the API server has taken has them already.
+    """
     return UNLIMITED if text_at(pod.raw, "status", "qosClass") else limit_range(context, pod.namespace)
 
 
 def of(pod: Pod, defaults: LimitRange) -> list[Sized]:
-    """In the order that the kubelet gives out CPUs."""
+    """Sizes a pod's containers, in the order that the kubelet gives out CPUs."""
     own = [(path, container) for path, container in pod.all_containers() if not container.name.startswith(_INJECTED)]
     own.sort(key=lambda placed: placed[0][1] == "containers")
     return [
@@ -70,19 +76,19 @@ def _amount(container: Container, name: str, defaults: LimitRange) -> Amount:
 
 
 def _as_stored(amount: Fraction | None) -> Fraction:
-    """The API server rounds up to thousandths."""
+    """Rounds an amount up to thousandths, as the API server does."""
     if amount is None:
         return Fraction(0)
     return amount if 1000 % amount.denominator == 0 else Fraction(math.ceil(amount * 1000), 1000)
 
 
 def pod_level(pod: Pod) -> list[str]:
-    """The resources that `spec.resources` names."""
+    """Lists the resources that `spec.resources` names."""
     return [name for side in ("limits", "requests") for name in mapping_at(pod.raw, "spec", "resources", side)]
 
 
 def pool_users(pod: Pod) -> list[tuple[FieldPath, Container]]:
-    """CPU-Pooler's containers, whose cpu request becomes 0."""
+    """Lists CPU-Pooler's containers, whose cpu request becomes 0."""
     return [(path, container) for path, container in pod.all_containers() if container.amounts(POOL_PREFIXES)]
 
 

@@ -1,4 +1,4 @@
-"""The objects that show a node's CPU policy. A Node itself shows none of it."""
+"""Reads the objects that show a node's CPU policy. A Node itself shows none of it."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ _POOL_ROLE = "machineconfiguration.openshift.io/role"
 
 
 class KubeletConfig(NamedTuple):
-    """A KubeletConfiguration file, or the one inside OpenShift's KubeletConfig."""
+    """Holds a KubeletConfiguration file, or the one inside OpenShift's KubeletConfig."""
 
     settings: Json
     path: FieldPath  # of the settings
@@ -35,7 +35,7 @@ class KubeletConfig(NamedTuple):
 
     @classmethod
     def of_openshift(cls, raw: Json) -> "KubeletConfig":
-        """By convention a machine config pool has the nodes whose role is its name."""
+        """Reads OpenShift's KubeletConfig. By convention a machine config pool has the nodes whose role is its name."""
         settings = mapping_at(raw, "spec", "kubeletConfig")
         labels = mapping_at(raw, "spec", "machineConfigPoolSelector", "matchLabels")
         pools = [key.removeprefix(_POOL_LABEL) for key in labels if key.startswith(_POOL_LABEL)]
@@ -99,7 +99,10 @@ def _json_object(text: str) -> Json | None:
 
 
 class Topology(NamedTuple):
-    """Without what is free at the moment, so that pods that come and go change nothing here."""
+    """Holds a node's NUMA topology.
+
+    It lacks what is free at the moment, so that pods that come and go change nothing here.
+    """
 
     one_numa_node: bool
     pod_scope: bool

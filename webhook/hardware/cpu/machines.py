@@ -18,7 +18,7 @@ _WORKERS = {f"{ROLE}worker": ""}
 
 
 class Machine(NamedTuple):
-    """The CPUs of one node. None is unknown."""
+    """Holds the CPUs of one node. None is unknown."""
 
     policy: Policy | None
     topology: Topology | None = None

@@ -1,4 +1,4 @@
-"""What a kubelet's settings say about exclusive CPUs."""
+"""Says what a kubelet's settings say about exclusive CPUs."""
 
 import math
 from typing import NamedTuple

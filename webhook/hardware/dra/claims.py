@@ -1,4 +1,4 @@
-"""Views of ResourceClaims, their templates and DeviceClasses, in the layouts of v1, v1beta2 and v1beta1."""
+"""Reads ResourceClaims, their templates and DeviceClasses, in the layouts of v1, v1beta2 and v1beta1."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ class Expression(NamedTuple):
 
 
 class DeviceFilter(NamedTuple):
-    """What selectors insist on, as far as their text tells. An empty part is open."""
+    """Holds what selectors insist on, as far as their text tells. An empty part is open."""
 
     driver: str = ""
     type: str = ""  # the attribute of that name
@@ -34,7 +34,7 @@ class DeviceFilter(NamedTuple):
 
 
 class Option(NamedTuple):
-    """One way to meet a request: its `exactly`, or an alternative under `firstAvailable`."""
+    """Describes one way to meet a request: its `exactly`, or an alternative under `firstAvailable`."""
 
     path: FieldPath
     name: str  # as configs and constraints name it
@@ -50,7 +50,7 @@ class Request(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """A claim, or the template of one."""
+    """Describes a claim, or the template of one."""
 
     name: str
     requests: tuple[Request, ...]
@@ -80,14 +80,14 @@ class Claim(NamedTuple):
         return items_at(self.raw, (*self.path, field))
 
     def named_by(self, holder: Json) -> list[Option]:
-        """The options to which a config or constraint applies."""
+        """Lists the options to which a config or constraint applies."""
         names = holder.get("requests")
         if not (names and isinstance(names, list)):
             return self.options
         return [option for option in self.options if option.name in names or option.name.partition("/")[0] in names]
 
     def outline(self) -> "Claim":
-        """All that its pods are judged by."""
+        """Returns all that its pods are judged by."""
         requests = (
             Request(name, tuple(option._replace(path=(), selectors=()) for option in options))
             for name, options in self.requests
@@ -110,7 +110,7 @@ class DeviceClass(NamedTuple):
         )
 
     def outline(self) -> "DeviceClass":
-        """All that claims are judged by."""
+        """Returns all that claims are judged by."""
         return self._replace(raw={})
 
 
@@ -124,7 +124,10 @@ DEVICE_CLASS: Kind[DeviceClass] = _kind("DeviceClass", "deviceclasses", DeviceCl
 
 
 def is_validated(raw: Json) -> bool:
-    """Whether an API server has taken it, which may be a later one than we know. It sets the UID before it asks us."""
+    """Returns whether an API server has taken it, which may be a later one than we know.
+
+    It sets the UID before it asks us.
+    """
     return bool(text_at(raw, "metadata", "uid"))
 
 
@@ -140,7 +143,10 @@ def items_at(raw: Json, path: FieldPath, most: int = MOST_ITEMS) -> Iterator[tup
 
 
 def _was_made_from_template(raw: Json) -> bool:
-    """Then it is judged once, in that template. Only a stored object has a version, so no new one can pose as such."""
+    """Returns whether Kubernetes made a claim from a template.
+
+    Then it is judged once, in that template. Only a stored object has a version, so no new one can pose as such.
+    """
     is_owned = any(owner.get("kind") == "Pod" for owner in mappings_at(raw, "metadata", "ownerReferences"))
     return is_owned and bool(text_at(raw, "metadata", "resourceVersion"))
 

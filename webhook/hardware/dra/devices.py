@@ -1,4 +1,4 @@
-"""The devices that ResourceSlices publish. Alike ones are held once, however many nodes have them."""
+"""Reads the devices that ResourceSlices publish. Alike ones are held once, however many nodes have them."""
 
 import re
 import sys
@@ -142,7 +142,7 @@ Sort = tuple[str, str]  # a device's driver, and its attribute `type`
 
 @dataclass(frozen=True, slots=True)
 class DevicesByNode:
-    """An index of the slices, so that no pod waits for all to be read. It keeps a pool's older slices too."""
+    """Indexes the slices, so that no pod waits for all to be read. It keeps a pool's older slices too."""
 
     stocks: "HashTrieMap[str, tuple[Stock, ...]]" = field(default_factory=HashTrieMap)
     slices_with: "HashTrieMap[Sort, int]" = field(default_factory=HashTrieMap)

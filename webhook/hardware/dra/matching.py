@@ -20,7 +20,7 @@ class Failing(NamedTuple):
 
 
 class SelectorResult(NamedTuple):
-    """What a list of selectors makes of some devices."""
+    """Holds what a list of selectors makes of some devices."""
 
     passed: list[Device]  # surely
     doubtful: list[Device]  # we cannot tell
@@ -33,7 +33,7 @@ class SelectorResult(NamedTuple):
 
 
 class Matcher:
-    """Once its budget is spent, every answer is "unknown"."""
+    """Evaluates selectors on devices. Once its budget is spent, every answer is "unknown"."""
 
     def __init__(self) -> None:
         self._left = _BUDGET
@@ -69,7 +69,7 @@ class Matcher:
     def select(
         self, expressions: Iterable[Expression], devices: Sequence[Device], doubtful: Sequence[Device]
     ) -> SelectorResult:
-        """Each selector sees only what those before it let through."""
+        """Runs selectors over devices. Each sees only what those before it let through."""
         result = SelectorResult(list(devices), list(doubtful))
         for expression in expressions:
             if self._left < 0:

@@ -1,4 +1,7 @@
-"""The scheduler's filter DynamicResources, as far as a driver, a type and a count tell. It evaluates no selector."""
+"""Models the scheduler's filter DynamicResources, as far as a driver, a type and a count tell.
+
+It evaluates no selector.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What NVIDIA's DRA driver installs and publishes, as read in dra-driver-nvidia-gpu after v0.4.1."""
+"""Describes what NVIDIA's DRA driver installs and publishes, as read in dra-driver-nvidia-gpu after v0.4.1."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""A pod's entries in `resourceClaims`: what each refers to, and which containers list it."""
+"""Reads a pod's entries in `resourceClaims`: what each refers to, and which containers list it."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _MOST_ENTRIES = 1000
 
 
 class ContainerClaim(NamedTuple):
-    """An item of a container's `resources.claims`."""
+    """Describes an item of a container's `resources.claims`."""
 
     path: FieldPath
     container: str
@@ -61,7 +61,10 @@ def uses(pod: Pod) -> list[ContainerClaim]:
 
 
 def namespaces_for(pod: Pod, kind: Kind[Any], context: Context) -> list[str]:
-    """In files, an object without a namespace may be applied to any."""
+    """Lists the namespaces where a pod's references may be.
+
+    In files, an object without a namespace may be applied to any.
+    """
     table = context.table(kind)
     if pod.namespace:
         return [pod.namespace, ""]
@@ -92,7 +95,10 @@ def is_for_nvidia_gpu(request: Request, context: Context) -> bool:
 
 
 def is_for_gpu(request: Request, context: Context) -> bool:
-    """Of any vendor. Their drivers are named like `gpu.amd.com`, and so are their classes."""
+    """Returns whether a request is for a GPU of any vendor.
+
+    Their drivers are named like `gpu.amd.com`, and so are their classes.
+    """
     return all(
         (device_classes.filter_of(option, context).driver or option.class_name).startswith("gpu.")
         for option in request.options
@@ -100,7 +106,7 @@ def is_for_gpu(request: Request, context: Context) -> bool:
 
 
 def is_named_as_gpu(entry: PodClaim) -> bool:
-    """All that there is to go by when its claim is not known."""
+    """Returns whether an entry's names suggest a GPU, which is all there is to go by when its claim is not known."""
     words = set(re.split("[-.]", f"{entry.name}-{entry.target}"))
     return bool(words & {"gpu", "gpus"}) and not words & {
         "nic",

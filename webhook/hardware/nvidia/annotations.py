@@ -1,4 +1,4 @@
-"""The annotations by which an author steers what is added to a GPU pod."""
+"""Defines the annotations by which an author steers what is added to a GPU pod."""
 
 from webhook.api.names import OWN_PREFIX, AnnotationUse, PodAnnotation
 

@@ -1,4 +1,4 @@
-"""What going from one state of the cluster to another does to each node, when, and to whose devices."""
+"""Says what going from one state of the cluster to another does to each node, when, and to whose devices."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class When(StrEnum):
 
 
 class Risk(StrEnum):
-    """The worst comes first."""
+    """Says what may happen to a pod's device. The worst comes first."""
 
     DESTROYED = "its device may be destroyed"
     CLEARED = "its device may be destroyed, as another GPU of the node changes MIG mode"
@@ -37,7 +37,7 @@ class Risk(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """Alike nodes share one."""
+    """Describes what happens to a node's devices. Alike nodes share one."""
 
     before: NodeState | None  # None: not known, or not what the node offers
     after: NodeState | None
@@ -90,7 +90,7 @@ def gpu_offers(offers: Offers | None) -> dict[str, int] | None:
 
 
 def between(before: Context, after: Context, names: Iterable[str] | None = None) -> dict[str, Change]:
-    """For those of the nodes whose devices change."""
+    """Maps each of the nodes whose devices change to its change."""
     starts, rolls = (_differ(before, after, fields) for fields in (_STARTS_MANAGER, _ROLLS_PLUGIN))
 
     @cache
@@ -172,7 +172,10 @@ def _when(repartitions_at_once: bool, reoffers_at_once: bool) -> When:
 
 
 def _meaning(hardware: GpuLabels, context: Context) -> list[object] | None:
-    """Of a config that we do not have, only where it is."""
+    """Reduces a node's MIG config to what can be compared.
+
+    Of a config that we do not have, that is only where it is.
+    """
     if node_states.touches_nothing(hardware, context):
         return None
     if (entries := node_states.entries_of(hardware, context)) is None:
@@ -181,7 +184,10 @@ def _meaning(hardware: GpuLabels, context: Context) -> list[object] | None:
 
 
 def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
-    """Nothing tells which card a pod is on, so a resource has the worst risk of any card that offers it."""
+    """Maps each resource to the risk of the pods that hold it.
+
+    Nothing tells which card a pod is on, so a resource has the worst risk of any card that offers it.
+    """
     pairs = list(zip(earlier.cards, later.cards, strict=True))
     has_mode_change = any(old.mig != new.mig for old, new in pairs)
     found: dict[str, set[Risk]] = {}
@@ -200,7 +206,7 @@ def _risks(earlier: NodeState, later: NodeState) -> dict[str, Risk | None]:
 
 
 def at_risk(changes: Mapping[str, Change], pods: Iterable[DevicePod]) -> dict[str, dict[str, Risk]]:
-    """By node, then pod."""
+    """Returns the risk of each pod, by node and then by pod."""
     found: dict[str, dict[str, Risk]] = {}
     for pod in sorted(pods):
         if (change := changes.get(pod.node)) and (risk := change.risk_to(pod)):

@@ -1,4 +1,4 @@
-"""The GPUs of the known nodes, as GPU feature discovery labels them."""
+"""Reads the GPUs of the known nodes, as GPU feature discovery labels them."""
 
 import sys
 from collections import defaultdict
@@ -23,7 +23,7 @@ KEYS = [DOMAIN + name for name in _READ]  # nodes that differ in one of these ar
 
 
 class GpuLabels(NamedTuple):
-    """What a node's labels say of its GPUs. Alike nodes share one, and are judged once."""
+    """Holds what a node's labels say of its GPUs. Alike nodes share one, and are judged once."""
 
     mig_config: str
     sharing_config: str
@@ -62,7 +62,7 @@ UNLABELLED = GpuLabels.of(NodeInfo.of({}))
 
 
 def label_changes(label: str) -> str:
-    """As CEL."""
+    """Builds the CEL that tells whether a write changes a label."""
     value = f"metadata.?labels[?'{label}'].orValue('')"
     return f"object.{value} !=\n(oldObject == null ? '' : oldObject.{value})"
 
@@ -88,7 +88,7 @@ def _fleet(context: Context) -> dict[GpuLabels, list[str]]:
 
 
 def gpu_runtimes(context: Context) -> set[str]:
-    """The container runtimes of the GPU nodes, or while there are none, of the nodes that they would join."""
+    """Returns the container runtimes of the GPU nodes, or while there are none, of the nodes that they would join."""
     known = [node for node, _ in node_groups(context) if node.runtime]
     return {node.runtime for node in [node for node in known if node.derived(_has_gpu)] or known}
 

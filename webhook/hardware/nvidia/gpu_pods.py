@@ -1,4 +1,4 @@
-"""Which pods are GPU pods, and which may see GPUs that they do not request."""
+"""Says which pods are GPU pods, and which may see GPUs that they do not request."""
 
 from webhook.api.context import Context
 from webhook.hardware.nvidia import annotations, names
@@ -41,7 +41,7 @@ def is_monitor(pod: Pod, context: Context) -> bool:
 
 
 def open_namespaces(context: Context) -> set[str] | None:
-    """Where a container is not refused for seeing GPUs that it does not request. None: everywhere."""
+    """Says where a container is not refused for seeing GPUs that it does not request. None: everywhere."""
     settings = context.settings
     if settings.rules.get(VISIBLE_DEVICES_RULE) != "deny":
         return None

@@ -1,4 +1,4 @@
-"""The resources that NVIDIA's device plugin advertises."""
+"""Names the resources that NVIDIA's device plugin advertises."""
 
 from webhook.api.names import ResourceFamily
 

@@ -1,4 +1,4 @@
-"""What a kind of node comes to once mig-manager and the device plugin have applied the configs that it selects."""
+"""Says what a kind of node comes to once mig-manager and the device plugin have applied the configs that it selects."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Card(NamedTuple):
 
 
 class Plugin(NamedTuple):
-    """How the device plugin offers what the cards have."""
+    """Describes how the device plugin offers what the cards have."""
 
     strategy: str
     method: str = ""
@@ -35,7 +35,7 @@ class Plugin(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """How one sort of device of one card is offered."""
+    """Describes how one sort of device of one card is offered."""
 
     resource: str
     devices: int
@@ -50,7 +50,7 @@ class NodeState:
 
     @cached_property
     def by_card(self) -> list[dict[str, Offer]]:
-        """By profile, which is empty for the whole GPU. All are empty if the plugin stops."""
+        """Lists each card's offers by profile, which is empty for the whole GPU. All are empty if the plugin stops."""
         return [{} if self.stops_plugin else self._offered(card) for card in self.cards]
 
     @cached_property
@@ -87,7 +87,10 @@ class NodeState:
 
 
 def state_of(hardware: GpuLabels, context: Context, earlier: NodeState | None = None) -> NodeState | None:
-    """None if labels and configs do not tell. What a config leaves alone stays as it was `earlier`."""
+    """Works out a node's state, or None if labels and configs do not tell.
+
+    What a config leaves alone stays as it was `earlier`.
+    """
     cards, plugin = cards_of(hardware, context, earlier.cards if earlier else None), plugin_of(hardware, context)
     return NodeState(cards, plugin) if cards and plugin else None
 
@@ -114,7 +117,7 @@ def cards_of(hardware: GpuLabels, context: Context, earlier: tuple[Card, ...] | 
 
 
 def touches_nothing(hardware: GpuLabels, context: Context) -> bool:
-    """Whether mig-manager is sure to stop before the cards: it has no config to apply, or cannot read it."""
+    """Returns whether mig-manager is sure to stop before the cards: it has no config to apply, or cannot read it."""
     policy = policy_of(context)
     if not hardware.mig_config or hardware.mig_capable is False or (policy and not policy.mig_manager):
         return True
@@ -127,7 +130,7 @@ def touches_nothing(hardware: GpuLabels, context: Context) -> bool:
 
 
 def entries_of(hardware: GpuLabels, context: Context) -> list[Entry] | None:
-    """The config that mig-manager would apply. None if it would touch nothing, or we do not have the config."""
+    """Returns the config that mig-manager would apply. None if it would touch nothing, or we do not have the config."""
     policy, name = policy_of(context), hardware.mig_config
     if not name or (policy and not policy.mig_manager):
         return None
@@ -162,7 +165,7 @@ def _card(entries: list[Entry], index: int, models: list[Gpu]) -> Card | None:
 
 
 def _count(hardware: GpuLabels, context: Context) -> int | None:
-    """Under `single` with MIG on, the label counts MIG devices."""
+    """Counts a node's GPUs. Under `single` with MIG on, the label counts MIG devices."""
     _, is_split, profile = hardware.product.removesuffix("-SHARED").partition("-MIG-")
     if not is_split or not hardware.gpu_count:
         return hardware.gpu_count
@@ -178,7 +181,10 @@ def _count(hardware: GpuLabels, context: Context) -> int | None:
 
 
 def plugin_of(hardware: GpuLabels, context: Context) -> Plugin | None:
-    """None if another program offers the GPUs, or labels and configs do not tell."""
+    """Works out how the device plugin is set up.
+
+    None if another program offers the GPUs, or labels and configs do not tell.
+    """
     policy = policy_of(context)
     running = strategy.of(hardware, policy, context)
     if policy is None:

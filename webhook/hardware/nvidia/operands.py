@@ -20,12 +20,12 @@ MIG_MANAGER = _app("nvidia-mig-manager")
 
 
 def is_driver(pod: Json) -> bool:
-    """Under the NVIDIADriver CRD, `app` holds the node's OS and a hash."""
+    """Recognises a pod of the driver. Under the NVIDIADriver CRD, `app` holds the node's OS and a hash."""
     return labels_of(pod).get("app.kubernetes.io/component") == "nvidia-driver" or _app("nvidia-driver-daemonset")(pod)
 
 
 def _is_of_plugin(pod: Json) -> bool:
-    """The plugin's own chart names its pods after the release."""
+    """Recognises a pod of the device plugin, whose own chart names its pods after the release."""
     return labels_of(pod).get("app.kubernetes.io/name") == "nvidia-device-plugin" or _app("nvidia-device-plugin")(pod)
 
 
@@ -43,7 +43,10 @@ def is_plugin(pod: Json) -> bool:
 
 
 def is_dra_plugin(pod: Json) -> bool:
-    """The chart has had two names, and its controller may run on any node."""
+    """Recognises a kubelet plugin of the DRA driver.
+
+    The chart has had two names, and its controller may run on any node.
+    """
     name = f"{name_of(pod)} {labels_of(pod).get('app.kubernetes.io/name', '')}"
     return "nvidia" in name and "dra-driver" in name and "controller" not in name
 
@@ -54,5 +57,5 @@ def find(evidence: Evidence, node: str, operand: Operand) -> Json | None:
 
 
 def is_changing(node: Json) -> bool:
-    """Whether a MIG change is under way or has failed, which has diagnosers of its own."""
+    """Returns whether a MIG change is under way or has failed, which has diagnosers of its own."""
     return labels_of(node).get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")

@@ -1,4 +1,4 @@
-"""The `gpu` settings."""
+"""Defines the `gpu` settings."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The ClusterPolicy, and the namespaces in which the operator runs."""
+"""Reads the ClusterPolicy, and the namespaces in which the operator runs."""
 
 import re
 from collections.abc import Mapping
@@ -67,12 +67,15 @@ class ClusterPolicy:
         )
 
     def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
-        """A file has no status."""
+        """Keeps the earlier policy's namespace, since a file has no status."""
         return replace(self, namespace=self.namespace or earlier.namespace)
 
 
 def _imposed_strategy(spec: Json) -> tuple[str, FieldPath]:
-    """The operator turns `mig.strategy` into a variable, which `devicePlugin.env` replaces and an argument beats."""
+    """Returns the MIG strategy that the operator imposes, and the field that sets it.
+
+    The operator turns `mig.strategy` into a variable, which `devicePlugin.env` replaces and an argument beats.
+    """
     arguments = dig(spec, "devicePlugin", "args")
     if isinstance(arguments, list) and (flag := _STRATEGY_FLAG.search(" ".join(map(str, arguments)))):
         return flag[1], ("spec", "devicePlugin", "args")
@@ -103,14 +106,14 @@ def policy_of(context: Context) -> ClusterPolicy | None:
 
 
 def _obeyed(context: Context) -> ClusterPolicy | None:
-    """The operator obeys one, and writes its namespace into that one's status."""
+    """Finds the one ClusterPolicy that the operator obeys, into whose status it writes its namespace."""
     return min(
         context.table(CLUSTER_POLICY).values(), key=lambda policy: (not policy.namespace, policy.name), default=None
     )
 
 
 def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
-    """Where the operator looks for this policy's ConfigMaps."""
+    """Says where the operator looks for this policy's ConfigMaps."""
     written = next(
         (candidate.namespace for candidate in (policy, policy_of(context)) if candidate and candidate.namespace), None
     )
@@ -118,5 +121,5 @@ def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
 
 
 def operator_namespaces(context: Context) -> tuple[str, ...]:
-    """Everywhere that it may run."""
+    """Lists every namespace in which the operator may run."""
     return *OperatorSettings.of(context).operator_namespaces, *home_of(None, context)

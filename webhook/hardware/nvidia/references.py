@@ -1,4 +1,4 @@
-"""What MIG and sharing have in common: the ClusterPolicy names a ConfigMap, and node labels select from it."""
+"""Holds what MIG and sharing have in common: the ClusterPolicy names a ConfigMap, and node labels select from it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +26,7 @@ MISSING_CONFIG_MAP = error(
 
 
 class Problem(NamedTuple):
-    """What goes wrong on a kind of node with the config that it selects."""
+    """Holds what goes wrong on a kind of node with the config that it selects."""
 
     rule: Rule
     text: str  # completes "node `n` selects config `x`, "
@@ -69,7 +69,7 @@ def in_policy(policy: ClusterPolicy, path: FieldPath) -> ObjectField:
 
 
 def named_config_map(policy: ClusterPolicy, name: str, format: ConfigFormat, context: Context) -> ConfigMap | None:
-    """The ConfigMap that the operator would take for `name`."""
+    """Returns the ConfigMap that the operator would take for `name`."""
     if not name:
         return None
     table = context.table(CONFIG_MAP)

@@ -1,4 +1,4 @@
-"""Where the operator runs."""
+"""Defines where the operator runs."""
 
 from pydantic import Field
 

@@ -50,7 +50,10 @@ def name_finding(resource: str, path: FieldPath, context: Context) -> Finding | 
 
 
 def surely_meant_by(resource: str, context: Context) -> str | None:
-    """For a quota, where a name that is merely unknown may be one that the admin made up."""
+    """Finds the resource that was surely meant.
+
+    In a quota, a name that is merely unknown may be one that the admin made up.
+    """
     if not name_finding(resource, (), context):
         return None
     known, offers = gpus.catalog(context).resources, context.derived(most_offered)

@@ -34,7 +34,7 @@ def with_gpus(node: NodeInfo, gpus: Mapping[str, int]) -> NodeInfo:
 
 
 def _coming(hardware: GpuLabels, offers: Offers | None, context: Context) -> dict[str, int] | None:
-    """Where another program may be at work, what the node offers now still counts."""
+    """Returns what a kind of node will offer. Where another program may be at work, what it offers now still counts."""
     now, state = gpu_offers(offers), state_of(hardware, context)
     is_left_to_another = state is not None and any(card.mig and not card.layout for card in state.cards)
     if state is None or state.stops_plugin or is_left_to_another or policy_of(context) is None:

@@ -8,7 +8,10 @@ from webhook.kube.pods import Container, Pod
 
 
 def only_tolerate(mutation: Mutation) -> None:
-    """For a pod that gets its GPU in another way. One that also requests a GPU has the toleration from `mutate`."""
+    """Adds the toleration to a pod that gets its GPU in another way.
+
+    One that also requests a GPU has it from `mutate`.
+    """
     if not (
         gpu_containers(mutation.pod) or gpu_pods.is_monitor(mutation.pod, mutation.context) or is_left_alone(mutation)
     ):
@@ -32,6 +35,6 @@ def add_toleration(mutation: Mutation) -> None:
 
 
 def tolerates(toleration: Json) -> bool:
-    """A narrower toleration of the same key is the author's choice."""
+    """Returns whether a toleration covers GPU nodes. A narrower one of the same key is the author's choice."""
     everything = not toleration.get("key") and toleration.get("operator") == "Exists"
     return (everything or toleration.get("key") == names.GPU) and toleration.get("effect") in (None, "", "NoSchedule")

@@ -1,4 +1,4 @@
-"""What the MIG and sharing configs make of each node, and what a change to them will do."""
+"""Says what the MIG and sharing configs make of each node, and what a change to them will do."""
 
 from webhook.api.feature import Feature
 from webhook.api.match import Match, SystemPods

@@ -1,4 +1,4 @@
-"""Nodes that offer GPUs, but not those that they should."""
+"""Finds nodes that offer GPUs, but not those that they should."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -59,14 +59,14 @@ def _gpus(node: Json, field: str) -> dict[str, int]:
 
 
 def _is_operators_plugin(evidence: Evidence) -> bool:
-    """The config of a plugin installed by itself is unknown to us."""
+    """Returns whether the operator runs the device plugin. The config of one installed by itself is unknown to us."""
     return any(
         dig(policy, "spec", "devicePlugin", "enabled") is not False for policy in evidence.all(CLUSTER_POLICY.path())
     )
 
 
 def _is_whole(state: NodeState, hardware: GpuLabels) -> bool:
-    """Whether the GPUs neither are split or shared, nor should be."""
+    """Returns whether the GPUs neither are split or shared, nor should be."""
     should_be = state.offers == {names.GPU: len(state.cards)}
     return should_be and hardware.sharing_strategy in ("", "none") and "-MIG-" not in hardware.product
 

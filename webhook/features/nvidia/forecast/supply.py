@@ -18,7 +18,10 @@ from webhook.text import quote, suggest
 
 
 def made_by_any_config(context: Context) -> set[str] | None:
-    """For when no node is known. None unless the ClusterPolicy names a ConfigMap that we have."""
+    """Names the resources that any config makes, for when no node is known.
+
+    None unless the ClusterPolicy names a ConfigMap that we have.
+    """
     policy = policy_of(context)
     if context.derived(strategy.everywhere) != "mixed" or _tells_offers(context):
         return None

@@ -1,4 +1,4 @@
-"""MIG configs as mig-parted reads them, and the GPUs that they must fit."""
+"""Covers MIG configs as mig-parted reads them, and the GPUs that they must fit."""
 
 from webhook.api.feature import Feature
 from webhook.features.nvidia.mig import assistant, checks, diagnoses, stuck_changes

@@ -1,4 +1,4 @@
-"""In an editor: the profile names that suit an entry's GPU, what each means, and the layout drawn."""
+"""Shows in an editor the profile names that suit an entry's GPU, what each means, and the layout drawn."""
 
 from collections.abc import Iterable, Iterator
 
@@ -54,7 +54,7 @@ def explain(cursor: Cursor, context: Context) -> str | None:
 
 
 def _as_code(lines: Iterable[str]) -> str:
-    """Users' names are in it, and none of them may end the block."""
+    """Makes a code block. Users' names are in it, and none of them may end the block."""
     text = "\n".join(lines)
     fence = "`" * max(3, text.count("`") + 1)
     return f"{fence}text\n{text}\n{fence}"
@@ -65,7 +65,10 @@ def _known(layout: Layout) -> Layout:
 
 
 def _models(place: CursorPlace, context: Context) -> list[Gpu]:
-    """Those that an entry is for: by its filter, the nodes that select it, its config's profiles, or any nodes."""
+    """Lists the models that an entry is for.
+
+    They go by its filter, the nodes that select it, its config's profiles, or any nodes.
+    """
     catalog, entry = gpus.catalog(context), place.entry
     if entry and entry.filters is not None:
         return [gpu for gpu in catalog.gpus if gpu.device_ids & entry.filters]

@@ -1,4 +1,4 @@
-"""The checks of MIG: on a ConfigMap, a Node and the ClusterPolicy."""
+"""Holds the checks of MIG: on a ConfigMap, a Node and the ClusterPolicy."""
 
 from collections.abc import Iterator
 
@@ -58,7 +58,7 @@ def check_default(config_map: ConfigMap, _: Context) -> Results:
 
 
 def own_names(config_map: ConfigMap) -> list[str]:
-    """Configs that are not the operator's, whose names all start with `all-`."""
+    """Lists configs that are not the operator's, whose names all start with `all-`."""
     config = selected.config_of(config_map)
     return [name for name in (config and config.model) or {} if not name.startswith("all-")]
 

@@ -1,4 +1,4 @@
-"""Which named config, entry and profile name an editor's cursor is at."""
+"""Says which named config, entry and profile name an editor's cursor is at."""
 
 import re
 from typing import NamedTuple
@@ -27,13 +27,16 @@ class CursorPlace(NamedTuple):
 
 
 def word_at(cursor: Cursor) -> tuple[int, int]:
-    """Its first column and the one after its last, quotes included. Between words, both are the cursor's."""
+    """Returns the word's first column and the one after its last, quotes included.
+
+    Between words, both are the cursor's.
+    """
     words = _WORD.finditer(cursor.lines[cursor.line], 0, _LONGEST_LINE)
     return next((word.span() for word in words if word.start() <= cursor.column <= word.end()), (cursor.column,) * 2)
 
 
 def with_stand_in(cursor: Cursor) -> list[str] | None:
-    """The lines with a whole profile in place of the name being typed. None where no profile belongs."""
+    """Returns the lines with a whole profile in place of the name being typed. None where no profile belongs."""
     lines, (start, end) = list(cursor.lines), word_at(cursor)
     line, pair = lines[cursor.line], f'"{STAND_IN}": 1'
     if len(line) >= _LONGEST_LINE:
@@ -51,13 +54,16 @@ def with_stand_in(cursor: Cursor) -> list[str] | None:
 
 
 def _parents(lines: list[str], number: int) -> list[int]:
-    """The lines that hold this one, the nearest first."""
+    """Lists the lines that hold this one, the nearest first."""
     level = Row.of(lines[number]).level
     return [ancestor for ancestor in outline.lineage(lines, number) if Row.of(lines[ancestor]).level < level]
 
 
 def _key_above(lines: list[str], number: int) -> str:
-    """The line of the key whose value holds this one, from that key on. Empty for the fields of a list's item."""
+    """Returns the line of the key whose value holds this one, from that key on.
+
+    Empty for the fields of a list's item.
+    """
     for parent in _parents(lines, number)[:1]:
         if (start := Row.of(lines[parent]).inner) < outline.indent_of(lines[number]):
             return lines[parent][start:]
@@ -65,7 +71,7 @@ def _key_above(lines: list[str], number: int) -> str:
 
 
 def _block(lines: list[str], first: int) -> list[str]:
-    """A line and all that it holds, moved to the left margin."""
+    """Returns a line and all that it holds, moved to the left margin."""
     margin = outline.indent_of(lines[first])
     return [line[min(outline.indent_of(line), margin) :] for line in lines[first : outline.block_end(lines, first)]]
 

@@ -1,4 +1,4 @@
-"""Failed MIG changes, traced to their config."""
+"""Traces failed MIG changes to their config."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,10 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _misnamed(evidence: Evidence, node: NodeInfo, context: Context) -> tuple[str, str] | None:
-    """With no custom ConfigMap, mig-manager publishes the configs that it generated from the node's cards."""
+    """Finds a label that names none of the generated configs.
+
+    With no custom ConfigMap, mig-manager publishes the configs that it generated from the node's cards.
+    """
     if selected.custom_name(policy_of(context)):
         return None
     wanted = gpu_labels_of(node).mig_config
@@ -74,7 +77,7 @@ def _holds_gpu(raw: Json) -> bool:
 
 
 def _trace(node: NodeInfo, context: Context) -> tuple[str, Finding] | None:
-    """The likeliest cause, after its place in the config if it has one."""
+    """Returns the likeliest cause, after its place in the config if it has one."""
     policy = policy_of(context)
     config_map = selected.config_map_of(policy, context) if policy else None
     on_node = selection.selections(policy, config_map, {gpu_labels_of(node): [node.name]}, context)

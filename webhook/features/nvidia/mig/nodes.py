@@ -1,4 +1,4 @@
-"""What a named config would do to one kind of node."""
+"""Says what a named config would do to one kind of node."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -50,7 +50,7 @@ def problems(entries: list[Entry], hardware: GpuLabels, strategy: str, catalog: 
 
 
 def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu], count: int | None) -> Problem | None:
-    """An entry with a filter has been judged against the filter's card already."""
+    """Finds the first entry that does not fit. One with a filter has been judged against the filter's card already."""
     for entry in reaching:
         misfit = geometry.best_misfit(cards, entry.layout) if entry.filters is None else None
         if misfit is None:
@@ -68,7 +68,7 @@ def _first_misfit(entries: list[Entry], reaching: list[Entry], cards: list[Gpu],
 
 
 def _as_a_whole(reaching: list[Entry], hardware: GpuLabels, strategy: str, is_known_card: bool) -> Iterator[Problem]:
-    """Each entry fits, but together they may leave a GPU out or clash with the strategy."""
+    """Checks entries that each fit, but together may leave a GPU out or clash with the strategy."""
     count = gpu_count(hardware)
     entry_of_gpu = {index: _last_for(reaching, index) for index in _gpu_indices(reaching, count)}
     left_out = [index for index, entry in entry_of_gpu.items() if entry is None]
@@ -94,7 +94,7 @@ def _as_a_whole(reaching: list[Entry], hardware: GpuLabels, strategy: str, is_kn
 
 
 def _gpu_indices(entries: list[Entry], count: int | None) -> Iterable[int]:
-    """Without a count: GPU 0, and those that the entries name."""
+    """Lists a node's GPUs. Without a count, they are GPU 0 and those that the entries name."""
     if count:
         return range(count)
     return sorted({0, *(index for entry in entries for index in entry.devices or () if index < MOST_GPUS)})
@@ -109,7 +109,10 @@ def _without_mig(entries: list[Entry]) -> Iterator[Problem]:
 
 
 def _is_for_two_models(entries: list[Entry], gpus: list[Gpu], count: int) -> bool:
-    """The labels name and count one model only, so a config with a place for each of those cards may be right."""
+    """Returns whether a config may be for a node with two models of GPU.
+
+    The labels name and count one model only, so a config with a place for each of those cards may be right.
+    """
     unfiltered = [entry for entry in entries if entry.filters is None]
     indices = {index for entry in unfiltered for index in entry.devices or () if index < MOST_GPUS}
     last = (_last_for(unfiltered, index) for index in indices)

@@ -1,4 +1,4 @@
-"""The ClusterPolicy, the MIG ConfigMap and node labels, against each other."""
+"""Checks the ClusterPolicy, the MIG ConfigMap and node labels, against each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -48,7 +48,7 @@ NAME_PATH: FieldPath = ("spec", "migManager", "config", "name")
 def unfit_for_manager(
     policy: ClusterPolicy, config_map: ConfigMap, mig_keys: Sequence[str] = ()
 ) -> Iterator[CrossObjectFinding]:
-    """What mig-manager needs of the ConfigMap that the policy names, whatever the nodes select."""
+    """Checks what mig-manager needs of the ConfigMap that the policy names, whatever the nodes select."""
     key = KEY if KEY in config_map.data else next(iter(mig_keys or config_map.data), KEY)
     places = references.in_config_map(config_map, config_map.path_of(key)), references.in_policy(policy, NAME_PATH)
     what, config = f"ConfigMap {quote(config_map.name)}", config_of(config_map)
@@ -66,7 +66,7 @@ def selections(
     fleet: Mapping[GpuLabels, Sequence[str]],
     context: Context,
 ) -> Iterator[CrossObjectFinding]:
-    """What goes wrong on each kind of node with the config that its label selects."""
+    """Checks what goes wrong on each kind of node with the config that its label selects."""
     if policy and not policy.mig_manager:
         return
     for hardware, names in fleet.items():
@@ -92,7 +92,7 @@ def _places(
 
 
 def _in_config(config_map: ConfigMap, name: str, problem: Problem) -> ObjectField:
-    """The entry to blame, or else the named config, or else the top of the file."""
+    """Returns the entry to blame, or else the named config, or else the top of the file."""
     place, config = references.in_config_map(config_map, config_map.path_of(KEY)), config_of(config_map)
     if config is None or config.model is None:
         return place
@@ -131,7 +131,7 @@ def _of_strategy(problem: Problem, policy: ClusterPolicy, is_certain: bool) -> P
 
 
 def _as_guess(problem: Problem) -> Problem:
-    """Only the ClusterPolicy says for sure which configs the nodes have."""
+    """Marks a problem as a guess, since only the ClusterPolicy says for sure which configs the nodes have."""
     return problem._replace(certain=False, hidden=list(map(_as_guess, problem.hidden)))
 
 

@@ -1,4 +1,4 @@
-"""MIG changes that began and will not end."""
+"""Finds MIG changes that began and will not end."""
 
 from collections.abc import Iterator
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""The GPU Operator's ClusterPolicy, and the nodes that it runs."""
+"""Covers the GPU Operator's ClusterPolicy, and the nodes that it runs."""
 
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
@@ -14,7 +14,10 @@ _NOT_GENERATED = "!nvidia.com/node-name"
 
 
 def _config_maps(context: Context) -> list[Scope]:
-    """All in its namespaces, since the next ClusterPolicy may name any. Checks see only those named."""
+    """Watches all ConfigMaps in the operator's namespaces, since the next ClusterPolicy may name any.
+
+    Checks see only those named.
+    """
     return [
         Scope(f"configmaps/{namespace}", namespace, label_selector=_NOT_GENERATED)
         for namespace in operator_namespaces(context)

@@ -1,1 +1,1 @@
-"""The ClusterPolicy by itself."""
+"""Checks the ClusterPolicy by itself."""

@@ -1,4 +1,4 @@
-"""The chain from a card to an offered GPU: driver, toolkit, runtime, device plugin."""
+"""Diagnoses the chain from a card to an offered GPU: driver, toolkit, runtime, device plugin."""
 
 import re
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def serves_otherwise(evidence: Evidence, node: Json) -> bool:
-    """Whether the node is meant to do without the device plugin."""
+    """Returns whether the node is meant to do without the device plugin."""
     labels, name = labels_of(node), name_of(node)
     if labels.get("nvidia.com/gpu.deploy.operands") == "false" or _workload(evidence, node).startswith("vm-"):
         return True
@@ -158,7 +158,7 @@ def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
-    """The latest such event of each pod that is still held up."""
+    """Returns the latest such event of each pod that is still held up."""
     events = evidence.all("/api/v1/events", {"fieldSelector": "reason=FailedCreatePodSandBox"})
     events = sorted(events, key=lambda event: text_at(event, "lastTimestamp"))
     latest = {text_at(event, "involvedObject", "uid"): event for event in events if event.get("message")}

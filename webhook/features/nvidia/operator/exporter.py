@@ -1,4 +1,4 @@
-"""dcgm-exporter: does it run, and does anything scrape it?"""
+"""Diagnoses whether dcgm-exporter runs, and whether anything scrapes it."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,10 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     {"dcgm-exporter-not-scraped": "The Prometheus Operator runs, but none of its monitors reaches dcgm-exporter."}
 )
 def unscraped(evidence: Evidence) -> Iterator[Diagnosis]:
-    """Only the Prometheus Operator's choices can be read from the API; other scrapers are invisible."""
+    """Reports an exporter that nothing scrapes.
+
+    Only the Prometheus Operator's choices can be read from the API; other scrapers are invisible.
+    """
     pod = next(filter(_is_exporter, evidence.pods), None)
     servers = evidence.all(f"{_MONITORING}/prometheuses") if pod else []
     if not pod or not servers or any(dig(server, "spec", "additionalScrapeConfigs") for server in servers):

@@ -1,4 +1,4 @@
-"""The GPU Operator's Helm values, as the ClusterPolicy and ConfigMaps that they become (deployments/gpu-operator)."""
+"""Reads the GPU Operator's Helm values (deployments/gpu-operator) as the ClusterPolicy and ConfigMaps they become."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Nobody commits Nodes, so the labels that select configs are read from what will put them on nodes."""
+"""Reads the labels that select configs from what will put them on nodes, since nobody commits Nodes."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,10 @@ def _labelled_at(raw: Json, path: FieldPath, number: int = 0) -> Iterator[Implie
 
 
 def _karpenter(raw: Json) -> Iterator[ImpliedObject]:
-    """A requirement with a list of values gives each node one of them as a label."""
+    """Derives nodes from a Karpenter node pool.
+
+    A requirement with a list of values gives each node one of them as a label.
+    """
     labels: FieldPath = ("spec", "template", "metadata", "labels")
     yield from _labelled_at(raw, labels)
     choices = [

@@ -1,4 +1,4 @@
-"""What a live ClusterPolicy says of itself, and the ConfigMaps that it needs."""
+"""Reports what a live ClusterPolicy says of itself, and the ConfigMaps that it needs."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""GPU pods: their mistakes, and what is added to them."""
+"""Checks GPU pods, and adds what they need."""
 
 from webhook.api.builtin import DEBUGGING
 from webhook.api.checks import Mutator, Patcher

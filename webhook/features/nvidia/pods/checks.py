@@ -1,4 +1,4 @@
-"""Mistakes in pods that use NVIDIA GPUs."""
+"""Finds mistakes in pods that use NVIDIA GPUs."""
 
 import re
 from collections.abc import Iterator
@@ -169,7 +169,7 @@ def _means_to_see_all(pod: Pod, context: Context) -> bool:
 
 
 def limited_to_one(context: Context) -> set[str]:
-    """The resources of which no node gives a container more than one."""
+    """Returns the resources of which no node gives a container more than one."""
     kinds = {(gpu_labels_of(node), node.offers) for node, _ in node_groups(context) if node.offers}
     offered = {(hardware, name) for hardware, offers in kinds for name, amount in offers if amount}
     unlimited = {name for hardware, name in offered if not _allows_one(hardware, name, context)}

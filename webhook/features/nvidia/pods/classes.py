@@ -1,4 +1,4 @@
-"""Whether a runtime class exists, and has a handler on the nodes."""
+"""Tells whether a runtime class exists, and has a handler on the nodes."""
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
@@ -15,7 +15,7 @@ def preferred(context: Context) -> str:
 
 
 def addable(context: Context) -> str | None:
-    """The class for GPU pods that name none, if it is known to do no harm."""
+    """Returns the class for GPU pods that name none, if it is known to do no harm."""
     name = preferred(context)
     if not GpuSettings.of(context).gpu.runtime_class or context.table(RUNTIME_CLASS).stale:
         return None
@@ -23,7 +23,10 @@ def addable(context: Context) -> str | None:
 
 
 def is_absent(name: str, context: Context) -> bool:
-    """Known not to exist. Among files, the operator is expected to create its own, unless it deletes them."""
+    """Returns whether a class is known not to exist.
+
+    Among files, the operator is expected to create its own, unless it deletes them.
+    """
     classes, policy = context.table(RUNTIME_CLASS), policy_of(context)
     if classes.get(name) or classes.is_listed():
         return classes.get(name) is None
@@ -33,7 +36,10 @@ def is_absent(name: str, context: Context) -> bool:
 
 
 def may_lack_handler(name: str, context: Context) -> bool:
-    """On CRI-O without CDI the operator creates its class, but installs an OCI hook in place of a handler."""
+    """Returns whether the nodes may have no handler for a class.
+
+    On CRI-O without CDI the operator creates its class, but installs an OCI hook in place of a handler.
+    """
     policy = policy_of(context)
     if policy is None or name != policy.runtime_class or _has_cdi(policy, context):
         return False

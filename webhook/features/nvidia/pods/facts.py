@@ -1,4 +1,4 @@
-"""What the chart's MutatingAdmissionPolicy must know to complete a GPU pod as `mutate.py` does."""
+"""Builds what the chart's MutatingAdmissionPolicy must know to complete a GPU pod as `mutate.py` does."""
 
 from collections.abc import Collection
 

@@ -71,7 +71,7 @@ def hide_from_debuggers(debugging: Debugging, context: Context) -> list[Json]:
 
 
 def our_class(pod: Pod) -> str | None:
-    """The pod's runtime class, if we added it and hide the GPUs under it."""
+    """Returns the pod's runtime class, if we added it and hide the GPUs under it."""
     name = pod.spec.runtime_class
     if name is None or pod.annotations.get(annotations.ADDED_CLASS) == name:
         return name
@@ -116,7 +116,10 @@ def _add_runtime_class(mutation: Mutation) -> str | None:
 
 
 def hide_gpus(patch: Patch, containers: Iterable[tuple[FieldPath, Container]]) -> None:
-    """CUDA images ask for every GPU, and the runtime that we added would hand them over."""
+    """Hides the GPUs from containers.
+
+    CUDA images ask for every GPU, and the runtime that we added would hand them over.
+    """
     for path, container in containers:
         has_gpu = any(map(_GIVES_A_GPU.search, container.amounts("")))
         if not has_gpu and not container.variable(gpu_pods.VISIBLE_DEVICES):

@@ -1,4 +1,4 @@
-"""Names that look like the device plugin's resources, and are not."""
+"""Finds names that look like the device plugin's resources, and are not."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The pod by which the doctor sees whether GPU pods are completed."""
+"""Builds the pod by which the doctor sees whether GPU pods are completed."""
 
 from webhook.api.diagnosis import TrialPod, TrialPolicy
 from webhook.api.names import WAIVER

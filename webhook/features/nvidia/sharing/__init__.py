@@ -1,4 +1,4 @@
-"""The NVIDIA device plugin's time-slicing and MPS configs."""
+"""Covers the NVIDIA device plugin's time-slicing and MPS configs."""
 
 from webhook.api.feature import Feature
 from webhook.features.nvidia.sharing import checks, helm_values

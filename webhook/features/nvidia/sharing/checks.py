@@ -1,4 +1,4 @@
-"""The checks of GPU sharing: on a ConfigMap, a Node and the ClusterPolicy."""
+"""Holds the checks of GPU sharing: on a ConfigMap, a Node and the ClusterPolicy."""
 
 from webhook.api.builtin import CONFIG_MAP, NODE
 from webhook.api.checks import Results, check

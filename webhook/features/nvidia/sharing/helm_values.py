@@ -1,4 +1,4 @@
-"""The values of the device plugin's own chart (deployments/helm/nvidia-device-plugin), with no operator."""
+"""Reads the values of the device plugin's own chart (deployments/helm/nvidia-device-plugin), with no operator."""
 
 from collections.abc import Collection, Iterator
 

@@ -1,4 +1,4 @@
-"""The ClusterPolicy, the device plugin's ConfigMap and node labels, against each other."""
+"""Checks the ClusterPolicy, the device plugin's ConfigMap and node labels, against each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial

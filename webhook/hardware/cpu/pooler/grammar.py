@@ -1,4 +1,4 @@
-"""A CPU-Pooler pool file (pkg/types/pool.go). Its scalars keep their literal text, so `010` is CPU 10."""
+"""Reads a CPU-Pooler pool file (pkg/types/pool.go). Its scalars keep their literal text, so `010` is CPU 10."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -102,14 +102,14 @@ def first_word(pool: str) -> str:
 
 
 def respelling(pool: str, kinds: tuple[str, ...], cutoff: float = 0.7) -> str | None:
-    """The help for a name whose first word is nearly one of `kinds`."""
+    """Returns the help for a name whose first word is nearly one of `kinds`."""
     word = first_word(pool)
     meant = closest(word, kinds, cutoff)
     return meant and f"did you mean {quote(meant + pool[len(word) :])}?"
 
 
 def keys_read(config_map: ConfigMap) -> dict[str, Grammar[PoolFile]]:
-    """What CPU-Pooler would read of a ConfigMap, in the order that it tries them."""
+    """Returns what CPU-Pooler would read of a ConfigMap, in the order that it tries them."""
     if config_map.path is None:
         return {key: _BESIDE_OTHERS for key, text in config_map.data.items() if is_pool_file(text)}
     keys = sorted(key for key in config_map.data if key.startswith(KEY_PREFIX))
@@ -123,7 +123,7 @@ def _recognise(config_map: ConfigMap) -> dict[str, Grammar[PoolFile]]:
 
 
 def is_pool_file(text: str) -> bool:
-    """By the text alone, for a bare file or a key that CPU-Pooler would not read."""
+    """Recognises a pool file by its text alone, for a bare file or a key that CPU-Pooler would not read."""
     opens_right = "cpus" in text and "pools" in text and grammar.first_key(text) in ("pools", "nodeSelector")
     return opens_right and bool(_POOL_NAME.search(text)) and not grammar.is_inside_block(text, text.find("cpus"))
 

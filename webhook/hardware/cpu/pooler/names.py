@@ -1,4 +1,4 @@
-"""CPU-Pooler's resources and annotation."""
+"""Names CPU-Pooler's resources and annotation."""
 
 from fractions import Fraction
 

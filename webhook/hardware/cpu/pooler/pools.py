@@ -1,4 +1,4 @@
-"""The pool files of a ConfigMap, and what pods may expect of them."""
+"""Reads the pool files of a ConfigMap, and what pods may expect of them."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ def files(config_map: ConfigMap) -> dict[str, Config[PoolFile]]:
 
 
 def known(context: Context) -> Known | None:
-    """None when there are no pool files, or one cannot be read."""
+    """Returns what the pool files define. None when there are none, or one cannot be read."""
     distinct: dict[tuple[tuple[str, PoolSize], ...], None] = {}
     for config_map in context.derived(sources.in_use):
         for config in files(config_map).values():

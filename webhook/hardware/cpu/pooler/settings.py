@@ -1,4 +1,4 @@
-"""The `cpu` settings, and the choice of starter."""
+"""Defines the `cpu` settings, and the choice of starter."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Where the pool files come from: the ConfigMap that the settings name, a folder, or the files being checked."""
+"""Says where the pool files come from: the ConfigMap that the settings name, a folder, or the files being checked."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def is_trusted(config_map: ConfigMap, context: Context) -> bool:
 
 
 def in_use(context: Context) -> list[ConfigMap]:
-    """The trusted ConfigMap. Among files alone, failing that, any that holds pool files."""
+    """Returns the trusted ConfigMap. Among files alone, failing that, any that holds pool files."""
     given, stored = context.table(GIVEN_CONFIGS).values(), context.table(CONFIG_MAP)
     if trusted := [config_map for config_map in given if is_trusted(config_map, context)]:
         return trusted[-1:]

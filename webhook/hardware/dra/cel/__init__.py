@@ -1,1 +1,1 @@
-"""Device selectors, as kube-scheduler reads them. Where we cannot be sure of its answer, ours is "unknown"."""
+"""Reads device selectors as kube-scheduler does. Where we cannot be sure of its answer, ours is "unknown"."""

@@ -13,7 +13,10 @@ _TOKEN = r"""(?s)'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|//[^\n]*|&&|\|\||[.\[]\
 
 
 def of(expression: str) -> list[str]:
-    """Each on one line. All must hold; with `||` or `?:` outermost, the whole is one clause."""
+    """Splits an expression into clauses, each on one line.
+
+    All must hold; with `||` or `?:` outermost, the whole is one clause.
+    """
     clauses, depth, is_choice = [""], 0, False
     for token in re.findall(_TOKEN, expression[:LONGEST]):
         depth += (token in ("(", "[", "[?", "{")) - (token in (")", "]", "}"))
@@ -27,7 +30,7 @@ def of(expression: str) -> list[str]:
 
 
 def driver_and_type(expressions: Iterable[str]) -> tuple[str, str]:
-    """What the clauses say that the driver and the attribute `type` are equal to. Empty where none says."""
+    """Returns what the clauses say that the driver and the attribute `type` are equal to. Empty where none says."""
     read = islice(
         (clause for expression in expressions if len(expression) <= _LONGEST_READ for clause in of(expression)),
         _MOST_READ,

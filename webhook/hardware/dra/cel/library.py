@@ -1,4 +1,4 @@
-"""cel-expr-python, with the functions that Kubernetes adds. It is imported on first use, and may be absent."""
+"""Wraps cel-expr-python, with the functions that Kubernetes adds. It is imported on first use, and may be absent."""
 
 import re
 from collections.abc import Callable
@@ -118,7 +118,10 @@ def _compare(left: bytes, right: bytes) -> int:
 
 
 def can_find(pattern: str) -> bool:
-    """`find` runs on Python's engine, so only for patterns that it reads as Go does, and with little backtracking."""
+    """Returns whether we can run `find` with a pattern.
+
+    `find` runs on Python's engine, so only for patterns that it reads as Go does, and with little backtracking.
+    """
     is_plain = re.fullmatch(r"(?a)(?:(?:[\w .-]|\\[d.]|\[\^?(?:\w-\w|[\w .])++\])[+*?]?)++", pattern)
     return bool(is_plain) and len(re.findall("[+*?]", pattern)) <= 2
 

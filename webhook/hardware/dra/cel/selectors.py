@@ -24,7 +24,7 @@ _FIELD_HELP = "write the domain and then the name, as in `device.attributes['gpu
 
 
 class Refusal(NamedTuple):
-    """Why the API server does not take a selector."""
+    """Says why the API server does not take a selector."""
 
     problem: str
     help: str | None = None
@@ -32,7 +32,7 @@ class Refusal(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """Why a selector has no answer for a device, which ends the scheduler's whole attempt."""
+    """Says why a selector has no answer for a device, which ends the scheduler's whole attempt."""
 
     problem: str
     key: str = ""  # that the device lacks
@@ -49,7 +49,10 @@ class Selector:
     program: Any
 
     def outcome(self, driver: str, published: Mapping[DeviceField, Value]) -> Outcome:
-        """`published` has those of `fields` that the device has, and one field of each probed domain that it has."""
+        """Evaluates the selector for a device.
+
+        `published` has those of `fields` that the device has, and one field of each probed domain that it has.
+        """
         if None in published.values():
             return None
         sections: dict[str, dict[str, dict[str, Value]]] = {ATTRIBUTES: {}, CAPACITY: {}}
@@ -72,7 +75,7 @@ class Selector:
 
 
 def _failure(error: str) -> Failure | None:
-    """Only those that Go's implementation is known to share."""
+    """Reads an error as a failure, but only one that Go's implementation is known to share."""
     if missing := re.search(r'Key not found in map : "(.*)"', error):
         return Failure(f"no such key {quote(missing[1])}", missing[1])
     if library.NO_OVERLOAD in error:
@@ -138,7 +141,7 @@ def _bad_pattern(nodes: list[CelNode], environments: library.Environments) -> Re
 
 
 def _is_evaluable(node: CelNode) -> bool:
-    """Whether our stand-ins for Kubernetes' types and functions are known to act as those do."""
+    """Returns whether our stand-ins for Kubernetes' types and functions are known to act as those do."""
     text = node.args[-1 if node.op == "find" else 0].text if node.args else None
     if node.op == "find":
         return library.can_find(text or "")
@@ -150,7 +153,7 @@ def _is_evaluable(node: CelNode) -> bool:
 
 
 def _refusal(error: str, expression: str) -> Refusal | None:
-    """Only the complaints of the library's parser and checker that Go's are known to share."""
+    """Reads a complaint of the library's parser or checker as a refusal, but only one that Go's are known to share."""
     first = re.search(r"ERROR: <input>:(\d+):(\d+): (.*)", error)
     if not first:
         return None

@@ -1,4 +1,4 @@
-"""A selector's syntax tree. The library gives it only as protobuf: `ParsedExpr` in cel-spec's syntax.proto."""
+"""Reads a selector's syntax tree. The library gives it only as protobuf: `ParsedExpr` in cel-spec's syntax.proto."""
 
 import math
 import re
@@ -45,13 +45,16 @@ class CelNode(NamedTuple):
 
 
 def of(serialised: bytes) -> CelNode:
-    """With each `cel.bind` written out. Raises Unknown for one that is too deep or too heavy to evaluate."""
+    """Builds the tree, with each `cel.bind` written out.
+
+    Raises Unknown for one that is too deep or too heavy to evaluate.
+    """
     parsed = _message(_message(serialised)[2][0])
     return _expression(parsed[2][0], {}, 0)
 
 
 def _message(data: bytes) -> _Message:
-    """Each field's values, by its number."""
+    """Returns each field's values, by its number."""
     fields: _Message = {}
     at = 0
     while at < len(data):

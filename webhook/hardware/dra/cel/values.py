@@ -1,4 +1,7 @@
-"""What a device publishes. The library has no quantities or versions, so those are tagged and normalised bytes."""
+"""Reads what a device publishes.
+
+The library has no quantities or versions, so those are tagged and normalised bytes.
+"""
 
 import re
 from fractions import Fraction
@@ -48,7 +51,7 @@ def amount_of(value: bytes) -> Fraction:
 
 
 def precedence_of(version: bytes) -> tuple[list[int], bool, list[tuple[int, int, str]]]:
-    """In the order of semver.org: a pre-release comes before its release."""
+    """Returns a key that sorts versions as semver.org does: a pre-release comes before its release."""
     release, _, early = version[1:].decode().partition("-")
     parts = [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in early.split(".")]
     return list(map(int, release.split("."))), not early, parts

@@ -1,4 +1,4 @@
-"""Each entry's slices, drawn to scale, for `hwadmit mig show` and the editor."""
+"""Draws each entry's slices to scale, for `hwadmit mig show` and the editor."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ _SLICE_WIDTH = 11
 
 
 def with_only(text: str, context: Context) -> Context:
-    """A Context in which this text is the MIG config of every node."""
+    """Returns a Context in which this text is the MIG config of every node."""
     config_map = ConfigMap.of({"data": {KEY: text}}, "")
     return context.with_tables({CONFIG_MAP.id: context.blank.changed({("", ""): config_map})})
 
@@ -30,7 +30,7 @@ def with_only(text: str, context: Context) -> Context:
 def config(
     name: str, named: NamedConfig, context: Context, only: list[Gpu] | None, nodes: Mapping[GpuLabels, list[str]]
 ) -> Iterator[str]:
-    """It is drawn for each kind of node that selects it or selects nothing, and without one for any node."""
+    """Draws a config for each kind of node that selects it or selects nothing, and without one for any node."""
     catalog, is_drawn = gpus.catalog(context), False
     for hardware, names in nodes.items():
         models = [gpu for gpu in catalog.of_product(hardware.product) if not only or gpu in only]
@@ -53,7 +53,7 @@ def _on_node(entries: list[Entry], count: int) -> list[Entry]:
 
 
 def _totals_of_listed(name: str, entries: list[Entry], context: Context, only: list[Gpu] | None) -> Iterator[str]:
-    """With no Node, a config that lists its GPUs from 0 up tells how many there are."""
+    """Totals a config that lists its GPUs from 0 up, which tells how many there are when no Node does."""
     gpu = _likely_model(entries, gpus.catalog(context), only)
     if gpu is None:
         return
@@ -111,7 +111,10 @@ def _reaching(entries: list[Entry], gpu: Gpu) -> list[Entry]:
 
 
 def _refusal_under_single(entries: list[Entry], count: int | None) -> str | None:
-    """The device plugin judges the node as a whole, where the last entry for each GPU is what stays."""
+    """Says why the device plugin refuses these entries under `single`.
+
+    The device plugin judges the node as a whole, where the last entry for each GPU is what stays.
+    """
     last: dict[int | None, Entry] = dict.fromkeys(range(count or 0), Entry(0))
     for entry in entries:
         last |= dict.fromkeys(

@@ -1,4 +1,4 @@
-"""The grammar of one entry of a named MIG config."""
+"""Reads one entry of a named MIG config."""
 
 import re
 from dataclasses import dataclass, field
@@ -60,7 +60,7 @@ class Entry:
 
 
 def read(reader: Reader, what: str, node: YamlNode) -> Entry | None:
-    """None if it is too broken to judge further."""
+    """Reads an entry, or returns None if it is too broken to judge further."""
     earlier = reader.errors
     fields = reader.mapping(node, what, repeats="if a new entry begins here, start it with `- `")
     if fields is None:

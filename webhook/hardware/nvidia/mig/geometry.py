@@ -1,4 +1,4 @@
-"""Whether a layout fits a GPU, and the nearest layout that does.
+"""Tells whether a layout fits a GPU, and the nearest layout that does.
 
 Two sums and the media rules decide it: on every model in the table, a layout whose slices add up can be placed.
 """
@@ -28,13 +28,13 @@ class Misfit(NamedTuple):
 
     @property
     def may_be_new(self) -> bool:
-        """Drivers add suffixes to the sizes that a card has, such as `+gfx` and `-me`."""
+        """Returns whether a profile may be a new one: drivers add suffixes, such as `+gfx`, to a card's sizes."""
         suffix, size = self.profile.suffix, self.profile._replace(suffix="").instance
         return self.foreign and bool(suffix) and size in self.gpu.shapes and not near_miss(suffix, _SUFFIXES)
 
 
 def instances(layout: Layout) -> Counter[str]:
-    """The fewest GPU instances that hold the layout's compute instances."""
+    """Returns the fewest GPU instances that hold the layout's compute instances."""
     needed: Counter[str] = Counter()
     gaps: dict[str, Counter[int]] = {}
     for profile, wanted in sorted(layout, reverse=True):  # largest first, so that small ones fill the gaps
@@ -75,7 +75,7 @@ def misfit(gpu: Gpu, layout: Layout) -> Misfit | None:
 
 
 def best_misfit(gpus: Sequence[Gpu], layout: Layout) -> Misfit | None:
-    """None if any of the GPUs fits; else the complaint of the one that comes nearest."""
+    """Returns the complaint of the GPU that comes nearest, or None if any of them fits."""
     found = []
     for gpu in gpus:
         if (problem := misfit(gpu, layout)) is None:
@@ -125,7 +125,7 @@ def advice(problem: Misfit, layout: Layout) -> str:
 
 
 def counterpart(gpu: Gpu, wanted: Profile) -> str | None:
-    """This GPU's profile of the same share."""
+    """Returns this GPU's profile of the same share."""
     own = filter(None, map(profiles.parse, gpu.shapes))
     alike = [profile for profile in own if (profile.slices, profile.suffix) == (wanted.slices, wanted.suffix.lower())]
     nearest = min(alike, key=lambda profile: abs(profile.memory_gb - wanted.memory_gb), default=None)
@@ -134,7 +134,7 @@ def counterpart(gpu: Gpu, wanted: Profile) -> str | None:
 
 @lru_cache(maxsize=256)
 def nearest_fit(gpu: Gpu, layout: Layout) -> Layout:
-    """Drop the fewest instances, and of those choices keep the most profiles and slices."""
+    """Drops the fewest instances, and of those choices keeps the most profiles and slices."""
     renamed = tuple((_without_media(gpu, profile), count) for profile, count in layout)
     if len(dict(renamed)) == len(layout) and not _shortage(gpu, renamed):
         return renamed

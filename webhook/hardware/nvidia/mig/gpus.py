@@ -1,4 +1,4 @@
-"""The GPU models that we know: the packaged table, and those added in settings."""
+"""Reads the GPU models that we know: the packaged table, and those added in settings."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class GpuCatalog:
         self.resources = dict.fromkeys(profile.resource for profile in known)
 
     def of_product(self, label: str) -> list[Gpu]:
-        """GFD appends what it did to the card to the card's name."""
+        """Lists the models that a product label names. GFD appends what it did to the card to the card's name."""
         return self.by_product.get(label.removesuffix("-SHARED").split("-MIG-")[0], [])
 
 

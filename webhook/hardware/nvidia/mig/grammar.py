@@ -1,4 +1,4 @@
-"""mig-parted's grammar (api/spec/v1). One bad entry makes it reject the whole file."""
+"""Reads mig-parted's grammar (api/spec/v1). One bad entry makes it reject the whole file."""
 
 import re
 from dataclasses import dataclass
@@ -81,7 +81,10 @@ def _recognise(config_map: ConfigMap) -> dict[str, Grammar[Configs]]:
 
 
 def _is_config(text: str, key: str) -> bool:
-    """`key` is empty for a bare file. Other programs use `config.yaml` too, so the text decides."""
+    """Returns whether a text is a MIG config.
+
+    `key` is empty for a bare file. Other programs use `config.yaml` too, so the text decides.
+    """
     if not _SIGNS.are_in(text) or not (mention := _MENTION.search(text)):
         return False
     opening = grammar.first_key(text) or ""

@@ -1,4 +1,4 @@
-"""What goes wrong when mig-parted applies a config that it parsed without complaint."""
+"""Checks what goes wrong when mig-parted applies a config that it parsed without complaint."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -95,7 +95,7 @@ def _known_profile(profile: Profile, layout: Layout, catalog: GpuCatalog) -> str
 
 
 def candidates(catalog: GpuCatalog, layout: Layout) -> list[Gpu]:
-    """The GPUs that have all of a layout's profiles."""
+    """Lists the GPUs that have all of a layout's profiles."""
     some = catalog.by_profile.get(layout[0][0].instance, []) if layout else []
     return [gpu for gpu in some if all(profile.instance in gpu.shapes for profile, _ in layout)]
 

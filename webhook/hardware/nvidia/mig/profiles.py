@@ -1,4 +1,4 @@
-"""MIG profile names, such as `1g.5gb+me` and `1c.3g.20gb`."""
+"""Reads MIG profile names, such as `1g.5gb+me` and `1c.3g.20gb`."""
 
 import re
 from functools import lru_cache
@@ -36,7 +36,7 @@ class Profile(NamedTuple):
 
     @property
     def is_possible(self) -> bool:
-        """The sizes that a GPU instance can be divided into (go-nvlib, device.go)."""
+        """Returns whether a GPU instance can be divided into this size (go-nvlib, device.go)."""
         return self.compute > 0 and (self.is_whole or 2 * self.compute <= self.slices + 1)
 
     @property
@@ -60,7 +60,7 @@ def _parse(name: str) -> Profile | None:
 
 
 def respell(name: str) -> Profile | None:
-    """The profile behind a resource name, a stock config name or a misspelling."""
+    """Returns the profile behind a resource name, a stock config name or a misspelling."""
     match = _LOOSE.fullmatch(name.strip().lower())
     if not match:
         return None

@@ -26,7 +26,10 @@ def config_map_of(policy: ClusterPolicy | None, context: Context) -> ConfigMap |
 
 
 def _only_config_map(context: Context) -> ConfigMap | None:
-    """Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use."""
+    """Returns the only MIG ConfigMap, if there is just one.
+
+    Among files with no ClusterPolicy, a lone MIG ConfigMap is very likely the one that the nodes use.
+    """
     table = context.table(CONFIG_MAP)
     given = [] if table.watched else table.values()
     found = [config_map for config_map in given if KEY in context.registry.formats.keys(config_map, FORMAT)]
@@ -34,7 +37,7 @@ def _only_config_map(context: Context) -> ConfigMap | None:
 
 
 def enables_mig(hardware: GpuLabels, policy: ClusterPolicy, context: Context) -> bool:
-    """Whether a GPU of this kind of node has MIG on once its config is applied."""
+    """Returns whether a GPU of this kind of node has MIG on once its config is applied."""
     name, catalog = hardware.mig_config, gpus.catalog(context)
     entries = None
     if policy.mig_manager and not custom_name(policy):
@@ -55,7 +58,7 @@ MOST_GPUS = 64
 
 
 def applied(entries: list[Entry], hardware: GpuLabels, catalog: GpuCatalog) -> list[Entry]:
-    """The entries that reach a GPU of the node."""
+    """Lists the entries that reach a GPU of the node."""
     ids = {device_id for gpu in catalog.of_product(hardware.product) for device_id in gpu.device_ids}
     count = gpu_count(hardware) or MOST_GPUS
     return [
@@ -67,5 +70,5 @@ def applied(entries: list[Entry], hardware: GpuLabels, catalog: GpuCatalog) -> l
 
 
 def gpu_count(hardware: GpuLabels) -> int | None:
-    """Under `single` with MIG on, the label counts MIG devices instead."""
+    """Counts a node's GPUs, if its label does. Under `single` with MIG on, the label counts MIG devices instead."""
     return None if "-MIG-" in hardware.product or not hardware.gpu_count else min(hardware.gpu_count, MOST_GPUS)

@@ -1,4 +1,4 @@
-"""GPU models that the admin adds."""
+"""Defines GPU models that the admin adds."""
 
 from typing import Annotated
 

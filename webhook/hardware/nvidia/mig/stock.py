@@ -1,4 +1,4 @@
-"""The configs that mig-manager generates from the card, or falls back to, when no custom ConfigMap is named."""
+"""Reads the configs that mig-manager generates from the card, or falls back to, when no custom ConfigMap is named."""
 
 from webhook.hardware.nvidia.mig import geometry, profiles
 from webhook.hardware.nvidia.mig.entries import Entry
@@ -13,7 +13,10 @@ _BALANCED = {7: {1: 2, 2: 1, 3: 1}, 4: {1: 2, 2: 1}}
 
 
 def entries(name: str, cards: list[Gpu]) -> list[Entry] | None:
-    """What a name means, as far as the name tells. None if no such config exists: spelling and case are exact."""
+    """Returns what a name means, as far as the name tells.
+
+    None if no such config exists: spelling and case are exact.
+    """
     if name in _FIXED_NAMES:
         layout = _balanced(cards[0]) if name == "all-balanced" and cards else ()
         return [Entry(0, enabled=name != "all-disabled", layout=layout)]
@@ -38,7 +41,7 @@ def _profiles_of(card: Gpu) -> list[Profile]:
 
 
 def _balanced(card: Gpu) -> Layout:
-    """Empty where a model from the settings lists too little to tell."""
+    """Returns a card's balanced layout, which is empty where a model from the settings lists too little to tell."""
     plain = sorted((profile for profile in _profiles_of(card) if not profile.suffix), reverse=True)
     smallest = {profile.slices: profile for profile in plain}
     wanted = _BALANCED.get(card.compute_slices, {})

@@ -1,4 +1,7 @@
-"""The device plugin's config file (api/config/v1). It ignores unknown keys at every level, so typos turn things off."""
+"""Reads the device plugin's config file (api/config/v1).
+
+It ignores unknown keys at every level, so typos turn things off.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -119,7 +122,7 @@ class PluginConfig:
 
 
 def _recognise(config_map: ConfigMap) -> dict[str, Grammar[PluginConfig]]:
-    """Beside one sure config, every key that could be one is, even with only a version."""
+    """Finds a ConfigMap's configs. Beside one sure config, every key that could be one is, even with only a version."""
     sure = {key for key, text in config_map.data.items() if _is_config(text)}
     if not sure:
         return {}
@@ -127,7 +130,10 @@ def _recognise(config_map: ConfigMap) -> dict[str, Grammar[PluginConfig]]:
 
 
 def _could_be_config(text: str) -> bool:
-    """Another program's config that opens with `version` has keys of its own at the margin."""
+    """Returns whether a text could be a device plugin config.
+
+    Another program's config that opens with `version` has keys of its own at the margin.
+    """
     margin = {line.split(":")[0] for line in text.splitlines() if line[:1].isalpha()}
     return grammar.first_key(text) in TOP_KEYS and margin <= set(TOP_KEYS)
 
@@ -165,7 +171,7 @@ def _home(name: str) -> str | None:
 
 
 def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, ...]) -> list[tuple[str, ConfigField]]:
-    """The known fields of a mapping whose keys match in any letter case, by their proper spelling.
+    """Lists the known fields of a mapping whose keys match in any letter case, by their proper spelling.
 
     Each spelling is decoded, in the order of JSON's sorted keys, so all must parse and the last counts.
     """
@@ -181,7 +187,10 @@ def _folded(reader: Reader, node: YamlNode | None, what: str, known: tuple[str, 
 
 
 def is_surely_no_choice(flag: str, value: str) -> bool:
-    """The plugin has had these two lists since 2020, and is still adding to the others."""
+    """Returns whether a value is surely none of a flag's choices.
+
+    The plugin has had these two lists since 2020, and is still adding to the others.
+    """
     return flag in ("migStrategy", "deviceIDStrategy") or near_miss(value, CHOICES[flag]) is not None
 
 
@@ -193,7 +202,7 @@ def _version(reader: Reader, node: YamlNode) -> None:
 
 
 def _resources(reader: Reader, key: YamlScalar, node: YamlNode) -> None:
-    """Ignored, but only after it is parsed."""
+    """Reads the top-level `resources`, which the plugin ignores, but only after it is parsed."""
     if not isinstance(node, YamlMapping):
         reader.misshapen(node, "the top-level `resources`", "a mapping", _home("resources"))
         return

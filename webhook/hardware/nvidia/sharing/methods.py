@@ -1,4 +1,4 @@
-"""The grammar of `sharing.timeSlicing` and `sharing.mps`."""
+"""Reads `sharing.timeSlicing` and `sharing.mps`."""
 
 import re
 from dataclasses import dataclass, field

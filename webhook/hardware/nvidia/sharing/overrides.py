@@ -1,4 +1,4 @@
-"""A device plugin config under the operator, whose environment beats the file before any value is validated."""
+"""Checks a device plugin config under the operator, whose environment beats the file before any value is validated."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ _CDI_LIST_STRATEGY = "cdi-annotations,cdi-cri"
 
 
 def _imposed(policy: ClusterPolicy | None) -> dict[str, str]:
-    """The flags that the file cannot change, with their values."""
+    """Returns the flags that the file cannot change, with their values."""
     if policy is None:
         return {}
     stock = {flag: value for flag, (_, value) in _VARIABLES.items()}
@@ -35,7 +35,10 @@ def is_refused(config: Config[PluginConfig], policy: ClusterPolicy) -> bool:
 
 
 def check(config: Config[PluginConfig], policy: ClusterPolicy | None) -> Iterator[Finding]:
-    """`policy` is the one that names this config's ConfigMap, if any does."""
+    """Checks a config against what the operator imposes.
+
+    `policy` is the one that names this config's ConfigMap, if any does.
+    """
     if config.model is None:
         return
     imposed = _imposed(policy)
@@ -62,7 +65,10 @@ def _bad_choices(config: Config[PluginConfig], imposed: dict[str, str]) -> Itera
 
 
 def _is_harmless(name: str, written: str, imposed: str) -> bool:
-    """NVIDIA's own examples say `none` and `envvar`, and whole GPUs reach their pods all the same."""
+    """Returns whether it does no harm that a flag is overridden.
+
+    NVIDIA's own examples say `none` and `envvar`, and whole GPUs reach their pods all the same.
+    """
     stock_pairs = {("migStrategy", "none", "single"), ("deviceListStrategy", "envvar", _CDI_LIST_STRATEGY)}
     return set(written.split(",")) == set(imposed.split(",")) or (name, written, imposed) in stock_pairs
 

@@ -14,7 +14,7 @@ def config_map_of(policy: ClusterPolicy, context: Context) -> ConfigMap | None:
 
 
 def method_of(hardware: GpuLabels, context: Context) -> Method | None:
-    """How a kind of node shares its GPUs, by the config that it selects."""
+    """Returns how a kind of node shares its GPUs, by the config that it selects."""
     policy = policy_of(context)
     config_map = policy and config_map_of(policy, context)
     key = hardware.sharing_config or (policy.sharing_default if policy else "")

@@ -44,7 +44,10 @@ def of(
 
 
 def runs_plugin(hardware: GpuLabels, policy: ClusterPolicy | None) -> bool:
-    """If not, another program offers the GPUs, such as NVIDIA's DRA driver, HAMi or KubeVirt's plugin."""
+    """Returns whether the device plugin runs on a kind of node.
+
+    If not, another program offers the GPUs, such as NVIDIA's DRA driver, HAMi or KubeVirt's plugin.
+    """
     if hardware.declines_plugin or (policy and not policy.device_plugin):
         return False
     workload = policy and policy.default_workload and (hardware.workload or policy.default_workload)
