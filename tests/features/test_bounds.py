@@ -81,3 +81,17 @@ def test_any_extended_resource_is_judged_in_a_folder(resources, rule, tmp_path):
     (tmp_path / "app.yaml").write_text(m.text(m.workload("Deployment", m.pod(m.container(resources=resources)))))
     result = hwadmit("check", tmp_path)
     assert result.returncode == bool(rule) and (rule or "") in result.stdout
+
+
+def test_one_finding_has_the_amounts_as_people_write_them():
+    resources = {"requests": {"cpu": 4}, "limits": {"cpu": 2, "memory": "16Gi"}}
+    pod = m.pod(m.container(resources=resources), annotations={"hwadmit.io/exclusive-cpus": "true"})
+    assert [finding.message for finding in judging.findings(m.limit_range(max={"memory": "8192Mi"}), pod)] == [
+        "container `app` requests `4` of `cpu`, above its limit of `2`",
+        "container `app` has `16Gi` of `memory`, but a LimitRange allows at most `8Gi`",
+    ]
+
+
+def test_a_pod_that_only_mentions_hardware_is_not_ours_to_judge():
+    resources = {"requests": {"cpu": 4}, "limits": {"cpu": 2}}
+    assert judging.verdict(m.pod(m.container(image="nvidia/cuda", resources=resources))) == []

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.clusters import REQUIRED
 from tests.support.sites import requiring
 from tools.harness import install, judging
 from tools.harness import manifests as m
@@ -9,7 +10,7 @@ from tools.harness.command import hwadmit
 from tools.harness.processes import eventually, free_port
 from tools.harness.server import Server
 
-AMD = "amd.com/gpu"
+AMD, EXCLUSIVE = "amd.com/gpu", "hwadmit.io/exclusive-cpus"
 TAINT = {"key": "team", "value": "a", "effect": "NoSchedule"}
 HOST = {"kubernetes.io/hostname": "host"}
 SMALL = m.node("small", {m.GPU: "1", "memory": "16Gi"}, {"pool": "small"} | HOST, count=1)
@@ -37,7 +38,7 @@ def labelled(node, **metadata):
 
 
 def hungry(cpu, **fields):
-    return m.container({"cpu": cpu}, name=f"cpu-{cpu}", **fields)
+    return m.container({"cpu": cpu, "memory": "1Gi"}, name=f"cpu-{cpu}", **fields)
 
 
 def only(key, *values):
@@ -66,6 +67,13 @@ UNSCHEDULABLE = {
         "gpu: 1",
         "has no",
     ),
+    "an empty term": (
+        [LARGE, big(affinity={"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{}]}}})],
+        "gpu: 4",
+        "empty",
+    ),
+    "huge pages": ([LARGE, m.gpu_pod({"hugepages-1Gi": "1Gi", "cpu": 1})], "hugepages", "no `hugepages-1Gi`"),
+    "an annotation": ([LARGE, m.pod(hungry(9), annotations={EXCLUSIVE: "true"})], "cpu: 9", "asks for 9"),
     "a template": ([SMALL, LARGE, m.workload("CronJob", ON_SMALL)], "pool: small", "`large`"),
     "a NodePool's label": ([SMALL, LARGE, m.node_pool(labels={"pool": "x"}), ON_SMALL], "pool: small", "nearest"),
     "a NodePool's choice": ([SMALL, LARGE, m.node_pool(**only("pool", "x")), ON_SMALL], "pool: small", "nearest"),
@@ -89,6 +97,10 @@ FINE = {
     "a Node that is only a patch": [SMALL, m.node("other", labels={"team": "a"}, product=None), ON_SMALL],
     "a resource that no node lists": [LARGE, m.gpu_pod({m.GPU: 1, "example.com/licence": 1})],
     "an ordinary pod": [LARGE, m.pod(hungry(9))],
+    "one that only mentions a GPU": [LARGE, m.pod(hungry(9), tolerations=[{"key": m.GPU, "operator": "Exists"}])],
+    "one that opts out": [LARGE, m.pod(hungry(9), annotations={EXCLUSIVE: "false"})],
+    "a name that the API server refuses": [LARGE, m.gpu_pod({m.GPU: 1, "cpus": 1})],
+    "an operator that it refuses": [LARGE, big(**requiring("pool", "in", "large"))],
 }
 AUTOSCALERS = {
     "an empty NodePool": m.node_pool(),
@@ -115,6 +127,23 @@ def test_one_warning_is_at_what_keeps_the_pod_from_the_nearest_node(name):
 @pytest.mark.parametrize("name", FINE)
 def test_a_look_alike_is_left_alone(name):
     assert judging.verdict(*FINE[name]) == []
+
+
+@pytest.mark.parametrize(
+    ("own", "rule"),
+    [
+        ({"resources": {"limits": {m.GPU: 0.5}}}, "resource-amount"),
+        ({"resources": {"requests": {m.GPU: 1}}}, "resource-request-limit"),
+        ({"resources": {"limits": {"nvidia.com/mig-1g.5gb+me": 1}}}, "resource-name"),
+        ({"resources": {"limits": {"nvidia.com/gpus": 1}}}, "gpu-resource-name"),
+        ({"resources": {"limits": {"amd.com/gpus": 1}}}, "accelerator-resource-name"),
+        ({"resources": {"limits": {m.GPU: 1, "cpu": 1, "hugepages-2M": "4M"}}}, "hugepages-size"),
+        ({"resources": {"limits": {m.GPU: 1, "cpu": 1, "hugepages-2Mi": "3Mi"}}}, "hugepages-amount"),
+        ({"resources": {"limits": {m.GPU: 1}}, "tolerations": [TAINT]}, "pod-field-misplaced"),
+    ],
+)
+def test_a_pod_that_does_not_say_what_was_meant_gets_only_that_finding(own, rule):
+    assert [rule for rule, _ in judging.verdict(large(taints=[TAINT]), m.pod(m.container(**own)))] == [rule]
 
 
 def test_too_large_a_request_keeps_its_own_rule():

@@ -9,7 +9,7 @@ from tools.harness.programs import program
 
 
 class _Extender(BaseHTTPRequestHandler):
-    """The scheduler sends an extender the nodes that passed all of its filters. This one notes them, and refuses all."""
+    """The scheduler sends an extender the nodes that passed all of its filters. This one notes and refuses them."""
 
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -61,7 +62,7 @@ class Feature:
         if self.match == _NO_POD and any(check.on in (POD, WORKLOAD) for check in self.all_of(Check)):
             raise ValueError("a feature with a check on pods needs a `match`, or no pod would meet it")
 
-    @property
+    @cached_property
     def parts(self) -> list[object]:
         listed = (getattr(self, field.name) for field in fields(self))
         own = (part for parts in listed if isinstance(parts, list | tuple) for part in parts)

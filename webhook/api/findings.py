@@ -78,6 +78,7 @@ class Rule:
     fix: str
     explains: tuple["Rule", ...] = ()  # these say nothing about a field for which this rule gives the reason
     in_fragments: bool = False  # its findings rest on what is written, never on what is left out
+    is_about_whole_pod: bool = False  # so a rule that `explains` it does that from any field
 
     def at(
         self,

@@ -1,6 +1,6 @@
 """Names the names of resources and annotations, which features declare and every rule may know."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
@@ -66,6 +66,9 @@ class PodAnnotation:
     @property
     def starts(self) -> tuple[str, ...]:
         return self.name, *self.misspellings
+
+    def is_on_in(self, annotations: Mapping[str, str]) -> bool:
+        return self.use is not AnnotationUse.NOTE and annotations.get(self.name, "false") != "false"
 
     @property
     def is_switch(self) -> bool:

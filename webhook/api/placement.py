@@ -7,9 +7,11 @@ from itertools import chain
 from webhook.api import nodes
 from webhook.api.builtin import NODE_POOL, RUNTIME_CLASS, limit_range
 from webhook.api.context import Context
-from webhook.api.findings import warning
+from webhook.api.findings import Rule, Severity, warning
+from webhook.api.match import resource_names
 from webhook.api.node_models import NodeModel
 from webhook.kube.limit_ranges import UNLIMITED
+from webhook.kube.metadata import is_extended_resource
 from webhook.kube.pods import Pod
 from webhook.model import fitting
 from webhook.model.fitting import EMPTY, Fit
@@ -25,14 +27,26 @@ NOT_OFFERED = warning(
     why="The pod stays Pending until such a node appears. Nothing is said where an autoscaler may bring one.",
     fix="request a resource that the nodes have, or add such a node",
 )
-UNSCHEDULABLE = warning(
+UNSCHEDULABLE = Rule(
     id="pod-unschedulable",
+    severity=Severity.WARNING,
     summary="No known node could take a hardware pod, even if it were empty",
     why="One node must meet the pod's selectors, have only taints that it tolerates, and hold all that it requests. "
     "The finding is at what keeps the pod from the nearest node. A cordon does not count, and nothing is said without "
     "Nodes, of a DaemonSet, or where an autoscaler may bring a node that fits.",
     fix="change what the pod asks for, or add such a node",
+    is_about_whole_pod=True,
 )
+
+
+def asks_for_hardware(pod: Pod, context: Context) -> bool:
+    """Tells such a pod from one that only mentions hardware, as in a toleration or an image's name."""
+    names = resource_names(pod.raw)
+    return (
+        any(is_extended_resource(name) or name.startswith("hugepages-") for name in names)
+        or bool(pod.raw["spec"].get("resourceClaims"))
+        or any(annotation.is_on_in(pod.annotations) for annotation in context.registry.annotations)
+    )
 
 
 def request_of(pod: Pod, context: Context) -> PodRequest:

@@ -31,9 +31,11 @@ def without_explained(
     """Drops each of a pod's findings for which another gives the reason."""
     findings = [result for result in results if isinstance(result, Finding)]
     explained = {(symptom.id, finding.path) for finding in findings for symptom in rules[finding.rule].explains}
+    explained_anywhere = {id for id, _ in explained if rules[id].is_about_whole_pod}
 
     def is_explained(finding: Finding) -> bool:
-        return any((finding.rule, path) in explained for path in (finding.path, *finding.other_paths))
+        paths = (finding.path, *finding.other_paths)
+        return finding.rule in explained_anywhere or any((finding.rule, path) in explained for path in paths)
 
     return [result for result in results if isinstance(result, CrossObjectFinding) or not is_explained(result)]
 

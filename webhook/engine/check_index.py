@@ -45,4 +45,4 @@ def of(features: tuple[Feature, ...]) -> CheckIndex:
 
 
 def enabled(context: Context) -> CheckIndex:
-    return CheckIndex(REGISTRY.enabled(context.settings))
+    return of(tuple(REGISTRY.enabled(context.settings)))

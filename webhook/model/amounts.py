@@ -1,5 +1,6 @@
 """Counts what a pod takes of a node, as the scheduler does."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -11,6 +12,7 @@ from webhook.kube.quantity import Quantity, text, whole
 from webhook.model.nodes import counted
 
 _OF_A_WHOLE_POD = ("cpu", "memory", "hugepages-")
+_NATIVE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.+")
 
 
 def requests_of(container: Container, defaults: LimitRange) -> dict[str, int]:
@@ -27,7 +29,8 @@ def requests_of(container: Container, defaults: LimitRange) -> dict[str, int]:
         written[name] = limits.get(name, written[name])
         if not (has_limit and is_resource_name(name)) or whole(written[name]) is None:
             del written[name]
-    return all_counted(written)
+    # It refuses any other name without a domain too.
+    return all_counted({name: one for name, one in written.items() if "/" in name or _NATIVE.fullmatch(name)})
 
 
 def of_pod(pod: Pod, defaults: LimitRange, cpu_set: Mapping[str, Quantity], overhead: Json) -> dict[str, int]:

@@ -23,6 +23,8 @@ class Requirement(NamedTuple):
 
     def is_met_by(self, node: NodeInfo) -> bool | None:
         """Gives None if that is unknown."""
+        if self.operator not in (*_VERBS, "Exists", "DoesNotExist"):  # the API server refuses it, and says so
+            return None
         if self.key == NAME:
             return holds(self.operator, self.values, node.name) if node.kind == "Node" else None
         if node.knows_label(self.key):
@@ -33,6 +35,8 @@ class Requirement(NamedTuple):
     def unmet_by(self, node: NodeInfo) -> str:
         """Says what the node lacks, as the rest of a sentence about it."""
         wanted = f"{_VERBS.get(self.operator)} {'one of ' * (len(self.values) > 1)}{listing(self.values)}"
+        if self == _EMPTY_TERM:
+            return "is not selected by an empty term of `nodeSelectorTerms`, which matches no node"
         if self.key == NAME:
             return f"has its own name, and {self.owner} needs that {wanted}"
         value, choices = node.label(self.key), dict(node.choices).get(self.key)
@@ -43,6 +47,7 @@ class Requirement(NamedTuple):
         return f"has {has}, and {self.owner} needs that label {wanted if self.operator in _VERBS else 'to be absent'}"
 
 
+_EMPTY_TERM = Requirement(NAME, "In", ())
 Terms = Sequence[Sequence[Requirement]]  # a node must meet all requirements of any one term
 
 
@@ -82,7 +87,7 @@ def unmet(requirements: Iterable[Requirement], node: NodeInfo) -> list[tuple[Req
 
 def unmet_of_nearest(terms: Terms, node: NodeInfo) -> list[tuple[Requirement, bool]]:
     """Does as `unmet` for the term that the node comes nearest to meeting. An empty term matches nothing."""
-    by_term = (unmet(term or [Requirement(NAME, "In", ())], node) for term in terms)
+    by_term = (unmet(term or [_EMPTY_TERM], node) for term in terms)
     return min(by_term, key=lambda found: (sum(is_certain for _, is_certain in found), len(found)), default=[])
 
 

@@ -6,7 +6,7 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.placement import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED, UNSCHEDULABLE
 from webhook.hardware.accelerators.spelling import meant_by, starts
 from webhook.kube.pods import Pod
 from webhook.text import quote
@@ -17,7 +17,7 @@ RESOURCE_NAME = warning(
     why="The API server accepts any name, and the pod stays Pending. A name that a known node offers, or that "
     "`accelerators.resources` lists, is never reported.",
     fix="use a name from `kubectl describe node`",
-    explains=(NOT_OFFERED,),
+    explains=(NOT_OFFERED, UNSCHEDULABLE),
     in_fragments=True,
 )
 

@@ -9,6 +9,7 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
 from webhook.api.match import EACH, LIMITS, REQUESTS, PodField, Reach
+from webhook.api.placement import UNSCHEDULABLE
 from webhook.fields import FieldPath, text_at
 from webhook.hardware.cpu import amounts
 from webhook.kube import quantity
@@ -21,6 +22,7 @@ NAME = error(
     summary="A huge page resource has an illegal name",
     why="The API server takes only `hugepages-` and a quantity.",
     fix="write `hugepages-2Mi` or `hugepages-1Gi`",
+    explains=(UNSCHEDULABLE,),
     in_fragments=True,
 )
 SIZE = warning(
@@ -29,6 +31,7 @@ SIZE = warning(
     why="A kubelet names each size in one way, such as `2Mi`. The API server also takes `2M` or `2048Ki`, and the "
     "pod then stays Pending.",
     fix="write `hugepages-2Mi` or `hugepages-1Gi`",
+    explains=(UNSCHEDULABLE,),
     in_fragments=True,
 )
 AMOUNT = error(
@@ -37,6 +40,7 @@ AMOUNT = error(
     why="The amount is in bytes, and must be a multiple of the page size. A request needs an equal limit, and the "
     "container must also ask for cpu or memory.",
     fix="put the amount under `limits`, beside one for `memory`",
+    explains=(UNSCHEDULABLE,),
 )
 VOLUME = error(
     id="hugepages-volume",

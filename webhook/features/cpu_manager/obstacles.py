@@ -3,23 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from webhook.api.findings import Finding, warning
+from webhook.api.findings import Finding
 from webhook.features.cpu_manager import signs
 from webhook.fields import FieldPath
 from webhook.hardware.cpu import amounts
-from webhook.hardware.cpu.amounts import Amount, Sized
+from webhook.hardware.cpu.amounts import NOT_EXCLUSIVE, Amount, Sized
 from webhook.kube import quantity
 from webhook.kube.pods import Pod
 from webhook.text import quote
-
-NOT_EXCLUSIVE = warning(
-    id="cpu-not-exclusive",
-    summary="A pod that wants exclusive CPUs will not get them",
-    why="The static CPU manager pins a container only if its cpu is a whole number, the pod has no `spec.resources`, "
-    "and the pod is Guaranteed: every container, init containers too, has cpu and memory limits and equal requests. "
-    "Any other pod runs on the shared CPUs, with no event or condition.",
-    fix="give every container cpu and memory limits, and leave the requests out or make them equal",
-)
 
 _LIMIT_RANGER = "kubernetes.io/limit-ranger"
 

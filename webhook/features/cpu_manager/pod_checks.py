@@ -45,7 +45,7 @@ def concerns_plain_pods(context: Context) -> bool:
     return any(policy and policy.is_static for policy in policies) or bool(context.table(TOPOLOGY))
 
 
-@check(on=POD, rules=[obstacles.NOT_EXCLUSIVE, NOT_STATIC, refusals.SMT, refusals.NUMA])
+@check(on=POD, rules=[amounts.NOT_EXCLUSIVE, NOT_STATIC, refusals.SMT, refusals.NUMA])
 def check_cpus(pod: Pod, context: Context) -> Iterator[Finding]:
     says_so = signs.says_so(pod, context)
     if not says_so and context.derived(machines.policies) is None:

@@ -7,7 +7,7 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Help, Severity, error, warning
-from webhook.api.placement import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED, UNSCHEDULABLE
 from webhook.features.cpu_pooler import demand
 from webhook.features.cpu_pooler.demand import PoolDemand
 from webhook.fields import FieldPath
@@ -21,14 +21,14 @@ UNKNOWN_POOL = error(
     why="No pool file defines it, or it is a default-type pool, which is never advertised. The pod stays Pending. In "
     "a cluster an undefined pool is a warning, since the pool file may follow.",
     fix="request an exclusive or shared pool that a pool file defines",
-    explains=(NOT_OFFERED,),
+    explains=(NOT_OFFERED, UNSCHEDULABLE),
 )
 TOO_SMALL = error(
     id="cpu-pool-too-small",
     summary="No pool file can hold a pod",
     why="All of a pod's containers share one node, so one file must have all its pools, each large enough.",
     fix="ask for less, or enlarge the pool",
-    explains=(NOT_OFFERED,),
+    explains=(NOT_OFFERED, UNSCHEDULABLE),
 )
 SEVERAL_POOLS = error(
     id="cpu-several-pools",

@@ -8,7 +8,7 @@ from webhook.api.checks import Check, Mutator, check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if, warning
 from webhook.api.mutation import Mutation
-from webhook.api.placement import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED, UNSCHEDULABLE
 from webhook.features.dra import layout
 from webhook.fields import dig, mappings_at, text_at, value_at
 from webhook.hardware.dra import device_classes, nvidia, references
@@ -57,7 +57,7 @@ AND_LIMIT = warning(
     why="The limit asks for further GPUs from the device plugin, which must not share a node with the DRA driver. It "
     "is usually left over from a migration.",
     fix="remove the limit",
-    explains=(NOT_OFFERED,),
+    explains=(NOT_OFFERED, UNSCHEDULABLE),
 )
 SHARED = warning(
     id="dra-claim-shared",

@@ -1,5 +1,6 @@
 """Holds a hardware pod's amounts to each other and to its namespace's LimitRanges, once defaults are filled in."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -8,11 +9,13 @@ from webhook.api.builtin import LIMIT_RANGE, POD, limit_range
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error
+from webhook.api.placement import asks_for_hardware
 from webhook.fields import FieldPath
-from webhook.hardware.cpu.amounts import pool_users
+from webhook.hardware.cpu.amounts import NOT_EXCLUSIVE, pool_users
 from webhook.kube import quantity
 from webhook.kube.limit_ranges import UNBOUNDED, UNLIMITED, Bounds
 from webhook.kube.pods import Container, Pod
+from webhook.model import amounts
 from webhook.model.requests import is_stored
 from webhook.text import quote
 
@@ -22,20 +25,19 @@ OUT_OF_BOUNDS = error(
     why="The API server refuses the pod. It takes a workload without looking at LimitRanges, so then the workload "
     "is stored and never gets a pod. A LimitRange's default limit also applies to a container that only has a request.",
     fix="write a request and a limit that the namespace allows",
+    explains=(NOT_EXCLUSIVE,),
 )
 
 
 class _Amount(NamedTuple):
     value: Fraction
     path: FieldPath | None  # None for a default
-
-    def __str__(self) -> str:
-        return quote(quantity.text(self.value)) + " by default" * (self.path is None)
+    text: str
 
 
 @check(on=POD, rules=[OUT_OF_BOUNDS])
 def check_bounds(pod: Pod, context: Context) -> Iterator[Finding]:
-    if is_stored(pod):  # it may be older than the LimitRange
+    if is_stored(pod) or not asks_for_hardware(pod, context):  # a stored one may be older than the LimitRange
         return
     ranges = limit_range(context, pod.namespace) or UNLIMITED
     # We set the cpu of a pool's containers ourselves, and have rules of our own for that.
@@ -62,7 +64,7 @@ def _certain(bounds: Bounds, resource: str, pod: Pod, context: Context) -> Bound
 def _written(path: FieldPath, container: Container, side: str, resource: str) -> _Amount | None:
     written = getattr(container.resources, side).get(resource)
     value = None if written is None else quantity.parse(written)
-    return None if value is None else _Amount(value, (*path, "resources", side, resource))
+    return None if value is None else _Amount(value, (*path, "resources", side, resource), quote(written))
 
 
 def _of_container(path: FieldPath, container: Container, resource: str, bounds: Bounds) -> Iterator[Finding]:
@@ -71,25 +73,25 @@ def _of_container(path: FieldPath, container: Container, resource: str, bounds: 
     if request is None or (limit is None and resource in container.resources.limits):
         return
     if limit is None and bounds.default_limit is not None:
-        limit = _Amount(bounds.default_limit, None)
+        limit = _Amount(bounds.default_limit, None, f"{_shown(resource, bounds.default_limit)} by default")
     must_be_equal = "/" in resource or resource.startswith("hugepages-")  # other rules say so
     what = f"container {quote(container.name)}"
     if limit and request.value > limit.value and not must_be_equal:
-        message = f"{what} requests {request} of {quote(resource)}, above its limit of {limit}"
+        message = f"{what} requests {request.text} of {quote(resource)}, above its limit of {limit.text}"
         yield OUT_OF_BOUNDS.at(request.path or path, message, cause=Cause.OWN if limit.path else Cause.DISAGREEMENT)
-    elif breach := _breach(request, limit or request, bounds):
+    elif breach := _breach(resource, request, limit or request, bounds):
         amount, allowed = breach
-        message = f"{what} has {amount} of {quote(resource)}, but a LimitRange {allowed}"
+        message = f"{what} has {amount.text} of {quote(resource)}, but a LimitRange {allowed}"
         yield OUT_OF_BOUNDS.at(amount.path or path, message, cause=Cause.DISAGREEMENT)
 
 
-def _breach(request: _Amount, limit: _Amount, bounds: Bounds) -> tuple[_Amount, str] | None:
+def _breach(resource: str, request: _Amount, limit: _Amount, bounds: Bounds) -> tuple[_Amount, str] | None:
     if bounds.most is not None and limit.value > bounds.most:
-        return limit, f"allows at most {quote(quantity.text(bounds.most))}"
+        return limit, f"allows at most {_shown(resource, bounds.most)}"
     if bounds.least is not None and request.value < bounds.least:
-        return request, f"demands at least {quote(quantity.text(bounds.least))}"
+        return request, f"demands at least {_shown(resource, bounds.least)}"
     if bounds.ratio is not None and limit.value > bounds.ratio * request.value:
-        return request, f"allows no limit above {float(bounds.ratio):g} times that, and the limit is {limit}"
+        return request, f"allows no limit above {float(bounds.ratio):g} times that, and the limit is {limit.text}"
     return None
 
 
@@ -102,6 +104,10 @@ def _of_pod(pod: Pod, resource: str, most: Fraction) -> Iterator[Finding]:
     total = Fraction(pod.totals(thousandths)[resource], 1000)
     if total > most >= 0:
         path = next(path for path, container in pod.all_containers() if resource in container.resources.limits)
-        message = f"the pod's limits come to {quote(quantity.text(total))} of {quote(resource)}"
-        message += f", but a LimitRange allows a pod at most {quote(quantity.text(most))}"
+        message = f"the pod's limits come to {_shown(resource, total)} of {quote(resource)}"
+        message += f", but a LimitRange allows a pod at most {_shown(resource, most)}"
         yield OUT_OF_BOUNDS.at((*path, "resources", "limits", resource), message, cause=Cause.DISAGREEMENT)
+
+
+def _shown(resource: str, amount: Fraction) -> str:
+    return quote(amounts.shown(resource, math.ceil(amount * 1000 if resource == "cpu" else amount)))

@@ -8,6 +8,7 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error, warning
 from webhook.api.names import OWN_PREFIX, WAIVER, Families, waived
+from webhook.api.placement import UNSCHEDULABLE
 from webhook.fields import mapping_at
 from webhook.kube.pods import Pod
 from webhook.text import closest, quote, suggest
@@ -18,6 +19,7 @@ FIELD = error(
     why="Strict validation refuses the manifest. Without it the field is silently dropped, and the pod runs without "
     "its runtime or its GPU.",
     fix="move the field as the finding says",
+    explains=(UNSCHEDULABLE,),
     in_fragments=True,
 )
 ANNOTATION = warning(

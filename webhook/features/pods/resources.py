@@ -8,6 +8,7 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error
 from webhook.api.names import Families
+from webhook.api.placement import UNSCHEDULABLE
 from webhook.fields import FieldPath
 from webhook.kube import quantity
 from webhook.kube.metadata import is_extended_resource, is_resource_name
@@ -20,6 +21,7 @@ AMOUNT = error(
     summary="The amount of an extended resource is not a whole number",
     why="Extended resources cannot be divided. A shared pool counts thousandths of a CPU, so half a CPU is `500`.",
     fix="write a whole number; to split a GPU, use MIG or sharing",
+    explains=(UNSCHEDULABLE,),
     in_fragments=True,
 )
 NAME = error(
@@ -27,6 +29,7 @@ NAME = error(
     summary="An extended resource has an illegal name",
     why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
     fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
+    explains=(UNSCHEDULABLE,),
     in_fragments=True,
 )
 REQUEST = error(
@@ -35,6 +38,7 @@ REQUEST = error(
     why="The API server refuses an extended resource whose request differs from its limit. A limit alone is fine. "
     "A LimitRange's default can be the limit of a pod, but not of a workload's template.",
     fix="put the amount under `limits`",
+    explains=(UNSCHEDULABLE,),
 )
 
 

@@ -22,7 +22,7 @@ _MOST_REASONS = 3
 
 @check(on=POD, rules=[NOT_OFFERED, UNSCHEDULABLE])
 def check_fit(pod: Pod, context: Context) -> Iterator[Finding]:
-    misfits = placement.misfits(pod, context)
+    misfits = placement.misfits(pod, context) if placement.asks_for_hardware(pod, context) else []
     if not misfits:
         return
     if unoffered := list(not_offered(pod, context)):
@@ -60,7 +60,7 @@ def _at_nearest_node(request: PodRequest, misfits: list[Fit]) -> Finding:
     why = "; it ".join(reason.text for reason in reasons[:_MOST_REASONS])
     message = f"no known node can take the pod: the nearest, {nearest}, {why}"
     finding = UNSCHEDULABLE.at(_written(reasons[0].path, request), message, reasons[0].help)
-    # It rests on each of these, so a placeholder in any, or a rule that says more about one, silences it.
+    # It rests on each of these, so a placeholder in any silences it.
     paths = dict.fromkeys(reason.path for fit in misfits for reason in fit.reasons if reason.path)
     return replace(finding, other_paths=list(paths))
 

@@ -6,11 +6,22 @@ from typing import NamedTuple
 
 from webhook.api.builtin import limit_range
 from webhook.api.context import Context
+from webhook.api.findings import warning
 from webhook.fields import FieldPath, mapping_at, text_at
 from webhook.hardware.cpu.pooler.names import POOL_PREFIXES
 from webhook.kube import sizing
 from webhook.kube.limit_ranges import UNBOUNDED, UNLIMITED, LimitRange
 from webhook.kube.pods import Container, Pod
+
+NOT_EXCLUSIVE = warning(
+    id="cpu-not-exclusive",
+    summary="A pod that wants exclusive CPUs will not get them",
+    why="The static CPU manager pins a container only if its cpu is a whole number, the pod has no `spec.resources`, "
+    "and the pod is Guaranteed: every container, init containers too, has cpu and memory limits and equal requests. "
+    "Any other pod runs on the shared CPUs, with no event or condition.",
+    fix="give every container cpu and memory limits, and leave the requests out or make them equal",
+)
+
 
 _INJECTED = "hwadmit-"  # these keep the pod's class, and are never pinned
 

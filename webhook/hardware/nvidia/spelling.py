@@ -7,7 +7,7 @@ from functools import partial
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.api.nodes import most_offered, most_to_come
-from webhook.api.placement import NOT_OFFERED
+from webhook.api.placement import NOT_OFFERED, UNSCHEDULABLE
 from webhook.fields import FieldPath
 from webhook.hardware.nvidia import names
 from webhook.hardware.nvidia.mig import gpus, profiles
@@ -21,7 +21,7 @@ RESOURCE_NAME = warning(
     why="The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally "
     "with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
     fix="use a name from `kubectl describe node`",
-    explains=(NOT_OFFERED,),
+    explains=(NOT_OFFERED, UNSCHEDULABLE),
     in_fragments=True,
 )
 # HAMi and KubeVirt advertise these.
