@@ -140,3 +140,9 @@ def test_values_are_judged_against_a_config_map_beside_them(repository):
 def test_another_charts_values_with_alike_keys_are_left_alone(repository):
     values = "mig:\n  strategy: rolling\n  batch: 3\nconfig:\n  default: a\n  map: {b: c}\n"
     assert repository.write(held("Flux", "migrations", values)).found() == []
+
+
+def test_partial_values_without_a_strategy_do_not_take_a_nodes_mig_devices_away(repository):
+    node = m.node(offers={"nvidia.com/mig-1g.5gb": "2"}, mig_config="split")
+    files = {"values.yaml": OPERATOR.partition("mixed\n")[2], "node.yaml": node}
+    assert repository.write(files | {"pod.yaml": m.gpu_pod({"nvidia.com/mig-1g.5gb": 1})}).rules() == []

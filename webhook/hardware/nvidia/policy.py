@@ -10,6 +10,7 @@ from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_a
 from webhook.hardware.nvidia.settings import OperatorSettings
 from webhook.yamlkit.scalars import key_text
 
+STRATEGIES = ("none", "single", "mixed")
 STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
 _STRATEGY_FLAG = re.compile(r"-mig-strategy[= ](\w+)")
 

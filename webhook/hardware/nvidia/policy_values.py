@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, error
-from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, STRATEGIES, ClusterPolicy
 from webhook.text import quote, suggest
 
 POLICY_VALUE = error(
@@ -16,7 +16,6 @@ POLICY_VALUE = error(
     fix="use one of those values; nodes choose their config by label",
     in_fragments=True,
 )
-STRATEGIES = ("none", "single", "mixed")
 
 
 @check(on=CLUSTER_POLICY, rules=[POLICY_VALUE])

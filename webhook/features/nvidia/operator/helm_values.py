@@ -61,9 +61,8 @@ def _is_created(config: Json, release: Release) -> bool:
 
 def _spec(release: Release) -> Json:
     spec = {name: dict(mapping_at(release.values, name)) for name in _COPIED}
-    if release.is_whole:
-        spec["mig"].setdefault("strategy", "single")
-    else:
+    spec["mig"].setdefault("strategy", "single" if release.is_whole else UNKNOWN)
+    if not release.is_whole:
         for operand in _WITH_CONFIG:
             spec[operand]["config"] = {"name": UNKNOWN} | mapping_at(spec[operand], "config")
     return spec

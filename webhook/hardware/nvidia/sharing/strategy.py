@@ -6,7 +6,7 @@ from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.hardware.nvidia import references
 from webhook.hardware.nvidia.gpu_labels import UNLABELLED, GpuLabels, sorts
-from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
+from webhook.hardware.nvidia.policy import STRATEGIES, ClusterPolicy, policy_of
 from webhook.hardware.nvidia.sharing import grammar
 
 
@@ -25,7 +25,7 @@ def of(
     if not runs_plugin(hardware, policy):
         return None
     last_seen = Strategy(hardware.mig_strategy, is_certain=False) if hardware.mig_strategy else None
-    if policy is None:
+    if policy is None or policy.imposed_strategy not in ("", *STRATEGIES):  # a placeholder, or a typo
         return last_seen
     if policy.imposed_strategy:
         return Strategy(policy.imposed_strategy)
