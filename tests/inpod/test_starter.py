@@ -36,7 +36,8 @@ def starter(program, cpus, tmp_path):
 
     def start(*arguments, **variables):
         env = {"PATH": os.environ["PATH"], "CPU_POOLS": "exclusive", "EXCLUSIVE_CPUS": ",".join(map(str, cpus[::-1]))}
-        command = [program, "--log", log, *map(str, arguments)]
+        # Under nohup SIGHUP is ignored, and a shell cannot trap a signal that it inherits so.
+        command = ["env", "--default-signal", program, "--log", log, *map(str, arguments)]
         return subprocess.Popen(command, env=env | variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def finish(process):
