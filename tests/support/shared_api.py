@@ -23,7 +23,10 @@ class SharedApiServer(ApiServer):
         self._store = httpx.Client(base_url=f"{self.etcd_url}/v3/kv", timeout=40, trust_env=False)
         try:
             eventually(lambda: all(self.http.get(f"/api/v1/namespaces/{n}").is_success for n in _SYSTEM_NAMESPACES))
-            self._first_values, self._first_groups = self._values(), self._groups()
+            pairs = self._pairs(keys_only=False)
+            self._first_values = {pair["key"]: pair["value"] for pair in pairs}
+            self._revisions = {pair["key"]: pair["mod_revision"] for pair in pairs}
+            self._first_groups = self._groups()
         except BaseException:
             self.close()
             raise
@@ -47,23 +50,24 @@ class SharedApiServer(ApiServer):
         # Some tests demand that this counter has never moved, and only a restart clears it.
         if is_down or "match_condition_evaluation_errors_total{" in self.http.get("/metrics").text:
             self.restart()
-        values = self._values()
-        added = sorted(values.keys() - self._first_values.keys())
-        changed = {key: value for key, value in self._first_values.items() if values.get(key) != value}
+        revisions = {pair["key"]: pair["mod_revision"] for pair in self._pairs()}
+        added = sorted(revisions.keys() - self._first_values.keys())
+        changed = {
+            key: value for key, value in self._first_values.items() if revisions.get(key) != self._revisions[key]
+        }
         operations = [{"request_delete_range": {"key": key}} for key in added]
         operations += [{"request_put": {"key": key, "value": value}} for key, value in changed.items()]
         for start in range(0, len(operations), _MOST_OPERATIONS):
             self._store.post("/txn", json={"success": operations[start : start + _MOST_OPERATIONS]}).raise_for_status()
+        self._revisions |= {pair["key"]: pair["mod_revision"] for pair in self._pairs()}
         shutil.rmtree(self.folder / ".kube", ignore_errors=True)  # kubectl's cache of the served kinds
         time.sleep(_POLICY_SECONDS if any(b"admissionpolic" in b64decode(key) for key in added) else _INFORMER_SECONDS)
         eventually(lambda: self._groups() == self._first_groups)
 
-    def _values(self):
-        """Returns what etcd holds, with keys and values in base64, as its JSON gateway has them."""
-        pairs = self._store.post("/range", json=_ALL_KEYS).raise_for_status().json()["kvs"]
-        return {
-            pair["key"]: pair["value"] for pair in pairs if not b64decode(pair["key"]).decode().startswith(_OWN_LEASES)
-        }
+    def _pairs(self, keys_only=True):
+        """Lists what etcd holds, in base64. The values that a test leaves may be more than one answer takes."""
+        pairs = self._store.post("/range", json=_ALL_KEYS | {"keys_only": keys_only}).raise_for_status().json()["kvs"]
+        return [pair for pair in pairs if not b64decode(pair["key"]).decode().startswith(_OWN_LEASES)]
 
     def _groups(self):
         return {group["name"] for group in self.http.get("/apis").json()["groups"]}
