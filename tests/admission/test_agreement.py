@@ -135,6 +135,9 @@ def single_objects():
             yield text, found[0].raw, {(each.rule, each.severity.value) for each in outcome.findings}
 
 
+OF_LATER_RELEASES = ["derivedAttributes"]  # valid fields that the tests' API server does not know yet
+
+
 def test_the_command_line_the_dry_run_and_admission_agree_on_the_cases(api, serving):
     client, compared = serving({}).client(verify=False), 0
     api.apply([m.runtime_class()])
@@ -147,6 +150,6 @@ def test_the_command_line_the_dry_run_and_admission_agree_on_the_cases(api, serv
         if response.is_success or "admission webhook" in response.text:
             assert install.verdict_of(response) == expected, text
             compared += 1
-        else:  # the API server refuses it by itself, so we must too
+        elif not any(field in response.text for field in OF_LATER_RELEASES):  # it refuses it by itself, so we must too
             assert "error" in {severity for _, severity in expected}, response.text
     assert compared > 100

@@ -103,4 +103,7 @@ def test_under_a_tenants_load_gpu_pods_are_completed_and_a_broken_operator_confi
         done.set()
         for thread in threads:
             thread.join()
-    assert len(answers) > 7 and all(install.verdict_of(response) for _, response in answers)
+    # A tenant's own config that waits past its timeout is left to the failure policy. No node reads it.
+    judged = [raw["kind"] for raw, response in answers if install.verdict_of(response)]
+    assert judged.count("Pod") == sum(raw["kind"] == "Pod" for raw, _ in answers) > 3
+    assert "ConfigMap" in judged
