@@ -190,7 +190,7 @@ def plugin_of(hardware: GpuLabels, context: Context) -> Plugin | None:
     if policy is None:
         is_shared = hardware.sharing_config or hardware.sharing_strategy not in ("", "none")
         return Plugin(running.name) if running and not is_shared else None
-    if not strategy.runs_plugin(hardware, policy):
+    if not strategy.runs_plugin(hardware, policy) or (policy.imposed_strategy and not running):
         return None
     name, key = running.name if running else "none", hardware.sharing_config or policy.sharing_default
     if not key or not policy.sharing_config_map:
