@@ -100,6 +100,7 @@ def on_a_terminal(*arguments, **variables):
     return shown
 
 
+@pytest.mark.process
 def test_a_terminal_gets_colour_and_on_a_long_run_progress(tmp_path):
     assert b"\x1b[1;31merror" in on_a_terminal("check", BAD, NO_COLOR="")
     assert b"\x1b" not in on_a_terminal("check", BAD, NO_COLOR="1")
@@ -227,6 +228,7 @@ def test_a_server_gives_the_same_report_with_the_same_file_names(lone_server):
     assert untrusted.returncode == 2 and "--ca-file" in untrusted.stderr
 
 
+@pytest.mark.process
 def test_check_imports_no_server_or_cluster_library():
     command = [sys.executable, "-X", "importtime", "-m", "webhook", "check", BAD]
     lines = subprocess.run(command, capture_output=True, text=True, env=environment()).stderr.splitlines()

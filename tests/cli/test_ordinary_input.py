@@ -41,6 +41,7 @@ def dump_of(nodes, format):
     return f'{{"apiVersion": "v1", "items": [{items[:-1]}], "kind": "List"}}'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("format", "is_piped"), [("yaml", False), ("json", True)])
 def test_a_context_may_be_a_whole_cluster_of_5000_nodes(tmp_path, format, is_piped):
     text = dump_of(5000, format)
@@ -66,6 +67,7 @@ def test_a_long_list_gives_the_objects_that_a_short_one_does(tmp_path, monkeypat
 LAUGHS = "- &a0 [x, x]\n" + "".join(f"- &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tail", "named"),
     [(b"- a: [\n", "invalid YAML: .* on line 4"), (LAUGHS.encode(), "expanded YAML nodes"), (b"- \xe9", "not UTF-8")],
@@ -123,6 +125,7 @@ def test_a_looping_link_does_not_end_the_run(repository, name):
     assert repository.skipped().get("loop.yaml") == ("no regular file" if name == "loop.yaml" else None)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     "sabotage",
     ["from webhook.lint import files; files.check = None", "import sys; sys.modules['typer'] = None"],
@@ -134,6 +137,7 @@ def test_an_internal_error_exits_2(sabotage):
     assert result.returncode == 2 and result.stderr.startswith("hwadmit: internal error")
 
 
+@pytest.mark.process
 def test_output_that_nobody_reads_exits_2():
     reading, writing = os.pipe()
     os.close(reading)

@@ -67,6 +67,7 @@ SETS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("documents", SETS, ids=lambda documents: documents[0]["kind"])
 def test_an_odd_value_anywhere_gets_a_verdict(documents):
     chance = random.Random(1)

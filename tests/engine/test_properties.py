@@ -4,6 +4,7 @@ import copy
 import json
 
 import jsonpatch
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -76,6 +77,7 @@ CONTEXTS = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(pods(), CONTEXTS)
 def test_mutation_applies_settles_validates_and_keeps_what_it_does_not_know(pod, context):

@@ -84,6 +84,7 @@ def can_place(instances, taken=frozenset()):
     return any(not span & taken and can_place(instances[1:], taken | span) for span in spans)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", TABLE["models"], ids=lambda model: model["id"])
 def test_the_sums_agree_with_a_search_over_placements(model):
     gpu = next(each for each in CATALOG.gpus if each.name == model["id"])

@@ -7,6 +7,8 @@ from tools.harness.command import hwadmit
 from tools.harness.editor import in_neovim
 from tools.harness.programs import ROOT
 
+pytestmark = pytest.mark.process
+
 CONFIG = m.text(m.mig_config_map())
 SLIP = """replace("- devices: [1]", " - devices: [1]")"""
 

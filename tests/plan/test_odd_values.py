@@ -4,6 +4,8 @@ import copy
 import json
 import random
 
+import pytest
+
 from tests.support.odd_values import ODD, places
 from tests.support.plans import BIG, holder, plan, relabelled
 from tests.support.sites import TAINT, deployment, requiring, sharing, site
@@ -12,6 +14,7 @@ from webhook.errors import UserError
 from webhook.plan import telling
 
 
+@pytest.mark.slow
 def test_an_odd_value_anywhere_gets_a_plan():
     workload = deployment(tolerations=[TAINT], nodeSelector={"a": "b"}, **requiring("rack", "Gt", "1"))
     present = [*site(pods=[holder("a", BIG)]), workload]

@@ -44,6 +44,7 @@ def settings_of(documents):
     return Settings.model_validate(yaml.safe_load(config["data"]["settings.yaml"]))
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("name", generate.FILES)
 def test_generated_files_have_not_drifted(name):
     assert (ROOT / name).read_text() == generate.FILES[name](name), "run scripts/generate"
@@ -94,6 +95,7 @@ def test_every_option_renders_to_what_the_api_server_and_hwadmit_accept(api, val
     assert "configmaps" not in str([each for each in documents if each["kind"] == "ClusterRole"])
 
 
+@pytest.mark.process
 def test_the_replicas_priority_is_admitted_where_it_takes_a_quota_as_on_gke(tmp_path):
     critical = {"scopeName": "PriorityClass", "operator": "In", "values": ["system-cluster-critical"]}
     limited = {"limitedResources": [{"resource": "pods", "matchScopes": [critical]}]}
@@ -113,6 +115,7 @@ def test_the_replicas_priority_is_admitted_where_it_takes_a_quota_as_on_gke(tmp_
         assert install.dry_run(api, pod).json()["spec"]["priority"] > 1_000_000_000  # the most that a user's class has
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     "value", ["replica=3", "webhook.podFailurePolicy=Maybe", "settings.gpu.tolerate=true", "settings.rules.nope=off"]
 )
@@ -123,6 +126,7 @@ def test_the_schema_refuses_unknown_values(value):
     assert result.returncode == 1 and "schema" in result.stderr
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("cluster", "expected"),
     [
@@ -141,6 +145,7 @@ def test_the_policies_have_the_version_that_the_cluster_serves(cluster, expected
     assert {each["apiVersion"] for each in policies} == {f"admissionregistration.k8s.io/{expected}"}
 
 
+@pytest.mark.process
 def test_prometheus_loads_the_alerts_and_their_metrics_exist(tmp_path):
     alerts = generate.CHART / "alerts.yaml"
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump({"rule_files": [str(alerts)]}))
@@ -153,6 +158,7 @@ def test_prometheus_loads_the_alerts_and_their_metrics_exist(tmp_path):
     assert used and used <= {row[0].strip("`") for row in generate.metric_rows()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_settings_named_in_the_docs_exist(page):
     text = page.read_text()
@@ -170,6 +176,7 @@ def test_the_headings_that_links_name_exist(page):
         assert anchor in map(rule_reference.anchor, headings), f"{target}#{anchor}"
 
 
+@pytest.mark.process
 def test_the_quick_start_prints_what_it_shows():
     """tests/e2e follows its last step."""
     assert len(quickstart.WITHOUT_A_CLUSTER) == 5

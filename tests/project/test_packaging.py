@@ -27,6 +27,7 @@ def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, **{"env": environment()} | options)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_check_and_serve_work_when_installed_outside_the_checkout(tmp_path, source):
     copy = tmp_path / "copy"
@@ -56,6 +57,7 @@ def test_check_and_serve_work_when_installed_outside_the_checkout(tmp_path, sour
         assert "mig-capacity" in server.await_ready().client().post("/v1/dry-run", content=BAD.read_bytes()).text
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(("strict", "status"), [("false", 0), ("true", 1)])
 def test_the_actions_script_takes_any_path_as_text(tmp_path, strict, status):
     names = ["a b.yaml", "$(touch run).yaml"]

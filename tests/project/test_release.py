@@ -4,6 +4,7 @@ import re
 import subprocess
 import zipfile
 
+import pytest
 import yaml
 
 from tools.harness.programs import ROOT, program
@@ -16,6 +17,7 @@ def run(*command):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.process
 def test_actionlint_accepts_the_workflow_and_not_a_slip_in_it(tmp_path):
     result = run(program("actionlint"), WORKFLOW)
     assert result.returncode == 0, result.stdout
@@ -29,6 +31,7 @@ def test_it_builds_every_image_of_the_dockerfile():
     assert sorted(each["target"] for each in images) == sorted(stages)
 
 
+@pytest.mark.process
 def test_a_release_has_the_wheel_and_a_chart_that_renders(tmp_path):
     helm = program("helm")
     refused = run(ROOT / "scripts/release", "v0.0.0", tmp_path)

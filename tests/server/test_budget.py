@@ -16,6 +16,8 @@ from tools.harness.server import Server, connect
 from webhook.admission import review as reviews
 from webhook.server.fair_queue import Debts
 
+pytestmark = pytest.mark.process
+
 BROKEN = m.MIG.replace("v1", "v2")
 MOST_WAITING = 300  # as sabotaged.py sets it
 BIG_POD = m.gpu_pod(annotations={"padding": "x" * 600_000})

@@ -18,6 +18,8 @@ from tools.harness.programs import HWADMIT
 from tools.harness.server import Server
 from webhook.tls import issuing
 
+pytestmark = pytest.mark.process
+
 POD = review(m.gpu_pod())
 
 
@@ -97,8 +99,8 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
 def test_an_internal_error_is_http_500_and_logs_no_contents(tmp_path):
     sabotage = (
         "from webhook.__main__ import main; from webhook.engine import pods\n"
-        "mutate = pods._mutate\n"
-        "pods._mutate = lambda pod, *rest: int(str(pod)) if pod.namespace else mutate(pod, *rest); main()"
+        "mutate = pods._mutated\n"
+        "pods._mutated = lambda pod, *rest: int(str(pod)) if pod.namespace else mutate(pod, *rest); main()"
     )
     with Server(tmp_path, command=[sys.executable, "-c", sabotage, "serve"]) as server:
         client = server.await_ready().client()

@@ -17,6 +17,7 @@ from tools.harness import manifests as m
 from tools.harness.programs import program
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("programs", [["helm"], []], ids=str)
 def test_a_sound_chart_has_no_finding_and_says_whether_it_was_rendered(repository, programs):
     report = repository.install(*programs).write(CHART).report()
@@ -27,6 +28,7 @@ def test_a_sound_chart_has_no_finding_and_says_whether_it_was_rendered(repositor
     assert repository.found("chart/templates/pod.yaml") == []
 
 
+@pytest.mark.process
 @pytest.mark.parametrize(
     ("name", "old", "new", "rule", "unrendered"),
     [
@@ -43,6 +45,7 @@ def test_a_fault_is_reported_once_in_the_template_or_the_values(repository, name
     assert repository.report()["findings"][0]["severity"] == "error"
 
 
+@pytest.mark.process
 def test_a_value_that_the_template_misuses_is_reported_in_the_template(repository):
     line = "nvidia.com/gpu: {{ .Values.gpus }}"
     wrong = planted(
@@ -54,6 +57,7 @@ def test_a_value_that_the_template_misuses_is_reported_in_the_template(repositor
     assert repository.install("helm").write(CHART | {"chart/templates/pod.yaml": wrong}).found() == repository.planted()
 
 
+@pytest.mark.process
 def test_a_chart_that_needs_values_is_said_to_and_an_empty_default_is_no_fault(repository):
     repository.install("helm").write(
         CHART | {"chart/values.yaml": CHART["chart/values.yaml"].replace("gpus: 1", "gpus: '\"\"'")}
@@ -63,6 +67,7 @@ def test_a_chart_that_needs_values_is_said_to_and_an_empty_default_is_no_fault(r
     assert "set a token" in repository.skipped()["chart/Chart.yaml"]
 
 
+@pytest.mark.process
 def test_piped_output_is_told_by_its_template(repository):
     wrong = planted(CHART["chart/templates/pod.yaml"], "gpu: 3", "gpu: 0.5", "resource-amount")
     repository.write(CHART | {"chart/templates/pod.yaml": wrong})
@@ -73,6 +78,7 @@ def test_piped_output_is_told_by_its_template(repository):
     assert "10 |           nvidia.com/gpu: 0.5" in repository.run("-", text=output).stdout
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("holder", HOLDERS)
 @pytest.mark.parametrize(
     ("chart", "values"), [("gpu-operator", OPERATOR), ("nvidia-device-plugin", PLUGIN)], ids=["operator", "plugin"]
@@ -89,6 +95,7 @@ def test_values_are_judged_as_what_they_become_at_their_own_lines(repository, ho
     )
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("holder", HOLDERS)
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_fix_works_through_every_level_of_embedding(repository, holder, ending):

@@ -58,6 +58,7 @@ def test_a_comment_ignores_a_rule_on_its_line_or_the_next(repository, old, new, 
     assert (repository.write({"a.yaml": HALF.replace(old, new)}).found() == []) == is_ignored
 
 
+@pytest.mark.process
 def test_fix_with_diff_writes_nothing_and_prints_a_patch_that_git_applies(repository):
     good = m.text(m.mig_config_map()).replace("\n", "\r\n").rstrip()
     bad = good.replace("  mig-enabled: false", "mig-enabled: false").replace(
@@ -91,6 +92,7 @@ def write_everything(repository):
     )
 
 
+@pytest.mark.process
 def test_the_hook_gives_each_file_the_answer_that_the_folder_gives(repository):
     [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     write_everything(repository.install("kustomize", "helm"))

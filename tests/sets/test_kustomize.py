@@ -6,6 +6,8 @@ from tests.support.overlays import OVERLAY, PATCH, WORKLOAD, write_site
 from tests.support.repository import planted
 from tools.harness import manifests as m
 
+pytestmark = pytest.mark.process
+
 WITH_AND_WITHOUT = pytest.mark.parametrize("programs", [["kustomize"], ["kubectl"], []], ids=str)
 
 

@@ -72,6 +72,7 @@ SITES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("site", SITES)
 def test_an_odd_value_anywhere_gets_a_report(site, monkeypatch):
     # The copies are made, but building hundreds of them would take minutes.

@@ -17,6 +17,8 @@ from webhook.sets.rendering import Invocation
 from webhook.sources import disk
 from webhook.sources.reading import FileReader
 
+pytestmark = pytest.mark.process
+
 HALF = planted(m.text(m.gpu_pod()), "gpu: 1", "gpu: 0.5", "resource-amount")
 FUNCTION = """\
 apiVersion: example.com/v1

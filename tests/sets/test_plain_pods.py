@@ -15,6 +15,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_policy_in_the_set_or_in_the_context_gets_them_read(repository, tmp_path, layout):
     programs, folder, files = LAYOUTS[layout]
@@ -28,6 +29,7 @@ def test_a_policy_in_the_set_or_in_the_context_gets_them_read(repository, tmp_pa
     assert repository.rules(".", "--context", tmp_path / "nodes.yaml") == expected
 
 
+@pytest.mark.process
 def test_one_clusters_policy_says_nothing_of_anothers_pods(repository):
     files = {"base/app.yaml": APP, "base/kustomization.yaml": "resources: [app.yaml]\n"}
     for name, config in (("east", STATIC), ("west", NONE)):

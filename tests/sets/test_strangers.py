@@ -12,6 +12,8 @@ from tools.harness.programs import ROOT
 from webhook.lsp.workspace import Project, Workspace
 from webhook.sets import sandbox
 
+pytestmark = pytest.mark.process
+
 SECRET = "hunter2-of-ci"
 OUTSIDE = "it leads outside the repository"
 POD = m.text(m.gpu_pod())

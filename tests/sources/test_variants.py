@@ -20,6 +20,7 @@ def said(data):
     return sorted(each[:3] for each in seen(data))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ALL, ids=lambda path: path.name)
 def test_line_ends_marks_and_comments_change_nothing(path):
     text = path.read_text(encoding="utf-8-sig")
@@ -51,6 +52,7 @@ def manifests_of(path):
     return documents if well_formed and path.name != "folded-block.yaml" else None  # its mistake is the style itself
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", list(filter(manifests_of, ALL)), ids=lambda path: path.name)
 def test_json_lists_and_quoting_change_nothing(path):
     documents = manifests_of(path)

@@ -29,6 +29,7 @@ def slips(text):
                     yield slipped, moved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(CASES.glob("slips/*.yaml")), ids=lambda path: path.name)
 def test_every_small_slip_is_found_and_fixed_and_nearly_all_are_located(path):
     text = path.read_text()
@@ -43,6 +44,7 @@ def test_every_small_slip_is_found_and_fixed_and_nearly_all_are_located(path):
     assert located.count(False) <= 3 < len(located)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 2, 3])
 @pytest.mark.parametrize("path", sorted(CASES.glob("slips/*.yaml")), ids=lambda path: path.name)
 def test_several_slips_and_shifted_blocks_are_fixed_right_or_left_untouched(path, count):
@@ -141,6 +143,7 @@ def test_other_mistakes_are_not_taken_for_slips(old, new):
     assert judging.fixed(broken.encode()).decode() == broken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(CASES.glob("slips/*.yaml")), ids=lambda path: path.name)
 def test_a_lost_or_doubled_line_colon_or_dash_is_never_fixed_by_moving(path):
     lines = path.read_text().splitlines(keepends=True)[:40]

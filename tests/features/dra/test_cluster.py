@@ -126,6 +126,7 @@ def test_pods_with_claims_are_completed_and_never_depend_on_us(api, tmp_path):
     assert "failed calling webhook" in install.dry_run(api, m.pinned_pod()).text
 
 
+@pytest.mark.process
 def test_a_cluster_with_only_a_beta_works_and_nothing_seems_missing(tmp_path):
     beta = "resource.k8s.io/v1beta1"
     with closing(ApiServer(tmp_path, flags=[*LOOPBACK, f"--runtime-config={o.V1}=false,{beta}=true"])) as api:
@@ -138,6 +139,7 @@ def test_a_cluster_with_only_a_beta_works_and_nothing_seems_missing(tmp_path):
             assert faults(api) == {}
 
 
+@pytest.mark.process
 def test_the_doctor_knows_that_a_class_can_serve_a_limit(tmp_path):
     with closing(ApiServer(tmp_path, flags=[*LOOPBACK, "--feature-gates=DRAExtendedResource=true"])) as api:
         api.namespace("default")

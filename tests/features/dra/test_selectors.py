@@ -97,6 +97,7 @@ def test_without_the_library_only_selectors_go_unjudged(monkeypatch):
     assert verdict(ONE_GPU, claim) == [("dra-config-value", "error")]
 
 
+@pytest.mark.process
 def test_the_library_is_imported_only_for_a_selector(tmp_path):
     def imports(*documents):
         (tmp_path / "a.yaml").write_text(m.text(*documents))
