@@ -16,6 +16,7 @@ from webhook.api.store import Table
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
 from webhook.hardware.cpu.pooler import pools
+from webhook.model.groups import NodeGroups
 from webhook.model.nodes import NodeInfo
 from webhook.server import worker_tasks
 from webhook.server.context_updates import Pending
@@ -59,6 +60,14 @@ def test_a_recent_table_is_compared_without_a_walk_and_an_old_one_still_rightly(
     assert tables[-1].changes_since(tables[1]) == ({("", "448"): 448, ("", "449"): 449}, [("", "0")])
     monkeypatch.delattr(Table, "names")
     assert tables[-1].changes_since(tables[-2]) == ({("", "449"): 449}, [("", "447")])
+
+
+def test_an_empty_table_hands_no_index_on_since_it_may_stand_for_any_kind():
+    empty = Table()
+    assert not empty.indexed(NodeGroups)
+    assert empty.changed({("", "a"): "no node"}).get("a") == "no node"
+    nodes = empty.changed({("", "n1"): NodeInfo("n1")})
+    assert nodes.indexed(NodeGroups) is nodes.indexed(NodeGroups)
 
 
 def test_a_change_copies_no_whole_table():

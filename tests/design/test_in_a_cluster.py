@@ -92,3 +92,15 @@ def test_it_refuses_a_cluster_that_could_not_use_a_design(api):
     assert "`gone` is missing or broken" in refusal({"migManager": {"config": {"name": "gone"}}})
     assert "could not keep it" in refusal({"migManager": {"config": None}})
     assert "turns mig-manager off" in refusal({"migManager": {"enabled": False}})
+
+
+def test_it_leaves_out_a_pod_that_a_taint_keeps_from_every_node(api):
+    manager = {"enabled": True, "config": {"name": "custom-mig-config"}}
+    api.patch(POLICY, {"spec": {"mig": {"strategy": "mixed"}, "devicePlugin": None, "migManager": manager}})
+    taint = {"key": "team", "value": "a", "effect": "NoSchedule"}
+    for name in ("busy", "idle"):
+        api.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": [taint]}})
+    api.create(PODS, m.gpu_pod({HALF: 1}, name="tolerant", tolerations=[taint]))
+    result = design(api)
+    assert re.search("left out `Pod/default/pending`.*has the taint `team=a:NoSchedule`", result.stderr)
+    assert "tolerant" not in result.stderr and "3g.20gb=1 on" in result.stdout

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import dra
 from tests.support.clusters import REQUIRED
 from tests.support.sites import requiring
 from tools.harness import install, judging
@@ -95,6 +96,15 @@ FINE = {
     "init containers in turn": [LARGE, big(initContainers=[hungry(4), SIDECAR])],
     "a DaemonSet": [SMALL, LARGE, m.workload("DaemonSet", ON_SMALL)],
     "a Node that is only a patch": [SMALL, m.node("other", labels={"team": "a"}, product=None), ON_SMALL],
+    "a Node without the kubelet's labels": [
+        m.node(offers={m.GPU: "2"}),
+        m.gpu_pod(nodeSelector={"kubernetes.io/arch": "amd64"}),
+    ],
+    "a pod that has been scheduled": [
+        SMALL,
+        LARGE,
+        ON_SMALL | {"status": {"conditions": [{"type": "PodScheduled", "status": "True"}]}},
+    ],
     "a resource that no node lists": [LARGE, m.gpu_pod({m.GPU: 1, "example.com/licence": 1})],
     "an ordinary pod": [LARGE, m.pod(hungry(9))],
     "one that only mentions a GPU": [LARGE, m.pod(hungry(9), tolerations=[{"key": m.GPU, "operator": "Exists"}])],
@@ -113,6 +123,12 @@ AUTOSCALERS = {
     "the status": STATUS,
     "its Deployment": m.workload("Deployment", m.pod(m.container(), name="aws-cluster-autoscaler")),
     "OpenShift's": m.thing("MachineAutoscaler", "gpu", "autoscaling.openshift.io/v1beta1"),
+    "Cluster API's": m.thing(
+        "MachineDeployment",
+        "gpu",
+        "cluster.x-k8s.io/v1beta1",
+        annotations={"cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": "4"},
+    ),
 }
 
 
@@ -158,6 +174,14 @@ def test_any_sign_of_an_autoscaler_silences_it(name, pod, tmp_path):
     assert "no known node" in hwadmit("check", tmp_path).stdout
     (tmp_path / "scaling.yaml").write_text(m.text(AUTOSCALERS[name]))
     assert "no known node" not in hwadmit("check", tmp_path).stdout
+
+
+@pytest.mark.parametrize(("holder", "rules"), [("n1", []), ("n2", []), ("tainted", ["pod-unschedulable"])])
+def test_any_one_of_the_nodes_that_look_alike_may_have_the_device(holder, rules):
+    nodes = [m.node(name, {}, product=None) for name in ("n1", "n2", "tainted")]
+    nodes[-1]["spec"] = {"taints": [TAINT]}
+    devices = dra.stock_class(), dra.resource_slice(dra.gpu(), node=holder)
+    assert [rule for rule, _ in judging.verdict(*nodes, *devices, dra.template(), dra.pod())] == rules
 
 
 def test_a_horizontal_pod_autoscaler_brings_no_node():

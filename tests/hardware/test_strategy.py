@@ -6,6 +6,10 @@ from tests.support import plans
 from tools.harness import judging
 from tools.harness import manifests as m
 from tools.harness.judging import verdict
+from webhook.hardware.nvidia.gpu_labels import gpu_labels_of
+from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.sharing import strategy
+from webhook.model.nodes import NodeInfo
 
 CLASH = [("mig-strategy", "error")]
 MPS = m.SHARING.replace("timeSlicing", "mps")
@@ -15,8 +19,8 @@ CONFIGS = m.config_map(
 BY_CONFIG = {"config": {"name": "plugin", "default": "single"}}
 
 
-def env(strategy):
-    return {"env": [{"name": "MIG_STRATEGY", "value": strategy}]}
+def env(name):
+    return {"env": [{"name": "MIG_STRATEGY", "value": name}]}
 
 
 def balanced(**labels):
@@ -64,6 +68,22 @@ CASES = {
 def test_a_mig_label_is_refused_only_where_a_plugin_would_stop(name):
     documents, expected = CASES[name]
     assert verdict(*documents) == expected
+
+
+@pytest.mark.parametrize(
+    ("plugin", "expected"),
+    [
+        (env("${STRATEGY}"), ("mixed", False)),
+        ({"config": {"name": "plugin", "default": "gone"}}, ("mixed", False)),
+        ({"config": {"name": "plugin"}}, ("none", True)),
+        (BY_CONFIG, ("single", True)),
+    ],
+    ids=["a placeholder", "a missing key", "no key", "a key"],
+)
+def test_the_label_of_what_ran_before_counts_only_where_the_settings_do_not_tell(plugin, expected):
+    context = judging.cluster_of([m.policy("", devicePlugin=plugin), CONFIGS])
+    hardware = gpu_labels_of(NodeInfo.of(m.node(mig_strategy="mixed")))
+    assert strategy.of(hardware, policy_of(context), context) == expected
 
 
 def test_the_finding_is_at_the_field_that_decides():

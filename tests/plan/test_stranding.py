@@ -88,3 +88,18 @@ def test_a_taint_on_the_only_node_of_any_vendor_strands_its_workloads():
 
     assert outcome() == [("Deployment/default/app", "amd.com/gpu")]
     assert outcome(tolerations=[TAINT]) == []
+
+
+def test_a_plan_counts_on_no_toleration_that_a_pod_may_yet_gain():
+    queued = deployment(labels={"kueue.x-k8s.io/queue-name": "q"})
+    assert stranded(queued, taints=[TAINT]) == ["Deployment/default/app"]
+    assert stranded(deployment(), taints=[TAINT | {"key": BIG}]) == ["Deployment/default/app"]
+
+
+@pytest.mark.parametrize(("zone", "expected"), [("east", ["Deployment/default/app"]), ("west", [])])
+def test_a_bound_volume_ties_a_workload_to_its_nodes(zone, expected):
+    terms = [{"matchExpressions": [{"key": "zone", "operator": "In", "values": [zone]}]}]
+    volume = m.thing("PersistentVolume", "disk", spec={"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}})
+    claim = m.thing("PersistentVolumeClaim", "data", spec={"volumeName": "disk"})
+    user = deployment(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    assert stranded(volume, claim, user) == expected
