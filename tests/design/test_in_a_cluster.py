@@ -30,8 +30,8 @@ def test_it_serves_workloads_and_pending_pods_on_the_idle_node(api):
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     api.create(POLICY.rpartition("/")[0], m.policy() | {"status": {"namespace": "gpu-operator"}})
     for node in (
-        m.node("busy", mig_config="all-1g.5gb"),
-        m.node("idle", mig_config="all-1g.5gb"),
+        m.node("busy", {}, mig_config="all-1g.5gb"),  # without a status, it might have any label
+        m.node("idle", {}, mig_config="all-1g.5gb"),
         m.node("stuck", mig_config="all-balanced", mig_config_state="failed"),
         m.node("by-hand", mig_strategy="mixed"),
         m.node("virtual", mig_capable="false"),
@@ -94,13 +94,14 @@ def test_it_refuses_a_cluster_that_could_not_use_a_design(api):
     assert "turns mig-manager off" in refusal({"migManager": {"enabled": False}})
 
 
-def test_it_leaves_out_a_pod_that_a_taint_keeps_from_every_node(api):
-    manager = {"enabled": True, "config": {"name": "custom-mig-config"}}
-    api.patch(POLICY, {"spec": {"mig": {"strategy": "mixed"}, "devicePlugin": None, "migManager": manager}})
+def test_it_leaves_out_a_pod_that_a_taint_or_its_selector_keeps_from_every_node(api):
+    api.patch(POLICY, {"spec": {"mig": {"strategy": "mixed"}, "devicePlugin": None, "migManager": None}})
     taint = {"key": "team", "value": "a", "effect": "NoSchedule"}
-    for name in ("busy", "idle"):
-        api.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": [taint]}})
+    for path in ("/api/v1/nodes/busy", "/api/v1/nodes/idle"):
+        api.patch(path, {"metadata": {"labels": {"nvidia.com/mig.config": "all-1g.5gb"}}, "spec": {"taints": [taint]}})
     api.create(PODS, m.gpu_pod({HALF: 1}, name="tolerant", tolerations=[taint]))
+    api.create(PODS, m.gpu_pod({HALF: 1}, name="selecting", tolerations=[taint], nodeSelector={"pool": "t4"}))
     result = design(api)
     assert re.search("left out `Pod/default/pending`.*has the taint `team=a:NoSchedule`", result.stderr)
+    assert re.search("left out `Pod/default/selecting`.*has no label `pool`", result.stderr)
     assert "tolerant" not in result.stderr and "3g.20gb=1 on" in result.stdout
