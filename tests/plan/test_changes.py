@@ -2,14 +2,18 @@
 
 import pytest
 
-from tests.support.plans import BIG, SMALL, holder, plan, relabelled
-from tests.support.sites import PODS, SPLIT, sharing, site
+from tests.support import sites
+from tests.support.plans import BIG, SMALL, holder, outline, plan, relabelled
+from tests.support.sites import PODS, sharing, site
 from tools.harness import manifests as m
 from webhook.hardware.nvidia.changes import Risk
+from webhook.kube.merging import merged
+
+SPLIT = {name: int(amount) for name, amount in sites.SPLIT.items()}
 
 
 def told(result):
-    return {each["name"]: (each["when"], each["after"]) for each in result.as_json()["nodes"]}
+    return {each["name"]: (each["when"], each["after"]) for each in result.as_json([])["nodes"]}
 
 
 def risks(result):
@@ -63,7 +67,7 @@ def test_sharing_puts_those_at_risk_who_have_a_device_to_themselves(change, when
 
 
 def test_more_replicas_harm_nobody_but_a_rename_forgets_the_holders():
-    shared = site(SPLIT | {m.GPU: "4"}, device_plugin_config="quarters")
+    shared = site(sites.SPLIT | {m.GPU: "4"}, device_plugin_config="quarters")
     assert plan(shared, sharing(quarters=m.SHARING.replace("4", "8"))).is_safe
     renamed = m.SHARING.replace("    resources", "    renameByDefault: true\n    resources")
     assert risks(plan(shared, sharing(quarters=renamed))) == {"whole": Risk.FORGOTTEN}
@@ -86,7 +90,8 @@ def test_under_single_the_count_label_counts_instances():
 
 def test_a_node_that_is_not_as_its_labels_say_has_every_gpu_pod_at_risk():
     drifted = site({m.GPU: "1", BIG: "2"})
-    assert told(plan(drifted, m.mig_config_map(m.MIG + "  spare: [{devices: all, mig-enabled: false}]\n"))) == {}
+    assert told(plan(drifted, m.mig_config_map())) == {"n1": ("restart", SPLIT)}  # a change that is half done
+    assert plan(drifted, m.policy(mig="layouts", sharing="sharing", default="plain")).is_safe
     renamed = m.mig_config_map(m.MIG.replace("split", "other")), relabelled(mig_config="other")
     assert plan(site(), *renamed).is_safe
     assert set(risks(plan(drifted, *renamed)).items()) == {(name, Risk.UNKNOWN) for name in ("whole", "small", "big")}
@@ -106,4 +111,84 @@ def test_a_config_map_that_we_were_not_given_is_never_called_safe():
 
 def test_a_config_map_without_a_namespace_replaces_the_operators():
     result = plan(site(), m.mig_config_map(m.MIG.replace('"1g.5gb": 2', '"1g.5gb": 4'), namespace=None))
-    assert list(told(result)) == ["n1"] and result.steps[0] == "kubectl apply -n gpu-operator -f new.yaml"
+    assert list(told(result)) == ["n1"] and "apply ConfigMap/gpu-operator/layouts" in outline(result)
+
+
+def policy(**spec):
+    raw = m.policy(mig="layouts", sharing="sharing", default="plain")
+    return raw | {"spec": merged(raw["spec"], spec)}
+
+
+@pytest.mark.parametrize("section", ["migManager", "validator"])
+def test_a_restart_of_mig_manager_releases_an_earlier_edit(section):
+    restart = policy(**{section: {"version": "v2"}})
+    assert plan(site(), restart).is_safe
+    result = plan(site({m.GPU: "1", BIG: "2"}), restart)
+    assert told(result) == {"n1": ("now", SPLIT)} and len(risks(result)) == 3
+
+
+def test_a_restart_of_the_plugin_releases_an_earlier_edit():
+    restart = policy(devicePlugin={"version": "v2"})
+    assert plan(site(), restart).is_safe
+    assert told(plan(site(device_plugin_config="quarters"), restart)) == {"n1": ("now", SPLIT | {m.GPU: 4})}
+
+
+def test_under_on_delete_the_operator_restarts_nothing():
+    by_hand = {"daemonsets": {"updateStrategy": "OnDelete"}}
+    result = plan([*site(), policy(**by_hand)], policy(**by_hand, devicePlugin={"config": {"default": "quarters"}}))
+    assert told(result)["n1"][0] == "restart" and "restart the device plugin" in outline(result)[-1]
+
+
+def test_an_unhealthy_device_is_no_change():
+    present = site()
+    present[3]["status"]["allocatable"][SMALL] = "1"
+    assert plan(present, m.mig_config_map()).is_safe
+
+
+def test_a_layout_that_has_failed_is_tried_again():
+    result = plan(site({}, mig_config_state="failed"), relabelled(mig_config="split"))
+    assert "restart mig-manager" in outline(result)[0]
+
+
+def test_a_pod_with_a_claim_is_at_risk_of_any_new_layout():
+    claiming = holder("claiming", "cpu", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])
+    assert list(risks(plan(site(pods=[claiming]), relabelled(mig_config="all-disabled")))) == ["claiming"]
+
+
+def driver(version, **fields):
+    return {"image": "driver", "version": version, "upgradePolicy": {"autoUpgrade": True}} | fields
+
+
+def driver_pod(version):
+    own = m.container(image=f"nvcr.io/nvidia/driver:{version}-ubuntu24.04")
+    return m.pod(own, name="nvidia-driver-daemonset-a", namespace="gpu-operator", nodeName="n1")
+
+
+def test_a_new_driver_takes_every_gpu_pod_of_its_nodes():
+    def upgraded(*present, **fields):
+        return plan([*site(), policy(driver=driver("580", **fields)), *present], policy(driver=driver("595", **fields)))
+
+    assert (told(upgraded()), set(risks(upgraded()).values())) == ({"n1": ("now", SPLIT)}, {Risk.DRIVER})
+    assert told(upgraded(upgradePolicy={"autoUpgrade": False}))["n1"][0] == "restart"
+    assert upgraded(enabled=False).is_safe
+    for label in ({"gpu_deploy_driver": "pre-installed"}, {"labels": {"nvidia.com/gpu-driver-upgrade.skip": "true"}}):
+        assert upgraded(relabelled(**label)).is_safe
+
+
+def test_a_driver_that_is_stored_but_not_running_is_still_a_change():
+    stored = policy(driver=driver("595"))
+    assert plan([*site(), stored, driver_pod("595")], stored).is_safe
+    assert len(risks(plan([*site(), stored, driver_pod("580")], stored))) == 3
+
+
+def test_an_nvidia_driver_reaches_the_nodes_that_it_selects():
+    def own(version, pool):
+        return m.thing("NVIDIADriver", pool, "nvidia.com/v1alpha1", spec=driver(version, nodeSelector={"pool": pool}))
+
+    present = [
+        *site(labels={"pool": "a"}),
+        policy(driver=driver("1", useNvidiaDriverCRD=True)),
+        own(580, "a"),
+        own(580, "b"),
+    ]
+    assert list(told(plan(present, own(595, "a")))) == ["n1"] and plan(present, own(595, "b")).is_safe

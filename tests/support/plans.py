@@ -8,16 +8,19 @@ from contextlib import contextmanager
 
 from tools.harness import manifests as m
 from tools.harness.command import environment
-from tools.harness.programs import ROOT, program
-from webhook.engine import contexts
+from tools.harness.programs import HWADMIT, ROOT, program
+from webhook.engine import contexts, overlay
 from webhook.engine.objects import KubeObject
 from webhook.engine.settings import Settings
-from webhook.plan import planning
+from webhook.plan import manifests, planning, script
+from webhook.plan.present import Present
 from webhook.sources.documents import Source
+from webhook.sources.tree import FileTree
 
 FOLDER = ROOT / "tests/cases/plans"
 CASES = json.loads((FOLDER / "plans.json").read_text())
 SMALL, BIG = "nvidia.com/mig-1g.5gb", "nvidia.com/mig-3g.20gb"
+ON_SIGNAL = {"action": "FailJob", "onExitCodes": {"operator": "NotIn", "values": [0, 1]}}
 STATE = "nvidia.com/mig.config.state"
 
 
@@ -33,18 +36,25 @@ def relabelled(name="n1", **labels):
     return m.node(name, product=None, **labels)
 
 
-def plan(present, *given, **settings):
+def plan(present, *given, parallel=1, wait_for_jobs=False, **settings):
     subjects = [KubeObject(raw) for raw in present]
-    base = contexts.for_files(Settings.model_validate(settings))
-    return planning.make([Source("new.yaml", m.text(*given).encode())], base, subjects, subjects)[1]
+    before = overlay.laid_over(contexts.for_files(Settings.model_validate(settings)), subjects)
+    files = manifests.read(FileTree.of([Source("new.yaml", m.text(*given).encode())]))
+    return planning.make(files, before, Present(subjects), planning.Manner(parallel, wait_for_jobs))
+
+
+def outline(result):
+    return [line.partition(" ")[2] for line in script.outline(result.steps)]
+
+
+def path_with_tools():
+    return f"{os.path.dirname(program('kubectl'))}:{os.path.dirname(HWADMIT)}:{os.environ['PATH']}"
 
 
 def follow(steps, kubeconfig, cwd):
-    """As pasted into a shell, but with no waiting for kubelets' caches."""
-    path = f"{os.path.dirname(program('kubectl'))}:{os.environ['PATH']}"
-    script = "\n".join(["set -e", "sleep() { command sleep 1; }", *steps])
-    env = environment(kubeconfig, PATH=path)
-    return subprocess.run(["sh", "-c", script], cwd=cwd, env=env, capture_output=True, text=True, timeout=240)
+    """As pasted into a shell."""
+    env = environment(kubeconfig, PATH=path_with_tools())
+    return subprocess.run(["sh", "-c", "\n".join(steps)], cwd=cwd, env=env, capture_output=True, text=True, timeout=240)
 
 
 @contextmanager
@@ -67,3 +77,21 @@ def mig_manager(api, config, repartition):
     finally:
         stop.set()
         thread.join()
+
+
+def budget(allowed=None, name="guard", healthy=2, desired=1, **spec):
+    """Covers every pod of its namespace. Without `allowed` it has no status, as in a file."""
+    raw = m.thing("PodDisruptionBudget", name, "policy/v1", "ml", spec={"selector": {}} | spec)
+    status = {"disruptionsAllowed": allowed, "currentHealthy": healthy, "desiredHealthy": desired, "expectedPods": 2}
+    return raw if allowed is None else raw | {"status": status}
+
+
+def owned_by(pod, kind, name, version="apps/v1"):
+    reference = {"apiVersion": version, "kind": kind, "name": name, "uid": "u", "controller": True}
+    return pod | {"metadata": pod["metadata"] | {"ownerReferences": [reference]}}
+
+
+def job_with_pod(pods=1, failed=0, **spec):
+    own = [owned_by(holder(f"train-{number}", BIG), "Job", "train", "batch/v1") for number in range(pods)]
+    job = m.workload("Job", m.gpu_pod({BIG: 1}, name="train", namespace="ml"), **spec)
+    return [job | {"status": {"failed": failed}}, *own]

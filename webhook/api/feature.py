@@ -32,6 +32,7 @@ class Operator:
 
     namespaces: Callable[[Context], Collection[str]]
     account_prefixes: tuple[str, ...]
+    home: Callable[[Context], str]  # the namespace of its configs, if that is known
 
 
 _NO_POD = Match()

@@ -11,6 +11,10 @@ from webhook.fields import FieldPath, Json
 UNKNOWN = "${unknown}"  # for a value that another file may set; nothing that rests on it is reported
 
 
+# An annotation of an implied object that lacks what its chart would fill in. It is laid over the one that it changes.
+INCOMPLETE = "hwadmit.io/incomplete"
+
+
 class ImpliedObject(NamedTuple):
     raw: Json
     sources: Mapping[FieldPath, FieldPath]  # where parts of it are written; the longest start of a path counts

@@ -1,8 +1,11 @@
 """Writes results to standard output, and everything else to standard error."""
 
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 
 from webhook.errors import UserError
@@ -52,3 +55,28 @@ def progress(items: Sequence[Any], description: str) -> Iterable[Any]:
     from rich.progress import track
 
     return track(items, description, console=Console(stderr=True), transient=True)
+
+
+@contextmanager
+def activity() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
+    """Gives ways to tell a step and a wait. A terminal shows the wait in place, and a log gets each new one once.
+
+    Meanwhile SIGTERM acts as Ctrl-C does, so that a cancelled CI job still says how far it came.
+    """
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGTERM, earlier)
+        if not sys.stderr.isatty():
+            yield note, lru_cache(maxsize=1)(note)
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        terminal = Console(stderr=True)
+        spinner = stack.enter_context(terminal.status(""))
+
+        def step(text: str) -> None:
+            spinner.update("")
+            terminal.print(Text(printable(text)), soft_wrap=True)
+
+        yield step, lambda text: spinner.update(Text(printable(text)))

@@ -21,6 +21,7 @@ mig_configs = typer.Typer(no_args_is_help=True, help="Draw and design Multi-Inst
 app.command(short_help="Check manifests, kustomizations and charts, and fix indentation.")(check.check)
 app.command(short_help="Print manifests with their pods as admission would change them.")(mutate.mutate)
 app.command(short_help="Say what a change would do to GPU nodes and their pods.")(plan.plan)
+app.command(short_help="Carry a change to GPU nodes out, so that no pod loses its device.")(plan.apply)
 app.command()(operate.serve)
 app.command(short_help="Explain a rule, with an example, or list them all.")(reference.explain)
 app.command()(operate.doctor)

@@ -45,9 +45,10 @@ class ApiError(UserError):
 
 class Client:
     def __init__(self, access: kubeconfig.Access) -> None:
-        configuration, self._impersonation = access
+        configuration, self._impersonation, self.namespace = access
         configuration.retries = False
         configuration.connection_pool_maxsize = 32  # each watch holds one
+        self.server: str = configuration.host
         self._client = client.ApiClient(configuration)
         tls = create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED if configuration.verify_ssl else ssl.CERT_NONE)
         # From Python 3.13 this refuses a CA without keyUsage, as MicroK8s and old EKS clusters have. kubectl takes it.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.kinds import Kind
@@ -61,13 +60,6 @@ def _forbidden(client: api.Client, kind: Kind[Any]) -> list[Skip]:
                 continue
         return [Skip(kind.plural, "not allowed to list them")]
     return []
-
-
-def nodes_and_workloads(client: api.Client, live: Context) -> Iterator[KubeObject]:
-    """Yields the whole of every Node, workload and pod."""
-    for kind in live.registry.judged_kinds:
-        if kind is NODE or kind.template is not None:
-            yield from map(KubeObject, client.items(kind.path()))
 
 
 def _running(client: api.Client, kind: Kind[Any], skipped: list[Skip]) -> Iterator[KubeObject]:

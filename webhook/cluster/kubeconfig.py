@@ -24,9 +24,13 @@ _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "to
 _OWN_CREDENTIALS = ("token", "tokenFile", "username", "client-certificate", "client-certificate-data")
 
 
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
 class Access(NamedTuple):
     configuration: Any  # the client's
     impersonation: list[tuple[str, str]]  # headers, of which a name may repeat
+    namespace: str = "default"  # for an object that names none
 
 
 def load(file: str | None, context_name: str | None) -> Access:
@@ -61,7 +65,7 @@ def _of_own_pod() -> Access:
         config.load_incluster_config(configuration)
     except config.ConfigException as failure:
         raise _no_cluster(str(failure)) from None
-    return Access(configuration, [])
+    return Access(configuration, [], _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else "default")
 
 
 def _of_context(name: str, files: dict[str, Json]) -> Access:
@@ -85,7 +89,7 @@ def _of_context(name: str, files: dict[str, Json]) -> Access:
     source = next((field for field in ("exec", "auth-provider", *_OWN_CREDENTIALS) if field in credentials), None)
     if source and not (configuration.api_key or configuration.cert_file):
         raise UserError(f"the `{source}` of the kubeconfig's user {quote(user_name)} gave no credential")
-    return Access(configuration, _impersonation(user))
+    return Access(configuration, _impersonation(user), text_at(context, "namespace") or "default")
 
 
 def _entry(kind: str, name: str, files: dict[str, Json]) -> Json:

@@ -41,6 +41,12 @@ class KubeObject:
         subject.target, subject.view = target, view
         return subject
 
+    def move_to(self, namespace: str) -> None:
+        """Puts a ConfigMap in a namespace, as `kubectl apply -n` or Helm would."""
+        if namespace != self.namespace:
+            self.namespace, self.view = namespace, ConfigMap.of(self.raw, namespace)
+            self.config_maps = [self.view]
+
     @cached_property
     def view(self) -> Any:
         """Returns what its kind's checks get, and what the Context holds of it."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from webhook.api.builtin import GIVEN_AUTOSCALERS, GIVEN_CONFIGS
+from webhook.api.builtin import CONFIG_MAP, GIVEN_AUTOSCALERS, GIVEN_CONFIGS
 from webhook.api.context import Context
+from webhook.api.feature import Operator
 from webhook.api.kinds import Kind
 from webhook.api.store import Table
 from webhook.api.watches import Watch
@@ -22,6 +23,8 @@ def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
     tables: dict[str, Table[Any]] = {}
     given = base.table(GIVEN_CONFIGS).values()
     for subject in objects:
+        if subject.kind is CONFIG_MAP and not subject.namespace and REGISTRY.formats.of(subject.view):
+            subject.move_to(_home_of(subject.name, base))
         given += subject.config_maps
         if autoscalers.is_sign(subject.raw):
             tables[GIVEN_AUTOSCALERS.id] = base.blank.changed({("", ""): subject.name})
@@ -37,3 +40,10 @@ def _with(subject: KubeObject, kind: Kind[Any], table: Table[Any]) -> Table[Any]
     for earlier in filter(None, replaced):
         subject.view = kind.merge(subject.view, earlier) if kind.merge else subject.view
     return table.changed({(namespace, name): subject.view}, table.names() if kind.singleton else ())
+
+
+def _home_of(name: str, base: Context) -> str:
+    """Finds the namespace for a config that names none: that of the one which it replaces, or else the operator's."""
+    homes = {namespace for namespace, other in base.table(CONFIG_MAP).names() if other == name}
+    operators = (operator.home(base) for operator in REGISTRY.all_of(Operator))
+    return homes.pop() if len(homes) == 1 else next(filter(None, operators), "")

@@ -34,6 +34,23 @@ class Usage:
             elif node := text_at(raw, "status", "nominatedNodeName"):
                 self._nominated[node].append(raw)
 
+    def bind(self, raw: Json) -> None:
+        """Adds a pod to the node that it names, for a caller that plays a change through."""
+        self._bound[raw["spec"]["nodeName"]].append(raw)
+        self._prepared.clear()
+
+    def unbind(self, raw: Json) -> None:
+        node = raw["spec"]["nodeName"]
+        self._bound[node] = [other for other in self._bound[node] if other is not raw]
+        self._prepared.clear()
+
+    def put(self, node: NodeInfo) -> None:
+        self.nodes[node.name] = node
+        self._prepared.clear()
+
+    def on(self, node: str) -> list[Json]:
+        return list(self._bound.get(node, ()))
+
     def bound(self, asking: PodRequest) -> Iterator[tuple[NodeInfo, Json]]:
         """Yields each other pod with its node."""
         for name, node in self.nodes.items():

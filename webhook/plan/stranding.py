@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.api import placement
-from webhook.api.builtin import NODE
+from webhook.api.builtin import CONFIG_MAP, NODE, POD
 from webhook.api.context import Context
 from webhook.api.nodes import most_offered, node_groups
-from webhook.engine import pods
-from webhook.fields import mappings_at, text_at
+from webhook.engine import embedded_pods, pods
+from webhook.engine.objects import KubeObject
+from webhook.fields import mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia import supply
 from webhook.hardware.nvidia.changes import Change, gpu_offers
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.names import GPU, PRODUCT_LABEL, is_gpu
 from webhook.hardware.nvidia.node_states import NodeState, state_of
+from webhook.kube.decoding import DecodeError
 from webhook.kube.metadata import is_extended_resource
 from webhook.kube.pods import Pod
 from webhook.model import fitting
@@ -40,7 +42,8 @@ class Hosts:
         self._context, self._state = context, ClusterState(storage=storage)
         self._states: dict[GpuLabels, NodeState | None] = {}
         hosts = (self._host(node, changes.get(node.name)) for node in context.table(NODE).values())
-        self._groups = NodeGroups(node_groups(context).shared_labels).changed(hosts)
+        self.by_name = {host.name: host for host in hosts}
+        self._groups = NodeGroups(node_groups(context).shared_labels).changed(self.by_name.values())
 
     def lacking(self, pod: Pod) -> str | None:
         """Names the resource or claim for which the pod finds no node. None if it finds one."""
@@ -51,6 +54,8 @@ class Hosts:
     def _host(self, node: NodeInfo, change: Change | None) -> NodeInfo:
         hardware = gpu_labels_of(node)
         node = replace(node, open_labels=(), listed_resources=("",))
+        if change and not (change.repartitions or change.reoffers):
+            change = None
         if change and change.after:
             node = node.with_labels({PRODUCT_LABEL: _product(hardware, change.after)})
             return supply.with_gpus(node, change.after.offers)
@@ -99,3 +104,44 @@ def stranded(present: Workloads, given: Workloads, before: Hosts, after: Hosts) 
 def _are_served(own_pods: Iterable[Pod], hosts: Hosts) -> bool:
     asking = list(filter(_needs_devices, own_pods))
     return bool(asking) and all(hosts.lacking(pod) is None for pod in asking)
+
+
+def workloads_of(subjects: Iterable[KubeObject]) -> dict[str, list[Pod]]:
+    """Returns what will need a node again. A pod of another project's controller stands for its owner."""
+    found: dict[str, list[Pod]] = {}
+    of_owners: dict[str, list[Pod]] = {}
+    for subject in subjects:
+        owner = next(map(KubeObject, mappings_at(subject.raw, "metadata", "ownerReferences")), None)
+        if (
+            subject.kind in (NODE, CONFIG_MAP)
+            or _is_over(subject)
+            or (owner and (owner.template_path or owner.kind is NODE))
+        ):
+            continue
+        namespace = subject.namespace or "default"
+        if owner:
+            of_owners.setdefault(f"{owner.written_kind}/{namespace}/{text_at(owner.raw, 'name')}", []).extend(
+                _pods(subject)
+            )
+        elif subject.kind is not POD or not text_at(subject.raw, "spec", "nodeName"):
+            found[f"{subject.written_kind}/{namespace}/{subject.name}"] = list(_pods(subject))
+    return of_owners | found
+
+
+def _is_over(subject: KubeObject) -> bool:
+    conditions = mappings_at(subject.raw, "status", "conditions") if subject.written_kind == "Job" else []
+    has_ended = any(
+        condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True"
+        for condition in conditions
+    )
+    return has_ended or text_at(subject.raw, "status", "phase") in ("Succeeded", "Failed")
+
+
+def _pods(subject: KubeObject) -> Iterator[Pod]:
+    for part in embedded_pods.of(subject):
+        try:
+            # Its owner's next pod is not bound to where this one runs.
+            spec = mapping_at(part.template, "spec") | ({"nodeName": None} if subject.kind is POD else {})
+            yield Pod.of(part.template | {"spec": spec}, subject.namespace)
+        except DecodeError:  # a finding, in the given files
+            continue

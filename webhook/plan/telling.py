@@ -2,45 +2,46 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from webhook.hardware.nvidia.changes import Change
 from webhook.hardware.nvidia.node_states import Card, NodeState
+from webhook.plan.blockers import pod_name
 from webhook.plan.result import Plan
+from webhook.plan.script import names as script_names
 from webhook.text import plural, printable
 
-_MOST_NAMES = 10
-_MOST_IN_A_COMMENT = 50  # GitHub takes 65,536 characters
+_MOST_IN_A_COMMENT = 25  # GitHub takes 65,536 characters
 _LONGEST_BLOCK = 15_000
 
 
-def text(plan: Plan, findings: str) -> str:
+def text(plan: Plan, findings: str, script: Sequence[str]) -> str:
     lines = [line for change, names in _groups(plan) for line in (*_drawn(change, names), "")]
-    for title, items in (("Pods at risk", _pods(plan)), ("Left with no node", _stranded(plan))):
+    for title, items in _lists(plan).items():
         lines += [f"{title}:", *(f"  {name}: {why}" for name, why in items), ""] if items else []
-    if plan.steps:  # not indented, so that they can be pasted
-        lines += ["Steps:", *"\n".join(plan.steps).split("\n"), ""]
+    if script:  # not indented, so that they can be pasted
+        lines += ["Steps:", *script, ""]
     return "".join(f"{printable(line)}\n" for line in lines) + findings + f"{_verdict(plan)}\n"
 
 
-def markdown(plan: Plan, findings: str) -> str:
+def markdown(plan: Plan, findings: str, script: Sequence[str]) -> str:
     groups = _groups(plan)
     lines = [f"### hwadmit plan: {_verdict(plan)}", ""]
     if groups:
         rows = [
-            f"| {_code(_names(names))} | {change.moment} | {_code(_offers(change.offered))} "
+            f"| {_code(script_names(names))} | {change.moment} | {_code(_offers(change.offered))} "
             f"| {_code(_offers(change.will_offer))} |"
             for change, names in groups
         ]
         lines += ["| Nodes | When | Before | After |", "|---|---|---|---|", *_some(rows), ""]
-    for title, items in (("Pods at risk", _pods(plan)), ("Left with no node", _stranded(plan))):
-        listed = [f"- {_code(name)}: {_code(why) if why.startswith('no node') else why}" for name, why in items]
+    for title, items in _lists(plan).items():
+        listed = [f"- {_code(name)}: {_code(why)}" for name, why in items]
         lines += [f"**{title}**", "", *_some(listed), ""] if items else []
     drawn = "\n".join(line for change, names in groups for line in _drawn(change, names))
     for title, language, block in (
         ("GPUs", "text", drawn),
-        ("Steps", "sh", "\n".join(plan.steps)),
+        ("Steps", "sh", "\n".join(script)),
         ("Findings", "text", findings),
     ):
         lines += (
@@ -58,19 +59,25 @@ def _verdict(plan: Plan) -> str:
     parts += [f"{plural(len({workload.object for workload in plan.stranded}), 'workload')} stranded"] * bool(
         plan.stranded
     )
-    parts += ["errors to mend first"] * plan.has_error
+    parts += [plural(len(plan.blockers), "blocker")] * bool(plan.blockers)
+    parts += [f"{plural(len(plan.unmodelled), 'change')} not modelled"] * bool(plan.unmodelled)
+    parts += ["errors to fix first"] * plan.has_error
     return f"{'safe' if plan.is_safe else 'not safe'}; {', '.join(parts)}"
 
 
 def _groups(plan: Plan) -> list[tuple[Change, list[str]]]:
     by_look: dict[object, list[str]] = defaultdict(list)
     for name, change in plan.changes.items():
-        by_look[change.before, change.after, change.when, change.repartitions, str(change.offered)].append(name)
+        by_look[
+            change.before, change.after, change.when, change.repartitions, str(change.offered), change.driver
+        ].append(name)
     return [(plan.changes[names[0]], names) for names in by_look.values()]
 
 
 def _drawn(change: Change, names: list[str]) -> Iterator[str]:
-    yield f"{_names(names)}: {change.moment}"
+    yield f"{script_names(names)}: {change.moment}"
+    if change.driver:
+        yield f"  {'driver':9} {change.driver.version}"
     known = change.before or change.after
     count = len(known.cards) if known else 0
     pairs = [(_picture(change.before, index), _picture(change.after, index)) for index in range(count)]
@@ -106,19 +113,22 @@ def _offers(offers: Mapping[str, int] | None) -> str:
     return ", ".join(f"{name} x{amount}" for name, amount in offers.items()) or "nothing"
 
 
-def _names(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
-
-
-def _pods(plan: Plan) -> list[tuple[str, str]]:
-    return [(f"{pod} on {node}", risk.value) for node, pods in plan.at_risk.items() for pod, risk in pods.items()]
-
-
-def _stranded(plan: Plan) -> list[tuple[str, str]]:
-    return [
-        (workload.object, f"no node that suits it will offer enough {workload.resource}") for workload in plan.stranded
-    ]
+def _lists(plan: Plan) -> dict[str, list[tuple[str, str]]]:
+    stops: dict[str, list[str]] = defaultdict(list)
+    for eviction in plan.evictions:
+        stops[pod_name(eviction.pod)] += [eviction.to] * bool(eviction.to)
+    return {
+        "Pods at risk": [
+            (f"{pod} on {node}", risk.value + f"; there is room on {', then '.join(stops[pod])}" * bool(stops[pod]))
+            for node, pods in plan.at_risk.items()
+            for pod, risk in pods.items()
+        ],
+        "Left with no node": [
+            (one.object, f"no node that suits it will offer enough {one.resource}") for one in plan.stranded
+        ],
+        "Blockers": [(one.object, f"{one.why} [{one.sort}]") for one in plan.blockers],
+        "Not modelled, so it may do anything": list(plan.unmodelled),
+    }
 
 
 def _some(lines: list[str]) -> list[str]:

@@ -29,7 +29,7 @@ def expanded(given: list[Item], texts: Texts, reader: FileReader) -> list[Item]:
         if implying := _IMPLYING.get((subject.group, subject.written_kind)):
             result += (_derived(implied, item.origin, item) for implied in implying.derive(subject.raw))
         if subject.raw and not subject.written_kind and "helmCharts" not in subject.raw:
-            result += _of_values("", Release(subject.raw, "", is_whole=False), item.origin, item)
+            result += of_values("", Release(subject.raw, "", is_whole=False), item.origin, item)
         inner = list(texts.others(item))
         pending += inner
         result += inner
@@ -45,10 +45,11 @@ def _of_use(use: ChartUse, holder: Item) -> Iterator[Item]:
             )
     if use.layers:
         release = Release(use.values, use.namespace, use.is_whole and not holder.is_fragment)
-        yield from _of_values(use.chart, release, use.origin, holder)
+        yield from of_values(use.chart, release, use.origin, holder)
 
 
-def _of_values(name: str, release: Release, origin: Origin, holder: Item) -> Iterator[Item]:
+def of_values(name: str, release: Release, origin: Origin, holder: Item) -> Iterator[Item]:
+    """Yields what the values of a chart become. Without its `name`, the chart is told by their shape."""
     for chart, path, values in _charts(name, release.values):
         is_named = not path and chart.name in name
         own = Release(values, release.namespace, release.is_whole and is_named)

@@ -52,18 +52,20 @@ def run_all(
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    def attempt(job: RenderJob) -> str | NotRendered:
-        try:
-            return _output(job.invocation) if isinstance(job.invocation, Invocation) else job.invocation
-        except NotRendered as obstacle:
-            return obstacle
-
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
         for job, output in zip(progress(jobs, "rendering"), pool.map(attempt, jobs), strict=True):
             if isinstance(output, str):
                 yield job, partial(job.rendered, output), job.left_out
             else:
                 yield job, job.unrendered, f"not rendered, as {output}"
+
+
+def attempt(job: RenderJob) -> str | NotRendered:
+    """Returns what the program prints, or why it prints nothing."""
+    try:
+        return _output(job.invocation) if isinstance(job.invocation, Invocation) else job.invocation
+    except NotRendered as obstacle:
+        return obstacle
 
 
 def _output(invocation: Invocation) -> str:

@@ -1,6 +1,6 @@
 """Says what going from one state of the cluster to another does to each node, when, and to whose devices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -9,11 +9,13 @@ from typing import NamedTuple
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.findings import warning
-from webhook.hardware.nvidia import node_states
+from webhook.hardware.nvidia import node_states, policy_fields
+from webhook.hardware.nvidia.drivers import DriverImage
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.names import is_gpu
 from webhook.hardware.nvidia.node_states import Card, NodeState, Plugin
 from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.policy_fields import Operand
 from webhook.kube.scheduling import DevicePod
 
 Offers = tuple[tuple[str, int], ...]
@@ -27,6 +29,7 @@ class When(StrEnum):
 class Risk(StrEnum):
     """Says what may happen to a pod's device. The worst comes first."""
 
+    DRIVER = "the node's driver is replaced, for which the operator deletes the pod"
     DESTROYED = "its device may be destroyed"
     CLEARED = "its device may be destroyed, as another GPU of the node changes MIG mode"
     RESET = "its GPU may be reset, as another GPU of the node changes MIG mode"
@@ -48,6 +51,8 @@ class Change:
     plugin_reloads: bool  # at once
     risks: Mapping[str, Risk | None]  # by resource
     other_risk: Risk | None
+    reoffers: bool = False  # the device plugin must load its config again
+    driver: DriverImage | None = None  # a new one
 
     def risk_to(self, pod: DevicePod) -> Risk | None:
         found = {self.risks.get(name, self.other_risk) for name in pod.resources if is_gpu(name)}
@@ -55,11 +60,13 @@ class Change:
 
     @property
     def moment(self) -> str:
-        who = "mig-manager" if self.repartitions else "the device plugin"
+        who = "the driver" if self.driver else "mig-manager" if self.repartitions else "the device plugin"
         return "at once" if self.when is When.NOW else f"when {who} next starts"
 
     @property
     def will_offer(self) -> Mapping[str, int] | None:
+        if not (self.repartitions or self.reoffers):
+            return self.offered
         return self.after.offers if self.after else None
 
     @property
@@ -89,39 +96,35 @@ def gpu_offers(offers: Offers | None) -> dict[str, int] | None:
     return None if offers is None else {name: amount for name, amount in sorted(offers) if amount and is_gpu(name)}
 
 
-def between(before: Context, after: Context, names: Iterable[str] | None = None) -> dict[str, Change]:
-    """Maps each of the nodes whose devices change to its change."""
-    starts, rolls = (_differ(before, after, fields) for fields in (_STARTS_MANAGER, _ROLLS_PLUGIN))
+def between(
+    before: Context, after: Context, names: Iterable[str] | None = None, to_settle: Container[str] = ()
+) -> dict[str, Change]:
+    """Maps each of the nodes whose devices change to its change.
+
+    For the nodes `to_settle`, a stored config that they do not offer yet is a change too.
+    """
+    restarted = policy_fields.restarted(policy_of(before), policy_of(after))
+    starts, rolls = Operand.MIG_MANAGER in restarted, Operand.DEVICE_PLUGIN in restarted
 
     @cache
-    def change(old: GpuLabels, new: GpuLabels, offers: Offers | None) -> Change | None:
+    def change(old: GpuLabels, new: GpuLabels, offers: Offers | None, settles: bool) -> Change | None:
         manager_acts = starts or new.mig_config not in ("", old.mig_config)
         reloads = rolls or new.sharing_config != old.sharing_config
         old_side = _Side.of(old, before)
         new_side = _Side.of(new, after, old_side.cards)
-        return _change(old_side, new_side, gpu_offers(offers), manager_acts, reloads)
+        offered = gpu_offers(offers)
+        found = _change(old_side, new_side, offered, manager_acts, reloads)
+        if found or not (settles or reloads):
+            return found
+        return _half_done(new_side, offered, settles, manager_acts, reloads)
 
     earlier, later = before.table(NODE), after.table(NODE)
     found = {}
     for name in sorted(name for _, name in earlier.names()) if names is None else names:
         old, new = earlier.get(name), later.get(name)
-        if old and new and (node_change := change(gpu_labels_of(old), gpu_labels_of(new), old.offers)):
-            found[name] = node_change
-    return found
-
-
-# These fields of the ClusterPolicy are in the operands' pod templates.
-_STARTS_MANAGER = ("mig_manager", "mig_config_map")
-_ROLLS_PLUGIN = ("mig_strategy", "imposed_strategy", "sharing_config_map", "sharing_default", "plugin_env")
-
-
-def _differ(before: Context, after: Context, fields: tuple[str, ...]) -> bool:
-    old, new = policy_of(before), policy_of(after)
-    return any(getattr(old, name, None) != getattr(new, name, None) for name in fields)
-
-
-def rolls_operands(before: Context, after: Context) -> bool:
-    return _differ(before, after, (*_STARTS_MANAGER, *_ROLLS_PLUGIN))
+        if old and new:
+            found[name] = change(gpu_labels_of(old), gpu_labels_of(new), old.offers, name in to_settle)
+    return {name: node_change for name, node_change in found.items() if node_change}
 
 
 def _change(old: _Side, new: _Side, offered: dict[str, int] | None, manager_acts: bool, reloads: bool) -> Change | None:
@@ -139,7 +142,18 @@ def _known_change(earlier: NodeState, later: NodeState, manager_acts: bool, relo
     when = _when(repartitions and manager_acts, is_reoffered and reloads)
     risks = _risks(earlier, later)
     other_risk = Risk.UNKNOWN if repartitions else None  # for a pod that is older than the node's layout
-    return Change(earlier, later, earlier.offers, when, repartitions, manager_acts, reloads, risks, other_risk)
+    return Change(
+        earlier,
+        later,
+        earlier.offers,
+        when,
+        repartitions,
+        manager_acts,
+        reloads,
+        risks,
+        other_risk,
+        is_reoffered or not repartitions,
+    )
 
 
 def _guessed_change(
@@ -155,7 +169,31 @@ def _guessed_change(
     if not repartitions and not is_reoffered:
         return None
     when = _when(repartitions and manager_acts, is_reoffered and reloads)
-    return Change(None, later, offered, when, repartitions, manager_acts, reloads, {}, Risk.UNKNOWN)
+    return Change(None, later, offered, when, repartitions, manager_acts, reloads, {}, Risk.UNKNOWN, is_reoffered)
+
+
+def _half_done(
+    side: _Side, offered: dict[str, int] | None, settles: bool, manager_acts: bool, reloads: bool
+) -> Change | None:
+    """Finds the change that is left to a node which offers something other than its stored configs make."""
+    state, policy = side.state, policy_of(side.context)
+    if not (offered and state and policy) or state.offers in (offered, {}):
+        return None
+    is_split = (
+        any(card.mig for card in state.cards)
+        or "-MIG-" in side.labels.product
+        or any("mig-" in name for name in offered)
+    )
+    repartitions = settles and is_split and not node_states.touches_nothing(side.labels, side.context)
+    # Whole GPUs may also be too many because `gpu.count` counts one model of two, or too few because one is broken.
+    may_be_shared = bool(state.plugin.method) or any(
+        name.endswith(".shared") or amount >= 2 * state.offers.get(name, amount) for name, amount in offered.items()
+    )
+    reoffers = bool(policy.sharing_config_map) and may_be_shared
+    if not (repartitions or reoffers):
+        return None
+    when = _when(repartitions and manager_acts, reoffers and reloads)
+    return Change(None, state, offered, when, repartitions, manager_acts, reloads, {}, Risk.UNKNOWN, reoffers)
 
 
 def _may_repartition(old: _Side, new: _Side, manager_acts: bool, is_as_offered: bool) -> bool:

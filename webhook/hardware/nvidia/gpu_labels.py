@@ -13,6 +13,7 @@ from webhook.kube.memo import shared
 from webhook.model.nodes import NodeInfo
 
 MIG_LABEL = f"{DOMAIN}mig.config"
+MIG_STATE_LABEL = f"{MIG_LABEL}.state"
 SHARING_LABEL = f"{DOMAIN}device-plugin.config"
 _READ = (
     *("mig.config", "mig.capable", "mig.strategy", "device-plugin.config", "gpu.product", "gpu.count"),

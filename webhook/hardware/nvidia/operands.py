@@ -42,6 +42,10 @@ def is_plugin(pod: Json) -> bool:
     return _is_of_plugin(pod) and not any(_mentions(pod, word) for word in siblings)
 
 
+def reads_sharing_config(pod: Json) -> bool:
+    return is_plugin(pod) or is_mps_daemon(pod) or _app("gpu-feature-discovery")(pod)
+
+
 def is_dra_plugin(pod: Json) -> bool:
     """Recognises a kubelet plugin of the DRA driver.
 

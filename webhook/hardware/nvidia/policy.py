@@ -4,12 +4,22 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
+from webhook.api.implied import INCOMPLETE, UNKNOWN
 from webhook.api.kinds import Kind
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia.settings import OperatorSettings
+from webhook.kube.merging import merged
 from webhook.yamlkit.scalars import key_text
 
+# The chart copies these values into the ClusterPolicy, nearly all under the same names.
+SECTIONS = (
+    *("mig", "migManager", "devicePlugin", "driver", "toolkit", "cdi", "operator", "daemonsets", "validator", "gfd"),
+    *("dcgm", "dcgmExporter", "nodeStatusExporter", "psa", "gds", "gdrcopy", "hostPaths", "sandboxWorkloads"),
+    *("vfioManager", "sandboxDevicePlugin", "kataSandboxDevicePlugin", "vgpuManager", "vgpuDeviceManager"),
+    *("kataManager", "ccManager"),
+)
 STRATEGIES = ("none", "single", "mixed")
 STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
 _STRATEGY_FLAG = re.compile(r"-mig-strategy[= ](\w+)")
@@ -35,6 +45,8 @@ class ClusterPolicy:
     toolkit: bool
     toolkit_env: Mapping[str, str]
     plugin_env: Mapping[str, str]
+    spec: Json
+    is_incomplete: bool  # it comes of Helm values
 
     @classmethod
     def of(cls, raw: Json) -> "ClusterPolicy":
@@ -65,11 +77,18 @@ class ClusterPolicy:
             toolkit=dig(spec, "toolkit", "enabled") is not False,
             toolkit_env=_variables(spec, "toolkit"),
             plugin_env=_variables(spec, "devicePlugin"),
+            spec=spec,
+            is_incomplete=INCOMPLETE in mapping_at(raw, "metadata", "annotations"),
         )
 
     def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
-        """Keeps the earlier policy's namespace, since a file has no status."""
-        return replace(self, namespace=self.namespace or earlier.namespace)
+        """Keeps the earlier policy's namespace, since a file has no status, and all that Helm values leave unsaid."""
+        own = ClusterPolicy.of({"spec": merged(earlier.spec, _known(self.spec))}) if self.is_incomplete else self
+        return replace(own, name=self.name, namespace=self.namespace or earlier.namespace)
+
+
+def _known(spec: Json) -> Json:
+    return {key: _known(value) if isinstance(value, dict) else value for key, value in spec.items() if value != UNKNOWN}
 
 
 def _imposed_strategy(spec: Json) -> tuple[str, FieldPath]:
@@ -124,3 +143,12 @@ def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
 def operator_namespaces(context: Context) -> tuple[str, ...]:
     """Lists every namespace in which the operator may run."""
     return *OperatorSettings.of(context).operator_namespaces, *home_of(None, context)
+
+
+def known_home(context: Context) -> str:
+    """Names the namespace that the operator is seen to run in, by its ClusterPolicy or that policy's ConfigMaps."""
+    if (policy := policy_of(context)) is None:
+        return ""
+    names = policy.mig_config_map, policy.sharing_config_map
+    homes = (namespace for namespace, name in sorted(context.table(CONFIG_MAP).names()) if name in names)
+    return policy.namespace or next(homes, "")

@@ -19,12 +19,15 @@ from webhook.sources.tree import is_under
 from webhook.text import listing
 from webhook.yamlkit import writing
 
+RELEASE = "release"  # the name and the namespace that a chart is rendered with
 _LEFT_OUT = ("values.schema.json", "requirements.yaml", ".tgz", ".lock")
 _LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
 
 
-def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
-    """Returns a job for each chart that mentions hardware, and the given files that are any chart's templates."""
+def render_jobs(
+    reader: FileReader, render: bool, plain_pods: bool, every: bool = False
+) -> tuple[list[RenderJob], set[str]]:
+    """Returns a job for each chart that mentions hardware, or for `every` one, and the given templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
     templates = {path for path in tree.given if is_template(path, folders)} if folders else set()
@@ -39,7 +42,9 @@ def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[lis
         own_templates = [path for path in files if is_template(path, folders)]
         inputs = [*own_templates, *(path for path in files if os.path.basename(path) == "values.yaml")]
         texts = (decoded(files[path]) for path in inputs)
-        if any(relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts):
+        if every or any(
+            relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts
+        ):
             result.append(_render_job(folder, files, own_templates, reader, render))
     return result, templates
 
@@ -73,7 +78,7 @@ def _render_job(
     elif text_at(documents.parse(decoded(files[os.path.join(folder, CHART)])).value, "type") == "library":
         invocation = NotRendered("it is a library")
     elif program := shutil.which("helm"):
-        invocation = Invocation([program, "template", "release", "./chart", "--namespace", "release"], copied)
+        invocation = Invocation([program, "template", RELEASE, "./chart", "--namespace", RELEASE], copied)
     note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
     return RenderJob(
         "chart", os.path.join(folder, CHART), set(files), invocation, rendered, lambda _: ObjectSet(fragments()), note

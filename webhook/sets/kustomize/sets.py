@@ -18,11 +18,13 @@ from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader, decoded
 from webhook.text import listing, with_newlines
 
-_ORIGIN = "config.kubernetes.io/origin"
+ORIGIN = "config.kubernetes.io/origin"
 
 
-def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[list[RenderJob], set[str]]:
-    """Returns a job for each set that mentions hardware, and the files that any kustomization uses."""
+def render_jobs(
+    reader: FileReader, render: bool, plain_pods: bool, every: bool = False
+) -> tuple[list[RenderJob], set[str]]:
+    """Returns a job for each set that mentions hardware, or for `every` one, and the files that any set uses."""
     tree = reader.tree
     found = graph.read_all([path for path in (*tree.given, *tree.around) if graph.is_kustomization(path)], reader)
     for kustomization in found:
@@ -32,7 +34,7 @@ def render_jobs(reader: FileReader, render: bool, plain_pods: bool) -> tuple[lis
     of_interest = {
         kustomization
         for kustomization in found
-        if any(_is_of_interest(path, reader, plain_pods) for path in kustomization.own_files)
+        if every or any(_is_of_interest(path, reader, plain_pods) for path in kustomization.own_files)
     }
     result = []
     for root in _roots(found):
@@ -177,7 +179,7 @@ def _rendered(
         for _, subject in document.objects:
             if "mac" in mapping_at(subject.raw, "sops"):
                 continue
-            note = mapping_at(documents.parse(text_at(subject.raw, "metadata", "annotations", _ORIGIN)).value)
+            note = mapping_at(documents.parse(text_at(subject.raw, "metadata", "annotations", ORIGIN)).value)
             file = original(text_at(note, "path") or text_at(note, "configuredIn"))
             found.append(Item(subject, partial(_source_of, subject, file, root, own, reader), file))
     return replace(_new_set(root, found, is_open, reader), is_rendered=True)

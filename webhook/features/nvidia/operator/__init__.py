@@ -6,7 +6,7 @@ from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
 from webhook.features.nvidia.operator import diagnoses, exporter, helm_values, node_pools, policy_diagnoses
 from webhook.hardware.nvidia import policy_values
-from webhook.hardware.nvidia.policy import CLUSTER_POLICY, operator_namespaces
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, known_home, operator_namespaces
 from webhook.hardware.nvidia.settings import OperatorSettings
 
 # mig-manager publishes one copy of its config for each node, and never reads it back.
@@ -29,7 +29,11 @@ FEATURE = Feature(
     implied=[helm_values.CHART, *node_pools.IMPLIED],
     checks=[policy_values.check_values, helm_values.check_values],
     operators=[
-        Operator(namespaces=operator_namespaces, account_prefixes=("gpu-operator", "nvidia-", "node-feature-discovery"))
+        Operator(
+            home=known_home,
+            namespaces=operator_namespaces,
+            account_prefixes=("gpu-operator", "nvidia-", "node-feature-discovery"),
+        )
     ],
     watches=[Watch(CONFIG_MAP, only=_config_maps), Watch(CLUSTER_POLICY)],
     diagnosers=[

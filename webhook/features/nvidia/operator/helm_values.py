@@ -6,9 +6,11 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.api.formats import Formats
-from webhook.api.implied import UNKNOWN, Chart, ImpliedObject, Release
+from webhook.api.implied import INCOMPLETE, UNKNOWN, Chart, ImpliedObject, Release
 from webhook.api.kinds import CheckTarget
 from webhook.fields import Json, dig, mapping_at, text_at
+from webhook.hardware.nvidia.policy import SECTIONS
+from webhook.kube.merging import merged
 
 NOT_CREATED = warning(
     id="values-config-not-created",
@@ -20,14 +22,14 @@ NOT_CREATED = warning(
 
 VALUES = CheckTarget[Release](name="GPU Operator values")
 _WITH_CONFIG = ("migManager", "devicePlugin")
-_COPIED = (
-    "mig",
-    "cdi",
-    "toolkit",
-    "operator",
-    "sandboxWorkloads",
-    *_WITH_CONFIG,
-)  # into the ClusterPolicy, under the same names
+_OPERATORS_OWN = ("runtimeClass", "defaultGPUMode", "use_ocp_driver_toolkit")  # its other values are its Deployment's
+# The chart's defaults for the fields that we judge by. Its other defaults change with its version.
+_DEFAULTS: Json = {
+    "mig": {"strategy": "single"},
+    "migManager": {"enabled": True, "config": {"name": "", "default": "all-disabled"}},
+    "devicePlugin": {"enabled": True, "config": {"name": "", "default": ""}, "env": [], "args": []},
+}
+_UNSAID: Json = {"mig": {"strategy": UNKNOWN}} | {operand: {"config": {"name": UNKNOWN}} for operand in _WITH_CONFIG}
 _TYPICAL = {"driver", "toolkit", "gfd", "dcgmExporter", "mig", "cdi"}
 
 
@@ -51,7 +53,8 @@ def _objects(release: Release) -> Iterator[ImpliedObject]:
             raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": config["data"]}
             yield ImpliedObject(raw, {(): (operand, "config", "name"), ("data",): (operand, "config", "data")})
     if dig(release.values, "clusterPolicy", "deployCR") is not False:
-        raw = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": {"name": "cluster-policy"}}
+        metadata = {"name": "cluster-policy", "annotations": {INCOMPLETE: ""}}
+        raw = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": metadata}
         yield ImpliedObject(raw | {"spec": _spec(release), "status": {"namespace": release.namespace}}, {("spec",): ()})
 
 
@@ -60,12 +63,21 @@ def _is_created(config: Json, release: Release) -> bool:
 
 
 def _spec(release: Release) -> Json:
-    spec = {name: dict(mapping_at(release.values, name)) for name in _COPIED}
-    spec["mig"].setdefault("strategy", "single" if release.is_whole else UNKNOWN)
-    if not release.is_whole:
-        for operand in _WITH_CONFIG:
-            spec[operand]["config"] = {"name": UNKNOWN} | mapping_at(spec[operand], "config")
-    return spec
+    values = release.values
+    spec = {name: mapping_at(values, name) for name in SECTIONS if name in values}
+    spec["operator"] = {name: value for name, value in spec.get("operator", {}).items() if name in _OPERATORS_OWN}
+    of_driver = {
+        "nvidiaDriverCRD": None,
+        "useNvidiaDriverCRD": dig(values, "driver", "nvidiaDriverCRD", "enabled"),
+        "upgradePolicy": {
+            "gpuPodDeletion": None,
+            "podDeletion": dig(values, "driver", "upgradePolicy", "gpuPodDeletion"),
+        },
+    }
+    renamed = {"driver": of_driver} | {operand: {"config": {"create": None, "data": None}} for operand in _WITH_CONFIG}
+    defaults = _DEFAULTS if release.is_whole else _UNSAID
+    result: Json = defaults | {name: merged(defaults.get(name), own) for name, own in merged(spec, renamed).items()}
+    return result
 
 
 @check(on=VALUES, rules=[NOT_CREATED])

@@ -1,0 +1,52 @@
+"""Says which driver the operator runs on a node."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia.gpu_labels import gpu_labels_of
+from webhook.hardware.nvidia.names import DOMAIN
+from webhook.hardware.nvidia.policy import ClusterPolicy
+from webhook.model.nodes import NodeInfo
+from webhook.yamlkit.scalars import key_text
+
+# The upgrade controller's labels on a Node, from NVIDIA/k8s-operator-libs, pkg/upgrade.
+SKIP_LABEL, STATE_LABEL = f"{DOMAIN}gpu-driver-upgrade.skip", f"{DOMAIN}gpu-driver-upgrade-state"
+DONE, FAILED = "upgrade-done", "upgrade-failed"
+
+
+class DriverImage(NamedTuple):
+    repository: str
+    image: str
+    version: str
+
+    def is_run_by(self, pod: Json) -> bool:
+        """The operator adds the node's system to the tag. A mirror may have changed the repository."""
+        images = (text_at(container, "image") + "-" for container in mappings_at(pod, "spec", "containers"))
+        return any(f"{self.image}:{self.version}-" in one or f"@{self.version}-" in one for one in images)
+
+
+def image_on(node: NodeInfo, policy: ClusterPolicy | None, nvidia_drivers: Iterable[Json]) -> DriverImage | None:
+    """Gives None if the operator runs no driver there, or nothing names its version."""
+    spec = mapping_at(policy.spec, "driver") if policy else {}
+    has_gpu = gpu_labels_of(node).product or node.label(f"{DOMAIN}gpu.present") == "true"
+    deploy = node.label(f"{DOMAIN}gpu.deploy.driver") or "true"
+    is_off = "false" in (deploy, node.label(f"{DOMAIN}gpu.deploy.operands")) or deploy == "pre-installed"
+    if not has_gpu or is_off or spec.get("enabled") is False:
+        return None
+    if spec.get("useNvidiaDriverCRD") is True or policy is None:
+        own = (mapping_at(raw, "spec") for raw in nvidia_drivers)
+        spec = min((one for one in own if _selects(one, node)), key=lambda one: one.get("default") is True, default={})
+    if spec.get("version") in (None, ""):
+        return None
+    return DriverImage(text_at(spec, "repository"), text_at(spec, "image"), key_text(spec["version"]))
+
+
+def upgrades_by_itself(policy: ClusterPolicy | None) -> bool:
+    """Without the upgrade controller, a new driver waits until its pod is deleted."""
+    return policy is None or dig(policy.spec, "driver", "upgradePolicy", "autoUpgrade") is True
+
+
+def _selects(spec: Json, node: NodeInfo) -> bool:
+    wanted = {key: value for key, value in mapping_at(spec, "nodeSelector").items() if key != f"{DOMAIN}gpu.present"}
+    return all(node.label(key) == key_text(value) for key, value in wanted.items())

@@ -1,0 +1,105 @@
+"""Works out what each manifest does to the object that it changes, and who may write it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from webhook.api.builtin import NODE
+from webhook.api.context import Context
+from webhook.engine import overlay
+from webhook.engine.objects import KubeObject
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at
+from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
+from webhook.kube.merging import differences, merged, written_over
+from webhook.model.nodes import Taint
+from webhook.plan import marks, owners
+from webhook.plan.manifests import Manifest
+from webhook.plan.owners import Owner
+from webhook.plan.present import Present, is_stored
+
+
+class Edit(NamedTuple):
+    manifest: Manifest
+    old: Json | None  # None if there is none, or it is not known
+    new: Json
+    owner: Owner | None
+
+    @property
+    def subject(self) -> KubeObject:
+        return self.manifest.subject
+
+    @property
+    def result(self) -> KubeObject:
+        return KubeObject(self.new, self.subject.namespace)
+
+    @property
+    def fields(self) -> list[FieldPath]:
+        """Lists the fields that change."""
+        return list(differences(_meant(self.old or {}), _meant(self.new)))
+
+
+def of(manifests: Sequence[Manifest], present: Present, before: Context) -> list[Edit]:
+    overlay.laid_over(before, (manifest.subject for manifest in manifests))  # which puts each config in its namespace
+    latest: dict[object, Edit] = {}
+    for number, (manifest, owner) in enumerate(zip(manifests, owners.of_all(manifests, present), strict=True)):
+        subject = manifest.subject
+        key = (subject.group, subject.label) if subject.name else number
+        old = present.replaced_by(subject)
+        start = latest[key].new if key in latest else old
+        latest[key] = Edit(manifest, old, _written(manifest, start, owner, before), owner)
+    return list(latest.values())
+
+
+def laid_over(before: Context, edits: Iterable[Edit]) -> Context:
+    return overlay.laid_over(before, (edit.result for edit in edits))
+
+
+def node_patch(edit: Edit, stored: Json) -> Json:
+    """Builds the patch that gives a Node what its file sets, and touches no other field."""
+    patch = _of_a_node(edit.new, stored)
+    changed = set(edit.fields)
+    for field in ("labels", "annotations"):
+        keys = (str(path[2]) for path in changed if path[:2] == ("metadata", field) and len(path) == 3)
+        patch["metadata"][field] = {key: patch["metadata"][field].get(key) for key in keys}
+    keys = (key for key in ("taints", "unschedulable") if ("spec", key) in changed)
+    return patch | {"spec": {key: patch["spec"].get(key) for key in keys}}
+
+
+def _written(manifest: Manifest, old: Json | None, owner: Owner | None, before: Context) -> Json:
+    subject = manifest.subject
+    if subject.kind is NODE:
+        return merged(old, _of_a_node(subject.raw, old or {})) if old else subject.raw
+    if subject.kind is CLUSTER_POLICY and manifest.made_by in ("values", "release"):
+        policy = policy_of(overlay.laid_over(before, [KubeObject(subject.raw)]))
+        identity = {field: subject.raw[field] for field in ("apiVersion", "kind")} | {
+            "metadata": {"name": subject.name}
+        }
+        return (old or identity) | {"spec": policy.spec if policy else {}}
+    if old and is_stored(old):
+        return written_over(old, _meant(subject.raw), by_kubectl=owner is None or owner.tool == "kustomize")
+    return subject.raw
+
+
+def _of_a_node(raw: Json, old: Json) -> Json:
+    """Takes what a file may set on a Node. The rest is the kubelet's, the operator's or ours."""
+    labels = {key: value for key, value in mapping_at(raw, "metadata", "labels").items() if key != MIG_STATE_LABEL}
+    annotations = {key: text for key, text in mapping_at(raw, "metadata", "annotations").items() if key != marks.KEY}
+    spec = {key: value for key, value in mapping_at(raw, "spec").items() if key in ("taints", "unschedulable")}
+    if "taints" in spec:
+        spec["taints"] = [*_taints(raw, passing=False), *_taints(old, passing=True)]
+    return {"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}
+
+
+def _taints(node: Json, passing: bool) -> Iterator[Json]:
+    for raw in mappings_at(node, "spec", "taints"):
+        key = str(raw.get("key"))
+        if (Taint(key, "", "").is_passing or key == marks.TAINT["key"]) is passing:
+            yield raw
+
+
+def _meant(raw: Json) -> Json:
+    """Leaves out what the API server and controllers write."""
+    metadata = {
+        key: value for key, value in mapping_at(raw, "metadata").items() if key in ("name", "labels", "annotations")
+    }
+    return {key: value for key, value in raw.items() if key != "status"} | {"metadata": metadata}

@@ -1,0 +1,81 @@
+"""Reads the present state from a live cluster."""
+
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from webhook.api.builtin import NODE
+from webhook.api.context import Context
+from webhook.api.settings import CoreSettings
+from webhook.cluster import check_cluster
+from webhook.cluster.api import ApiError, Client
+from webhook.engine import overlay
+from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.fields import Json, mappings_at, text_at
+from webhook.plan.present import Present
+
+_OPTIONAL = {
+    "PodDisruptionBudget": "/apis/policy/v1/poddisruptionbudgets",
+    "Namespace": "/api/v1/namespaces",
+    "PersistentVolumeClaim": "/api/v1/persistentvolumeclaims",
+    "PersistentVolume": "/api/v1/persistentvolumes",
+    "StorageClass": "/apis/storage.k8s.io/v1/storageclasses",
+    "CSINode": "/apis/storage.k8s.io/v1/csinodes",
+    "ClusterPolicy": "/apis/nvidia.com/v1/clusterpolicies",
+    "NVIDIADriver": "/apis/nvidia.com/v1alpha1/nvidiadrivers",
+}
+_ABSENT, _FORBIDDEN = 404, 403
+
+
+def at_pods(client: Client) -> Present:
+    """Reads the nodes, the workloads, and all that decides whether a pod can be evicted and where it can go."""
+    kinds = [kind for kind in REGISTRY.judged_kinds if kind is NODE or kind.template is not None]
+    objects = (KubeObject(raw) for kind in kinds for raw in client.items(kind.path()))
+    present = Present(objects, client.namespace, is_live=True)
+    for kind, path in _OPTIONAL.items():
+        try:
+            for raw in client.items(path):
+                present.add(KubeObject(raw))
+        except ApiError as failure:
+            _note_unread(failure, kind, present)
+    return present
+
+
+def at_all(client: Client, settings: CoreSettings, given: list[KubeObject]) -> tuple[Context, Present]:
+    """Also reads each object that the given ones change."""
+    context, present, paths = check_cluster.context(client, settings), at_pods(client), Paths(client)
+    overlay.laid_over(context, given)  # which puts each config in its namespace
+    for subject in given:
+        try:
+            if subject.kind is not NODE and not present.replaced_by(subject) and (path := paths.of(subject)):
+                present.add(KubeObject(client.call("GET", path)))
+        except ApiError as failure:
+            _note_unread(failure, subject.written_kind, present)
+    return context, present
+
+
+def _note_unread(failure: ApiError, kind: str, present: Present) -> None:
+    if failure.status == _FORBIDDEN:
+        present.unread.add(kind)
+    elif failure.status != _ABSENT:
+        raise failure
+
+
+class Paths:
+    """Finds objects' paths by the API server's discovery."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._resources: dict[str, Iterable[Json]] = {}
+
+    def of(self, subject: KubeObject) -> str | None:
+        version = text_at(subject.raw, "apiVersion")
+        root = f"/{'apis' if subject.group else 'api'}/{quote(version)}"
+        if root not in self._resources:
+            self._resources[root] = mappings_at(self._client.find(root), "resources")
+        for resource in self._resources[root]:
+            if resource["kind"] == subject.written_kind and "/" not in resource["name"] and subject.name:
+                namespace = quote(subject.namespace or self._client.namespace, safe="")
+                scope = f"/namespaces/{namespace}" if resource["namespaced"] else ""
+                return f"{root}{scope}/{resource['name']}/{quote(subject.name, safe='')}"
+        return None
