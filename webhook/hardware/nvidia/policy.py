@@ -22,6 +22,11 @@ SECTIONS = (
 )
 STRATEGIES = ("none", "single", "mixed")
 STRATEGY_PATH: FieldPath = ("spec", "mig", "strategy")
+# The chart's values have these defaults, which it leaves out of the ClusterPolicy.
+_AS_IF_UNSET: Json = {
+    **dict.fromkeys(("hostNetwork", "hostPID", "enablePodLabels", "enablePodUID", "use_ocp_driver_toolkit"), False),
+    "mps": {"root": "/run/nvidia/mps"},
+}
 _STRATEGY_FLAG = re.compile(r"-mig-strategy[= ](\w+)")
 
 
@@ -83,12 +88,18 @@ class ClusterPolicy:
 
     def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
         """Keeps the earlier policy's namespace, since a file has no status, and all that Helm values leave unsaid."""
-        own = ClusterPolicy.of({"spec": merged(earlier.spec, _known(self.spec))}) if self.is_incomplete else self
+        own = self
+        if self.is_incomplete:
+            own = ClusterPolicy.of({"spec": merged(earlier.spec, _known(self.spec, earlier.spec))})
         return replace(own, name=self.name, namespace=self.namespace or earlier.namespace)
 
 
-def _known(spec: Json) -> Json:
-    return {key: _known(value) if isinstance(value, dict) else value for key, value in spec.items() if value != UNKNOWN}
+def _known(spec: Json, earlier: Json) -> Json:
+    return {
+        key: _known(value, mapping_at(earlier, key)) if isinstance(value, dict) else value
+        for key, value in spec.items()
+        if value != UNKNOWN and (key in earlier or (key, value) not in _AS_IF_UNSET.items())
+    }
 
 
 def _imposed_strategy(spec: Json) -> tuple[str, FieldPath]:
