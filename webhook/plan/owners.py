@@ -8,6 +8,7 @@ from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.kube.metadata import labels_of
 from webhook.plan.manifests import Manifest
 from webhook.plan.present import Present
+from webhook.sources.tree import STDIN
 
 
 class Owner(NamedTuple):
@@ -66,5 +67,8 @@ def _helm(manifest: Manifest, release: str, namespace: str) -> Owner:
         return Owner(
             "Helm", f"run: {shlex.join([*command, '--version', 'INSTALLED', '--reuse-values', '-f', manifest.file])}"
         )
-    values = "" if manifest.made_by else f" with the values that make {manifest.file}"
+    if manifest.made_by == "chart":  # given no values, Helm would keep the release's, which the plan has not seen
+        return Owner("Helm", f"run: {shlex.join([*command, '--reset-values'])}")
+    made = "these manifests" if manifest.file == STDIN else manifest.file
+    values = "" if manifest.made_by else f" with the values that make {made}"
     return Owner("Helm", f"run{values}: {shlex.join(command)}")
