@@ -74,7 +74,10 @@ def restart(operand: Operand, work: NodeWork, cluster: Cluster) -> None:
 
 
 def start_upgrade(work: NodeWork, cluster: Cluster) -> None:
-    cluster.change_node(work.name, lambda _: {"metadata": {"labels": {drivers.SKIP_LABEL: None}}})
+    # The operator looked for a cordon when the version changed, which was before ours, and would take ours off.
+    annotations = {drivers.WAS_CORDONED: "true"} if work.is_upgraded_for_us else {}
+    metadata = {"labels": {drivers.SKIP_LABEL: None}, "annotations": annotations}
+    cluster.change_node(work.name, lambda _: {"metadata": metadata})
     if work.change and work.change.driver and not work.is_upgraded_for_us:
         for pod in filter(operands.is_driver, cluster.pods_on(work.name)):
             if not work.change.driver.is_run_by(pod):
@@ -122,7 +125,8 @@ def release(work: NodeWork, cluster: Cluster) -> None:
     def patch(node: Json) -> Json:
         labels = {drivers.SKIP_LABEL: None} if work.mark.holds_driver else {}
         spec = _uncordoning(_mark(node, work)).get("spec", {}) | {"taints": _other_taints(node) or None}
-        return {"metadata": {"annotations": {marks.KEY: None}, "labels": labels}, "spec": spec}
+        annotations = dict.fromkeys([marks.KEY, *[drivers.WAS_CORDONED] * work.mark.holds_driver])
+        return {"metadata": {"annotations": annotations, "labels": labels}, "spec": spec}
 
     cluster.change_node(work.name, patch)
 

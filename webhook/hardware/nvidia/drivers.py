@@ -12,6 +12,8 @@ from webhook.yamlkit.scalars import key_text
 
 # The upgrade controller's labels on a Node, from NVIDIA/k8s-operator-libs, pkg/upgrade.
 SKIP_LABEL, STATE_LABEL = f"{DOMAIN}gpu-driver-upgrade.skip", f"{DOMAIN}gpu-driver-upgrade-state"
+# It uncordons a node after the upgrade, unless this annotation says that the node was cordoned before.
+WAS_CORDONED = f"{DOMAIN}gpu-driver-upgrade.node-initial-state.unschedulable"
 DONE, FAILED = "upgrade-done", "upgrade-failed"
 
 
