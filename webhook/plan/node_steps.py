@@ -87,7 +87,10 @@ def start_upgrade(work: NodeWork, cluster: Cluster) -> None:
 def awaited_driver(work: NodeWork, cluster: Cluster) -> str | None:
     assert work.change and work.change.driver
     image, pods = work.change.driver, list(filter(operands.is_driver, cluster.pods_on(work.name)))
-    state = labels_of(cluster.node(work.name)).get(drivers.STATE_LABEL, "")
+    node = cluster.node(work.name)  # read after the pods, since a driver that is ready has done its uncordoning
+    if not dig(node, "spec", "unschedulable"):  # without the upgrade controller, the driver's pod takes any cordon off
+        cluster.change_node(work.name, lambda _: {"spec": {"unschedulable": True}})
+    state = labels_of(node).get(drivers.STATE_LABEL, "")
     if state == drivers.FAILED:
         raise Stop(
             f"the operator's upgrade of the driver on {work.name} has failed; see the log of the driver's pod there"
