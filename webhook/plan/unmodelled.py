@@ -58,6 +58,8 @@ def awaited_fields(edit: Edit) -> list[FieldPath]:
     """Picks the fields that show that another tool has written an edit. A chart may drop or rename the others."""
     if edit.subject.written_kind == "Node":
         return [path for path in edit.fields if path[:2] == ("metadata", "labels")]
+    if edit.subject.written_kind == "ConfigMap" and edit.manifest.made_by == "values":
+        return [path for path in _body(edit) if value_at(edit.new, path)]  # `--reuse-values` keeps a key that they drop
     return [
         path
         for path in _body(edit)
