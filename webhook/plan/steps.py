@@ -8,7 +8,7 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL
 from webhook.kube.merging import merged
-from webhook.plan import configs
+from webhook.plan import configs, unmodelled
 from webhook.plan.edits import Edit
 from webhook.plan.moves import Wave
 from webhook.plan.owners import Owner
@@ -127,4 +127,6 @@ def _writing(edits: Sequence[Edit], waits: bool) -> Iterator[Step]:
         if edit.fields and not edit.manifest.is_embedded:
             by_owner[edit.owner].append(edit)
     yield from [Write(by_owner.pop(None))] if None in by_owner else ()
-    yield from (HandOver(owner, own if waits else ()) for owner, own in by_owner.items() if owner)
+    for owner, own in by_owner.items():
+        if owner:
+            yield HandOver(owner, [edit for edit in own if waits and (not edit.old or unmodelled.awaited_fields(edit))])
