@@ -75,7 +75,7 @@ def _written(manifest: Manifest, old: Json | None, owner: Owner | None, before: 
             "metadata": {"name": subject.name}
         }
         return (old or identity) | {"spec": policy.spec if policy else {}}
-    if old and is_stored(old) and manifest.made_by in ("values", "release"):  # the chart adds a ConfigMap's labels
+    if old and manifest.made_by in ("values", "release"):  # the chart adds a ConfigMap's labels
         return old | {"data": subject.raw["data"]}
     if old and is_stored(old):
         return written_over(old, _meant(subject.raw), by_kubectl=owner is None or owner.tool == "kustomize")

@@ -40,6 +40,8 @@ class Present:
 
     def replaced_by(self, subject: KubeObject) -> Json | None:
         """Finds the object that a manifest changes."""
+        if not subject.name:  # such as a kubelet's config
+            return next(reversed(self.all(subject.written_kind, subject.group)), None)
         if subject.kind and subject.kind.singleton:
             alike = self.all(subject.written_kind, subject.group)
             return min(alike, key=lambda raw: text_at(raw, "metadata", "name") != subject.name, default=None)
