@@ -50,6 +50,20 @@ def test_values_change_only_what_they_say_and_are_left_to_helm():
     assert plan(owned(HELM), values(m.MIG)).steps == []
 
 
+def test_with_the_drivers_own_kind_values_change_the_charts_nvidia_driver():
+    uses_it = {"spec": {"driver": {"useNvidiaDriverCRD": True}}}
+    present = [merged(raw, uses_it) if raw["kind"] == "ClusterPolicy" else raw for raw in owned(HELM)]
+    own = m.thing("NVIDIADriver", "default", "nvidia.com/v1alpha1", spec={"image": "driver", "version": "580"})
+    charts = merged(own, {"metadata": HELM})
+
+    result = plan([*present, charts], {"driver": {"version": "595"}})
+    assert result.changes["n1"].driver.version == "595" and not result.unmodelled
+    assert [edit.subject.label for edit in result.steps[1].awaited] == ["NVIDIADriver/default"]
+    assert plan([*present, charts], {"driver": {"version": "580", "imagePullPolicy": "IfNotPresent"}}).steps == []
+    assert plan([*present, own], {"driver": {"version": "595"}}).is_safe  # the admin made that one
+    assert plan(present, {"driver": {"version": "595"}}).unmodelled
+
+
 def test_check_judges_the_values_own_config_map_and_not_the_clusters():
     def rules(stored, given):
         cluster = judging.cluster_of([m.policy(mig="layouts"), m.mig_config_map(stored), m.node(mig_config="split")])

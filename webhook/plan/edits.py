@@ -7,7 +7,8 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.engine import overlay
 from webhook.engine.objects import KubeObject
-from webhook.fields import FieldPath, Json, mapping_at, mappings_at
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia import drivers
 from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
 from webhook.kube.merging import differences, merged, written_over
@@ -47,7 +48,7 @@ def of(manifests: Sequence[Manifest], present: Present, before: Context) -> list
         old = present.replaced_by(subject)
         start = latest[key].new if key in latest else old
         latest[key] = Edit(manifest, old, _written(manifest, start, owner, before), owner)
-    return list(latest.values())
+    return [part for edit in latest.values() for part in _with_the_charts_driver(edit, present)]
 
 
 def laid_over(before: Context, edits: Iterable[Edit]) -> Context:
@@ -80,6 +81,29 @@ def _written(manifest: Manifest, old: Json | None, owner: Owner | None, before: 
     if old and is_stored(old):
         return written_over(old, _meant(subject.raw), by_kubectl=owner is None or owner.tool == "kustomize")
     return subject.raw
+
+
+def _with_the_charts_driver(edit: Edit, present: Present) -> Iterator[Edit]:
+    """Moves the driver's values from the ClusterPolicy to the chart's NVIDIADriver, if the operator goes by those."""
+    spec, had = (mapping_at(side, "spec", "driver") for side in (edit.new, edit.old))
+    is_of_values = edit.subject.kind is CLUSTER_POLICY and edit.manifest.made_by in ("values", "release")
+    if not is_of_values or spec.get("useNvidiaDriverCRD") is not True:
+        yield edit
+        return
+    kept = had | {key: spec[key] for key in drivers.STAY_IN_THE_POLICY if key in spec}
+    yield edit._replace(new=edit.new | {"spec": edit.new["spec"] | {"driver": kept}})
+    given = mapping_at(edit.subject.raw, "spec", "driver")
+    own = drivers.charts_own({key: value for key, value in spec.items() if key in given})
+    old = present.replaced_by(KubeObject(own))
+    is_absent = (
+        _release_of(old) != _release_of(edit.old) if old else present.is_live and own["kind"] not in present.unread
+    )
+    if own["spec"] and not is_absent:
+        yield Edit(edit.manifest._replace(subject=KubeObject(own)), old, merged(old, own), edit.owner)
+
+
+def _release_of(raw: Json | None) -> str:
+    return text_at(raw, "metadata", "annotations", "meta.helm.sh/release-name")
 
 
 def _of_a_node(raw: Json, old: Json) -> Json:

@@ -60,6 +60,8 @@ def awaited_fields(edit: Edit) -> list[FieldPath]:
         return [path for path in edit.fields if path[:2] == ("metadata", "labels")]
     if edit.subject.written_kind == "ConfigMap" and edit.manifest.made_by == "values":
         return [path for path in _body(edit) if value_at(edit.new, path)]  # `--reuse-values` keeps a key that they drop
+    if edit.subject.written_kind == "NVIDIADriver" and edit.manifest.made_by in ("values", "release"):
+        return [path for path in _body(edit) if path[1] in policy_fields.IMAGE]
     return [
         path
         for path in _body(edit)

@@ -15,6 +15,8 @@ SKIP_LABEL, STATE_LABEL = f"{DOMAIN}gpu-driver-upgrade.skip", f"{DOMAIN}gpu-driv
 # It uncordons a node after the upgrade, unless this annotation says that the node was cordoned before.
 WAS_CORDONED = f"{DOMAIN}gpu-driver-upgrade.node-initial-state.unschedulable"
 DONE, FAILED = "upgrade-done", "upgrade-failed"
+# All that the chart writes of `driver` into the ClusterPolicy, once the NVIDIADriver CRD is in use.
+STAY_IN_THE_POLICY = ("enabled", "useNvidiaDriverCRD", "upgradePolicy")
 
 
 class DriverImage(NamedTuple):
@@ -42,6 +44,15 @@ def image_on(node: NodeInfo, policy: ClusterPolicy | None, nvidia_drivers: Itera
     if spec.get("version") in (None, ""):
         return None
     return DriverImage(text_at(spec, "repository"), text_at(spec, "image"), key_text(spec["version"]))
+
+
+def charts_own(values: Json) -> Json:
+    """Gives what the values under `driver` set of the chart's NVIDIADriver, by its templates/nvidiadriver.yaml."""
+    left_out = {"enabled", "useNvidiaDriverCRD", "imagePullPolicy"}
+    if not any(dig(values, "licensingConfig", name) for name in ("secretName", "configMapName")):
+        left_out.add("licensingConfig")
+    spec = {key: value for key, value in values.items() if key not in left_out}
+    return {"apiVersion": "nvidia.com/v1alpha1", "kind": "NVIDIADriver", "metadata": {"name": "default"}, "spec": spec}
 
 
 def upgrades_by_itself(policy: ClusterPolicy | None) -> bool:
