@@ -192,3 +192,13 @@ def test_an_nvidia_driver_reaches_the_nodes_that_it_selects():
         own(580, "b"),
     ]
     assert list(told(plan(present, own(595, "a")))) == ["n1"] and plan(present, own(595, "b")).is_safe
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_an_nvidia_drivers_own_upgrade_policy_beats_the_cluster_policys(is_on):
+    def own(version):
+        spec = driver(version, upgradePolicy={"autoUpgrade": is_on})
+        return m.thing("NVIDIADriver", "pool", "nvidia.com/v1alpha1", spec=spec)
+
+    other = policy(driver=driver("1", useNvidiaDriverCRD=True, upgradePolicy={"autoUpgrade": not is_on}))
+    assert plan([*site(), other, own(580)], own(595)).steps[0].nodes[0].is_upgraded_for_us is is_on

@@ -126,6 +126,9 @@ class Survey:
         is_behind = bool(wanted and name in self._driver_pods and not wanted.is_run_by(self._driver_pods[name]))
         return wanted if wanted != stored or is_behind else None
 
+    def _upgrades_by_itself(self, name: str) -> bool:
+        return drivers.upgrades_by_itself(self._sides(name)[1], policy_of(self.after), self._new_drivers.values())
+
     def _with_driver(self, name: str, change: Change | None) -> Change | None:
         node, policy = self._sides(name)[1], policy_of(self.after)
         if (image := drivers.image_on(node, policy, self._new_drivers.values())) is None:
@@ -133,7 +136,7 @@ class Survey:
         if change is None:
             state = node_states.state_of(gpu_labels_of(node), self.after)
             change = Change(state, state, changes.gpu_offers(node.offers), When.RESTART, False, False, False, {}, None)
-        when = When.NOW if drivers.upgrades_by_itself(policy) else change.when
+        when = When.NOW if self._upgrades_by_itself(name) else change.when
         return replace(change, when=when, risks={}, other_risk=Risk.DRIVER, driver=image)
 
     def _resumed(self, name: str, change: Change | None) -> Change | None:
@@ -171,9 +174,7 @@ class Survey:
             is_triggered=start.is_triggered and is_same_goal,
         )
         restarts = () if mark.is_triggered else _restarts(change)
-        return NodeWork(
-            name, change, labels, restarts, mark, is_at_once, drivers.upgrades_by_itself(policy_of(self.after))
-        )
+        return NodeWork(name, change, labels, restarts, mark, is_at_once, self._upgrades_by_itself(name))
 
 
 def _with_risks_of(early: Change | None, change: Change | None) -> Change | None:

@@ -38,9 +38,7 @@ def image_on(node: NodeInfo, policy: ClusterPolicy | None, nvidia_drivers: Itera
     is_off = "false" in (deploy, node.label(f"{DOMAIN}gpu.deploy.operands")) or deploy == "pre-installed"
     if not has_gpu or is_off or spec.get("enabled") is False:
         return None
-    if spec.get("useNvidiaDriverCRD") is True or policy is None:
-        own = (mapping_at(raw, "spec") for raw in nvidia_drivers)
-        spec = min((one for one in own if _selects(one, node)), key=lambda one: one.get("default") is True, default={})
+    spec = _spec_for(node, policy, nvidia_drivers)
     if spec.get("version") in (None, ""):
         return None
     return DriverImage(text_at(spec, "repository"), text_at(spec, "image"), key_text(spec["version"]))
@@ -55,9 +53,18 @@ def charts_own(values: Json) -> Json:
     return {"apiVersion": "nvidia.com/v1alpha1", "kind": "NVIDIADriver", "metadata": {"name": "default"}, "spec": spec}
 
 
-def upgrades_by_itself(policy: ClusterPolicy | None) -> bool:
+def upgrades_by_itself(node: NodeInfo, policy: ClusterPolicy | None, nvidia_drivers: Iterable[Json]) -> bool:
     """Without the upgrade controller, a new driver waits until its pod is deleted."""
+    if isinstance(own := dig(_spec_for(node, policy, nvidia_drivers), "upgradePolicy", "autoUpgrade"), bool):
+        return own
     return policy is None or dig(policy.spec, "driver", "upgradePolicy", "autoUpgrade") is True
+
+
+def _spec_for(node: NodeInfo, policy: ClusterPolicy | None, nvidia_drivers: Iterable[Json]) -> Json:
+    if policy and dig(policy.spec, "driver", "useNvidiaDriverCRD") is not True:
+        return mapping_at(policy.spec, "driver")
+    own = (mapping_at(raw, "spec") for raw in nvidia_drivers)
+    return min((one for one in own if _selects(one, node)), key=lambda one: one.get("default") is True, default={})
 
 
 def _selects(spec: Json, node: NodeInfo) -> bool:
