@@ -21,7 +21,8 @@ def owned(raw, owner):
 
 
 def labels_of(made):
-    return dict(re.findall(r"node (\S+) nvidia.com/mig.config=(\S+)", made))
+    nodes = (raw["metadata"] for raw in m.parse(made) if raw["kind"] == "Node")
+    return {node["name"]: node["labels"]["nvidia.com/mig.config"] for node in nodes}
 
 
 def test_it_serves_workloads_and_pending_pods_on_the_idle_node(api):
@@ -30,8 +31,8 @@ def test_it_serves_workloads_and_pending_pods_on_the_idle_node(api):
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     api.create(POLICY.rpartition("/")[0], m.policy() | {"status": {"namespace": "gpu-operator"}})
     for node in (
-        m.node("busy", {}, mig_config="all-1g.5gb"),  # without a status, it might have any label
-        m.node("idle", {}, mig_config="all-1g.5gb"),
+        m.node("busy", {SMALL: "14"}, mig_config="all-1g.5gb"),
+        m.node("idle", {SMALL: "14"}, mig_config="all-1g.5gb"),
         m.node("stuck", mig_config="all-balanced", mig_config_state="failed"),
         m.node("by-hand", mig_strategy="mixed"),
         m.node("virtual", mig_capable="false"),
@@ -57,20 +58,17 @@ def test_it_serves_workloads_and_pending_pods_on_the_idle_node(api):
     assert "`by-hand`: labels and configs do not tell" in result.stderr and "`virtual`: it is" in result.stderr
     labels = labels_of(made)
     assert list(labels) == ["idle"]
-    changes = made, m.policy(mig="custom-mig-config"), m.node("idle", mig_config=labels["idle"])
-    report = hwadmit("check", "--cluster", "--format=json", "-", text=m.text(*changes), kubeconfig=api.kubeconfig)
+    report = hwadmit("check", "--cluster", "--format=json", "-", text=made, kubeconfig=api.kubeconfig)
     assert json.loads(report.stdout)["findings"] == []
 
     api.apply(made)
-    api.patch(POLICY, {"spec": {"migManager": {"config": {"name": "custom-mig-config"}}}})
-    api.patch("/api/v1/nodes/idle", {"metadata": {"labels": {"nvidia.com/mig.config": labels["idle"]}}})
     again = design(api).stdout
-    assert "Rebuilds 0 GPUs" in again and m.parse(again) == m.parse(made)
+    assert "Rebuilds 0 GPUs" in again and m.parse(again) == m.parse(made)[:1]
 
 
 def test_it_names_the_busy_gpus_that_it_cannot_spare(api):
     made = design(api, "whole=3").stdout
-    assert "Rebuilds 4 GPUs; 2 may be busy" in made and re.search(r"node busy .*drain it first: GPU 0, 1", made)
+    assert "Rebuilds 4 GPUs; 2 may be busy" in made and "# On node busy, GPU 0, 1 may be busy." in made
 
 
 def test_it_exits_1_when_the_cluster_is_too_small(api):

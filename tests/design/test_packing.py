@@ -8,9 +8,9 @@ from itertools import product
 
 import pytest
 
-from webhook.design import packing, rebuild
+from webhook.design import needs, packing, program, rebuild
 from webhook.design.demand import Demand
-from webhook.design.rebuild import LiveCard
+from webhook.design.hosts import Host, LiveCard, disturbed
 from webhook.errors import UserError
 from webhook.hardware.nvidia.mig import geometry, profiles
 from webhook.hardware.nvidia.mig.gpus import GpuCatalog
@@ -80,16 +80,22 @@ def serves(cards, demand):
     return sum(not card.mig for card in cards) >= demand.whole and total(c.layout for c in cards) >= demand.instances
 
 
+def rebuilt(demand, nodes):
+    hosts = [Host(f"n{at}", A30, cards) for at, cards in enumerate(nodes)]
+    new = rebuild.rebuilt(hosts, [], needs.of_amounts(demand, hosts))
+    return [new.get(host.name) or [live.card for live in host.cards] for host in hosts]
+
+
 def cost(before, after):
-    lost = [old[index] for old, new in zip(before, after, strict=True) for index in rebuild.disturbed(old, new)]
+    lost = [old[index] for old, new in zip(before, after, strict=True) for index in disturbed(old, new)]
     return sum(each.is_busy for each in lost), len(lost)
 
 
 def test_a_mode_change_clears_the_nodes_other_mig_gpus_and_a_new_layout_does_not():
     small, half = Card(True, ((SMALL, 4),)), Card(True, ((HALF, 2),))
     node = [LiveCard(card, True) for card in (small, small, Card(), Card())]
-    assert rebuild.disturbed(node, [small, half, Card(), Card()]) == [1]
-    assert rebuild.disturbed(node, [small, small, half, Card()]) == [0, 1, 2]
+    assert disturbed(node, [small, half, Card(), Card()]) == [1]
+    assert disturbed(node, [small, small, half, Card()]) == [0, 1, 2]
 
 
 def test_rebuilding_disturbs_as_few_gpus_as_brute_force():
@@ -103,17 +109,17 @@ def test_rebuilding_disturbs_as_few_gpus_as_brute_force():
         demand = Demand(total(card.layout for card in target), target.count(Card()))
         options = product(*({*choices, live.card} for live in cards))
         best = min(cost(nodes, [each[:split], each[split:]]) for each in options if serves(each, demand))
-        after = rebuild.rebuilt(A30, demand, nodes)
+        after = rebuilt(demand, nodes)
         assert serves([*after[0], *after[1]], demand) and cost(nodes, after) == best, (nodes, demand)
 
 
 def test_without_the_solver_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "highspy", None)
     with pytest.raises(UserError, match="pip install highspy"):
-        rebuild.rebuilt(A30, Demand(Counter({SMALL: 1})), [[LiveCard(Card(), False)]])
+        rebuilt(Demand(Counter({SMALL: 1})), [[LiveCard(Card(), False)]])
 
 
 def test_an_unproven_design_is_not_given(monkeypatch):
-    monkeypatch.setattr(rebuild, "_LONGEST_SECONDS", 0)
+    monkeypatch.setattr(program, "_LONGEST_SECONDS", 0)
     with pytest.raises(UserError, match="no provably best design"):
-        rebuild.rebuilt(A30, Demand(Counter({SMALL: 5, HALF: 3})), [[LiveCard(Card(), at > 2)] for at in range(6)])
+        rebuilt(Demand(Counter({SMALL: 5, HALF: 3})), [[LiveCard(Card(), at > 2)] for at in range(6)])

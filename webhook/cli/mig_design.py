@@ -6,7 +6,7 @@ import typer
 
 from webhook.cli import console, inputs, options
 from webhook.design import demand as demands
-from webhook.design import designing
+from webhook.design import designing, shortfall
 from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.sources import config
@@ -15,9 +15,12 @@ _MOST_GPUS, _MOST_NODES = 64, 10_000
 
 
 def design(
-    gpu: Annotated[str, typer.Option(metavar="MODEL", help="Such as h100-80gb, or a product label.")],
     amounts: Annotated[
         list[str] | None, typer.Argument(metavar="PROFILE=AMOUNT...", help="Such as 1g.10gb=4, or whole=2.")
+    ] = None,
+    gpu: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Such as h100-80gb, or a product label. --cluster can do without."),
     ] = None,
     count: Annotated[int | None, typer.Option(min=1, max=_MOST_GPUS, metavar="N", help="The GPUs of one node.")] = None,
     nodes: Annotated[
@@ -27,7 +30,7 @@ def design(
         list[str] | None, typer.Option("--from", metavar="PATH", help="Serve these workloads too. Repeatable.")
     ] = None,
     cluster: Annotated[
-        bool, typer.Option("--cluster", help="Serve the live cluster's workloads too, on its nodes of this model.")
+        bool, typer.Option("--cluster", help="Serve the live cluster's workloads too, and print its changes.")
     ] = False,
     kubeconfig: options.Kubeconfig = None,
     kube_context: options.KubeContext = None,
@@ -43,20 +46,23 @@ def design(
         raise UserError("--cluster finds the nodes and workloads itself, so it takes no --nodes or --from")
     settings = config.load(config_file)
     context = contexts.for_files(settings)
-    model = designing.one_model(gpu, context)
-    demand = demands.parse(amounts or (), model)
+    model = None if gpu is None else designing.one_model(gpu, context)
+    demand = demands.parse(amounts or (), model) if model else None
     try:
         if cluster:
             from webhook.cluster import api, check_cluster
+            from webhook.design import in_cluster
 
             client = api.connect(kubeconfig, kube_context)
             live = check_cluster.context(client, settings)
-            console.write(designing.for_cluster(model, demand, count, client, live, console.note))
+            console.write(in_cluster.design(model, amounts or (), count, client, live, console.note))
+        elif model is None or demand is None:
+            raise UserError("pass --gpu, the model of the GPUs, or --cluster")
         elif count is None:
             raise UserError("pass --count, the GPUs of one node, or --cluster")
         else:
             given = inputs.background(paths)
             console.write(designing.for_new_nodes(model, demand, count, nodes or 1, given, context, console.note))
-    except designing.TooFewGpus as shortfall:
-        console.note(f"hwadmit: {shortfall}")
+    except shortfall.TooFewGpus as lacking:
+        console.note(f"hwadmit: {lacking}")
         raise typer.Exit(1) from None

@@ -29,7 +29,7 @@ class Demand:
 
     def add(self, gpu: Gpu, resources: Mapping[str, int], times: int) -> None:
         """Adds to the demand. Each resource is one of `resources_of(gpu)`."""
-        by_resource = {profile.resource: profile for profile in _profiles_of(gpu)}
+        by_resource = profiles_of(gpu)
         for resource, amount in resources.items():
             if resource == GPU:
                 self.whole += amount * times
@@ -38,14 +38,13 @@ class Demand:
 
 
 def resources_of(gpu: Gpu) -> set[str]:
-    return {GPU, *(profile.resource for profile in _profiles_of(gpu))}
+    return {GPU, *profiles_of(gpu)}
 
 
-def _profiles_of(gpu: Gpu) -> list[Profile]:
-    """Lists the profiles that fit the card, as a model from the settings may list one that is larger."""
-    return [
-        profile for profile in map(profiles.parse, gpu.shapes) if profile and not geometry.misfit(gpu, ((profile, 1),))
-    ]
+def profiles_of(gpu: Gpu) -> dict[str, Profile]:
+    """Gives the profiles that fit the card, by resource. A model from the settings may list one that is larger."""
+    known = filter(None, map(profiles.parse, gpu.shapes))
+    return {profile.resource: profile for profile in known if not geometry.misfit(gpu, ((profile, 1),))}
 
 
 def parse(arguments: Iterable[str], gpu: Gpu) -> Demand:
@@ -62,7 +61,7 @@ def parse(arguments: Iterable[str], gpu: Gpu) -> Demand:
 
 
 def _profile(name: str, gpu: Gpu) -> Profile:
-    own, profile = _profiles_of(gpu), profiles.parse(name) or profiles.respell(name)
+    own, profile = list(profiles_of(gpu).values()), profiles.parse(name) or profiles.respell(name)
     if profile in own and profile:
         return profile
     if profile and not profile.is_whole:

@@ -1,33 +1,64 @@
-"""Holds the nodes of a cluster that a design may change, and the configs that it must keep."""
+"""Finds the nodes that a design may change, what the others have free, and the configs that it must keep."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
-from webhook.design.rebuild import LiveCard, LiveNode
+from webhook.design.hosts import Host, LiveCard, LiveNode
+from webhook.design.requests import Note
 from webhook.errors import UserError
 from webhook.hardware.nvidia import node_states as forecast
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, gpu_labels_of
 from webhook.hardware.nvidia.mig import gpus, selected
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Gpu
+from webhook.hardware.nvidia.names import is_gpu
 from webhook.hardware.nvidia.node_states import NodeState
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.model.nodes import NodeInfo
-from webhook.text import quote
+from webhook.text import listing, quote
 
 _STATE_LABEL = f"{MIG_LABEL}.state"
 
 
-def of_model(gpu: Gpu, context: Context) -> Iterator[tuple[NodeInfo, NodeState | None]]:
-    catalog = gpus.catalog(context)
+def usable(gpu: Gpu | None, count: int | None, context: Context, note: Note) -> list[tuple[str, Gpu, NodeState]]:
+    """Finds the nodes that a design may change: those of one model, or of every model that has MIG."""
+    catalog, found, left_out = gpus.catalog(context), [], defaultdict(list)
     for node in sorted(context.table(NODE).values(), key=lambda node: node.name):
-        if gpu in catalog.of_product(gpu_labels_of(node).product):
-            yield node, forecast.state_of(gpu_labels_of(node), context)
+        known = catalog.of_product(gpu_labels_of(node).product)
+        # Backwards, so that a model from the settings corrects the table's of that name.
+        models = {model.name: model for model in known[::-1] if gpu in (None, model)}
+        if not models:
+            continue
+        state = forecast.state_of(gpu_labels_of(node), context)
+        if why := _obstacle(node, state, count):
+            left_out[why].append(node.name)
+        elif len(models) > 1:
+            left_out[f"the model may be {listing(sorted(models))}, so name one with --gpu"].append(node.name)
+        elif state:
+            found.append((node.name, next(iter(models.values())), state))
+    for why, names in left_out.items():
+        note(f"left out node {listing(names)}: {why}")
+    if not found:
+        raise UserError(f"the cluster has no node {f'with the {gpu.name} ' if gpu else ''}that a design could use")
+    return found
 
 
-def obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str | None:
+def free_elsewhere(
+    hosts: Iterable[Host], held: Mapping[str, Counter[str]], context: Context
+) -> dict[str, Counter[str]]:
+    """Counts the devices that no pod holds, on each GPU node that the design cannot change."""
+    changeable, free = {host.name for host in hosts}, {}
+    for node in sorted(context.table(NODE).values(), key=lambda node: node.name):
+        offered = Counter({resource: amount for resource, amount in node.offers or () if is_gpu(resource)})
+        if offered and node.name not in changeable:
+            free[node.name] = offered - held.get(node.name, Counter())
+    return free
+
+
+def _obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str | None:
     """Says why a node is left out of the design."""
     progress = node.labels_under(_STATE_LABEL).get(_STATE_LABEL, "success")
     if state is None:

@@ -11,6 +11,7 @@ from webhook.hardware.nvidia.mig.grammar import KEY
 from webhook.hardware.nvidia.node_states import Card
 from webhook.text import printable
 
+CONFIG_MAP = "custom-mig-config"  # its name, unless the cluster has one of its own
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9]*-[a-z0-9.-]*")  # with a dash, YAML takes it for no boolean or number
 
 

@@ -8,6 +8,7 @@ from webhook.fields import FieldPath, Json, dig, mappings_at, text_at, value_at
 from webhook.hardware.nvidia.names import DOMAIN, is_gpu
 from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
+from webhook.model.requests import is_stored
 from webhook.text import quote
 
 
@@ -23,6 +24,11 @@ class WorkloadDemand(NamedTuple):
     def node(self) -> str:
         """Names the node that they are bound to, if any."""
         return text_at(self.pod.raw, "spec", "nodeName")
+
+    @property
+    def is_running(self) -> bool:
+        """Tells a pod that holds devices on its node from a template that names the node."""
+        return bool(self.node) and is_stored(self.pod)
 
 
 def gpus_of(container: Container) -> dict[str, int]:
