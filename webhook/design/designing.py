@@ -1,7 +1,6 @@
 """Makes the ConfigMap that serves a demand, on new nodes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
 
 from webhook.api.context import Context
 from webhook.design import demand as demands
@@ -33,12 +32,16 @@ def one_model(name: str, context: Context) -> Gpu:
 def for_new_nodes(
     gpu: Gpu, demand: Demand, count: int, nodes: int, given: list[KubeObject], context: Context, note: Note
 ) -> str:
-    def obstacle(request: WorkloadDemand) -> str | None:
-        products = [value for _, value in selectors.values_wanted(request.pod.raw["spec"], PRODUCT_LABEL)]
-        is_wanted = not products or any(gpu in gpus.catalog(context).of_product(product) for product in products)
-        return None if is_wanted else f"it selects nodes with {listing(products)}"
-
-    _add(demand, gpu, pod_requests.in_files(given, nodes, note), obstacle, [count] * nodes, note)
+    spanning = []
+    for request in pod_requests.in_files(given, nodes, note):
+        if why := _obstacle(request, gpu, context):
+            note(f"left out {quote(request.owner)}: {why}")
+            continue
+        demand.add(gpu, request.resources, request.pods)
+        if sum(request.resources.values()) > 1 and nodes > 1:
+            shortfall.check_one_pod(request.owner, request.resources, gpu, count)
+            spanning += [] if request.node else [request.owner]
+    shortfall.note_spanning(spanning, note)
     if not demand:
         raise UserError("nothing is asked for; name an amount such as `whole=1`, or workloads with --from")
     layouts = shortfall.packed(demand, gpu, count * nodes)
@@ -52,25 +55,10 @@ def for_new_nodes(
     return manifest.config_map(manifest.CONFIG_MAP, next(iter(home_of(None, context)), ""), configs, comments)
 
 
-def _add(
-    demand: Demand,
-    gpu: Gpu,
-    requests: Iterable[WorkloadDemand],
-    obstacle: Callable[[WorkloadDemand], str | None],
-    sizes: list[int],
-    note: Note,
-) -> None:
-    """Adds to the demand what these nodes could serve. `sizes` has the GPUs of each node."""
-    offered, largest, spanning = demands.resources_of(gpu), max(sizes), []
-    for request in requests:
-        if foreign := sorted(request.resources.keys() - offered):
-            note(f"left out {quote(request.owner)}: a design for the {gpu.name} has no {listing(foreign)}")
-        elif why := obstacle(request):
-            note(f"left out {quote(request.owner)}: {why}")
-        else:
-            demand.add(gpu, request.resources, request.pods)
-            if sum(request.resources.values()) > 1 and len(sizes) > 1:
-                shortfall.check_one_pod(request.owner, request.resources, gpu, largest)
-                spanning += [] if request.node else [request.owner]
-    if spanning:
-        note(f"only totals are served: see that one node has all devices for a pod of {listing(spanning)}")
+def _obstacle(request: WorkloadDemand, gpu: Gpu, context: Context) -> str | None:
+    """Says why nodes of this model could not serve the pods."""
+    if foreign := sorted(request.resources.keys() - demands.resources_of(gpu)):
+        return f"a design for the {gpu.name} has no {listing(foreign)}"
+    products = [value for _, value in selectors.values_wanted(request.pod.raw["spec"], PRODUCT_LABEL)]
+    is_wanted = not products or any(gpu in gpus.catalog(context).of_product(product) for product in products)
+    return None if is_wanted else f"it selects nodes with {listing(products)}"

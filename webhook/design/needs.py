@@ -69,8 +69,7 @@ def of_workloads(
                 largest = max(reach.too_small, key=lambda host: len(host.cards))
                 shortfall.check_one_pod(workload.owner, workload.resources, largest.gpu, len(largest.cards))
             note(f"left out {quote(workload.owner)}: {finder.obstacle(request, workload.resources)}")
-    if spanning:
-        note(f"only totals are served: see that one node has all devices for a pod of {listing(spanning)}")
+    shortfall.note_spanning(spanning, note)
     return needs, left
 
 

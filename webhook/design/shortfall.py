@@ -7,6 +7,7 @@ from webhook.design import flows, packing
 from webhook.design.demand import Demand
 from webhook.design.flows import Need, Supply
 from webhook.design.hosts import Host, gpus_in_words
+from webhook.design.requests import Note
 from webhook.hardware.nvidia.mig.geometry import Layout
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.text import listing, plural, quote
@@ -34,6 +35,12 @@ def check_one_pod(owner: str, resources: Mapping[str, int], gpu: Gpu, count: int
     one_pod = Demand()
     one_pod.add(gpu, resources, 1)
     packed(one_pod, gpu, count, f"a pod of {quote(owner)}, on one node of ")
+
+
+def note_spanning(owners: Sequence[str], note: Note) -> None:
+    """Warns of pods with several devices, which a design may put on different nodes."""
+    if owners:
+        note(f"only totals are served: see that one node has all devices for a pod of {listing(owners)}")
 
 
 def check_each_model(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need]) -> None:
