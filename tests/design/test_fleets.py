@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import plans
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 
@@ -30,10 +31,10 @@ def cluster(api):
     return fill
 
 
-def node(name, product=A100, config="all-disabled", taints=(), **labels):
-    offers = {"pods": "110", "memory": "64Gi"} | {key: str(amount) for key, amount in OFFERS[config].items()}
+def node(name, product=A100, config="all-disabled", memory="64Gi", spec=None, **labels):
+    offers = {"pods": "110", "memory": memory} | {key: str(amount) for key, amount in OFFERS[config].items()}
     raw = m.node(name, offers, {"kubernetes.io/hostname": name, **labels}, product, count=1, mig_config=config)
-    return raw | {"spec": {"taints": list(taints)}}
+    return raw | {"spec": spec or {}}
 
 
 def pods(name, resource, amount=1, **spec):
@@ -57,6 +58,25 @@ def test_it_changes_a_node_that_the_pending_pods_select(api, cluster, chosen, ot
     assert relabelled(result) == [chosen]
 
 
+@pytest.mark.parametrize(("memory", "chosen"), [("8Gi", "a"), ("32Gi", "b")])
+def test_it_changes_a_node_that_has_the_memory_for_the_pod(api, cluster, memory, chosen):
+    modest = m.gpu_pod({SMALL: 1, "memory": "1Gi"}, name="a-modest")
+    cluster(node("a", memory="16Gi"), node("b"), modest, m.gpu_pod({SMALL: 1, "memory": memory}))
+    assert relabelled(design(api)) == [chosen]
+
+
+@pytest.mark.parametrize(
+    "closed", [{"unschedulable": True}, {"taints": [{"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}]}]
+)
+def test_it_counts_on_a_closed_node_only_if_all_are_closed(api, cluster, closed):
+    cluster(node("a", spec=closed), *pods("web", SMALL))
+    assert relabelled(design(api)) == ["a"]
+    for raw in (node("b"), node("c", config="all-1g.10gb", spec=closed)):
+        api.create("/api/v1/nodes", raw)
+    result = design(api)
+    assert relabelled(result) == ["b"] and "left out node `a`, `c`: it is cordoned or not ready" in result.stderr
+
+
 def test_a_demand_that_the_other_model_serves_is_not_served_again(api, cluster):
     cluster(node("a"), node("h", H100, "all-1g.10gb"), *pods("on", SMALL, 4, nodeName="h"), *pods("web", SMALL, 3))
     assert "Rebuilds 0 GPUs" in design(api, "--gpu", "a100-80gb").stdout
@@ -64,6 +84,12 @@ def test_a_demand_that_the_other_model_serves_is_not_served_again(api, cluster):
     api.create("/api/v1/namespaces/default/pods", *pods("more", SMALL))
     result = design(api, "--gpu", "a100-80gb")
     assert relabelled(result) == ["a"] and '"1g.10gb": 1\n' in result.stdout
+
+
+def test_each_model_serves_the_pods_that_select_it(api, cluster):
+    on_a100 = pods("web", SMALL, nodeSelector={"nvidia.com/gpu.product": A100})
+    cluster(node("a"), node("h", H100, "all-1g.10gb"), *on_a100)
+    assert relabelled(design(api)) == relabelled(design(api, "--gpu", "a100-80gb")) == ["a"]
 
 
 def test_two_models_serve_one_demand_once(api, cluster):
@@ -77,7 +103,7 @@ def test_two_models_serve_one_demand_once(api, cluster):
 def test_the_output_goes_straight_into_plan(api, cluster):
     taint = {"key": "kept", "effect": "NoSchedule"}
     cluster(
-        *(node("1e3"), node("a-kept", taints=[taint]), node("y", H100), node("z", H100, "all-3g.40gb")),
+        *(node("1e3"), node("a-kept", spec={"taints": [taint]}), node("y", H100), node("z", H100, "all-3g.40gb")),
         *pods("web", SMALL, 2, nodeSelector={"nvidia.com/gpu.product": A100}),
         *pods("batch", HALF, 3, nodeSelector={"nvidia.com/gpu.product": H100}),
     )
@@ -89,8 +115,31 @@ def test_the_output_goes_straight_into_plan(api, cluster):
     assert policy["spec"] == POLICY["spec"] | {"migManager": {"config": {"name": "custom-mig-config"}}}
     planned = hwadmit("plan", "-", "--cluster", "--format", "json", text=result.stdout, kubeconfig=api.kubeconfig)
     plan = json.loads(planned.stdout)
-    assert (plan["findings"], plan["unmodelled"], plan["stranded"]) == ([], [], [])
+    assert (planned.returncode, plan["safe"], plan["findings"]) == (0, True, [])
     assert {one["name"]: one["after"] for one in plan["nodes"]} == {"1e3": {SMALL: 2}, "y": {HALF: 1}}
+
+
+def test_apply_carries_the_output_out_and_then_nothing_is_left_to_do(api, cluster):
+    cluster(node("n1"), node("h", H100, "all-3g.40gb"), *pods("on", HALF, 2, nodeName="h"), *pods("web", SMALL, 2))
+    made = design(api).stdout
+    offers = {"status": {"allocatable": {m.GPU: "0", SMALL: "2"}}}
+    config = m.parse(made)[1]["metadata"]["labels"][LABEL]
+    with plans.mig_manager(api, config, lambda: api.patch("/api/v1/nodes/n1/status", offers)):
+        applied = hwadmit("apply", "-", "--yes", "--timeout=30", text=made, kubeconfig=api.kubeconfig, own_process=True)
+    assert applied.returncode == 0, applied.stdout + applied.stderr
+    again = design(api)
+    assert m.parse(again.stdout) == m.parse(made)[:1] and not again.stderr
+
+
+def test_plan_leaves_a_policy_of_helm_to_helm(api, cluster):
+    cluster(node("a"), *pods("web", SMALL))
+    release = {"meta.helm.sh/release-name": "gpus", "meta.helm.sh/release-namespace": "gpu-operator"}
+    annotations = release | {"kubectl.kubernetes.io/last-applied-configuration": "{}"}
+    api.patch("/apis/nvidia.com/v1/clusterpolicies/cluster-policy", {"metadata": {"annotations": annotations}})
+    made = design(api).stdout
+    assert m.parse(made)[-1]["metadata"]["annotations"] == release
+    planned = hwadmit("plan", "-", "--cluster", text=made, kubeconfig=api.kubeconfig)
+    assert planned.returncode == 0 and "helm upgrade gpus" in planned.stdout
 
 
 def test_a_node_keeps_the_config_that_a_pod_selects(api, cluster):

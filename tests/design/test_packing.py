@@ -98,6 +98,7 @@ def test_a_mode_change_clears_the_nodes_other_mig_gpus_and_a_new_layout_does_not
     assert disturbed(node, [small, small, half, Card()]) == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_rebuilding_disturbs_as_few_gpus_as_brute_force():
     chance = random.Random(2)
     choices = [Card(), *(Card(True, each) for each in [((SMALL, 4),), ((SMALL, 2), (HALF, 1)), ((HALF, 2),)])]

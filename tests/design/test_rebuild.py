@@ -4,11 +4,12 @@ import random
 import sys
 from collections import Counter
 from itertools import product
+from unittest.mock import Mock
 
 import pytest
 
 from tests.design.test_packing import MODELS, every_layout
-from webhook.design import rebuild
+from webhook.design import program, rebuild, staying
 from webhook.design.flows import Need, Supply
 from webhook.design.hosts import Host, LiveCard, disturbed
 from webhook.design.shortfall import TooFewGpus
@@ -82,6 +83,7 @@ def tiny_fleet(chance):
     return hosts, fixed, needs
 
 
+@pytest.mark.slow
 def test_every_need_is_served_on_its_own_nodes_at_the_least_cost():
     chance, seen = random.Random(19), Counter()
     for _ in range(200):
@@ -104,3 +106,15 @@ def test_a_fleet_that_serves_its_needs_takes_no_solver(monkeypatch):
     hosts = [Host(name, gpu, [LiveCard(Card(), False)]) for name, gpu in zip("ab", KINDS, strict=True)]
     needs = [Need(GPU, 1, frozenset(nodes), frozenset(nodes)) for nodes in ("ab", "a")]
     assert rebuild.rebuilt(hosts, [], needs) == {}
+
+
+def test_the_cheapest_design_stands_if_there_is_no_time_to_leave_running_pods_in_place(monkeypatch):
+    gpu, half = MODELS["a100-40gb"], profiles.parse("3g.20gb")
+    halves = Card(True, ((half, 2),))
+    cards = {"a": LiveCard(halves, True), "b": LiveCard(halves, False), "c": LiveCard(Card(), False)}
+    hosts = [Host(name, gpu, [live]) for name, live in cards.items()]
+    running = Need(half.resource, 2, frozenset("abc"), frozenset("abc"), ("on",), "a")
+    pending = Need(half.resource, 1, frozenset("ac"), frozenset("ac"), ("web",))
+    assert list(staying.rebuilt(hosts, [], [running, pending])[0]) == ["c"]
+    monkeypatch.setattr(program, "choose", Mock(side_effect=program.Unproven))
+    assert staying.rebuilt(hosts, [], [running, pending]) == ({}, [pending])

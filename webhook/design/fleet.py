@@ -39,6 +39,12 @@ def usable(gpu: Gpu | None, count: int | None, context: Context, note: Note) -> 
             left_out[f"the model may be {listing(sorted(models))}, so name one with --gpu"].append(node.name)
         elif state:
             found.append((node.name, next(iter(models.values())), state))
+    closed = {node.name for node in context.table(NODE).values() if _is_closed(node)}
+    # Such a node is idle, so it would be the first choice. If all are closed, that is for this very change.
+    if any(name not in closed for name, _, _ in found):
+        for name in (name for name, _, _ in found if name in closed):
+            left_out["it is cordoned or not ready"].append(name)
+        found = [entry for entry in found if entry[0] not in closed]
     for why, names in left_out.items():
         note(f"left out node {listing(names)}: {why}")
     if not found:
@@ -53,9 +59,13 @@ def free_elsewhere(
     changeable, free = {host.name for host in hosts}, {}
     for node in sorted(context.table(NODE).values(), key=lambda node: node.name):
         offered = Counter({resource: amount for resource, amount in node.offers or () if is_gpu(resource)})
-        if offered and node.name not in changeable:
+        if offered and node.name not in changeable and not _is_closed(node):
             free[node.name] = offered - held.get(node.name, Counter())
     return free
+
+
+def _is_closed(node: NodeInfo) -> bool:
+    return node.is_cordoned or any(taint.is_passing and taint.effect == "NoExecute" for taint in node.taints or ())
 
 
 def _obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str | None:

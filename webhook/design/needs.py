@@ -20,6 +20,7 @@ from webhook.hardware.nvidia.gpu_labels import MIG_LABEL
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.names import GPU, MIG_PREFIX
 from webhook.model import fitting
+from webhook.model.filters.resources import room
 from webhook.model.nodes import NodeInfo
 from webhook.model.requests import PodRequest
 from webhook.text import listing, quote
@@ -54,7 +55,11 @@ def of_workloads(
         if workload.is_running and workload.node not in finder.hosts:
             continue
         request = placement.request_of(pods.with_additions(workload.pod, context), context)
-        request = replace(request, node_name="") if workload.is_running else request
+        request = replace(
+            request,
+            node_name="" if workload.is_running else request.node_name,
+            amounts={**request.amounts, **dict.fromkeys(workload.resources, 0)},  # the design decides on those
+        )
         reach = finder.reach(request, workload)
         if reach.hosts:
             running_on = workload.node if workload.is_running else ""
@@ -91,14 +96,14 @@ class _Finder:
         self._free, self._nodes = free, {node.name: node for node in context.table(NODE).values()}
         self._relabelled = {name: _relabelled(self._nodes[name]) for name in self.hosts}
         self._resources = {gpu: demands.resources_of(gpu) for gpu in dict.fromkeys(host.gpu for host in hosts)}
-        self._known: dict[str, _Reach] = {}
+        self._known: dict[tuple[str, frozenset[str]], _Reach] = {}
+        self._cramped: dict[str, frozenset[str]] = {}
         self._holding: dict[tuple[Gpu, int, str], bool] = {}
 
     def reach(self, request: PodRequest, workload: WorkloadDemand) -> _Reach:
         hopes = request.may_gain_any_toleration, request.may_gain_own_tolerations and sorted(request.amounts)
-        sort = repr(
-            (request.node_name, request.selector, request.terms, request.tolerations, hopes, workload.resources)
-        )
+        choice = request.node_name, request.selector, request.terms, request.tolerations, hopes, workload.resources
+        sort = repr(choice), self._cramped_for(request)
         if sort not in self._known:
             self._known[sort] = self._search(request, workload.resources)
         reach, own = self._known[sort], workload.node
@@ -108,6 +113,14 @@ class _Finder:
         return reach._replace(
             hosts=reach.hosts | {own}, nodes=reach.nodes | {own}, if_relabelled=reach.if_relabelled | {own}
         )
+
+    def _cramped_for(self, request: PodRequest) -> frozenset[str]:
+        """Finds the nodes with too little CPU, memory or the like. Many sizes of pod get one answer."""
+        size = repr((request.amounts, request.uncounted))
+        if size not in self._cramped:
+            fits = (fitting.fit(request, self._nodes[name], filters=[room]) for name in (*self.hosts, *self._free))
+            self._cramped[size] = frozenset(fit.node.name for fit in fits if fit.is_no)
+        return self._cramped[size]
 
     def _search(self, request: PodRequest, resources: Mapping[str, int]) -> _Reach:
         hosts, if_relabelled, too_small = set(), set(), []
@@ -164,7 +177,7 @@ class _Finder:
 
 
 def _choice(request: PodRequest, node: NodeInfo) -> fitting.Fit:
-    return fitting.fit(request, node, filters=fitting.CHOOSING)
+    return fitting.fit(request, node, filters=(*fitting.CHOOSING, room))
 
 
 def _relabelled(node: NodeInfo) -> NodeInfo:

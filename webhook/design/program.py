@@ -25,6 +25,10 @@ Position = tuple[str, int]  # the node, and the GPU in it
 _Takers = frozenset[int]  # the needs that some devices may serve
 
 
+class Unproven(UserError):
+    """The solver ran out of time."""
+
+
 class Choice(NamedTuple):
     """Says what happens in one pool."""
 
@@ -151,7 +155,7 @@ class _Program:
         if "infeasible" in status.lower():  # or "infeasible or unbounded", and no cost is below zero
             return False
         if status != "Optimal":
-            raise UserError(f"found no provably best design in {_LONGEST_SECONDS} s; design without --cluster")
+            raise Unproven(f"found no provably best design in {_LONGEST_SECONDS} s; design without --cluster")
         self._values = solver.getSolution().col_value
         return True
 

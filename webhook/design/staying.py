@@ -1,10 +1,11 @@
-"""Prefers a design that leaves running pods where they are, since nothing moves them off a node that does not change."""
+"""Prefers a design that leaves running pods where they are, since nothing moves them off an unchanged node."""
 
 from collections.abc import Collection, Sequence
 
 from webhook.design import flows, rebuild
 from webhook.design.flows import Need, Supply
 from webhook.design.hosts import Host, offers, supplies
+from webhook.design.program import Unproven
 from webhook.design.rebuild import NewCards
 from webhook.design.shortfall import TooFewGpus
 
@@ -18,7 +19,7 @@ def rebuilt(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need
     for nodes in ({node for need in waiting for node in need.nodes}, {host.name for host in hosts}):
         try:
             new = rebuild.rebuilt(hosts, fixed, [_pinned(need, nodes) for need in needs])
-        except TooFewGpus:
+        except (TooFewGpus, Unproven):
             break
         if not _crowded_out(hosts, fixed, needs, new):
             return new, []
