@@ -142,9 +142,10 @@ def test_plan_leaves_a_policy_of_helm_to_helm(api, cluster):
     assert planned.returncode == 0 and "helm upgrade gpus" in planned.stdout
 
 
-def test_a_node_keeps_the_config_that_a_pod_selects(api, cluster):
-    choosy = pods("choosy", SMALL, nodeSelector={LABEL: "all-1g.10gb"})
-    cluster(node("a", config="all-1g.10gb"), *choosy, *pods("batch", HALF))
+@pytest.mark.parametrize("selector", [{LABEL: "all-1g.10gb"}, {f"{SMALL}.count": "7"}])
+def test_a_node_keeps_the_config_that_a_pod_selects(api, cluster, selector):
+    choosy = pods("choosy", SMALL, nodeSelector=selector)
+    cluster(node("a", config="all-1g.10gb", **selector), *choosy, *pods("batch", HALF))
     result = design(api)
     assert (result.returncode, result.stdout) == (1, "") and "the best design is 1 device short" in result.stderr
     api.create("/api/v1/nodes", node("b"))
@@ -182,6 +183,23 @@ def test_pods_that_only_a_fixed_node_can_take_come_first_on_it(api, cluster):
         api.create("/api/v1/namespaces/default/pods", pod)
     result = design(api)
     assert relabelled(result) == ["a"] and "left out `Pod/default/t4-1`: it is for other nodes" in result.stderr
+
+
+def test_a_pod_that_waits_for_a_larger_fixed_node_is_no_shortfall(api, cluster):
+    large = m.node("t", {m.GPU: "2"}, product=T4)
+    cluster(node("a"), large, *pods("on", m.GPU, nodeName="t"), m.gpu_pod({m.GPU: 2}))
+    result = design(api)
+    assert relabelled(result) == [] and "too few GPUs for one pod" in result.stderr
+
+
+def test_a_product_that_may_be_two_models_needs_the_flag(api, cluster, tmp_path):
+    profiles = [{"name": "1g.10gb", "memory_slices": 1}]
+    twin = {"name": "twin", "products": [A100], "compute_slices": 7, "memory_slices": 8, "profiles": profiles}
+    (settings := tmp_path / "settings.yaml").write_text(m.text({"gpu_models": [twin]}))
+    cluster(node("a"), *pods("web", SMALL))
+    result = design(api, "--config", settings)
+    assert result.returncode == 2 and "the model may be `a100-80gb`, `twin`" in result.stderr
+    assert relabelled(design(api, "--config", settings, "--gpu", "twin")) == ["a"]
 
 
 @pytest.mark.parametrize(
