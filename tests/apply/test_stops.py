@@ -72,7 +72,7 @@ def test_a_job_that_an_eviction_would_fail_can_be_waited_for(fleet):
     assert result.returncode == 1 and "Job/ml/train: evicting" in result.stdout and "--wait-for-jobs" in result.stderr
 
     with fleet.applying(labelled("varied", ["n2"]), "--yes", "--wait-for-jobs") as process:
-        read_until(process, f"waiting for ml/{name} to finish")
+        read_until(process, f"waiting for `ml/{name}` to finish")
         assert is_running(fleet.api.get("-n", "ml", "pod", name)) and not fleet.with_layout("varied")
         fleet.api.patch(f"/api/v1/namespaces/ml/pods/{name}/status", {"status": {"phase": "Succeeded"}})
         assert process.wait() == 0

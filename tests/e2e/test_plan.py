@@ -47,7 +47,7 @@ def test_relabelling_warns_and_the_steps_end_with_no_pod_at_risk(lab, tmp_path):
     assert f"plan/{name}" in report["nodes"][0]["pods_at_risk"]
     seen = []
     with plans.mig_manager(lab, "all-3g.20gb", lambda: (seen.append(running(lab)), offer(lab, {BIG: "16"}))):
-        result = plans.follow(report["steps"], lab.kubeconfig, tmp_path)
+        result = plans.follow(report["steps"], lab.kubeconfig, tmp_path, "--accept=no-room")
     assert result.returncode == 0 and "[gpu-pods" not in result.stderr and seen == [{}], result.stderr
     eventually(lambda: list(running(lab).values()) == [[BIG]], 120)
     assert hwadmit(*plan, kubeconfig=lab.kubeconfig, cwd=tmp_path).returncode == 0

@@ -56,7 +56,7 @@ def test_a_cluster_gives_the_plan_that_its_files_give(api, before):
                 hwadmit("plan", "--format=json", name, *present, kubeconfig=api.kubeconfig, cwd=FOLDER)
                 for present in (["--cluster"], ["--context", before])
             )
-            assert (json.loads(live.stdout), live.returncode) == (json.loads(offline.stdout), offline.returncode)
+            assert json.loads(live.stdout) == json.loads(offline.stdout) and live.returncode == offline.returncode
 
 
 def site():
@@ -112,16 +112,17 @@ def test_with_deny_a_renamed_layout_is_refused_as_it_is_and_goes_through_by_the_
     seen = []
 
     def repartition():
-        seen.append((api.get("pods", "-A")["items"], api.get("node", "n1")["spec"].get("unschedulable")))
+        names = [pod["metadata"]["name"] for pod in api.get("pods", "-A")["items"]]
+        seen.append((names, api.get("node", "n1")["spec"].get("unschedulable")))
         api.patch("/api/v1/nodes/n1/status", {"status": {"allocatable": {SMALL: "4"}}})
 
     with holding(api, site()), served(api, tmp_path / "server", {"settings": {"rules": {AT_RISK: "deny"}}}):
         assert tried(api, relabelled(mig_config="all-disabled"))[0] == {(AT_RISK, "error")}
         report = hwadmit("plan", "--cluster", "--format=json", "new.yaml", kubeconfig=api.kubeconfig, cwd=tmp_path)
         with plans.mig_manager(api, "wide", repartition):
-            result = plans.follow(json.loads(report.stdout)["steps"], api.kubeconfig, tmp_path)
+            result = plans.follow(json.loads(report.stdout)["steps"], api.kubeconfig, tmp_path, "--accept=no-room")
         assert result.returncode == 0 and "]\n" not in result.stderr, result.stderr
-        assert seen == [([], True)] and not api.get("node", "n1")["spec"].get("unschedulable")
+        assert seen == [(["train"], True)] and not api.get("node", "n1")["spec"].get("unschedulable")
         assert "split" not in api.get("-n", "gpu-operator", "configmap", "layouts")["data"]["config.yaml"]
 
 

@@ -50,6 +50,35 @@ def test_values_change_only_what_they_say_and_are_left_to_helm():
     assert plan(owned(HELM), values(m.MIG)).steps == []
 
 
+def test_the_charts_own_defaults_and_labels_are_no_change():
+    labelled = owned(HELM | {"labels": {"helm.sh/chart": "gpu-operator"}})
+    defaults = {"devicePlugin": {"hostNetwork": False, "mps": {"root": "/run/nvidia/mps"}}}
+    result = plan(labelled, values(m.MIG) | defaults)
+    assert result.is_safe and result.steps == []
+    other = plan(labelled, values(m.MIG) | {"devicePlugin": {"hostNetwork": True}})
+    assert [field.path for field in other.unmodelled] == ["spec.devicePlugin.hostNetwork"]
+
+
+def test_a_hand_over_waits_only_for_what_the_cluster_can_show():
+    def line(present, given):
+        return next(line for line in outline(plan(present, given)) if "helm upgrade" in line)
+
+    assert line(owned(HELM), values(m.MIG) | {"cdi": {"enabled": True}}).startswith("leave the rest to Helm")
+    spare = {"data": {"spare.yaml": m.MIG}}  # `--reuse-values` will not drop it
+    present = [merged(raw, spare) if raw["metadata"]["name"] == "layouts" else raw for raw in owned(HELM)]
+    assert line(present, values(m.MIG)).startswith("leave the rest to Helm")
+    assert line(present, values()).startswith("wait while you run")
+
+
+@pytest.mark.parametrize(("then", "changed"), [({}, False), ({"team": "ml"}, True)])
+def test_an_object_that_kubectl_has_applied_changes_only_by_what_its_last_manifest_had(then, changed):
+    manifest = m.config_map("notes", "ml", {"a": "b"})
+    last = merged(manifest, {"metadata": {"annotations": then}})
+    annotations = then | {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(last)}
+    stored = merged(manifest, {"metadata": {"uid": "u", "resourceVersion": "1", "annotations": annotations}})
+    assert bool(plan([*site(), stored], manifest).steps) is changed
+
+
 def test_with_the_drivers_own_kind_values_change_the_charts_nvidia_driver():
     uses_it = {"spec": {"driver": {"useNvidiaDriverCRD": True}}}
     present = [merged(raw, uses_it) if raw["kind"] == "ClusterPolicy" else raw for raw in owned(HELM)]
@@ -157,4 +186,4 @@ def test_a_chart_is_rendered_and_left_to_helm(tmp_path):
     texts = {"chart/Chart.yaml": "{apiVersion: v2, name: gpus, version: 1.0.0}\n", "chart/templates/a.yaml": template}
     report = planned(tmp_path, texts, "chart")
     assert report["nodes"][0]["after"] == WIDER_OFFERS
-    assert "# 2. wait while you run: helm upgrade RELEASE chart --namespace NAMESPACE" in report["steps"]
+    assert "# 2. wait while you run: helm upgrade RELEASE chart --namespace NAMESPACE --reset-values" in report["steps"]

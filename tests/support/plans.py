@@ -51,10 +51,11 @@ def path_with_tools():
     return f"{os.path.dirname(program('kubectl'))}:{os.path.dirname(HWADMIT)}:{os.environ['PATH']}"
 
 
-def follow(steps, kubeconfig, cwd):
-    """As pasted into a shell."""
+def follow(steps, kubeconfig, cwd, *flags):
+    """As pasted into a shell, with the flags typed after them."""
+    script = " ".join(["\n".join(steps), *flags])
     env = environment(kubeconfig, PATH=path_with_tools())
-    return subprocess.run(["sh", "-c", "\n".join(steps)], cwd=cwd, env=env, capture_output=True, text=True, timeout=240)
+    return subprocess.run(["sh", "-c", script], cwd=cwd, env=env, capture_output=True, text=True, timeout=240)
 
 
 @contextmanager

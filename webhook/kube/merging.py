@@ -62,9 +62,12 @@ def _without_dropped(stored: Json, last: Json, manifest: Json) -> Json:
 
 def _last_applied(stored: Json) -> Json:
     try:
-        return mapping_at(msgspec.json.decode(text_at(stored, "metadata", "annotations", _LAST_APPLIED) or "{}"))
+        last = mapping_at(msgspec.json.decode(text_at(stored, "metadata", "annotations", _LAST_APPLIED) or "{}"))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return {}
+    # kubectl notes empty annotations for a manifest that had none.
+    metadata = {key: value for key, value in mapping_at(last, "metadata").items() if value != {}}
+    return last and last | {"metadata": metadata}
 
 
 def _applied_on_the_server(stored: Json) -> Json:

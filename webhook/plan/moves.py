@@ -82,7 +82,7 @@ class _Stage:
     def __init__(self, waves: Sequence[Wave], present: Present, context: Context) -> None:
         self._waves, self._present, self._context = waves, present, context
         nodes = (replace(NodeInfo.of(raw), open_labels=(), listed_resources=("",)) for raw in present.all("Node"))
-        pods = [pod for pod in present.all("Pod") if not is_leaving(pod)]
+        pods = sorted((pod for pod in present.all("Pod") if not is_leaving(pod)), key=blockers.pod_name)
         self._usage = Usage(nodes, pods, {name_of(raw): labels_of(raw) for raw in present.all("Namespace")})
         has_storage = present.unread.isdisjoint(KINDS) and (present.is_live or present.all("PersistentVolumeClaim"))
         self._state = ClusterState(
