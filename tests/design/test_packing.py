@@ -8,22 +8,15 @@ from itertools import product
 
 import pytest
 
+from tests.support.layouts import MODELS, every_layout
 from webhook.design import needs, packing, program, rebuild
 from webhook.design.demand import Demand
 from webhook.design.hosts import Host, LiveCard, disturbed
 from webhook.errors import UserError
 from webhook.hardware.nvidia.mig import geometry, profiles
-from webhook.hardware.nvidia.mig.gpus import GpuCatalog
 from webhook.hardware.nvidia.node_states import Card
 
-MODELS = {gpu.name: gpu for gpu in GpuCatalog(()).gpus}
 A30, SMALL, HALF = MODELS["a30"], profiles.parse("1g.6gb"), profiles.parse("2g.12gb")
-
-
-def every_layout(gpu, kinds):
-    amounts = product(*(range(gpu.shapes[each.name].most + 1) for each in kinds))
-    layouts = (tuple(sorted(pair for pair in zip(kinds, each, strict=True) if pair[1])) for each in amounts)
-    return [each for each in layouts if each and not geometry.misfit(gpu, each)]
 
 
 def total(layouts):

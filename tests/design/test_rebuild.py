@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from tests.design.test_packing import MODELS, every_layout
+from tests.support.layouts import MODELS, every_layout
 from webhook.design import program, rebuild, staying
 from webhook.design.flows import Need, Supply
 from webhook.design.hosts import Host, LiveCard, disturbed
