@@ -257,5 +257,5 @@ AT_RISK = warning(
     summary="An update will destroy or share the devices of running pods",
     why="mig-manager and the device plugin never wait for a pod: it goes on `Running` without its device, or with "
     "others on it. A node's label acts at once. An edited config acts when they next start, such as after a reboot.",
-    fix="drain the nodes first; `hwadmit plan` prints the steps",
+    fix="make the change with `hwadmit apply`, or drain the nodes first",
 )

@@ -33,7 +33,7 @@ def _findings(update: Update, running_pods: RunningPods) -> Iterator[Finding]:
         if pods := [pod for name in busy for pod in at_risk[name]]:
             count = ("at least " if running_pods.obstacle else "") + plural(len(pods), "running pod")
             message = f"this acts {moment}, and puts the GPUs of {count} at risk: {listing(pods, 3)}"
-            yield AT_RISK.at(path, message, f"drain {listing(busy, 2)} first; `hwadmit plan` prints the steps")
+            yield AT_RISK.at(path, message, f"make the change with `hwadmit apply`, or drain {listing(busy, 2)} first")
         elif running_pods.obstacle:
             message = f"this changes the GPUs of {listing(nodes, 2)} {moment}; we could not look for pods at risk"
             yield UNSEEN.at(path, f"{message}, as {running_pods.obstacle}")
