@@ -45,7 +45,9 @@ def as_the_chart_makes_it():
 def test_values_change_only_what_they_say_and_are_left_to_helm():
     result = plan(owned(HELM), values())
     assert result.changes["n1"].will_offer == WIDER_OFFERS and not result.unmodelled
-    command = "helm upgrade gpus CHART --namespace gpu-operator --version INSTALLED --reuse-values -f new.yaml"
+    command = (
+        "helm upgrade gpus CHART --namespace gpu-operator --version INSTALLED --no-hooks --reuse-values -f new.yaml"
+    )
     assert outline(result)[1] == f"wait while you run: {command}" and "apply" not in str(outline(result))
     assert plan(owned(HELM), values(m.MIG)).steps == []
 

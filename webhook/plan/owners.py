@@ -64,9 +64,9 @@ def _helm(manifest: Manifest, release: str, namespace: str) -> Owner:
     chart = manifest.file if manifest.made_by == "chart" else "CHART"
     command = ["helm", "upgrade", release, chart, "--namespace", namespace]
     if manifest.made_by == "values":  # which is how the plan has read them
-        return Owner(
-            "Helm", f"run: {shlex.join([*command, '--version', 'INSTALLED', '--reuse-values', '-f', manifest.file])}"
-        )
+        # The chart's hook only renews its CRDs, and would wait for ever if we have cordoned each node that it can use.
+        flags = ["--version", "INSTALLED", "--no-hooks", "--reuse-values", "-f", manifest.file]
+        return Owner("Helm", f"run: {shlex.join([*command, *flags])}")
     if manifest.made_by == "chart":  # given no values, Helm would keep the release's, which the plan has not seen
         return Owner("Helm", f"run: {shlex.join([*command, '--reset-values'])}")
     made = "these manifests" if manifest.file == STDIN else manifest.file
