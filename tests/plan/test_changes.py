@@ -175,6 +175,16 @@ def test_a_new_driver_takes_every_gpu_pod_of_its_nodes():
         assert upgraded(relabelled(**label)).is_safe
 
 
+@pytest.mark.parametrize("field", [{"labels": {"a": "b"}}, {"annotations": {"a": "b"}}, {"priorityClassName": "high"}])
+def test_what_restarts_the_drivers_pods_is_never_called_safe(field):
+    def is_safe(**fields):
+        own = driver("580", **fields)
+        return plan([*site(), policy(driver=own)], policy(driver=own, daemonsets=field)).is_safe
+
+    assert not is_safe() and not is_safe(useNvidiaDriverCRD=True, upgradePolicy={})
+    assert is_safe(enabled=False) and is_safe(upgradePolicy={"autoUpgrade": False})
+
+
 def test_a_driver_that_is_stored_but_not_running_is_still_a_change():
     stored = policy(driver=driver("595"))
     assert plan([*site(), stored, driver_pod("595")], stored).is_safe

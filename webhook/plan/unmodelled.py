@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from webhook.api.context import Context
-from webhook.fields import FieldPath, dig, mappings_at, path_text, text_at, value_at
+from webhook.fields import FieldPath, dig, mapping_at, mappings_at, path_text, text_at, value_at
 from webhook.hardware.cpu.kinds import KUBELET_FILE
 from webhook.hardware.cpu.pooler.grammar import FORMAT as POOL_FORMAT
 from webhook.hardware.nvidia import policy_fields
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.hardware.nvidia.policy import SECTIONS, policy_of
-from webhook.hardware.nvidia.policy_fields import HARMLESS, MODELLED, is_under
+from webhook.hardware.nvidia.policy_fields import HARMLESS, LABELLING, MODELLED, is_under
 from webhook.hardware.nvidia.sharing.grammar import FORMAT as SHARING_FORMAT
 from webhook.kube.merging import differences
 from webhook.plan.blockers import Blocker
@@ -94,9 +94,12 @@ def _body(edit: Edit) -> list[FieldPath]:
 
 
 def _of_a_policy(edit: Edit) -> Iterator[FieldPath]:
+    driver = mapping_at(edit.new, "spec", "driver")
+    may_upgrade = dig(driver, "upgradePolicy", "autoUpgrade") is True or driver.get("useNvidiaDriverCRD") is True
+    known = (MODELLED | HARMLESS) - (LABELLING if may_upgrade and driver.get("enabled") is not False else set())
     for path in _body(edit):
         is_removed_version = path[1:] == ("driver", "version") and not value_at(edit.new, path)
-        if is_removed_version or not (is_under(path[1:], MODELLED | HARMLESS) or _sets_only_the_strategy(path, edit)):
+        if is_removed_version or not (is_under(path[1:], known) or _sets_only_the_strategy(path, edit)):
             yield path
 
 

@@ -23,12 +23,14 @@ _IN_TEMPLATE = {
     Operand.MIG_MANAGER: ("migManager", *_IN_EVERY_TEMPLATE),
     Operand.DEVICE_PLUGIN: ("devicePlugin", "mig", *_IN_EVERY_TEMPLATE),
 }
+# These are in the driver's template too. Before v26.7, the operator deletes every GPU pod for any change to that.
+LABELLING: set[FieldPath] = {("daemonsets", name) for name in ("labels", "annotations", "priorityClassName")}
 MODELLED: set[FieldPath] = {
     ("mig", "strategy"),
     ("migManager", "config", "name"),
     *(("devicePlugin", "config", name) for name in ("name", "default")),
     *((operand, name) for operand in ("migManager", "devicePlugin", "validator") for name in _OF_A_POD),
-    *(("daemonsets", name) for name in ("labels", "annotations", "priorityClassName")),
+    *LABELLING,
     *(("driver", name) for name in IMAGE),
 }
 HARMLESS: set[FieldPath] = {
