@@ -8,6 +8,7 @@ from tests.support.sites import PODS, sharing, site
 from tools.harness import manifests as m
 from webhook.hardware.nvidia.changes import Risk
 from webhook.kube.merging import merged
+from webhook.plan import marks
 
 SPLIT = {name: int(amount) for name, amount in sites.SPLIT.items()}
 
@@ -189,6 +190,20 @@ def test_a_driver_that_is_stored_but_not_running_is_still_a_change():
     stored = policy(driver=driver("595"))
     assert plan([*site(), stored, driver_pod("595")], stored).is_safe
     assert len(risks(plan([*site(), stored, driver_pod("580")], stored))) == 3
+
+
+def test_a_driver_from_the_old_repository_is_not_taken_for_the_new_one():
+    def work(*present, given):
+        return plan([*site(), *present], given).steps[0].nodes[0]
+
+    def is_done(work):
+        return work.change.driver.is_run_by(driver_pod("580"), work.mark.old_repositories)
+
+    old, new = (policy(driver=driver("580", repository=name)) for name in ("nvcr.io/nvidia", "mirror.example"))
+    first = work(old, given=new)
+    marked = merged(site()[3], {"metadata": {"annotations": {marks.KEY: first.mark.text}}})
+    assert not is_done(first) and not is_done(work(new, marked, given=new))
+    assert is_done(work(new, marked, given=old))
 
 
 def test_an_nvidia_driver_reaches_the_nodes_that_it_selects():

@@ -20,6 +20,7 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     reoffers: bool = False
     awaits_text: bool = False  # its operands may still see the old text of the config that it is to select
     holds_driver: bool = False  # we have set the operator's label that puts its upgrade off
+    old_repositories: tuple[str, ...] = ()  # of the driver, whose old pod may have the new one's version
     is_started: bool = False
     is_cordoned: bool = False  # by us
     is_triggered: bool = False  # the operands have been told of the goal

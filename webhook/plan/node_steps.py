@@ -80,7 +80,7 @@ def start_upgrade(work: NodeWork, cluster: Cluster) -> None:
     cluster.change_node(work.name, lambda _: {"metadata": metadata})
     if work.change and work.change.driver and not work.is_upgraded_for_us:
         for pod in filter(operands.is_driver, cluster.pods_on(work.name)):
-            if not work.change.driver.is_run_by(pod):
+            if not work.change.driver.is_run_by(pod, work.mark.old_repositories):
                 cluster.delete(pod)
 
 
@@ -95,7 +95,7 @@ def awaited_driver(work: NodeWork, cluster: Cluster) -> str | None:
         raise Stop(
             f"the operator's upgrade of the driver on {work.name} has failed; see the log of the driver's pod there"
         )
-    is_running = bool(pods) and all(image.is_run_by(pod) and is_ready(pod) for pod in pods)
+    is_running = bool(pods) and all(image.is_run_by(pod, work.mark.old_repositories) and is_ready(pod) for pod in pods)
     if is_running and (state in ("", drivers.DONE) or not work.is_upgraded_for_us):
         return None
     return f"the driver {image.version} on {work.name}" + f", whose upgrade is in the state {quote(state)}" * bool(

@@ -122,9 +122,16 @@ class Survey:
         if not self._names_a_driver or old.label(drivers.SKIP_LABEL) == "true":  # by the admin, or else it has a mark
             return None
         wanted = drivers.image_on(new, policy_of(self.after), self._new_drivers.values())
-        stored = drivers.image_on(old, policy_of(self._before), self._old_drivers.values())
         is_behind = bool(wanted and name in self._driver_pods and not wanted.is_run_by(self._driver_pods[name]))
-        return wanted if wanted != stored or is_behind else None
+        return wanted if wanted != self._stored_driver(name) or is_behind else None
+
+    def _stored_driver(self, name: str) -> drivers.DriverImage | None:
+        return drivers.image_on(self._sides(name)[0], policy_of(self._before), self._old_drivers.values())
+
+    def _old_repositories(self, name: str, change: Change | None, start: Mark) -> tuple[str, ...]:
+        if not (change and change.driver and (stored := self._stored_driver(name))):
+            return ()
+        return tuple(sorted({*start.old_repositories, stored.repository} - {change.driver.repository}))
 
     def _upgrades_by_itself(self, name: str) -> bool:
         return drivers.upgrades_by_itself(self._sides(name)[1], policy_of(self.after), self._new_drivers.values())
@@ -169,6 +176,7 @@ class Survey:
             reoffers=bool(change and change.reoffers),
             awaits_text=bool(labels) and (awaits_text or start.awaits_text),
             holds_driver=start.holds_driver or bool(change and change.driver),
+            old_repositories=self._old_repositories(name, change, start),
             is_started=start.is_started,
             is_cordoned=start.is_cordoned,
             is_triggered=start.is_triggered and is_same_goal,

@@ -24,9 +24,11 @@ class DriverImage(NamedTuple):
     image: str
     version: str
 
-    def is_run_by(self, pod: Json) -> bool:
+    def is_run_by(self, pod: Json, old_repositories: Iterable[str] = ()) -> bool:
         """The operator adds the node's system to the tag. A mirror may have changed the repository."""
         images = (text_at(container, "image") + "-" for container in mappings_at(pod, "spec", "containers"))
+        old = tuple(f"{repository}/{self.image}{sign}" for repository in old_repositories for sign in ":@")
+        images = (one for one in images if not one.startswith(old))
         return any(f"{self.image}:{self.version}-" in one or f"@{self.version}-" in one for one in images)
 
 
