@@ -142,6 +142,27 @@ def test_nodes_that_another_tool_labels_are_all_emptied_first():
     assert "evict" in first and "Flux" in second and "label" not in third
 
 
+@pytest.mark.parametrize(
+    ("other", "is_blocked"),
+    [
+        ({"unschedulable": True}, True),
+        ({"taints": [{"key": "a", "effect": "NoSchedule"}]}, True),
+        ({"taints": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]}, False),
+        ({}, False),
+    ],
+)
+def test_a_charts_hook_needs_a_node_that_stays_open(other, is_blocked):
+    of_a_chart = HELM | {"labels": {"app.kubernetes.io/managed-by": "Helm"}}
+
+    def blocks(given, metadata=of_a_chart, is_live=True):
+        present = [*owned(metadata), m.node("cpu", product=None) | {"spec": other}]
+        return any("hook" in one.why for one in plan(present, given, is_live=is_live).blockers)
+
+    single = merged(site()[0], {"spec": {"mig": {"strategy": "none"}}})
+    assert blocks(single) is is_blocked
+    assert not (blocks({"mig": {"strategy": "none"}}) or blocks(single, HELM) or blocks(single, is_live=False))
+
+
 def test_a_hook_is_no_part_of_the_state():
     hook = merged(m.mig_config_map(WIDER), {"metadata": {"annotations": {"helm.sh/hook": "pre-delete"}}})
     assert plan(site(), hook).steps == []

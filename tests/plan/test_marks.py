@@ -9,7 +9,7 @@ from webhook.plan import marks
 
 FORMAT_1 = (
     '{"origin":"a","goal":"b","spared":["nvidia.com/gpu"],"repartitions":true,"reoffers":true,"awaits_text":true,'
-    '"holds_driver":true,"is_started":true,"is_cordoned":true,"is_triggered":true}'
+    '"holds_driver":true,"old_repositories":["c"],"is_started":true,"is_cordoned":true,"is_triggered":true}'
 )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
@@ -10,6 +10,7 @@ from webhook.kube.label_selectors import selects
 from webhook.kube.metadata import labels_of, name_of
 from webhook.kube.status import is_ready
 from webhook.model.usage import namespace_of
+from webhook.plan.edits import Edit
 from webhook.plan.present import Present
 from webhook.plan.sorts import Sort
 from webhook.text import listing, plural
@@ -17,6 +18,7 @@ from webhook.text import listing, plural
 _DEFAULT_BACKOFF_LIMIT = 6
 _KILLED = (137, 143)  # the exit codes of a container that an eviction ends
 _CORDON = "node.kubernetes.io/unschedulable"
+_TOLERATED_BY_THE_HOOK = ("node-role.kubernetes.io/control-plane",)  # `operator.tolerations` of the chart
 
 
 class Blocker(NamedTuple):
@@ -60,6 +62,24 @@ def comes_back(pod: Json, present: Present) -> str | None:
 def of_evictions(evictions: Sequence[Eviction], present: Present) -> list[Blocker]:
     own = (blocker for pod in _pods_of(evictions) for blocker in _of_a_pod(pod, present))
     return [*_of_budgets(evictions, present), *own, *_of_jobs(evictions, present), *_without_room(evictions, present)]
+
+
+def of_hooks(cordoned: Collection[str], first: Sequence[Edit], present: Present) -> Iterator[Blocker]:
+    """Finds a chart whose pre-upgrade Job would have no node. For values alone, we have Helm skip that."""
+
+    def takes_the_job(node: Json) -> bool:
+        taints = (one for one in mappings_at(node, "spec", "taints") if one.get("effect") != "PreferNoSchedule")
+        is_open = name_of(node) not in cordoned and not dig(node, "spec", "unschedulable")
+        return is_open and all(one.get("key") in _TOLERATED_BY_THE_HOOK for one in taints)
+
+    if not (cordoned and present.is_live) or any(map(takes_the_job, present.all("Node"))):
+        return
+    for edit in first:
+        is_of_a_chart = labels_of(edit.old or {}).get("app.kubernetes.io/managed-by") == "Helm"
+        if edit.owner and edit.fields and is_of_a_chart and edit.manifest.made_by != "values":
+            why = f"no node takes new pods while {edit.owner.tool} changes it, so the chart's hook would wait "
+            yield Blocker(edit.subject.label or "", f"{why}for ever, unless `operator.upgradeCRD` is off", Sort.NO_ROOM)
+            return
 
 
 def _pods_of(evictions: Sequence[Eviction]) -> list[Json]:

@@ -9,7 +9,7 @@ from webhook.errors import UserError
 from webhook.fields import text_at
 from webhook.hardware.nvidia.changes import Risk
 from webhook.model.storage import Storage
-from webhook.plan import edits, moves, steps, stranding, unmodelled, work
+from webhook.plan import blockers, edits, moves, steps, stranding, unmodelled, work
 from webhook.plan.blockers import pod_name
 from webhook.plan.manifests import Given
 from webhook.plan.moves import Wave
@@ -50,12 +50,13 @@ def make(given: Given, context: Context, present: Present, manner: Manner) -> Pl
     waves, rehearsal = rehearsed(busiest_first=False)
     if rehearsal.cost[0] and len(waves) > 1:
         waves, rehearsal = min((waves, rehearsal), rehearsed(busiest_first=True), key=lambda tried: tried[1].cost)
+    hooks = blockers.of_hooks({one.name for one in everyone if one.is_at_once}, survey.first, present)
     return Plan(
         changes=found,
         at_risk=at_risk,
         evictions=rehearsal.evictions,
         stranded=stranded,
-        blockers=[*rehearsal.blockers, *unmodelled.of_kubelets(all_edits)],
+        blockers=[*rehearsal.blockers, *hooks, *unmodelled.of_kubelets(all_edits)],
         unmodelled=[*unmodelled.of(all_edits, survey.after, present), *map(Unmodelled._make, given.unseen)],
         steps=list(steps.in_order(waves, survey.first, all_edits, before)) if outcome.allowed else [],
         outcome=outcome,
