@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.support.fleet import HALVES, NODES, VARIED, layouts, policy, read_until
+from tests.support.fleet import HALVES, NODES, VARIED, labelled, layouts, policy, read_until
 from tests.support.gpu_nodes import POLICY, driver_image
+from tests.support.plans import BIG
+from tools.harness import manifests as m
 
 HELM = {"meta.helm.sh/release-name": "gpu", "meta.helm.sh/release-namespace": "gpu-operator"}
 
@@ -35,3 +37,15 @@ def test_what_helm_owns_is_left_to_it_once_the_nodes_are_ready(fleet):
         fleet.api.patch(POLICY, {"spec": policy(mig="next")["spec"]})
         assert process.wait() == 0, process.stdout.read()
     assert (fleet.offering(VARIED), fleet.cordoned(), fleet.marked(), fleet.gpus.destroyed) == (NODES, [], [], set())
+
+
+def test_a_pod_that_comes_in_spite_of_the_cordon_during_a_hand_over_keeps_its_node_from_being_relabelled(fleet):
+    fleet.api.apply([layouts("next", halves=VARIED, varied=HALVES)])
+    fleet.api.kubectl("-n", "ml", "delete", "pdb", "chat")
+    fleet.api.patch(POLICY, {"metadata": {"annotations": HELM}})
+    with fleet.applying([policy(mig="next"), *labelled("varied", ["n3"])], "--yes", "--accept=no-room") as process:
+        read_until(process, "waiting for Helm")
+        fleet.create(m.gpu_pod({BIG: 1}, name="notebook", namespace="ml", nodeName="n3"))
+        fleet.api.patch(POLICY, {"spec": policy(mig="next")["spec"]})
+        assert process.wait() == 1 and "Pod/ml/notebook: it has no controller" in process.stdout.read()
+    assert not fleet.with_layout("varied")

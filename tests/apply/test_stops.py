@@ -42,6 +42,25 @@ def test_a_budget_is_never_broken_even_when_its_blocker_is_accepted(fleet):
     assert (fleet.with_layout("halves"), fleet.cordoned(), fleet.gpus.fewest) == (NODES, [], {"chat": 2})
 
 
+def test_it_does_not_start_while_a_budget_waits_for_its_pods(fleet):
+    unready = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+    fleet.api.patch(f"/api/v1/namespaces/ml/pods/{min(fleet.running('chat'))}/status", unready)
+    eventually(lambda: fleet.api.get("-n", "ml", "pdb", "chat")["status"]["disruptionsAllowed"] == 0)
+    result = fleet.apply(labelled("varied", ["n1", "n2"]), "--timeout=2")
+    assert "still waiting for PodDisruptionBudget/ml/chat" in result.stderr and not fleet.marked()
+
+
+def test_a_pod_that_would_come_back_is_replaced_after_the_change_if_that_is_accepted(fleet):
+    fleet.api.patch("/api/v1/nodes/n2", {"metadata": {"labels": {"role": "agent"}}})
+    pod = m.gpu_pod({BIG: 1}, name="agent", namespace="ml", nodeSelector={"role": "agent"})
+    fleet.create(m.workload("DaemonSet", pod))
+    before = eventually(lambda: fleet.running("agent"))
+    assert "--accept comes-back" in fleet.apply(labelled("varied", ["n2"])).stderr
+
+    assert fleet.apply(labelled("varied", ["n2"]), "--accept=comes-back").returncode == 0
+    assert eventually(lambda: fleet.running("agent")) != before and fleet.gpus.destroyed == set(before)
+
+
 def test_a_node_that_does_not_come_back_stops_it_and_the_old_files_go_back(fleet):
     fleet.gpus.stuck.add("n3")
     result = fleet.apply(labelled("varied"), "--timeout=8")

@@ -264,6 +264,7 @@ def test_with_recovery_on_the_job_completes_and_no_dead_pod_is_left(lab):
     assert lab.pods("saved", "serving")[0]["spec"]["runtimeClassName"] == "nvidia"
     assert sorted(pod["status"]["phase"] for pod in lab.pods("saved", "job")) == ["Failed", "Succeeded"]
     assert lab.get("-n", "saved", "events", "--field-selector=reason=DeletedDeadPod")["items"]
+    lab.kubectl("-n", "saved", "delete", "deployment", "serving")  # a later test takes its GPUs away
 
 
 def test_helm_uninstall_leaves_nothing_that_blocks_pods(lab):

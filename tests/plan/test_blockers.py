@@ -76,6 +76,17 @@ def test_a_look_alike_stops_nothing(name):
     assert blockers(*FREE[name]) == []
 
 
+def test_budgets_that_may_not_be_read_may_refuse():
+    assert [blocker.sort for blocker in blockers(CHAT, unread=["PodDisruptionBudget"])] == ["budget"]
+    assert blockers(unread=["PodDisruptionBudget"]) == []
+
+
+def test_a_blocker_alone_makes_a_plan_unsafe():
+    kubelet = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "reservedSystemCPUs": "0"}
+    result = plan([SPARE, kubelet], kubelet | {"cpuManagerPolicy": "static"})
+    assert result.blockers and not (result.is_safe or result.unmodelled or result.at_risk or result.has_error)
+
+
 def test_a_job_that_is_waited_for_stops_nothing():
     assert blockers(*job_with_pod(backoffLimit=0), spare=(), wait_for_jobs=True) == []
 

@@ -79,10 +79,14 @@ def test_a_comment_on_a_large_fleet_fits_on_github():
         (["new.yaml", "--context", "site"], "cannot plan without the kustomization site"),
         (["other.yaml", "--context", "now.yaml"], "is not the GPU Operator's values"),
         (["bare.yaml", "--context", "now.yaml"], "bare.yaml holds a bare config"),
+        (["linked", "--context", "now.yaml"], "cannot plan without linked/loop.yaml"),
     ],
 )
 def test_what_would_give_a_wrong_plan_is_refused(tmp_path, arguments, said):
     (tmp_path / "site").mkdir()
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/new.yaml").write_text(m.text(*ALL_SMALL))
+    (tmp_path / "linked/loop.yaml").symlink_to("loop.yaml")
     texts = {"now.yaml": m.text(*FLEET), "new.yaml": m.text(*ALL_SMALL), "policy.yaml": m.text(m.policy())}
     for name, text in (
         texts | {"bare.yaml": m.MIG, "other.yaml": "replicaCount: 2\n", "site/kustomization.yaml": "resources: []\n"}

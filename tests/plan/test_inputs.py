@@ -136,6 +136,12 @@ def test_what_another_tool_owns_is_handed_over_with_the_new_objects_beside_it(me
     assert words in lines[1] and not any(line.startswith("apply") for line in lines)
 
 
+def test_what_this_account_cannot_read_may_be_anothers():
+    new = m.config_map("new", "ml", {"a": "b"})
+    assert outline(plan(site(), new)) == ["apply ConfigMap/ml/new"]
+    assert "whose owner this account cannot read" in outline(plan(site(), new, unread=["ConfigMap"]))[0]
+
+
 def test_nodes_that_another_tool_labels_are_all_emptied_first():
     present = site(labels={"kustomize.toolkit.fluxcd.io/name": "site"})
     first, second, third = outline(plan(present, relabelled(mig_config="all-disabled")))

@@ -91,3 +91,9 @@ def test_workloads_and_other_labels_are_written_last():
     result = plan(fleet(), workload, relabelled(labels={"team": "a"}, mig_config="varied"))
     assert outline(result)[-1] == "apply Deployment/ml/app, Node/n1"
     assert plan(fleet(), relabelled(mig_config="halves"), m.mig_config_map(VARIED)).steps == []
+
+
+def test_a_layout_that_nodes_select_is_removed_last():
+    steps = plan(fleet(), m.mig_config_map(VARIED.replace("halves", "new")), *ALL_VARIED).steps
+    texts = [step.edits[0].subject.raw["data"]["config.yaml"] for step in (steps[1], steps[-1])]
+    assert ["halves" in text for text in texts] == [True, False]

@@ -36,11 +36,13 @@ def relabelled(name="n1", **labels):
     return m.node(name, product=None, **labels)
 
 
-def plan(present, *given, parallel=1, wait_for_jobs=False, is_live=False, **settings):
+def plan(present, *given, parallel=1, wait_for_jobs=False, is_live=False, unread=(), **settings):
     subjects = [KubeObject(raw) for raw in present]
     before = overlay.laid_over(contexts.for_files(Settings.model_validate(settings)), subjects)
     files = manifests.read(FileTree.of([Source("new.yaml", m.text(*given).encode())]))
-    return planning.make(files, before, Present(subjects, is_live=is_live), planning.Manner(parallel, wait_for_jobs))
+    state = Present(subjects, is_live=is_live)
+    state.unread.update(unread)
+    return planning.make(files, before, state, planning.Manner(parallel, wait_for_jobs))
 
 
 def outline(result):
