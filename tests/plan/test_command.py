@@ -26,7 +26,7 @@ def test_each_case_gets_what_the_real_programs_made_of_it(case):
     assert report["findings"] == []
 
 
-@pytest.mark.parametrize("case", json.loads((CHANGES / "expected.json").read_text()), ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", json.loads((CHANGES / "changes.json").read_text()), ids=lambda case: case["file"])
 def test_only_a_change_that_is_known_to_be_harmless_is_safe(case):
     result = hwadmit("plan", "--format=json", "--context", case["before"], case["file"], cwd=CHANGES)
     report = json.loads(result.stdout)
