@@ -120,6 +120,6 @@ def test_a_mig_resource_is_doubted_only_if_no_node_could_run_mixed(documents, wa
 def test_a_plan_foretells_no_offers_for_a_node_without_the_plugin():
     def after(**labels):
         present = [m.policy("single", devicePlugin=env("mixed")), m.node(offers={m.GPU: "2"}, labels=labels)]
-        return plans.plan(present, plans.relabelled(mig_config="all-3g.20gb")).as_json()["nodes"][0]["after"]
+        return plans.plan(present, plans.relabelled(mig_config="all-3g.20gb")).as_json([])["nodes"][0]["after"]
 
     assert after() == {plans.BIG: 4} and after(**{f"nvidia.com/{PLUGIN}": "false"}) is None
