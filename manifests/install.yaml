@@ -492,7 +492,7 @@ webhooks:
       - name: other-workloads
         expression: |-
           has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)claims:|cri-o[.]io|crio[.]io|gpu-fraction|gpu-memory:|hugepage|hwadmit[.]io/|runtimeclassname: performance-|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu')) &&
+          ['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)claims"|claims:|cri-o[.]io|crio[.]io|gpu-fraction|gpu-memory"|gpu-memory:|hugepage|hwadmit[.]io/|runtimeclassname": "performance-|runtimeclassname":"performance-|runtimeclassname: "performance-|runtimeclassname: \'performance-|runtimeclassname: performance-|amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu')) &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io

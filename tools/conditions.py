@@ -125,8 +125,9 @@ def suspect_workload(kinds):
 
 def suspect_carrier():
     """Their pods are at many paths, so the spec is searched as text. A long one costs too much to search."""
-    unquoted = (word for word in REGISTRY.pod_words if word not in REGISTRY.resources.words and not {*word} & {*"'\""})
-    words = "|".join(map(escaped, unquoted)) + '|{{ include "hwadmit.resourceWords" . }}'
+    own = (word for word in REGISTRY.pod_words if word not in REGISTRY.resources.words)
+    # CEL formats a map as JSON or without quotes, by its version, so the words must cover both.
+    words = "|".join(map(escaped, own)) + '|{{ include "hwadmit.resourceWords" . }}'
     return (
         "has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&\n"
         f"['%s'.format([object.spec])].exists(text, size(text) > {MATCHED_CHARACTERS} || text.matches('(?i){words}'))"

@@ -77,6 +77,20 @@ def test_they_are_judged_and_never_changed(api, raw, expected):
     assert "hwadmit-" not in json.dumps(install.dry_run(api, raw).json().get("spec"))
 
 
+@pytest.mark.parametrize(
+    "pod",
+    [
+        m.pod(m.container(), resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]),
+        m.pod(m.container(), annotations={"gpu-memory": "2000"}),
+    ],
+)
+def test_a_sign_that_is_a_key_brings_them_to_us(api, server, pod):
+    before = calls(server)
+    template = {key: pod[key] for key in ("metadata", "spec")}
+    verdict(api, m.thing("RayCluster", "ray", "ray.io/v1", spec={"headGroupSpec": {"template": template}}))
+    assert calls(server) == before + 1
+
+
 def test_their_ordinary_objects_make_no_call(api, server):
     before = calls(server)
     for raw in (ray(m.pod(m.container())), workflow(None, padding=100), quota({"limits.cpu": "1"}), queue("cpu")):

@@ -73,7 +73,7 @@ object.?metadata.?annotations[?'gpu-memory'].hasValue())
 
 {{- define "hwadmit.cel.suspectCarrier" -}}
 has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue({})) &&
-['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)claims:|cri-o[.]io|crio[.]io|gpu-fraction|gpu-memory:|hugepage|hwadmit[.]io/|runtimeclassname: performance-|{{ include "hwadmit.resourceWords" . }}'))
+['%s'.format([object.spec])].exists(text, size(text) > 20000 || text.matches('(?i)claims"|claims:|cri-o[.]io|crio[.]io|gpu-fraction|gpu-memory"|gpu-memory:|hugepage|hwadmit[.]io/|runtimeclassname": "performance-|runtimeclassname":"performance-|runtimeclassname: "performance-|runtimeclassname: \'performance-|runtimeclassname: performance-|{{ include "hwadmit.resourceWords" . }}'))
 {{- end }}
 
 {{- define "hwadmit.rules.carriers" -}}
