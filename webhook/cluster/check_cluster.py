@@ -15,7 +15,8 @@ from webhook.engine.attribution import Batch
 from webhook.engine.contexts import Snapshots
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
-from webhook.fields import Json, dig, mappings_at, path_text, text_at
+from webhook.fields import Json, dig, mappings_at, path_text
+from webhook.kube.status import has_ended
 from webhook.report.model import Report
 from webhook.sources.located import Located
 from webhook.sources.tree import Skip
@@ -81,7 +82,7 @@ def _is_judged_itself(raw: Json) -> bool:
     owners = mappings_at(raw, "metadata", "ownerReferences")
     owned = any(KubeObject(owner).template_path for owner in owners)  # by group too: Volcano also has a Job
     static = any(owner.get("kind") == "Node" for owner in owners)  # admission never judges a kubelet's write
-    return not (owned or static or text_at(raw, "status", "phase") in ("Succeeded", "Failed"))
+    return not (owned or static or has_ended(raw))
 
 
 def _located(finding: Finding, subject: KubeObject, texts: dict[str, bytes]) -> Located:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from webhook.design import manifest
 from webhook.design.hosts import Host, disturbed
 from webhook.design.rebuild import NewCards
-from webhook.fields import Json, mapping_at, text_at
+from webhook.fields import Json, mapping_at
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.kube.merging import merged
+from webhook.kube.metadata import LAST_APPLIED, name_of
 from webhook.text import plural
 from webhook.yamlkit import writing
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _HOW_TO_APPLY = (
     "Pass this file to `hwadmit plan --cluster`, and then to `hwadmit apply`.",
     "Do not pass it to `kubectl apply`, which would relabel busy nodes at once.",
@@ -50,9 +50,9 @@ def _naming(policy: Json, config_map: str) -> Json:
     """Keeps the whole policy, since `kubectl apply` deletes the fields that it applied before and now misses."""
     annotations = mapping_at(policy, "metadata", "annotations")
     metadata = {
-        "name": text_at(policy, "metadata", "name"),
+        "name": name_of(policy),
         "labels": mapping_at(policy, "metadata", "labels"),
-        "annotations": {key: value for key, value in annotations.items() if key != _LAST_APPLIED},
+        "annotations": {key: value for key, value in annotations.items() if key != LAST_APPLIED},
     }
     return {
         "apiVersion": "nvidia.com/v1",

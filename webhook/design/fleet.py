@@ -10,7 +10,7 @@ from webhook.design.hosts import Host, LiveCard, LiveNode
 from webhook.design.requests import Note
 from webhook.errors import UserError
 from webhook.hardware.nvidia import node_states as forecast
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, fleet, gpu_labels_of
+from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL, fleet, gpu_labels_of
 from webhook.hardware.nvidia.mig import gpus, selected
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Gpu
@@ -19,8 +19,6 @@ from webhook.hardware.nvidia.node_states import NodeState
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.model.nodes import NodeInfo
 from webhook.text import listing, quote
-
-_STATE_LABEL = f"{MIG_LABEL}.state"
 
 
 def usable(gpu: Gpu | None, count: int | None, context: Context, note: Note) -> list[tuple[str, Gpu, NodeState]]:
@@ -70,7 +68,7 @@ def _is_closed(node: NodeInfo) -> bool:
 
 def _obstacle(node: NodeInfo, state: NodeState | None, count: int | None) -> str | None:
     """Says why a node is left out of the design."""
-    progress = node.labels_under(_STATE_LABEL).get(_STATE_LABEL, "success")
+    progress = node.labels_under(MIG_STATE_LABEL).get(MIG_STATE_LABEL, "success")
     if state is None:
         return "labels and configs do not tell the layout"
     if progress != "success":

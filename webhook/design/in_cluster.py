@@ -13,10 +13,11 @@ from webhook.design.flows import Need
 from webhook.design.hosts import Host, gpus_in_words, supplies
 from webhook.design.requests import Note
 from webhook.errors import UserError
-from webhook.fields import Json, text_at
+from webhook.fields import Json
 from webhook.hardware.nvidia.mig import selected
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, home_of, policy_of
+from webhook.kube.metadata import name_of
 from webhook.text import listing
 
 if TYPE_CHECKING:
@@ -71,4 +72,4 @@ def _total(wanted: Sequence[Need], hosts: Sequence[Host]) -> Demand:
 
 def _stored_policy(name: str, client: "Client") -> Json | None:
     """Reads it again, for the labels and annotations that the Context does not keep."""
-    return next((raw for raw in client.items(CLUSTER_POLICY.path()) if text_at(raw, "metadata", "name") == name), None)
+    return next((raw for raw in client.items(CLUSTER_POLICY.path()) if name_of(raw) == name), None)

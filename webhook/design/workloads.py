@@ -8,6 +8,7 @@ from webhook.fields import FieldPath, Json, dig, mappings_at, text_at, value_at
 from webhook.hardware.nvidia.names import DOMAIN, is_gpu
 from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
+from webhook.kube.status import has_ended
 from webhook.model.requests import is_stored
 from webhook.text import quote
 
@@ -57,7 +58,7 @@ def is_over(raw: Json) -> bool:
         for condition in mappings_at(raw, "status", "conditions")
         if condition.get("type") in ("Complete", "Failed")
     )
-    return text_at(raw, "status", "phase") in ("Succeeded", "Failed") or any(e.get("status") == "True" for e in ends)
+    return has_ended(raw) or any(e.get("status") == "True" for e in ends)
 
 
 def replicas(owner: str, raw: Json, template_path: FieldPath) -> int:

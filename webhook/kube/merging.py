@@ -6,9 +6,8 @@ from typing import Any
 import msgspec
 
 from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at
+from webhook.kube.metadata import LAST_APPLIED
 from webhook.yamlkit.scalars import key_text
-
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def merged(base: Any, patch: Any) -> Any:
@@ -62,7 +61,7 @@ def _without_dropped(stored: Json, last: Json, manifest: Json) -> Json:
 
 def _last_applied(stored: Json) -> Json:
     try:
-        last = mapping_at(msgspec.json.decode(text_at(stored, "metadata", "annotations", _LAST_APPLIED) or "{}"))
+        last = mapping_at(msgspec.json.decode(text_at(stored, "metadata", "annotations", LAST_APPLIED) or "{}"))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return {}
     # kubectl notes empty annotations for a manifest that had none.

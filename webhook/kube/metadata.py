@@ -5,6 +5,7 @@ import re
 from webhook.fields import Json, mapping_at, text_at
 from webhook.yamlkit.scalars import key_text
 
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.kube import quantity
 from webhook.kube.metadata import name_of
+from webhook.kube.status import has_ended
 
 
 class DevicePod(NamedTuple):
@@ -15,7 +16,7 @@ class DevicePod(NamedTuple):
     @classmethod
     def of(cls, pod: Json) -> "DevicePod | None":
         node = text_at(pod, "spec", "nodeName")
-        if not node or text_at(pod, "status", "phase") in ("Succeeded", "Failed"):
+        if not node or has_ended(pod):
             return None
         containers = [*mappings_at(pod, "spec", "containers"), *mappings_at(pod, "spec", "initContainers")]
         limits = (limit for container in containers for limit in mapping_at(container, "resources", "limits").items())

@@ -10,6 +10,10 @@ def is_ready(raw: Json) -> bool:
     return any((c.get("type"), c.get("status")) == ("Ready", "True") for c in mappings_at(raw, "status", "conditions"))
 
 
+def has_ended(pod: Json) -> bool:
+    return text_at(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
 def statuses(pod: Json) -> list[Json]:
     return mappings_at(pod, "status", "initContainerStatuses") + mappings_at(pod, "status", "containerStatuses")
 

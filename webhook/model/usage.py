@@ -9,6 +9,7 @@ from webhook.fields import Json, dig, text_at
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.metadata import name_of
 from webhook.kube.pods import Pod
+from webhook.kube.status import has_ended
 from webhook.model.nodes import NodeInfo
 from webhook.model.requests import PodRequest
 
@@ -27,7 +28,7 @@ class Usage:
         self._requests: dict[int, PodRequest] = {}
         self._prepared: dict[tuple[object, PodRequest], Any] = {}
         for raw in pods:
-            if text_at(raw, "status", "phase") in ("Succeeded", "Failed"):  # a terminating pod still counts
+            if has_ended(raw):  # a terminating pod still counts
                 continue
             if node := text_at(raw, "spec", "nodeName"):
                 self._bound[node].append(raw)

@@ -7,6 +7,7 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia.names import is_gpu
 from webhook.kube import quantity
+from webhook.kube.metadata import name_of
 
 
 class Present:
@@ -44,7 +45,7 @@ class Present:
             return next(reversed(self.all(subject.written_kind, subject.group)), None)
         if subject.kind and subject.kind.singleton:
             alike = self.all(subject.written_kind, subject.group)
-            return min(alike, key=lambda raw: text_at(raw, "metadata", "name") != subject.name, default=None)
+            return min(alike, key=lambda raw: name_of(raw) != subject.name, default=None)
         return self.get(subject.written_kind, subject.name, subject.namespace, subject.group)
 
     def controller_of(self, raw: Json) -> tuple[Json, Json | None]:

@@ -19,6 +19,7 @@ from webhook.hardware.nvidia.node_states import NodeState, state_of
 from webhook.kube.decoding import DecodeError
 from webhook.kube.metadata import is_extended_resource
 from webhook.kube.pods import Pod
+from webhook.kube.status import has_ended
 from webhook.model import fitting
 from webhook.model.fitting import Fit
 from webhook.model.groups import NodeGroups
@@ -130,11 +131,11 @@ def workloads_of(subjects: Iterable[KubeObject]) -> dict[str, list[Pod]]:
 
 def _is_over(subject: KubeObject) -> bool:
     conditions = mappings_at(subject.raw, "status", "conditions") if subject.written_kind == "Job" else []
-    has_ended = any(
+    is_finished = any(
         condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True"
         for condition in conditions
     )
-    return has_ended or text_at(subject.raw, "status", "phase") in ("Succeeded", "Failed")
+    return is_finished or has_ended(subject.raw)
 
 
 def _pods(subject: KubeObject) -> Iterator[Pod]:

@@ -15,7 +15,9 @@ from webhook.hardware.nvidia.changes import AT_RISK, Change, Risk, When
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, MIG_STATE_LABEL, SHARING_LABEL, GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
 from webhook.hardware.nvidia.policy_fields import Operand
+from webhook.kube.metadata import name_of
 from webhook.kube.scheduling import DevicePod
+from webhook.kube.status import has_ended
 from webhook.model.nodes import NodeInfo
 from webhook.plan import configs, edits, marks
 from webhook.plan.edits import Edit
@@ -36,7 +38,7 @@ class NodeWork:
     is_upgraded_for_us: bool  # the operator replaces its driver's pod
 
     def risk_to(self, pod: Json) -> Risk | None:
-        if self.change is None or text_at(pod, "status", "phase") in ("Succeeded", "Failed"):
+        if self.change is None or has_ended(pod):
             return None
         holder = DevicePod.of(pod)
         risk = self.change.risk_to(holder) if holder else None
@@ -57,7 +59,7 @@ def with_unhealthy_devices(context: Context, present: Present) -> Context:
     """Counts those too, so that a broken GPU is not taken for a change that is half done."""
     whole = []
     for raw in present.all("Node"):
-        node, gpus = context.table(NODE).get(text_at(raw, "metadata", "name")), gpus_of(raw)
+        node, gpus = context.table(NODE).get(name_of(raw)), gpus_of(raw)
         if node and gpus and changes.gpu_offers(node.offers) != gpus:
             allocatable = mapping_at(raw, "status", "allocatable") | gpus
             whole.append(KubeObject(raw | {"status": raw["status"] | {"allocatable": allocatable}}))
@@ -73,12 +75,12 @@ class Survey:
         self.first = [edit for edit in all_edits if reaches_all_nodes(edit, (before, self.after))]
         self._middle = edits.laid_over(before, (configs.interim(edit, before) for edit in self.first))
         self._nodes = {edit.subject.name: edit for edit in all_edits if edit.subject.kind is NODE and edit.old}
-        self._marks = {raw["metadata"]["name"]: mark for raw in present.all("Node") if (mark := marks.of(raw))}
+        self._marks = {name_of(raw): mark for raw in present.all("Node") if (mark := marks.of(raw))}
         self._driver_pods = {
             text_at(pod, "spec", "nodeName"): pod for pod in present.all("Pod") if operands.is_driver(pod)
         }
         given = {edit.subject.name: edit.new for edit in self.first if edit.subject.written_kind == _DRIVER_KIND[0]}
-        self._old_drivers = {text_at(raw, "metadata", "name"): raw for raw in present.all(*_DRIVER_KIND)}
+        self._old_drivers = {name_of(raw): raw for raw in present.all(*_DRIVER_KIND)}
         self._new_drivers = self._old_drivers | given
         self._names_a_driver = bool(given) or any(edit.subject.kind is CLUSTER_POLICY for edit in self.first)
         self._digest = cache(_digest)

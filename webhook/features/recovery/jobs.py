@@ -10,6 +10,7 @@ from webhook.api.workloads import CRON_JOB, JOB
 from webhook.features.recovery.marks import CONDITION
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia import names
+from webhook.kube.metadata import LAST_APPLIED
 from webhook.kube.patch import Patch
 from webhook.kube.pods import Pod
 
@@ -100,5 +101,5 @@ def _is_surely_the_default(job: Json, pod: Pod, context: Context) -> bool:
         mapping_at(manager, "fieldsV1", "f:spec") for manager in managers if manager.get("operation") == "Apply"
     ]:
         return not any("f:podReplacementPolicy" in fields for fields in applied)
-    last_applied = text_at(job, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+    last_applied = text_at(job, "metadata", "annotations", LAST_APPLIED)
     return bool(managers and last_applied) and '"podReplacementPolicy"' not in last_applied

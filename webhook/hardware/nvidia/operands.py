@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from webhook.api.diagnosis import Evidence
-from webhook.fields import Json, mappings_at, text_at
+from webhook.fields import Json, mappings_at
+from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
 from webhook.kube.metadata import labels_of, name_of
-from webhook.kube.status import is_ready
+from webhook.kube.status import has_ended, is_ready
 
 Operand = Callable[[Json], bool]
 
@@ -56,10 +57,10 @@ def is_dra_plugin(pod: Json) -> bool:
 
 
 def find(evidence: Evidence, node: str, operand: Operand) -> Json | None:
-    live = (pod for pod in evidence.pods_on(node) if text_at(pod, "status", "phase") not in ("Succeeded", "Failed"))
+    live = (pod for pod in evidence.pods_on(node) if not has_ended(pod))
     return max(filter(operand, live), key=is_ready, default=None)
 
 
 def is_changing(node: Json) -> bool:
     """Returns whether a MIG change is under way or has failed, which has diagnosers of its own."""
-    return labels_of(node).get("nvidia.com/mig.config.state") in ("pending", "rebooting", "failed")
+    return labels_of(node).get(MIG_STATE_LABEL) in ("pending", "rebooting", "failed")

@@ -12,7 +12,7 @@ from webhook.api.findings import Finding, Severity
 from webhook.features.nvidia.mig import checks, nodes, selection
 from webhook.fields import Json, mappings_at, text_at
 from webhook.hardware.nvidia import names, operands, references
-from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, gpu_labels_of
+from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, MIG_STATE_LABEL, gpu_labels_of
 from webhook.hardware.nvidia.mig import gpus, grammar, layouts, selected
 from webhook.hardware.nvidia.mig.grammar import KEY
 from webhook.hardware.nvidia.policy import ClusterPolicy, home_of, policy_of
@@ -25,7 +25,7 @@ from webhook.text import did_you_mean, listing, quote
 
 @diagnoser({"mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again."})
 def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
-    failed = [raw for raw in evidence.nodes if labels_of(raw).get("nvidia.com/mig.config.state") == "failed"]
+    failed = [raw for raw in evidence.nodes if labels_of(raw).get(MIG_STATE_LABEL) == "failed"]
     if not failed:
         return
     context = evidence.context()

@@ -6,12 +6,12 @@ from datetime import timedelta
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
 from webhook.fields import Json, text_at
 from webhook.hardware.nvidia import operands
+from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import is_older, is_ready, label_written
 from webhook.text import listing
 
-STATE = f"{DOMAIN}mig.config.state"
 # mig-manager waits five minutes for a paused pod to go, and then gives up without a word. Large servers boot slowly.
 _PATIENCE = {"pending": timedelta(minutes=6), "rebooting": timedelta(minutes=20)}
 
@@ -25,10 +25,10 @@ _PATIENCE = {"pending": timedelta(minutes=6), "rebooting": timedelta(minutes=20)
 def stuck_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     for node in evidence.nodes:
         labels, name = labels_of(node), name_of(node)
-        if (state := labels.get(STATE, "")) not in _PATIENCE:
+        if (state := labels.get(MIG_STATE_LABEL, "")) not in _PATIENCE:
             continue
         manager = operands.find(evidence, name, operands.MIG_MANAGER)
-        since = label_written(node, STATE)
+        since = label_written(node, MIG_STATE_LABEL)
         if state == "pending" and not (manager and is_ready(manager)):
             cause = "its MIG change is `pending`, and no ready mig-manager is there to finish it"
             step = f"see {logs_command(manager)}" if manager else "set `migManager.enabled: true`, or check the taints"
