@@ -23,8 +23,7 @@ def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
     tables: dict[str, Table[Any]] = {}
     given = base.table(GIVEN_CONFIGS).values()
     for subject in objects:
-        if subject.kind is CONFIG_MAP and not subject.namespace and REGISTRY.formats.of(subject.view):
-            subject.move_to(_home_of(subject.name, base))
+        give_namespace(subject, base)
         given += subject.config_maps
         if autoscalers.is_sign(subject.raw):
             tables[GIVEN_AUTOSCALERS.id] = base.blank.changed({("", ""): subject.name})
@@ -40,6 +39,12 @@ def _with(subject: KubeObject, kind: Kind[Any], table: Table[Any]) -> Table[Any]
     for earlier in filter(None, replaced):
         subject.view = kind.merge(subject.view, earlier) if kind.merge else subject.view
     return table.changed({(namespace, name): subject.view}, table.names() if kind.singleton else ())
+
+
+def give_namespace(subject: KubeObject, base: Context) -> None:
+    """Moves a config that names no namespace to the one in which it will be."""
+    if subject.kind is CONFIG_MAP and not subject.namespace and REGISTRY.formats.of(subject.view):
+        subject.move_to(_home_of(subject.name, base))
 
 
 def _home_of(name: str, base: Context) -> str:

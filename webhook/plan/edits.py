@@ -40,7 +40,8 @@ class Edit(NamedTuple):
 
 
 def of(manifests: Sequence[Manifest], present: Present, before: Context) -> list[Edit]:
-    overlay.laid_over(before, (manifest.subject for manifest in manifests))  # which puts each config in its namespace
+    for manifest in manifests:
+        overlay.give_namespace(manifest.subject, before)
     latest: dict[object, Edit] = {}
     for number, (manifest, owner) in enumerate(zip(manifests, owners.of_all(manifests, present), strict=True)):
         subject = manifest.subject

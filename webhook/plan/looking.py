@@ -44,8 +44,8 @@ def at_pods(client: Client) -> Present:
 def at_all(client: Client, settings: CoreSettings, given: list[KubeObject]) -> tuple[Context, Present]:
     """Also reads each object that the given ones change."""
     context, present, paths = check_cluster.context(client, settings), at_pods(client), Paths(client)
-    overlay.laid_over(context, given)  # which puts each config in its namespace
     for subject in given:
+        overlay.give_namespace(subject, context)
         try:
             if subject.kind is not NODE and not present.replaced_by(subject) and (path := paths.of(subject)):
                 present.add(KubeObject(client.call("GET", path)))
