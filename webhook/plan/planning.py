@@ -74,9 +74,9 @@ def _at_risk(everyone: Sequence[NodeWork], present: Present) -> dict[str, dict[s
 def _waves(
     everyone: Sequence[NodeWork], at_risk: dict[str, dict[str, Risk]], size: int, busiest_first: bool
 ) -> list[Wave]:
-    def turn(one: NodeWork) -> tuple[bool, int]:
+    def turn(one: NodeWork) -> int:
         pods = len(at_risk.get(one.name, ()))
-        return not one.mark.is_started, -pods if busiest_first else pods
+        return -pods if busiest_first else pods
 
     at_once = [one for one in everyone if one.is_at_once]
     untouched = [one for one in everyone if not one.change]  # only their labels or our marks change
