@@ -34,7 +34,7 @@ def test_an_odd_value_anywhere_gets_a_plan():
     assert plan(both[0], *both[1]).stranded
     for container, key in (place for objects in both for raw in objects for place in list(places(raw))):
         kept = container[key]
-        for odd in chance.sample(ODD, 4):
+        for odd in chance.sample(ODD, 8):
             container[key] = copy.deepcopy(odd)
             try:  # with no finding to hold the steps back
                 result = plan(both[0], *both[1], mode="off")
