@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from webhook.api.settings import CoreSettings
 from webhook.cluster.api import Client
+from webhook.cluster.evidence import ClusterEvidence, Unreadable
 from webhook.doctor import ids, install, own_containers
-from webhook.doctor.evidence import LiveEvidence, Unreadable
 from webhook.doctor.report import DoctorReport
 from webhook.errors import UserError
 from webhook.fields import Json
@@ -17,7 +17,7 @@ _OWN = (install.registration, install.certificate, own_containers.replicas, own_
 def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> DoctorReport:
     """Diagnoses a cluster. `settings` are the caller's own; `laid_over` puts them over those of the install."""
     client.call("GET", "/version")  # with no cluster at all, say so once
-    evidence = LiveEvidence(client, settings)
+    evidence = ClusterEvidence(client, settings)
     try:
         with suppress(Unreadable):
             evidence.settings = laid_over(install.installed_settings(evidence))

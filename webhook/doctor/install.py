@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster import api, certificates
+from webhook.cluster.evidence import ClusterEvidence
 from webhook.doctor import trial
-from webhook.doctor.evidence import LiveEvidence
 from webhook.engine.registry import REGISTRY
 from webhook.errors import UserError
 from webhook.fields import Json, mappings_at, text_at
@@ -19,7 +19,7 @@ SETTINGS = "the installed settings"
 _CERT_MANAGER_SECRET = "hwadmit-cert-manager-tls"  # as the chart names it
 
 
-def _configurations(evidence: LiveEvidence) -> list[Json | None]:
+def _configurations(evidence: ClusterEvidence) -> list[Json | None]:
     name = evidence.settings.certificates.webhook_configuration
     return evidence.attempt(
         "the webhook configurations",
@@ -27,13 +27,13 @@ def _configurations(evidence: LiveEvidence) -> list[Json | None]:
     )
 
 
-def _namespace(evidence: LiveEvidence, configurations: list[Json | None]) -> str:
+def _namespace(evidence: ClusterEvidence, configurations: list[Json | None]) -> str:
     hooks = (hook for configuration in configurations for hook in mappings_at(configuration, "webhooks"))
     written = (text_at(hook, "clientConfig", "service", "namespace") for hook in hooks)
     return next(filter(None, written), evidence.settings.namespace)
 
 
-def installed_settings(evidence: LiveEvidence) -> Json:
+def installed_settings(evidence: ClusterEvidence) -> Json:
     """Returns what the chart gave the server. Empty for an install without that ConfigMap."""
     path = f"/api/v1/namespaces/{_namespace(evidence, _configurations(evidence))}/configmaps/hwadmit"
     text = text_at(evidence.attempt(SETTINGS, lambda: evidence.client.find(path)), "data", "settings.yaml")
@@ -46,7 +46,7 @@ def installed_settings(evidence: LiveEvidence) -> Json:
     return written
 
 
-def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
+def registration(evidence: ClusterEvidence) -> Iterator[Diagnosis]:
     settings = evidence.settings
     configurations = _configurations(evidence)
     for kind, found in zip(("Mutating", "Validating"), configurations, strict=True):
@@ -58,7 +58,7 @@ def registration(evidence: LiveEvidence) -> Iterator[Diagnosis]:
             yield from trial.run(evidence, pod, configurations[0], _namespace(evidence, configurations))
 
 
-def certificate(evidence: LiveEvidence) -> Iterator[Diagnosis]:
+def certificate(evidence: ClusterEvidence) -> Iterator[Diagnosis]:
     configurations = _configurations(evidence)
     registered = [configuration for configuration in configurations if configuration]
     if not registered:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, last_line, logs_command
-from webhook.doctor.evidence import LiveEvidence
+from webhook.cluster.evidence import ClusterEvidence
 from webhook.fields import Json, mappings_at, text_at
 from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.status import is_crash_looping, statuses, trouble_of
@@ -12,7 +12,7 @@ from webhook.text import quote
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 
 
-def injected(evidence: LiveEvidence) -> Iterator[Diagnosis]:
+def injected(evidence: ClusterEvidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_live, evidence.pods):
         containers = {container["name"]: container for container in mappings_at(pod, "spec", "initContainers")}
         for status in statuses(pod):
@@ -30,7 +30,7 @@ def injected(evidence: LiveEvidence) -> Iterator[Diagnosis]:
                 yield Diagnosis("injected-container-failing", label_of(pod), cause, step, needs=needs)
 
 
-def replicas(evidence: LiveEvidence) -> Iterator[Diagnosis]:
+def replicas(evidence: ClusterEvidence) -> Iterator[Diagnosis]:
     """Finds replicas that do not stay up.
 
     The trial pod meets one replica, and shows nothing where it fails open and no mutation is due.
@@ -47,7 +47,7 @@ def _is_live(pod: Json) -> bool:
     return text_at(pod, "status", "phase") in ("Pending", "Running") and "deletionTimestamp" not in pod["metadata"]
 
 
-def _failure(evidence: LiveEvidence, pod: Json, status: Json) -> str:
+def _failure(evidence: ClusterEvidence, pod: Json, status: Json) -> str:
     reason = trouble_of(status) or ("it keeps crashing" if is_crash_looping(status) else "")
     return reason and last_line(
         evidence.last_words(pod, status) or text_at(status, "state", "waiting", "message") or reason

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster.api import ApiError
-from webhook.doctor.evidence import LiveEvidence
+from webhook.cluster.evidence import ClusterEvidence
 from webhook.engine import contexts, judge
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mapping_at, mappings_at
@@ -16,7 +16,7 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 _HOOK_FOR_COMPLETED_PODS = "completed-pods.hwadmit.io"  # as the chart names it
 
 
-def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) -> Iterator[Diagnosis]:
+def run(evidence: ClusterEvidence, trial: TrialPod, configuration: Json, own: str) -> Iterator[Diagnosis]:
     namespace = _served_namespace(evidence, configuration)
     if namespace is None:
         evidence.unread["a dry-run pod"] = "the webhook's `namespaceSelector` takes no namespace"
@@ -26,13 +26,13 @@ def run(evidence: LiveEvidence, trial: TrialPod, configuration: Json, own: str) 
         yield from _try_policy(evidence, trial, namespace, configuration)
 
 
-def _create(evidence: LiveEvidence, namespace: str, raw: Json, metadata: Mapping[str, object]) -> Json:
+def _create(evidence: ClusterEvidence, namespace: str, raw: Json, metadata: Mapping[str, object]) -> Json:
     pod = raw | {"metadata": {**raw["metadata"], **metadata}}
     return evidence.client.call("POST", f"/api/v1/namespaces/{namespace}/pods", pod, {"dryRun": "All"})
 
 
 def _try_webhook(
-    evidence: LiveEvidence, trial: TrialPod, namespace: str, configuration: Json, own: str
+    evidence: ClusterEvidence, trial: TrialPod, namespace: str, configuration: Json, own: str
 ) -> Iterator[Diagnosis]:
     def outcome() -> Json | ApiError:
         try:
@@ -60,7 +60,7 @@ def _try_webhook(
         yield Diagnosis("webhook-not-mutating", subject, cause, step)
 
 
-def _try_policy(evidence: LiveEvidence, trial: TrialPod, namespace: str, configuration: Json) -> Iterator[Diagnosis]:
+def _try_policy(evidence: ClusterEvidence, trial: TrialPod, namespace: str, configuration: Json) -> Iterator[Diagnosis]:
     """Checks that the admission policy marks a pod.
 
     An API server that serves the policy's kind may still not run it, so only a pod can tell.
@@ -89,13 +89,13 @@ def _is_failed_call(failure: ApiError) -> bool:
     return "failed calling webhook" in str(failure) and "hwadmit" in str(failure)
 
 
-def _is_due_a_patch(evidence: LiveEvidence, trial: TrialPod, namespace: str) -> bool:
+def _is_due_a_patch(evidence: ClusterEvidence, trial: TrialPod, namespace: str) -> bool:
     """Returns whether we would patch the pod, as the settings can also switch each change off by itself."""
     raw = trial.raw | {"apiVersion": "v1", "kind": "Pod", "metadata": trial.raw["metadata"] | {"namespace": namespace}}
     return bool(judge.mutate_new(KubeObject(raw), contexts.for_cluster(evidence.settings)).patch)
 
 
-def _served_namespace(evidence: LiveEvidence, configuration: Json) -> str | None:
+def _served_namespace(evidence: ClusterEvidence, configuration: Json) -> str | None:
     """Picks a namespace that the hook on tenants' pods takes, `default` if possible. The chart puts that hook first."""
     selector = mapping_at(next(iter(mappings_at(configuration, "webhooks")), None), "namespaceSelector")
     keys = set(mapping_at(selector, "matchLabels"))

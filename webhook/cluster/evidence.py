@@ -30,7 +30,7 @@ class Unreadable(Exception):
     """Ends one check; the others go on."""
 
 
-class LiveEvidence:
+class ClusterEvidence:
     def __init__(self, client: Client, settings: CoreSettings) -> None:
         self.client, self.settings = client, settings
         self.registry: Catalog = REGISTRY
