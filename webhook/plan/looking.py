@@ -1,17 +1,14 @@
 """Reads the present state from a live cluster."""
 
-from collections.abc import Iterable
-from urllib.parse import quote
-
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
 from webhook.cluster import check_cluster
 from webhook.cluster.api import ApiError, Client
+from webhook.cluster.discovery import Paths
 from webhook.engine import overlay
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
-from webhook.fields import Json, mappings_at, text_at
 from webhook.plan.present import Present
 
 _OPTIONAL = {
@@ -59,23 +56,3 @@ def _note_unread(failure: ApiError, kind: str, present: Present) -> None:
         present.unread.add(kind)
     elif failure.status != _ABSENT:
         raise failure
-
-
-class Paths:
-    """Finds objects' paths by the API server's discovery."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._resources: dict[str, Iterable[Json]] = {}
-
-    def of(self, subject: KubeObject) -> str | None:
-        version = text_at(subject.raw, "apiVersion")
-        root = f"/{'apis' if subject.group else 'api'}/{quote(version)}"
-        if root not in self._resources:
-            self._resources[root] = mappings_at(self._client.find(root), "resources")
-        for resource in self._resources[root]:
-            if resource["kind"] == subject.written_kind and "/" not in resource["name"] and subject.name:
-                namespace = quote(subject.namespace or self._client.namespace, safe="")
-                scope = f"/namespaces/{namespace}" if resource["namespaced"] else ""
-                return f"{root}{scope}/{resource['name']}/{quote(subject.name, safe='')}"
-        return None

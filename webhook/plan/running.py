@@ -9,6 +9,7 @@ from functools import partial
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.cluster.api import ApiError
+from webhook.cluster.discovery import Paths
 from webhook.cluster.lease import NotHeld
 from webhook.fields import Json, text_at, value_at
 from webhook.kube.merging import differences
@@ -97,7 +98,7 @@ class Runner:
             case steps.Write(own):
                 self._write(own)
             case steps.HandOver(owner, awaited):
-                paths = looking.Paths(cluster.client)
+                paths = Paths(cluster.client)
                 cluster.wait(lambda: _first(self._unshown(edit, paths, owner.tool) for edit in awaited))
             case steps.AwaitText(seconds):
                 time.sleep(seconds)
@@ -170,7 +171,7 @@ class Runner:
         for edit in (edit for edit in own if edit.subject.kind is NODE):
             self.cluster.change_node(edit.subject.name, partial(edits.node_patch, edit))
 
-    def _unshown(self, edit: Edit, paths: looking.Paths, tool: str) -> str | None:
+    def _unshown(self, edit: Edit, paths: Paths, tool: str) -> str | None:
         stored = (path := paths.of(edit.result)) and self.cluster.client.find(path)
         missing = (
             path

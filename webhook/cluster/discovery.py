@@ -1,0 +1,28 @@
+"""Asks the API server which kinds it has, and where."""
+
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from webhook.cluster.api import Client
+from webhook.engine.objects import KubeObject
+from webhook.fields import Json, mappings_at, text_at
+
+
+class Paths:
+    """Finds objects' paths by the API server's discovery."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._resources: dict[str, Iterable[Json]] = {}
+
+    def of(self, subject: KubeObject) -> str | None:
+        version = text_at(subject.raw, "apiVersion")
+        root = f"/{'apis' if subject.group else 'api'}/{quote(version)}"
+        if root not in self._resources:
+            self._resources[root] = mappings_at(self._client.find(root), "resources")
+        for resource in self._resources[root]:
+            if resource["kind"] == subject.written_kind and "/" not in resource["name"] and subject.name:
+                namespace = quote(subject.namespace or self._client.namespace, safe="")
+                scope = f"/namespaces/{namespace}" if resource["namespaced"] else ""
+                return f"{root}{scope}/{resource['name']}/{quote(subject.name, safe='')}"
+        return None
