@@ -5,7 +5,7 @@ Its generated models are left out: they drop unknown fields, and cost far more t
 
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import msgspec
 import urllib3
@@ -13,42 +13,26 @@ from kubernetes import client
 from urllib3.util import create_urllib3_context
 
 from webhook.cluster import kubeconfig
-from webhook.errors import UserError
-from webhook.fields import Json, dig, text_at
+from webhook.cluster.reader import PAGE_BYTES, ApiError, Query, Reader
+from webhook.fields import Json, text_at
 from webhook.text import shorten
 
 WEBHOOK_CONFIGURATIONS = tuple(
     f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations" for kind in ("mutating", "validating")
 )
-PAGE_BYTES = 2**21
 _LARGE_OBJECT_BYTES, _MOST_IN_PAGE = 2**14, 500  # a Node; as many as kubectl asks for
 _CONNECT_SECONDS, _READ_SECONDS = 5, 30
 WATCH_SECONDS = 30  # also about how long a connection that died in silence goes unnoticed
-_ATTEMPTS, _LONGEST_RETRY_AFTER = 10, 30  # as many as client-go makes
+_ATTEMPTS = 10  # as many as client-go makes
 _NOT_JSON = msgspec.DecodeError, UnicodeError, RecursionError
 
-Query = Mapping[str, object]
 
-
-class ApiError(UserError):
-    """Says why a call failed. `status` is 0 when the API server could not be reached."""
-
-    def __init__(self, status: int, message: str, retry_after: object = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after = min(int(str(retry_after)), _LONGEST_RETRY_AFTER) if str(retry_after).isdecimal() else 0
-
-    @classmethod
-    def of_status(cls, status: Json) -> "ApiError":
-        return cls(status.get("code", 0), text_at(status, "message"), dig(status, "details", "retryAfterSeconds"))
-
-
-class Client:
+class Client(Reader):
     def __init__(self, access: kubeconfig.Access) -> None:
         configuration, self._impersonation, self.namespace = access
         configuration.retries = False
         configuration.connection_pool_maxsize = 32  # each watch holds one
-        self.server: str = configuration.host
+        self.server = configuration.host
         self._client = client.ApiClient(configuration)
         tls = create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED if configuration.verify_ssl else ssl.CERT_NONE)
         # From Python 3.13 this refuses a CA without keyUsage, as MicroK8s and old EKS clusters have. kubectl takes it.
@@ -70,14 +54,6 @@ class Client:
                 time.sleep(failure.retry_after)
         return b"".join(self._chunks(method, path, body, query, _READ_SECONDS))
 
-    def find(self, path: str) -> Json | None:
-        try:
-            return self.call("GET", path)
-        except ApiError as failure:
-            if failure.status == 404:
-                return None
-            raise
-
     def pages(self, path: str, query: Query | None = None, page_bytes: int = PAGE_BYTES) -> Iterator[Json]:
         fewest = page_bytes // _LARGE_OBJECT_BYTES
         position: Query = {"limit": fewest}
@@ -89,11 +65,6 @@ class Client:
                 return
             fitting = len(page["items"] or ()) * page_bytes // len(data)
             position = {"limit": min(max(fitting, fewest), _MOST_IN_PAGE), "continue": token}
-
-    def items(self, path: str, query: Query | None = None) -> Iterator[Json]:
-        for page in self.pages(path, query):
-            implied = {"apiVersion": page["apiVersion"], "kind": page["kind"].removesuffix("List")}
-            yield from (implied | item for item in page["items"] or ())
 
     def watch(self, path: str, query: Query, version: str) -> Iterator[Json]:
         options = {"watch": "1", "resourceVersion": version, "allowWatchBookmarks": "true"}
@@ -147,8 +118,3 @@ def _explanation(status: int, body: bytes) -> str:
 
 def connect(file: str | None = None, context: str | None = None) -> Client:
     return Client(kubeconfig.load(file, context))
-
-
-def named(name: str) -> Query:
-    """Selects one object by name, so that RBAC can grant list and watch on it alone."""
-    return {"fieldSelector": f"metadata.name={name}"}

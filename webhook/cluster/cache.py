@@ -9,19 +9,18 @@ from typing import Any
 from webhook.api.kinds import Kind
 from webhook.api.store import Key, Table
 from webhook.api.watches import Scope, Watch
-from webhook.cluster import api
+from webhook.cluster.reader import ABSENT, FORBIDDEN, Reader, named
 from webhook.cluster.watcher import Watcher
 from webhook.engine.contexts import Snapshots
 from webhook.engine.registry import REGISTRY
 
-_FORBIDDEN, _ABSENT = 403, 404
 _LONGEST_PAUSE, _LONGEST_PAUSE_IF_FRESH = 5, 1
 
 
 class Cache:
     """Runs the features' watches. With `once` it lists each kind, and follows none."""
 
-    def __init__(self, client: api.Client, snapshots: Snapshots, once: bool = False) -> None:
+    def __init__(self, client: Reader, snapshots: Snapshots, once: bool = False) -> None:
         self._client, self._snapshots, self._once = client, snapshots, once
         self._watchers: dict[str, Watcher[Any]] = {}
         self._fresh: list[tuple[Kind[Any], Watcher[Any]]] = []
@@ -74,7 +73,7 @@ class Cache:
 
     def _add(self, watch: Watch, scope: Scope) -> None:
         kind = watch.kind
-        query = dict(api.named(scope.name)) if scope.name else {}
+        query = dict(named(scope.name)) if scope.name else {}
         if scope.label_selector:
             query["labelSelector"] = scope.label_selector
         watcher = self._watchers[scope.label] = Watcher(
@@ -98,7 +97,7 @@ class Cache:
             return []
         # A person's rights often end at a namespace. Without a cluster-wide kind, one look would call too much fine.
         is_needed = self._once and not (watch.kind.namespaced or watch.kind.may_be_forbidden)
-        return [_ABSENT] if is_needed else [_ABSENT, _FORBIDDEN]
+        return [ABSENT] if is_needed else [ABSENT, FORBIDDEN]
 
     def _publish(self, kind: Kind[Any], scope: Scope, changed: dict[Key, Any], gone: list[Key]) -> None:
         def apply(table: Table[Any]) -> Table[Any]:

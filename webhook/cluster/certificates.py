@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from webhook.api.settings import CoreSettings
 from webhook.cluster import api
-from webhook.cluster.api import ApiError
+from webhook.cluster.reader import ApiError, named
 from webhook.cluster.watcher import Watcher
 from webhook.errors import UserError
 from webhook.fields import Json, mapping_at, mappings_at, text_at
@@ -42,7 +42,7 @@ class CertificateReconciler:
         watched = dict.fromkeys(api.WEBHOOK_CONFIGURATIONS, certificates.webhook_configuration)
         watched[secret_path(self._settings).rpartition("/")[0]] = certificates.secret
         for path, name in watched.items():
-            Watcher(self._client, path, _version, lambda *_: changed.set(), api.named(name)).start()
+            Watcher(self._client, path, _version, lambda *_: changed.set(), named(name)).start()
         threading.Thread(target=self._run, args=[changed], name="certificates", daemon=True).start()
 
     def _run(self, changed: threading.Event) -> None:

@@ -8,8 +8,8 @@ from webhook.api.findings import Finding
 from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.api.watches import Watch
-from webhook.cluster import api
 from webhook.cluster.cache import Cache
+from webhook.cluster.reader import ApiError, Reader
 from webhook.engine import judge, overlay
 from webhook.engine.attribution import Batch
 from webhook.engine.contexts import Snapshots
@@ -22,13 +22,13 @@ from webhook.sources.located import Located
 from webhook.sources.tree import Skip
 
 
-def context(client: api.Client, settings: CoreSettings) -> Context:
+def context(client: Reader, settings: CoreSettings) -> Context:
     snapshots = Snapshots(settings)
     Cache(client, snapshots, once=True)
     return snapshots.current
 
 
-def judge_running(client: api.Client, live: Context, background: list[KubeObject]) -> Report:
+def judge_running(client: Reader, live: Context, background: list[KubeObject]) -> Report:
     kinds = [kind for kind in live.registry.judged_kinds if kind.in_api]
     judged = {kind.identify(name, namespace) for kind in kinds for namespace, name in live.table(kind).names()}
     whole, batch = overlay.laid_over(live, background), Batch(judged, complete=True)
@@ -41,14 +41,14 @@ def judge_running(client: api.Client, live: Context, background: list[KubeObject
     return Report(findings, texts, scope="the cluster", skipped=skipped)
 
 
-def gaps(client: api.Client, live: Context) -> list[Skip]:
+def gaps(client: Reader, live: Context) -> list[Skip]:
     """Lists the kinds that a Context is without, as this account may not list them."""
     kinds = dict.fromkeys(watch.kind for watch in REGISTRY.enabled_of(Watch, live.settings))
     unlisted = (kind for kind in kinds if kind.may_be_forbidden and not live.table(kind).is_listed())
     return [skip for kind in unlisted for skip in _forbidden(client, kind)]
 
 
-def _forbidden(client: api.Client, kind: Kind[Any]) -> list[Skip]:
+def _forbidden(client: Reader, kind: Kind[Any]) -> list[Skip]:
     """Returns a skip for a forbidden kind, if the cluster has that kind.
 
     The API server forbids a kind that it does not have too, and then nothing is missed.
@@ -56,19 +56,19 @@ def _forbidden(client: api.Client, kind: Kind[Any]) -> list[Skip]:
     for version in kind.versions:
         try:
             client.call("GET", kind.path(version=version).rpartition("/")[0])
-        except api.ApiError as failure:
+        except ApiError as failure:
             if failure.status == 404:
                 continue
         return [Skip(kind.plural, "not allowed to list them")]
     return []
 
 
-def _running(client: api.Client, kind: Kind[Any], skipped: list[Skip]) -> Iterator[KubeObject]:
+def _running(client: Reader, kind: Kind[Any], skipped: list[Skip]) -> Iterator[KubeObject]:
     for version in kind.versions:
         try:
             listed = client.items(kind.path(version=version))
             yield from (KubeObject(raw) for raw in listed if kind.template is None or _is_judged_itself(raw))
-        except api.ApiError as failure:
+        except ApiError as failure:
             if failure.status == 404:  # the cluster has no such kind, or not in this version
                 continue
             if failure.status != 403 or not kind.may_be_forbidden:

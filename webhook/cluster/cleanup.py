@@ -10,7 +10,8 @@ from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.controllers import PodCleanup
 from webhook.api.store import Key
-from webhook.cluster.api import ApiError, Client
+from webhook.cluster.api import Client
+from webhook.cluster.reader import ApiError
 from webhook.cluster.watcher import Watcher
 from webhook.engine.exemptions import is_exempt_namespace
 from webhook.fields import Json, mappings_at

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from webhook.cluster.api import Client
+from webhook.cluster.reader import Reader
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mappings_at, text_at
 
@@ -11,7 +11,7 @@ from webhook.fields import Json, mappings_at, text_at
 class Paths:
     """Finds objects' paths by the API server's discovery."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Reader) -> None:
         self._client = client
         self._resources: dict[str, Iterable[Json]] = {}
 

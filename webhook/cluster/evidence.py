@@ -12,7 +12,7 @@ from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.api.store import EVERYWHERE
 from webhook.cluster import check_cluster
-from webhook.cluster.api import ApiError, Client, Query
+from webhook.cluster.reader import ApiError, Query, Reader
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.overlay import laid_over
@@ -31,7 +31,7 @@ class Unreadable(Exception):
 
 
 class ClusterEvidence:
-    def __init__(self, client: Client, settings: CoreSettings) -> None:
+    def __init__(self, client: Reader, settings: CoreSettings) -> None:
         self.client, self.settings = client, settings
         self.registry: Catalog = REGISTRY
         self.unread: dict[str, str] = {}

@@ -10,7 +10,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
-from webhook.cluster.api import ApiError, Client
+from webhook.cluster.api import Client
+from webhook.cluster.reader import ApiError
 from webhook.fields import Json, dig, text_at
 
 COLLECTION, NAME = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", "hwadmit-apply"

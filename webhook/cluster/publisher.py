@@ -5,8 +5,9 @@ import threading
 import time
 
 from webhook.api.controllers import PolicyParams
-from webhook.cluster.api import ApiError, Client
+from webhook.cluster.api import Client
 from webhook.cluster.cache import Cache
+from webhook.cluster.reader import ApiError
 from webhook.engine import exemptions
 from webhook.engine.contexts import Snapshots
 from webhook.fields import Json

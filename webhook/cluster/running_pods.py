@@ -6,6 +6,7 @@ from time import monotonic
 from webhook.api.builtin import POD
 from webhook.api.update_checks import RunningPods
 from webhook.cluster import api
+from webhook.cluster.reader import ApiError
 from webhook.kube.scheduling import DevicePod
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
@@ -24,6 +25,6 @@ def look(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
                 device_pods += [pod for pod in map(DevicePod.of, pods) if pod and pod.node in wanted]
                 if (seen := seen + len(pods)) > _MOST_PODS or monotonic() > end:
                     return RunningPods(device_pods, "there are too many pods to list in time")
-    except api.ApiError as failure:
+    except ApiError as failure:
         return RunningPods(device_pods, "hwadmit may not list pods" if failure.status == 403 else "listing pods failed")
     return RunningPods(device_pods)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
 from webhook.api.store import Key
-from webhook.cluster.api import PAGE_BYTES, ApiError, Client, Query
+from webhook.cluster.reader import PAGE_BYTES, ApiError, Query, Reader
 from webhook.fields import Json
 
 View = TypeVar("View")
@@ -27,7 +27,7 @@ class Watcher(Generic[View]):
 
     def __init__(
         self,
-        client: Client,
+        client: Reader,
         path: str,
         view: Callable[[Json], View],
         publish: Callable[[dict[Key, View], list[Key]], None],

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from webhook.api.settings import CoreSettings
-from webhook.cluster.api import Client
 from webhook.cluster.evidence import ClusterEvidence, Unreadable
+from webhook.cluster.reader import Reader
 from webhook.doctor import ids, install, own_containers
 from webhook.doctor.report import DoctorReport
 from webhook.errors import UserError
@@ -14,7 +14,7 @@ from webhook.fields import Json
 _OWN = (install.registration, install.certificate, own_containers.replicas, own_containers.injected)
 
 
-def examine(client: Client, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> DoctorReport:
+def examine(client: Reader, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> DoctorReport:
     """Diagnoses a cluster. `settings` are the caller's own; `laid_over` puts them over those of the install."""
     client.call("GET", "/version")  # with no cluster at all, say so once
     evidence = ClusterEvidence(client, settings)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from webhook.api.diagnosis import Diagnosis, TrialPod
-from webhook.cluster.api import ApiError
 from webhook.cluster.evidence import ClusterEvidence
+from webhook.cluster.reader import ApiError
 from webhook.engine import contexts, judge
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mapping_at, mappings_at

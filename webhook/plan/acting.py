@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from webhook.cluster.api import ApiError, Client
+from webhook.cluster.api import Client
 from webhook.cluster.lease import Lease
+from webhook.cluster.reader import ApiError
 from webhook.errors import UserError
 from webhook.fields import Json, mapping_at, text_at
 from webhook.kube.metadata import name_of

@@ -4,8 +4,8 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.api.settings import CoreSettings
 from webhook.cluster import check_cluster
-from webhook.cluster.api import ApiError, Client
 from webhook.cluster.discovery import Paths
+from webhook.cluster.reader import ABSENT, FORBIDDEN, ApiError, Reader
 from webhook.engine import overlay
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
@@ -21,10 +21,9 @@ _OPTIONAL = {
     "ClusterPolicy": "/apis/nvidia.com/v1/clusterpolicies",
     "NVIDIADriver": "/apis/nvidia.com/v1alpha1/nvidiadrivers",
 }
-_ABSENT, _FORBIDDEN = 404, 403
 
 
-def at_pods(client: Client) -> Present:
+def at_pods(client: Reader) -> Present:
     """Reads the nodes, the workloads, and all that decides whether a pod can be evicted and where it can go."""
     kinds = [kind for kind in REGISTRY.judged_kinds if kind is NODE or kind.template is not None]
     objects = (KubeObject(raw) for kind in kinds for raw in client.items(kind.path()))
@@ -38,7 +37,7 @@ def at_pods(client: Client) -> Present:
     return present
 
 
-def at_all(client: Client, settings: CoreSettings, given: list[KubeObject]) -> tuple[Context, Present]:
+def at_all(client: Reader, settings: CoreSettings, given: list[KubeObject]) -> tuple[Context, Present]:
     """Also reads each object that the given ones change."""
     context, present, paths = check_cluster.context(client, settings), at_pods(client), Paths(client)
     for subject in given:
@@ -52,7 +51,7 @@ def at_all(client: Client, settings: CoreSettings, given: list[KubeObject]) -> t
 
 
 def _note_unread(failure: ApiError, kind: str, present: Present) -> None:
-    if failure.status == _FORBIDDEN:
+    if failure.status == FORBIDDEN:
         present.unread.add(kind)
-    elif failure.status != _ABSENT:
+    elif failure.status != ABSENT:
         raise failure

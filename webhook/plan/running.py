@@ -8,9 +8,9 @@ from functools import partial
 
 from webhook.api.builtin import NODE
 from webhook.api.context import Context
-from webhook.cluster.api import ApiError
 from webhook.cluster.discovery import Paths
 from webhook.cluster.lease import NotHeld
+from webhook.cluster.reader import ApiError
 from webhook.fields import Json, text_at, value_at
 from webhook.kube.merging import differences
 from webhook.kube.metadata import name_of
