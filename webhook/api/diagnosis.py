@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 from webhook.api.catalog import Catalog
@@ -34,10 +35,11 @@ class Diagnosis:
 
 
 class Evidence(Protocol):
-    """Reads a live cluster on demand. What may not be read ends the diagnoser that asked, and is reported."""
+    """Reads a cluster on demand. What may not be read ends the diagnoser that asked, and is reported."""
 
     settings: CoreSettings
     registry: Catalog
+    now: datetime  # of a snapshot, when it was taken
 
     @property
     def nodes(self) -> list[Json]: ...
@@ -47,6 +49,12 @@ class Evidence(Protocol):
 
     def all(self, path: str, query: Mapping[str, object] | None = None) -> list[Json]:
         """Lists the objects at a path, or none when the cluster has no such kind."""
+
+    def known(self, path: str, query: Mapping[str, object] | None = None) -> list[Json] | None:
+        """Does as `all`, but gives None for what may not be read, so that the diagnoser can go on."""
+
+    def events_of(self, raw: Json) -> list[Json]:
+        """Lists an object's events, the latest last. None are listed if they may not be read."""
 
     def pods_on(self, node: str) -> list[Json]: ...
 
@@ -77,10 +85,11 @@ class Diagnoser:
     run: Diagnose
     ids: Mapping[str, str]  # each with what `hwadmit explain` says of it
     is_symptom: bool  # it is reported after the faults that may be its cause
+    about: str  # `Node` or `Pod` if it judges each by itself; `why` then runs it on evidence that lists only one
 
 
-def diagnoser(ids: Mapping[str, str], *, is_symptom: bool = False) -> Callable[[Diagnose], Diagnoser]:
-    return lambda run: Diagnoser(run, ids, is_symptom)
+def diagnoser(ids: Mapping[str, str], *, is_symptom: bool = False, about: str = "") -> Callable[[Diagnose], Diagnoser]:
+    return lambda run: Diagnoser(run, ids, is_symptom, about)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -73,19 +73,20 @@ def export_ca(
 
 def doctor(
     format: Annotated[DoctorFormat, typer.Option(help="How to report.")] = DoctorFormat.TEXT,
+    context: options.ClusterFiles = None,
     namespace: Namespace = None,
     kubeconfig: options.Kubeconfig = None,
     kube_context: options.KubeContext = None,
     config_file: options.Config = None,
 ) -> None:
-    """Diagnose a live cluster, changing nothing.
+    """Diagnose a cluster, changing nothing.
 
     Exits 0; 1 if it found a fault; 2 if it could not run.
     """
-    from webhook.cluster import api
+    from webhook.cli import clusters
     from webhook.doctor import examine
 
     load = partial(config.load, config_file, {"namespace": namespace})
-    result = examine.examine(api.connect(kubeconfig, kube_context), load(), load)
+    result = examine.examine(clusters.open_one(context, kubeconfig, kube_context), load(), load)
     console.write(result.as_json() if format is DoctorFormat.JSON else result.as_text())
     raise typer.Exit(1 if result.faults else 0)

@@ -16,6 +16,10 @@ ContextPaths = Annotated[
     list[str] | None,
     typer.Option("--context", metavar="PATH", help="Objects to judge by, but not to judge. Repeatable."),
 ]
+ClusterFiles = Annotated[
+    list[str] | None,
+    typer.Option("--context", metavar="PATH", help="Read a snapshot or these files, and no cluster. Repeatable."),
+]
 Kubeconfig = Annotated[
     str | None, typer.Option(metavar="FILE", help="The cluster's kubeconfig, in place of KUBECONFIG.")
 ]

@@ -9,6 +9,7 @@ from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.api.watches import Watch
 from webhook.cluster.cache import Cache
+from webhook.cluster.discovery import is_served_at
 from webhook.cluster.reader import ApiError, Reader
 from webhook.engine import judge, overlay
 from webhook.engine.attribution import Batch
@@ -49,18 +50,9 @@ def gaps(client: Reader, live: Context) -> list[Skip]:
 
 
 def _forbidden(client: Reader, kind: Kind[Any]) -> list[Skip]:
-    """Returns a skip for a forbidden kind, if the cluster has that kind.
-
-    The API server forbids a kind that it does not have too, and then nothing is missed.
-    """
-    for version in kind.versions:
-        try:
-            client.call("GET", kind.path(version=version).rpartition("/")[0])
-        except ApiError as failure:
-            if failure.status == 404:
-                continue
-        return [Skip(kind.plural, "not allowed to list them")]
-    return []
+    """Returns a skip for a forbidden kind, unless the cluster has no such kind and so nothing is missed."""
+    is_served = any(is_served_at(client, kind.path(version=version)) for version in kind.versions)
+    return [Skip(kind.plural, "not allowed to list them")] if is_served else []
 
 
 def _running(client: Reader, kind: Kind[Any], skipped: list[Skip]) -> Iterator[KubeObject]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from webhook.cluster.reader import Reader
+from webhook.cluster.reader import ApiError, Reader
+from webhook.cluster.recorded import Address, is_built_in
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mappings_at, text_at
 
@@ -26,3 +27,12 @@ class Paths:
                 scope = f"/namespaces/{namespace}" if resource["namespaced"] else ""
                 return f"{root}{scope}/{resource['name']}/{quote(subject.name, safe='')}"
         return None
+
+
+def is_served_at(client: Reader, path: str) -> bool:
+    """Says whether the cluster may have a path's group and version. The API server forbids unknown ones too."""
+    address = Address.of(path)
+    try:
+        return is_built_in(address.group) or client.find(f"/apis/{address.group}/{address.version}") is not None
+    except ApiError:
+        return True

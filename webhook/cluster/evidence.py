@@ -1,9 +1,9 @@
-"""Reads a live cluster for the diagnosers."""
+"""Reads a cluster for the diagnosers."""
 
 from collections import defaultdict
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 from webhook.api.catalog import Catalog
@@ -12,13 +12,16 @@ from webhook.api.kinds import Kind
 from webhook.api.settings import CoreSettings
 from webhook.api.store import EVERYWHERE
 from webhook.cluster import check_cluster
-from webhook.cluster.reader import ApiError, Query, Reader
+from webhook.cluster.discovery import is_served_at
+from webhook.cluster.reader import ABSENT, FORBIDDEN, ApiError, Query, Reader
+from webhook.cluster.recorded import Address, Dump
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.overlay import laid_over
 from webhook.engine.registry import REGISTRY
 from webhook.fields import Json, mapping_at, text_at
 from webhook.kube.metadata import label_of, name_of
+from webhook.kube.status import last_seen
 from webhook.text import shorten
 
 Found = TypeVar("Found")
@@ -32,11 +35,15 @@ class Unreadable(Exception):
 
 class ClusterEvidence:
     def __init__(self, client: Reader, settings: CoreSettings) -> None:
-        self.client, self.settings = client, settings
+        self.client, self.settings, self.now = client, settings, client.now()
         self.registry: Catalog = REGISTRY
         self.unread: dict[str, str] = {}
         self._lists: dict[str, list[Json] | None] = {}
+        self._refused: set[str] = set()  # paths; a tenant may list in one namespace what it may not list in all
+        self._events: dict[str, dict[tuple[str, str], list[Json]]] = {}
         self._silent_kubelets = 0
+        self._only: dict[str, list[Json]] = {}
+        self._pods_by_node: dict[str, list[Json]] = {}
 
     def attempt(self, what: str, read: Callable[[], Found]) -> Found:
         if what not in self.unread:
@@ -49,38 +56,61 @@ class ClusterEvidence:
     def all(self, path: str, query: Query | None = None) -> list[Json]:
         return self.if_served(path, query) or []
 
+    def known(self, path: str, query: Query | None = None) -> list[Json] | None:
+        try:
+            return self.all(path, query)
+        except Unreadable:
+            return None
+
     def if_served(self, path: str, query: Query | None = None) -> list[Json] | None:
         """Lists a kind, or returns None when the cluster has no such kind."""
-
-        def read() -> list[Json] | None:
-            try:
-                return list(self.client.items(path, query))
-            except ApiError as failure:
-                if failure.status == 404:
-                    return None
-                raise
-
         key = f"{path}?{query}"
+        if key in self._refused:
+            raise Unreadable
         if key not in self._lists:
-            self._lists[key] = self.attempt(path.rpartition("/")[2], read)
+            try:
+                self._lists[key] = list(self.client.items(path, query))
+            except ApiError as failure:
+                if failure.status != ABSENT and (failure.status != FORBIDDEN or is_served_at(self.client, path)):
+                    self._refused.add(key)
+                    self.note_unread(Address.of(path).plural, failure)
+                    raise Unreadable from None
+                self._lists[key] = None
         return self._lists[key]
+
+    def note_unread(self, what: str, failure: ApiError) -> None:
+        is_rbac = failure.status == FORBIDDEN and " is forbidden: User " in str(failure)
+        self.unread.setdefault(what, "forbidden" if is_rbac else shorten(str(failure), 400))
+
+    def about(self, raw: Json) -> "ClusterEvidence":
+        """Gives evidence that lists one Node or Pod in place of all, and shares what this has read."""
+        narrow = copy(self)
+        narrow._only = {raw["kind"]: [raw]}
+        return narrow
 
     @property
     def nodes(self) -> list[Json]:
-        return self.all("/api/v1/nodes")
+        return self._only.get("Node") or self.all("/api/v1/nodes")
 
     @property
     def pods(self) -> list[Json]:
-        return self.all("/api/v1/pods")
+        return self._only.get("Pod") or self.all("/api/v1/pods")
 
-    @cached_property
-    def _pods_by_node(self) -> dict[str, list[Json]]:
-        groups = defaultdict(list)
-        for pod in self.pods:
-            groups[text_at(pod, "spec", "nodeName")].append(pod)
-        return groups
+    def events_of(self, raw: Json) -> list[Json]:
+        namespace = text_at(raw, "metadata", "namespace") or "default"
+        if namespace not in self._events:
+            by_object = self._events[namespace] = defaultdict(list)
+            for event in sorted(self.known(f"/api/v1/namespaces/{namespace}/events") or (), key=last_seen):
+                about = mapping_at(event, "involvedObject")
+                by_object[text_at(about, "kind"), text_at(about, "name")].append(event)
+        named = self._events[namespace].get((raw["kind"], name_of(raw)), ())
+        own = "", name_of(raw), raw["metadata"]["uid"]  # a kubelet gives its Node's name as the UID
+        return [event for event in named if text_at(event, "involvedObject", "uid") in own]
 
     def pods_on(self, node: str) -> list[Json]:
+        if not self._pods_by_node:
+            for pod in self.all("/api/v1/pods"):
+                self._pods_by_node.setdefault(text_at(pod, "spec", "nodeName"), []).append(pod)
         return self._pods_by_node.get(node, [])
 
     def kubelet_settings(self, node: str) -> Json:
@@ -96,6 +126,8 @@ class ClusterEvidence:
             return {}
 
     def context(self) -> Context:
+        if isinstance(self.client, Dump):
+            return laid_over(contexts.for_files(self.settings), self.client.given)
         return self.attempt("the operator's configs", lambda: check_cluster.context(self.client, self.settings))
 
     def context_of_nodes(self) -> Context:

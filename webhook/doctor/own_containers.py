@@ -48,7 +48,7 @@ def _is_live(pod: Json) -> bool:
 
 
 def _failure(evidence: ClusterEvidence, pod: Json, status: Json) -> str:
-    reason = trouble_of(status) or ("it keeps crashing" if is_crash_looping(status) else "")
+    reason = trouble_of(status) or ("it keeps crashing" if is_crash_looping(status, evidence.now) else "")
     return reason and last_line(
         evidence.last_words(pod, status) or text_at(status, "state", "waiting", "message") or reason
     )

@@ -1,13 +1,24 @@
 """Says what the status of a running pod or node says."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from webhook.fields import Json, mapping_at, mappings_at, text_at
 
 
+def condition_of(raw: Json, type: str) -> Json:
+    """Finds a condition by its type. It is empty if there is none."""
+    return next((one for one in mappings_at(raw, "status", "conditions") if one.get("type") == type), {})
+
+
+def last_seen(event: Json) -> str:
+    """Says when an event last happened. The scheduler's have no `lastTimestamp`."""
+    stamps = text_at(event, "series", "lastObservedTime"), text_at(event, "lastTimestamp"), text_at(event, "eventTime")
+    return next(filter(None, stamps), "")
+
+
 def is_ready(raw: Json) -> bool:
-    return any((c.get("type"), c.get("status")) == ("Ready", "True") for c in mappings_at(raw, "status", "conditions"))
+    return condition_of(raw, "Ready").get("status") == "True"
 
 
 def has_ended(pod: Json) -> bool:
@@ -31,21 +42,21 @@ def trouble_of(status: Json) -> str:
     return "" if reason in ("ContainerCreating", "PodInitializing") else reason
 
 
-def is_retrying(status: Json, within: timedelta) -> bool:
+def is_retrying(status: Json, within: timedelta, now: datetime) -> bool:
     """Returns whether it has just been started again after a failure. With no probe it then looks ready."""
     started, last = text_at(status, "state", "running", "startedAt"), mapping_at(status, "lastState", "terminated")
     failed = last.get("exitCode") and last.get("reason") != "Unknown"  # the reason that a reboot leaves
-    return bool(started and failed) and not is_older(started, within)
+    return bool(started and failed) and not is_older(started, within, now)
 
 
-def is_crash_looping(status: Json) -> bool:
+def is_crash_looping(status: Json, now: datetime) -> bool:
     """Recognises a crash loop in the moments between two back-offs. One or two crashes are no loop."""
     just_died = mapping_at(status, "state", "terminated").get("exitCode")
-    return status.get("restartCount", 0) >= 3 and bool(just_died or is_retrying(status, timedelta(minutes=1)))
+    return status.get("restartCount", 0) >= 3 and bool(just_died or is_retrying(status, timedelta(minutes=1), now))
 
 
-def is_older(stamp: str, age: timedelta) -> bool:
-    return bool(stamp) and datetime.now(UTC) - datetime.fromisoformat(stamp) > age
+def is_older(stamp: str, age: timedelta, now: datetime) -> bool:
+    return bool(stamp) and now - datetime.fromisoformat(stamp) > age
 
 
 def label_written(raw: Json, label: str) -> str:

@@ -13,7 +13,9 @@ from webhook.kube.pods import Pod
 _ID = "pod-gpu-share"
 
 
-@diagnoser({_ID: "A pod is Pending, and its request to HAMi or Volcano cannot be served."}, is_symptom=True)
+@diagnoser(
+    {_ID: "A pod is Pending, and its request to HAMi or Volcano cannot be served."}, is_symptom=True, about="Pod"
+)
 def waiting_pods(evidence: Evidence) -> Iterator[Diagnosis]:
     waiting = [Pod.of(raw, "") for raw in evidence.pods if text_at(raw, "status", "phase") == "Pending"]
     if not waiting:

@@ -45,6 +45,7 @@ def _may_be_static(node: Json) -> bool:
         "same NUMA nodes (`TopologyAffinityError`).",
     },
     is_symptom=True,
+    about="Pod",
 )
 def refused(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.pods:

@@ -18,13 +18,15 @@ def _is_down(status: Json) -> bool:
 
 
 @diagnoser(
-    {"cpuset-mismatch": "A pinned container exits because the cpusetter never gives it its CPUs."}, is_symptom=True
+    {"cpuset-mismatch": "A pinned container exits because the cpusetter never gives it its CPUs."},
+    is_symptom=True,
+    about="Pod",
 )
 def cpuset_mismatches(evidence: Evidence) -> Iterator[Diagnosis]:
     # The starter runs while it waits, so only a container that has outlasted that wait is known to have its CPUs.
     wait = timedelta(seconds=PoolerSettings.of(evidence).cpu.cpuset_timeout_seconds + 10)
     for raw in evidence.pods:
-        failing = [status for status in statuses(raw) if _is_down(status) or is_retrying(status, wait)]
+        failing = [status for status in statuses(raw) if _is_down(status) or is_retrying(status, wait, evidence.now)]
         if not failing:
             continue
         pod = Pod.of(raw, "")

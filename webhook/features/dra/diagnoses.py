@@ -30,7 +30,7 @@ _IDS = {
 Fault = tuple[str, str, str]  # the check, the cause and the next step
 
 
-@diagnoser(_IDS, is_symptom=True)
+@diagnoser(_IDS, is_symptom=True, about="Pod")
 def claims(evidence: Evidence) -> Iterator[Diagnosis]:
     claiming = [
         Pod.of(raw, text_at(raw, "metadata", "namespace"))

@@ -44,7 +44,11 @@ def stuck_rollouts(evidence: Evidence) -> Iterator[Diagnosis]:
                 yield Diagnosis("rollout-waits-for-device", label_of(deployment), cause, rollouts.ROLLOUT.fix)
 
 
-@diagnoser({"pod-selects-no-gpu": "A pod is Pending on a GPU product label that does not suit it."}, is_symptom=True)
+@diagnoser(
+    {"pod-selects-no-gpu": "A pod is Pending on a GPU product label that does not suit it."},
+    is_symptom=True,
+    about="Pod",
+)
 def unmatched_selectors(evidence: Evidence) -> Iterator[Diagnosis]:
     waiting = _unscheduled(evidence)
     if not waiting:

@@ -11,7 +11,9 @@ from webhook.text import shorten
 
 
 @diagnoser(
-    {"pod-refused-by-kubelet": "The kubelet refused a pod for good, most often just after a reboot."}, is_symptom=True
+    {"pod-refused-by-kubelet": "The kubelet refused a pod for good, most often just after a reboot."},
+    is_symptom=True,
+    about="Pod",
 )
 def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
     for raw in evidence.pods:

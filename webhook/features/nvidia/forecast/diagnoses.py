@@ -26,7 +26,8 @@ _RESTART = (
         "unhealthy, or no longer finds them.",
         "gpu-offers-mismatch": "A node's resources are not those that its MIG and sharing labels select. Editing a "
         "config changes nothing until mig-manager or the device plugin next starts, and then it does so unannounced.",
-    }
+    },
+    about="Node",
 )
 def wrong_offers(evidence: Evidence) -> Iterator[Diagnosis]:
     context = cache(evidence.context)

@@ -23,7 +23,10 @@ from webhook.model.nodes import NodeInfo
 from webhook.text import did_you_mean, listing, quote
 
 
-@diagnoser({"mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again."})
+@diagnoser(
+    {"mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again."},
+    about="Node",
+)
 def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     failed = [raw for raw in evidence.nodes if labels_of(raw).get(MIG_STATE_LABEL) == "failed"]
     if not failed:

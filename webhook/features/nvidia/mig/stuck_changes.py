@@ -20,7 +20,8 @@ _PATIENCE = {"pending": timedelta(minutes=6), "rebooting": timedelta(minutes=20)
     {
         "mig-stuck": "A node's MIG change is still `pending` or `rebooting`. mig-manager pauses the device plugin "
         "first, and does not bring it back if it gives up or dies."
-    }
+    },
+    about="Node",
 )
 def stuck_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     for node in evidence.nodes:
@@ -32,7 +33,7 @@ def stuck_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
         if state == "pending" and not (manager and is_ready(manager)):
             cause = "its MIG change is `pending`, and no ready mig-manager is there to finish it"
             step = f"see {logs_command(manager)}" if manager else "set `migManager.enabled: true`, or check the taints"
-        elif not since or is_older(since, _PATIENCE[state]):
+        elif not since or is_older(since, _PATIENCE[state], evidence.now):
             cause = f"its MIG change is still `{state}`" + (f", since {since}" if since else "")
             step = "delete mig-manager's pod there, so that it starts again" if is_ready(node) else "bring the node up"
         else:

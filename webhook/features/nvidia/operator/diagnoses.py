@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
@@ -41,7 +41,8 @@ def has_card(node: Json) -> bool:
         "gpu-runtime": "A node offers no GPU because its container runtime has no NVIDIA handler.",
         "gpu-device-plugin": "A node offers no GPU because its device plugin is absent, not ready, or finds none.",
         "gpu-dra-driver": "A node runs NVIDIA's DRA driver and no device plugin, but no ResourceSlice lists its GPUs.",
-    }
+    },
+    about="Node",
 )
 def nodes_without_gpus(evidence: Evidence) -> Iterator[Diagnosis]:
     for node in filter(has_card, evidence.nodes):
@@ -150,7 +151,7 @@ def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
         if labels_of(pod).get("app") != "nvidia-operator-validator" or not status:
             continue
         started = datetime.fromisoformat(text_at(pod, "status", "startTime") or pod["metadata"]["creationTimestamp"])
-        if status.get("restartCount") or datetime.now(UTC) - started > _PATIENCE:
+        if status.get("restartCount") or evidence.now - started > _PATIENCE:
             meaning = f": {_STAGES[status['name']]}" if status["name"] in _STAGES else ""
             cause = f"the validator on `{text_at(pod, 'spec', 'nodeName')}` is stuck at `{status['name']}`{meaning}"
             step, needs = f"see {logs_command(pod, status)}", Devices(names.DOMAIN, text_at(pod, "spec", "nodeName"))
@@ -175,7 +176,8 @@ def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
     {
         "sandbox-old-toolkit": "A pod's sandbox cannot be created under a container toolkit older than 1.7.2.",
         "sandbox-failing": "A pod's sandbox cannot be created on a GPU node, or with an NVIDIA runtime class.",
-    }
+    },
+    about="Pod",
 )
 def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
     gpu_nodes = {name_of(node) for node in evidence.nodes if has_card(node)}

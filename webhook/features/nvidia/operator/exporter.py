@@ -22,7 +22,11 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_exporter, evidence.pods):
         for status in statuses(pod):
             reason = trouble_of(status)
-            if reason or is_crash_looping(status) or (status.get("restartCount") and status in unfinished(pod)):
+            if (
+                reason
+                or is_crash_looping(status, evidence.now)
+                or (status.get("restartCount") and status in unfinished(pod))
+            ):
                 killed = text_at(status, "lastState", "terminated", "reason") == "OOMKilled"
                 words = "it runs out of memory" if killed else last_line(evidence.last_words(pod, status)) or reason
                 step = "raise its memory limit" if killed else f"see {logs_command(pod, status)}"

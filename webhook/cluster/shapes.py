@@ -1,0 +1,95 @@
+"""Holds an object in a file to the shape that an API server guarantees, and that diagnoses rely on."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from webhook.errors import UserError
+from webhook.fields import Json, text_at
+from webhook.kube.metadata import label_of
+
+_NAMESPACED = frozenset(
+    "Pod Deployment ReplicaSet StatefulSet DaemonSet Job CronJob ReplicationController Event ConfigMap Service "  # noqa: SIM905
+    "ServiceAccount ResourceQuota LimitRange PersistentVolumeClaim ResourceClaim ResourceClaimTemplate".split()
+)
+_Time = Annotated[datetime, Meta(tz=True)] | None
+
+
+class _Owner(Struct, rename="camel"):
+    api_version: str
+    kind: str
+    name: str
+
+
+class _Metadata(Struct, rename="camel"):
+    namespace: str | None = None
+    uid: str = ""
+    creation_timestamp: _Time = None
+    owner_references: list[_Owner] | None = None
+
+
+class _Condition(Struct):
+    type: str
+    status: str
+
+
+class _Run(Struct, rename="camel"):
+    exit_code: int = 0
+    started_at: _Time = None
+
+
+class _State(Struct):
+    running: _Run | None = None
+    terminated: _Run | None = None
+    waiting: dict[str, Any] | None = None
+
+
+class _ContainerStatus(Struct, rename="camel"):
+    name: str
+    restart_count: int = 0
+    state: _State = msgspec.field(default_factory=_State)
+    last_state: _State | None = None
+
+
+class _Container(Struct):
+    name: str
+    image: str = ""
+
+
+class _PodSpec(Struct, rename="camel"):
+    containers: Annotated[list[_Container], Meta(min_length=1)]
+    init_containers: list[_Container] | None = None
+    priority: int | None = None
+
+
+class _PodStatus(Struct, rename="camel"):
+    start_time: _Time = None
+    conditions: list[_Condition] | None = None
+    container_statuses: list[_ContainerStatus] | None = None
+    init_container_statuses: list[_ContainerStatus] | None = None
+
+
+class _Object(Struct):
+    metadata: _Metadata
+
+
+class _Pod(_Object):
+    spec: _PodSpec
+    status: _PodStatus | None = None
+
+
+_SHAPES: dict[tuple[str, str], type[_Object]] = {("v1", "Pod"): _Pod}
+
+
+def as_stored(raw: Json, namespace: str) -> Json:
+    """Gives the object with what storing it would add: a namespace and a UID."""
+    try:
+        msgspec.convert(raw, _SHAPES.get((raw["apiVersion"], raw["kind"]), _Object))
+    except msgspec.ValidationError as failure:
+        raise UserError(f"cannot use {label_of(raw)} as context: {failure}") from None
+    added = {} if "uid" in raw["metadata"] else {"uid": label_of(raw)}
+    if raw["kind"] in _NAMESPACED and not text_at(raw, "metadata", "namespace"):
+        added["namespace"] = namespace
+    return raw | {"metadata": raw["metadata"] | added} if added else raw
