@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, cpu_pooler, lsp, mig, mig_design, mutate, operate, plan, reference
+from webhook.cli import check, console, cpu_pooler, lsp, mig, mig_design, mutate, operate, plan, reference, why
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,6 +24,7 @@ app.command(short_help="Say what a change would do to GPU nodes and their pods."
 app.command(short_help="Carry a change to GPU nodes out, so that no pod loses its device.")(plan.apply)
 app.command()(operate.serve)
 app.command(short_help="Explain a rule, with an example, or list them all.")(reference.explain)
+app.command(short_help="Say why a pod, or a workload's pods, are not running.")(why.why)
 app.command()(operate.doctor)
 app.command(short_help="Serve an editor as a language server.")(lsp.lsp)
 app.add_typer(certs, name="certs")

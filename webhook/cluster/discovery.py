@@ -36,3 +36,21 @@ def is_served_at(client: Reader, path: str) -> bool:
         return is_built_in(address.group) or client.find(f"/apis/{address.group}/{address.version}") is not None
     except ApiError:
         return True
+
+
+def resource_spelt(client: Reader, word: str, qualifier: str) -> tuple[str, str] | None:
+    """Finds the root and plural of a namespaced kind by one of its names in lower case, and perhaps its group."""
+    for group in mappings_at(client.call("GET", "/apis"), "groups"):
+        name, _, version = text_at(group, "preferredVersion", "groupVersion").partition("/")
+        is_meant = f"{name}.".startswith(f"{qualifier}.") or qualifier.partition(".")[2] == name or not qualifier
+        try:
+            resources = (
+                mappings_at(client.call("GET", root := f"/apis/{name}/{version}"), "resources") if is_meant else []
+            )
+        except ApiError:  # an aggregated API that is down
+            continue
+        for resource in resources:
+            names = resource["name"], resource["kind"].lower(), *resource.get("shortNames", ())
+            if word in names and resource["namespaced"] and "/" not in resource["name"]:
+                return root, resource["name"]
+    return None

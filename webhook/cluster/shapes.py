@@ -84,12 +84,14 @@ _SHAPES: dict[tuple[str, str], type[_Object]] = {("v1", "Pod"): _Pod}
 
 
 def as_stored(raw: Json, namespace: str) -> Json:
-    """Gives the object with what storing it would add: a namespace and a UID."""
+    """Gives the object with what storing it would add: a namespace, a UID and, if it has a status, a version."""
     try:
         msgspec.convert(raw, _SHAPES.get((raw["apiVersion"], raw["kind"]), _Object))
     except msgspec.ValidationError as failure:
         raise UserError(f"cannot use {label_of(raw)} as context: {failure}") from None
     added = {} if "uid" in raw["metadata"] else {"uid": label_of(raw)}
+    if raw["kind"] == "Pod" and raw.get("status") and "resourceVersion" not in raw["metadata"]:
+        added["resourceVersion"] = "0"  # by which the model knows that admission is behind it
     if raw["kind"] in _NAMESPACED and not text_at(raw, "metadata", "namespace"):
         added["namespace"] = namespace
     return raw | {"metadata": raw["metadata"] | added} if added else raw

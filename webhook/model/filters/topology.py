@@ -157,7 +157,7 @@ def _neighbours(request: PodRequest, usage: Usage) -> _Neighbours:
         if all(term.takes(*other, usage) for term in near):
             wanted.update(domain for domain, _ in _domains(near, node))
         barred.update(_domains([term for term in apart if term.takes(*other, usage)], node))
-        others = _terms(raw["spec"], ("affinity", "podAntiAffinity", _REQUIRED), other[0], {})  # stored, so merged
+        others = _repelling(raw)
         is_sure &= bool(usage.namespaces) or not any(term.raw.get("namespaceSelector") for term in others)
         for domain, _ in _domains([term for term in others if term.takes(*own, usage)], node):
             barred.setdefault(domain, ("metadata", "labels"))
@@ -166,3 +166,29 @@ def _neighbours(request: PodRequest, usage: Usage) -> _Neighbours:
 
 def _domains(terms: list[_Term], node: NodeInfo) -> Iterator[tuple[Domain, FieldPath]]:
     return (((term.key, value), term.path) for term in terms if (value := node.label(term.key)) is not None)
+
+
+def pods_behind(request: PodRequest, path: FieldPath, usage: Usage) -> list[tuple[str, NodeInfo, Json]]:
+    """Finds the pods that an affinity reason at this path is about, each with the topology key and its node."""
+    own = [
+        term for field in ("podAffinity", "podAntiAffinity") for term in _own_terms(request, field) if term.path == path
+    ]
+    found = []
+    for node, raw in usage.bound(request):
+        if own:
+            terms = [term for term in own if term.takes(namespace_of(raw), labels_of(raw), usage)]
+        else:
+            terms = [term for term in _repelling(raw) if term.takes(request.namespace, request.pod.labels, usage)]
+        found += [(term.key, node, raw) for term in terms]
+    return found
+
+
+def counts_behind(request: PodRequest, path: FieldPath, usage: Usage) -> Counter[str]:
+    """Counts the matching pods in each domain of the spread constraint at this path."""
+    paths = [term.path for term in _constraints(request)]
+    return usage.prepared(_spread_counts, request)[paths.index(path)]
+
+
+def _repelling(raw: Json) -> list[_Term]:
+    """Reads a stored pod's anti-affinity, into which the API server has merged its `matchLabelKeys`."""
+    return _terms(raw["spec"], ("affinity", "podAntiAffinity", _REQUIRED), namespace_of(raw), {})

@@ -1,0 +1,1 @@
+"""Follows a workload as far as it got, and says why its pods are not running."""

@@ -1,0 +1,142 @@
+"""Explains a pod that is on its node, and whose containers do not come up."""
+
+import re
+from collections.abc import Iterator
+
+from webhook.api.diagnosis import last_line, logs_command
+from webhook.fields import Json, mapping_at, mappings_at, text_at
+from webhook.kube.status import condition_of, has_ended, is_crash_looping, statuses, trouble_of, unfinished
+from webhook.text import listing, quote
+from webhook.why import crashes, errors
+from webhook.why.answer import Cause, Stage, Stuck
+from webhook.why.errors import Failing
+from webhook.why.reads import Reads
+from webhook.why.wording import describe, lasting, pod_name, quotation, started
+
+_OURS, _READINESS = "hwadmit-", "hwadmit-gpu-ready"
+NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
+_NEVER_RAN = ("StartError", "ContainerCannotRun")
+_ABOUT_THE_SCHEDULER = ("FailedScheduling", "FailedScaleUp", "NotTriggerScaleUp")
+_MISSING = re.compile(r'(?i)\b(secret|configmap)s? "([^"]+)" not found')
+
+
+def of(reads: Reads, pod: Json) -> Stuck:
+    holding_up = [one for one in statuses(pod) if one in unfinished(pod) or is_crash_looping(one, reads.now)]
+    if has_ended(pod) and text_at(pod, "status", "reason"):
+        said = quotation(text_at(pod, "status", "message") or text_at(pod, "status", "reason"))
+        return Stuck(
+            Stage.CRASH, [Cause("container-crashed", f"{pod_name(pod)} was ended: {said}", f"see {describe(pod)}")]
+        )
+    # A container in trouble tells more than one that only waits for its turn.
+    status = max(holding_up, key=lambda one: bool(trouble_of(one) or _last_run(one, reads)), default={})
+    failing, last_run = Failing(reads, pod, status), _last_run(status, reads)
+    if last_run and last_run.get("reason") not in _NEVER_RAN:
+        stage = Stage.START if failing.name.startswith(_OURS) else Stage.CRASH
+        causes = crashes.of(failing, last_run)
+    elif "running" in mapping_at(status, "state") or (not status and statuses(pod) and not has_ended(pod)):
+        stage, causes = Stage.START, _not_ready(failing)
+    elif has_ended(pod) and not last_run:
+        return Stuck(
+            Stage.CRASH,
+            [
+                Cause(
+                    "container-crashed",
+                    f"{pod_name(pod)} has failed, and its status gives no reason",
+                    f"see {describe(pod)}",
+                )
+            ],
+        )
+    else:
+        stage, causes = Stage.START, _not_started(failing, text_at(last_run, "message"))
+    own = list(causes)
+    of_doctor = [Cause.of(fault) for fault in reads.faults_of(pod) if fault.check != "sandbox-failing"]
+    is_about_node = any(cause.id in errors.MAY_BE_THE_NODES for cause in own)
+    of_node = map(Cause.of, reads.faults_of_node(failing.node_name)) if is_about_node else ()
+    is_vague = own[0].id in ("container-not-started", "container-crashed", "container-not-ready", "starter-failed")
+    return Stuck.at(stage, [*of_doctor, *own, *of_node] if is_vague else [*own, *of_doctor, *of_node])
+
+
+def _last_run(status: Json, reads: Reads) -> Json:
+    """Gives how a container ended, if it is down for that reason."""
+    is_down = trouble_of(status) in ("CrashLoopBackOff", "RunContainerError") or is_crash_looping(status, reads.now)
+    ended = mapping_at(status, "state", "terminated") or (
+        mapping_at(status, "lastState", "terminated") if is_down else {}
+    )
+    return ended or ({"reason": "CrashLoopBackOff"} if trouble_of(status) == "CrashLoopBackOff" else {})
+
+
+def _not_started(failing: Failing, start_error: str) -> Iterator[Cause]:
+    reads, pod, status = failing
+    reason = trouble_of(status)
+    if reason in NO_IMAGE:
+        yield _no_image(failing)
+        return
+    said = start_error or (text_at(status, "state", "waiting", "message") if reason else "") or _last_warning(failing)
+    if known := errors.cause_of(failing, said, f"cannot start on {quote(failing.node_name)}"):
+        yield known
+    elif missing := _MISSING.search(said):
+        kind = "Secret" if missing[1].lower() == "secret" else "ConfigMap"
+        message = f"{pod_name(pod)} cannot start without the {kind} {quote(missing[2])}, which does not exist"
+        yield Cause("object-missing", message, "create it in the pod's namespace; the kubelet keeps trying")
+    elif said or reason:
+        message = f"{failing.subject} cannot start on {quote(failing.node_name)}: {quotation(said or reason)}"
+        yield Cause("container-not-started", message, f"mend what that names; see {describe(pod)}")
+    else:
+        events = [
+            text_at(event, "message") for event in reads.evidence.events_of(pod) if event.get("reason") == "Pulling"
+        ]
+        doing = f"the kubelet last said {quotation(events[-1])}" if events else "the kubelet reports no error"
+        message = (
+            f"{pod_name(pod)} has been starting on "
+            f"{quote(failing.node_name)}{lasting(started(pod), reads.now)}; {doing}"
+        )
+        yield Cause("container-not-started", message, "wait; a GPU image can take many minutes to pull")
+
+
+def _last_warning(failing: Failing) -> str:
+    """Gives the pod's last warning, unless the kubelet has got further since."""
+    events = (
+        one for one in failing.reads.evidence.events_of(failing.pod) if one.get("reason") not in _ABOUT_THE_SCHEDULER
+    )
+    telling = [one for one in events if one.get("type") == "Warning" or one.get("reason") in ("Pulling", "Started")]
+    return text_at(telling[-1], "message") if telling and telling[-1].get("type") == "Warning" else ""
+
+
+def _no_image(failing: Failing) -> Cause:
+    image = text_at(failing.container, "image")
+    failures = (text_at(event, "message") for event in reversed(failing.reads.evidence.events_of(failing.pod)))
+    said = next((one for one in failures if one.startswith(f'Failed to pull image "{image}"')), "")
+    said = said or text_at(failing.status, "state", "waiting", "message") or trouble_of(failing.status)
+    message = f"{failing.subject} cannot get the image {quote(image)} on {quote(failing.node_name)}: {quotation(said)}"
+    if failing.name.startswith(_OURS):
+        step = "set hwadmit's `injectedImage.repository` to one that every namespace can pull, then delete the pod"
+        return Cause("injected-image-unavailable", message, step)
+    return Cause("image-not-pulled", message, "check its name and tag, and the pod's `imagePullSecrets`")
+
+
+def _not_ready(failing: Failing) -> Iterator[Cause]:
+    reads, pod, status = failing
+    since = lasting(text_at(status, "state", "running", "startedAt"), reads.now)
+    if failing.name == _READINESS:
+        words = last_line(reads.evidence.last_words(pod, status))
+        message = (
+            f"hwadmit's init container has held {pod_name(pod)}{since}, "
+            f"until the GPU stack of {quote(failing.node_name)} is up"
+        )
+        yield Cause(
+            "waiting-for-gpu-stack", message + f": {quotation(words)}" * bool(words), "wait, or run `hwadmit doctor`"
+        )
+    elif not status:
+        gates = [text_at(gate, "conditionType") for gate in mappings_at(pod, "spec", "readinessGates")]
+        unmet = [gate for gate in gates if condition_of(pod, gate).get("status") != "True"]
+        message = (
+            f"the containers of {pod_name(pod)} run, but it is not Ready"
+            + f", for want of {listing(unmet)}" * bool(unmet)
+        )
+        yield Cause("container-not-ready", message, f"see {describe(pod)}")
+    else:
+        probes = [event for event in reads.evidence.events_of(pod) if event.get("reason") == "Unhealthy"]
+        is_init = status in mappings_at(pod, "status", "initContainerStatuses")
+        message = f"{failing.subject} has run{since}, and {'has not finished' if is_init else 'is not ready'}"
+        message += f": {quotation(text_at(probes[-1], 'message'))}" if probes else ""
+        yield Cause("container-not-ready", message, f"wait if it is still loading; see {logs_command(pod, status)}")

@@ -1,0 +1,71 @@
+"""Writes an answer, as text of one screen and as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from webhook.fields import Json
+from webhook.model.fitting import Fit
+from webhook.report import render
+from webhook.text import plural, printable, shorten
+from webhook.why.answer import Answer, Stage
+
+_MOST_CAUSES, _MOST_ROWS, _WIDTH = 4, 5, 120
+_HEADLINES = {
+    Stage.CREATION: "its pods are not being created",
+    Stage.QUEUE: "it is held in a queue",
+    Stage.SCHEDULING: "it waits for a node",
+    Stage.NODE: "its node does not run it",
+    Stage.START: "it does not start",
+    Stage.CRASH: "it crashes",
+    Stage.OK: "nothing is stuck",
+}
+
+
+def as_json(answer: Answer) -> str:
+    stage, causes, fits = answer.stuck
+    nodes = (
+        {"nodes": list(map(_node, sorted(fits, key=lambda fit: fit.node.name)))} if stage is Stage.SCHEDULING else {}
+    )
+    unread = [{"what": what, "why": why} for what, why in answer.unread.items()]
+    told = {"object": answer.object, "stage": stage.value, "causes": [cause._asdict() for cause in causes]}
+    return render.as_json(told | nodes | {"unread": unread})
+
+
+def _node(fit: Fit) -> Json:
+    reasons = [{"filter": reason.filter, "message": f"it {reason.text}"} for reason in fit.reasons or fit.doubts]
+    return {"name": fit.node.name, "fits": False if fit.is_no else fit.is_yes or None, "reasons": reasons}
+
+
+def as_text(answer: Answer) -> str:
+    stage, causes, fits = answer.stuck
+    lines = [f"{answer.object}: {_HEADLINES[stage]}" + f" ({answer.pods})" * bool(answer.pods)]
+    for cause in causes[:_MOST_CAUSES]:
+        lines += ["", f"cause[{cause.id}]: {cause.message}", f"  next: {cause.next}"]
+    if len(causes) > _MOST_CAUSES:
+        lines += ["", f"`--format json` has {plural(len(causes) - _MOST_CAUSES, 'more cause')}"]
+    lines += ["", *_table(fits)] if fits else []
+    by_reason = defaultdict(list)
+    for what, why in answer.unread.items():
+        by_reason[why].append(what)
+    lines += [""] * bool(by_reason) + [f"could not read {', '.join(whats)}: {why}" for why, whats in by_reason.items()]
+    return "".join(printable(line) + "\n" for line in lines)
+
+
+def _table(fits: Sequence[Fit]) -> Iterator[str]:
+    """Gives one row to the nodes that the same things keep the pod from, in the words of the nearest of them."""
+    groups: dict[object, list[Fit]] = defaultdict(list)
+    for fit in fits:
+        told = fit.reasons or fit.doubts
+        groups[
+            fit.is_no,
+            *((one.filter, one.path, bool(one.resource and fit.node.allocatable(one.resource))) for one in told),
+        ].append(fit)
+    rows = [("NODES", "FITS", "WHY NOT")]
+    for first, *others in list(groups.values())[:_MOST_ROWS]:
+        name = shorten(first.node.name, 40) + f" and {len(others)} alike" * bool(others)
+        words = "; ".join(reason.text for reason in first.reasons or first.doubts)
+        rows.append((name, "no" if first.is_no else "yes" if first.is_yes else "maybe", words))
+    width = max(len(row[0]) for row in rows)
+    yield from (shorten(f"{name:{width}}  {verdict:5}  {told}".rstrip(), _WIDTH) for name, verdict, told in rows)
+    if rest := sum(map(len, list(groups.values())[_MOST_ROWS:])):
+        yield f"and {plural(rest, 'node')} further from fitting"
