@@ -9,6 +9,7 @@ from tests.e2e.images import HWADMIT, INJECTED
 from tests.e2e.lab import MARKERS
 from tests.e2e.stream import stream
 from tests.support import quickstart
+from tests.support.why import expect, why
 from tools.harness import install
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
@@ -57,6 +58,8 @@ def test_the_servers_image_alone_serves_the_injected_containers(lab):
     pod = m.pinned_pod({m.GPU: 1, m.EXCLUSIVE: 1}, name="both", restartPolicy="Never", **QUICK)
     lab.apply([pod])
     eventually(lambda: "waiting for the NVIDIA kernel driver" in lab.log("default", "both", "hwadmit-gpu-ready"), 90)
+    answer = why("both", namespace="default", kubeconfig=lab.kubeconfig)
+    expect(answer, "start", "waiting-for-gpu-stack", "waiting for the NVIDIA kernel driver")
     assert {each["image"] for each in lab.pod("default", "both")["spec"]["initContainers"]} == {HWADMIT}
     lab.kubectl("delete", "pod", "both")
     lab.kubectl("delete", "-f", ROOT / "manifests/install.yaml")

@@ -55,13 +55,14 @@ def _operand(name, **container):
 
 
 @contextmanager
-def control_plane(api):
+def control_plane(api, more_controllers=""):
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     for name in ("default", "ml", "gpu-operator"):
         api.namespace(name)
+    controllers = f"{_CONTROLLERS},{more_controllers}".rstrip(",")
     common = [f"--kubeconfig={api.kubeconfig}", "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200"]
     with ExitStack() as stack:
-        for name, own in (("kube-scheduler", []), ("kube-controller-manager", [f"--controllers={_CONTROLLERS}"])):
+        for name, own in (("kube-scheduler", []), ("kube-controller-manager", [f"--controllers={controllers}"])):
             stack.callback(Daemon([program(name), *common, *own], api.folder / f"{name}.log").kill)
         yield
 

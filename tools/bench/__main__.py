@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import cluster, command, design, editor, nodes, serving, slips
+from tools.bench import cluster, command, design, editor, nodes, serving, slips, why
 
 PARTS = {
     "throughput": serving.throughput,
@@ -18,6 +18,7 @@ PARTS = {
     "repository": command.unrelated_repository,
     "scaling": command.scaling,
     "plans": command.plans,
+    "why": why.many_against_few,
     "design": design.fleet,
     "limits": command.limits,
     "slips": slips.several,

@@ -7,8 +7,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from webhook.errors import UserError
-from webhook.fields import Json, text_at
+from webhook.fields import Json, path_text, text_at
+from webhook.kube.decoding import DecodeError
 from webhook.kube.metadata import label_of
+from webhook.kube.pods import Pod
 
 _NAMESPACED = frozenset(
     "Pod Deployment ReplicaSet StatefulSet DaemonSet Job CronJob ReplicationController Event ConfigMap Service "  # noqa: SIM905
@@ -80,17 +82,20 @@ class _Pod(_Object):
     status: _PodStatus | None = None
 
 
-_SHAPES: dict[tuple[str, str], type[_Object]] = {("v1", "Pod"): _Pod}
-
-
 def as_stored(raw: Json, namespace: str) -> Json:
     """Gives the object with what storing it would add: a namespace, a UID and, if it has a status, a version."""
+    is_pod = (raw["apiVersion"], raw["kind"]) == ("v1", "Pod")
     try:
-        msgspec.convert(raw, _SHAPES.get((raw["apiVersion"], raw["kind"]), _Object))
+        msgspec.convert(raw, _Pod if is_pod else _Object)
+        if is_pod:
+            Pod.of(raw, "")
+    except DecodeError as failure:
+        path, expected, _ = failure.wrong_types[0]
+        raise UserError(f"cannot use {label_of(raw)} as context: `{path_text(path)}` must be {expected}") from None
     except msgspec.ValidationError as failure:
         raise UserError(f"cannot use {label_of(raw)} as context: {failure}") from None
     added = {} if "uid" in raw["metadata"] else {"uid": label_of(raw)}
-    if raw["kind"] == "Pod" and raw.get("status") and "resourceVersion" not in raw["metadata"]:
+    if is_pod and raw.get("status") and "resourceVersion" not in raw["metadata"]:
         added["resourceVersion"] = "0"  # by which the model knows that admission is behind it
     if raw["kind"] in _NAMESPACED and not text_at(raw, "metadata", "namespace"):
         added["namespace"] = namespace

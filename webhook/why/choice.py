@@ -1,5 +1,6 @@
 """Explains a cordon, a taint or a selector that keeps a pod from the nodes."""
 
+import shlex
 from collections.abc import Iterator
 
 from webhook.fields import mapping_at, text_at
@@ -100,8 +101,5 @@ def _smallest_change(pending: Pending, near: Near, requirement: Requirement) -> 
 
 
 def _labelling(near: Near, requirement: Requirement) -> str:
-    value = next(iter(requirement.values), "")
-    return (
-        f"if it is true of the node, "
-        f"run `kubectl label --overwrite node {near.nodes[0].name} {requirement.key}={value}`"
-    )
+    arguments = shlex.join([near.nodes[0].name, f"{requirement.key}={next(iter(requirement.values), '')}"])
+    return f"if it is true of the node, run `kubectl label --overwrite node {arguments}`"

@@ -69,13 +69,20 @@ def of_daemon_set(reads: Reads, daemon_set: Json) -> Stuck:
 
 
 def _of_group(pending: Pending, near: Near) -> Iterator[Cause]:
-    for obstacle, reason in sorted(
-        near.obstacles.items(), key=lambda pair: "/" not in pair[1].resource and bool(pair[1].resource)
-    ):
+    """Explains each thing that keeps the pod from a group. All must be mended, whereas any one group will do."""
+    count = len(near.obstacles)
+    beside = f" (one of {count} things that keep it from {quote(near.nodes[0].name)})" * (count > 1)
+    for obstacle, reason in sorted(near.obstacles.items(), key=lambda pair: _is_native(pair[1])):
         if reason.resource:
-            yield from room.explain(pending, near, reason.resource, obstacle.lack)
+            causes = room.explain(pending, near, reason.resource, obstacle.lack)
         else:
-            yield from _EXPLAINERS[reason.filter](pending, near, reason)
+            causes = _EXPLAINERS[reason.filter](pending, near, reason)
+        yield from (cause._replace(next=cause.next + beside) for cause in causes)
+
+
+def _is_native(reason: Reason) -> bool:
+    """Recognises a lack of CPU or memory, which often goes once the holder of the devices does."""
+    return bool(reason.resource) and "/" not in reason.resource
 
 
 def _of_scheduler(pending: Pending) -> Iterator[Cause]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from webhook.fields import Json
 from webhook.model.fitting import Fit
+from webhook.model.reasons import Reason
 from webhook.report import render
 from webhook.text import plural, printable, shorten
 from webhook.why.answer import Answer, Stage
@@ -55,11 +56,7 @@ def _table(fits: Sequence[Fit]) -> Iterator[str]:
     """Gives one row to the nodes that the same things keep the pod from, in the words of the nearest of them."""
     groups: dict[object, list[Fit]] = defaultdict(list)
     for fit in fits:
-        told = fit.reasons or fit.doubts
-        groups[
-            fit.is_no,
-            *((one.filter, one.path, bool(one.resource and fit.node.allocatable(one.resource))) for one in told),
-        ].append(fit)
+        groups[fit.is_no, *(_sort_of(fit, reason) for reason in fit.reasons or fit.doubts)].append(fit)
     rows = [("NODES", "FITS", "WHY NOT")]
     for first, *others in list(groups.values())[:_MOST_ROWS]:
         name = shorten(first.node.name, 40) + f" and {len(others)} alike" * bool(others)
@@ -69,3 +66,10 @@ def _table(fits: Sequence[Fit]) -> Iterator[str]:
     yield from (shorten(f"{name:{width}}  {verdict:5}  {told}".rstrip(), _WIDTH) for name, verdict, told in rows)
     if rest := sum(map(len, list(groups.values())[_MOST_ROWS:])):
         yield f"and {plural(rest, 'node')} further from fitting"
+
+
+def _sort_of(fit: Fit, reason: Reason) -> tuple[object, ...]:
+    """Leaves out a node's own amounts and labels, in which thousands of nodes may differ."""
+    if reason.resource:
+        return reason.resource, bool(fit.node.allocatable(reason.resource))
+    return reason.filter, reason.text if reason.filter == "TaintToleration" else reason.path

@@ -1,0 +1,84 @@
+import pytest
+
+from tests.support.why import ask, expect, ids, node, pending
+from tools.harness import manifests as m
+
+GROUP, DRIVER = "resource.k8s.io/v1", "gpu.nvidia.com"
+CLASS = m.thing(
+    "DeviceClass", DRIVER, GROUP, spec={"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]}
+)
+POD = pending({"cpu": 1}, resourceClaims=[{"name": "gpu", "resourceClaimName": "mine"}])
+
+
+def host(name, product, count=1, generation=1, **more):
+    devices = [{"name": f"gpu-{n}", "attributes": {"productName": {"string": product}}} | more for n in range(count)]
+    spec = {"driver": DRIVER, "nodeName": name, "pool": {"name": name, "generation": generation}, "devices": devices}
+    return [node(name, gpus=0), m.thing("ResourceSlice", f"{name}-{generation}", GROUP, spec=spec)]
+
+
+def option(product=None, **fields):
+    expression = f"device.attributes['{DRIVER}'].productName == '{product}'"
+    return {"deviceClassName": DRIVER, "selectors": [{"cel": {"expression": expression}}] * bool(product)} | fields
+
+
+def claim(*requests, name="mine", **devices):
+    named = [
+        {"name": f"r{n}"} | (one if "firstAvailable" in one else {"exactly": one}) for n, one in enumerate(requests)
+    ]
+    return m.thing("ResourceClaim", name, GROUP, "ml", spec={"devices": {"requests": named} | devices})
+
+
+def holding(on, name="theirs", **result):
+    results = [{"driver": DRIVER, "pool": on, "device": "gpu-0"} | result]
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [on]}]}
+    allocation = {"devices": {"results": results}, "nodeSelector": {"nodeSelectorTerms": [term]}}
+    return claim(option(), name=name) | {"status": {"allocation": allocation, "reservedFor": [{"name": "notebook"}]}}
+
+
+def fits(*objects):
+    return {one["name"]: one["fits"] for one in ask([CLASS, POD, *objects])["nodes"]}
+
+
+def test_the_holder_of_the_only_device_that_the_selector_takes_is_named():
+    answer = ask([CLASS, POD, *host("a", "A100"), *host("b", "L4"), claim(option("A100")), holding("a")])
+    expect(
+        answer, "scheduling", "devices-held", "`a` has 0 of its 1 free", "`ml/notebook` (1, by the claim `ml/theirs`)"
+    )
+    assert ids(answer) == ["devices-held"]
+
+
+def test_a_selector_that_takes_no_device_is_told_with_what_the_devices_have():
+    answer = ask([CLASS, POD, *host("a", "NVIDIA L4"), claim(option("L4"))])
+    expect(answer, "scheduling", "pod-claim-unsatisfiable", "NVIDIA L4")
+
+
+def test_free_devices_on_two_nodes_are_scattered():
+    hosts = *host("a", "L4", 2), *host("b", "L4", 2)
+    answer = ask([CLASS, POD, *hosts, claim(option(count=2)), holding("a"), holding("b", "others")])
+    expect(answer, "scheduling", "devices-scattered")
+
+
+@pytest.mark.parametrize(
+    ("objects", "verdict"),
+    [
+        ([claim(option(count=2))], True),
+        ([claim(option(count=3))], False),
+        ([claim(option()), holding("a")], True),
+        ([claim(option(allocationMode="All")), holding("a")], False),
+        ([claim(option(count=2, adminAccess=True)), holding("a")], True),
+        ([claim(option(count=2)), holding("a", adminAccess=True)], True),
+        ([claim(option(), option()), holding("a")], False),
+        ([claim({"firstAvailable": [option("H100", name="x"), option("L4", name="y")]})], True),
+        ([claim(option(count=2), constraints=[{"matchAttribute": f"{DRIVER}/productName"}])], None),
+        ([claim(option(count=2)), host("a", "L4", generation=2)[1]], False),
+        ([claim(option()), host("a", "L4", generation=2, consumesCounters=[{"counterSet": "s"}])[1]], None),
+        ([holding("a", "mine")], True),
+        ([holding("elsewhere", "mine")], False),
+    ],
+)
+def test_a_node_with_two_devices(objects, verdict):
+    assert fits(*host("a", "L4", 2), *objects) == {"a": verdict}
+
+
+def test_without_slices_nothing_is_known():
+    assert fits(node("a", gpus=0), claim(option())) == {"a": None}

@@ -1,0 +1,99 @@
+import ast
+import copy
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.support.doctor import crashing
+from tests.support.odd_values import ODD, places
+from tests.support.why import bound, node, pending, running, why
+from tools.harness import manifests as m
+from tools.harness.command import hwadmit
+from tools.harness.programs import ROOT
+from webhook.doctor.ids import MEANINGS
+from webhook.engine.registry import RULES
+from webhook.why import ids
+
+CASES = Path(__file__).parents[1] / "cases/why"
+HELD = CASES / "held-a.yaml"
+
+
+def run(objects, *arguments):
+    text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+    return hwadmit("why", *arguments, "-n", "ml", "--context=-", text=text)
+
+
+@pytest.mark.parametrize(
+    "target", ["deploy/chat", "deployments.apps/chat", "Deployment.v1.apps/chat", "DEPLOYMENT chat"]
+)
+def test_kinds_are_spelt_as_for_kubectl(target):
+    result = hwadmit("why", *target.split(), "-n", "ml", "--context", HELD)
+    assert result.returncode == 1 and result.stdout.startswith(
+        "Deployment/ml/chat: it waits for a node (0 of 1 pod ready)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["deploy/cht", "-n", "ml"], "did you mean `chat`?"),
+        (["deploy/chat"], "in the namespace `default`"),
+        (["deploymnt/chat"], "did you mean `deployment`?"),
+        (["job.batch.volcano.sh/chat"], "no workload kind"),
+        (["deploy/ml/chat"], "name one workload"),
+        (["deploy/"], "name one workload"),
+        (["deploy/chat", "--kube-context=x"], "takes the cluster's place"),
+    ],
+)
+def test_what_cannot_be_answered_exits_2(arguments, words):
+    result = hwadmit("why", *arguments, "--context", HELD)
+    assert (result.returncode, result.stdout) == (2, "") and words in result.stderr
+
+
+def test_a_file_as_people_save_it_gives_the_same_answer(tmp_path):
+    text, clean = HELD.read_text(), why("deploy/chat", "--context", HELD)
+    as_list = json.dumps({"apiVersion": "v1", "kind": "List", "items": m.parse(text)[::-1]})
+    for variant in ("\ufeff" + text.replace("\n", "\r\n"), f"---\n---\n{text}\n---\n", as_list):
+        (tmp_path / "saved").write_bytes(variant.encode())
+        assert why("deploy/chat", "--context", tmp_path / "saved") == clean
+
+
+def test_the_text_stays_one_screen_however_many_nodes_differ():
+    taints = ([{"key": f"team-{n % 40}", "effect": "NoSchedule"}] * (n % 2) for n in range(600))
+    nodes = [node(f"n{n}", taints=own) for n, own in enumerate(taints)]
+    holders = [running(f"p{n}", {m.GPU: 2}, on=f"n{n}") for n in range(0, 600, 2)]
+    text = run([*nodes, *holders, pending()], "app").stdout
+    assert sum(len(line) // 120 + 1 for line in text.splitlines()) <= 24
+    assert "n0 and 299 alike" in text and "nodes further from fitting" in text
+
+
+def test_a_containers_words_cannot_forge_a_line():
+    text = run([node(), bound(crashing("\x1b[2J\r::error::x\u2028cause[ok]: fine"))], "app").stdout
+    assert "\x1b" not in text and [line for line in text.splitlines() if "::" in line or "cause[" in line] == [
+        text.splitlines()[2]
+    ]
+
+
+def test_every_id_is_explained_and_is_no_rules():
+    sources = (ast.parse(path.read_text()) for path in (ROOT / "webhook/why").glob("*.py") if path.name != "ids.py")
+    calls = [
+        one for source in sources for one in ast.walk(source) if isinstance(one, ast.Call | ast.Tuple | ast.Assign)
+    ]
+    given = (one.args[0] for one in calls if isinstance(one, ast.Call) and ast.unparse(one.func) in ("Cause", "_Known"))
+    used = {text.value for first in given for text in ast.walk(first) if isinstance(text, ast.Constant)} - {0}
+    written = {text.value for one in calls for text in ast.walk(one) if isinstance(text, ast.Constant)}
+    assert used <= MEANINGS.keys() and ids.MEANINGS.keys() <= written and ids.MEANINGS.keys().isdisjoint(RULES)
+    assert "Other pods hold" in hwadmit("explain", "devices-held").stdout
+
+
+@pytest.mark.parametrize("case", json.loads((CASES / "answers.json").read_text()), ids=lambda case: case["file"])
+def test_an_odd_value_anywhere_gives_an_answer_or_a_clear_error(case):
+    objects, chance = m.parse((CASES / case["file"]).read_text()), random.Random(case["file"])
+    for _ in range(8):
+        changed = copy.deepcopy(objects)
+        holder, key = chance.choice(list(places(changed)))
+        holder[key] = chance.choice(ODD)
+        result = run(changed, case["object"])
+        assert result.stdout if result.returncode < 2 else result.stderr.startswith("hwadmit: ")
