@@ -23,6 +23,7 @@ class _Owner(Struct, rename="camel"):
     api_version: str
     kind: str
     name: str
+    uid: str = ""
 
 
 class _Metadata(Struct, rename="camel"):
@@ -60,10 +61,46 @@ class _Container(Struct):
     image: str = ""
 
 
+class _Expression(Struct):
+    values: list[str] | None = None
+
+
+class _Selector(Struct, rename="camel"):
+    match_expressions: list[_Expression] | None = None
+
+
+class _Term(Struct, rename="camel"):
+    """An affinity term, or a spread constraint."""
+
+    topology_key: str
+    label_selector: _Selector | None = None
+    namespaces: list[str] | None = None
+    match_label_keys: list[str] | None = None
+    mismatch_label_keys: list[str] | None = None
+    max_skew: int = 1
+    min_domains: int | None = None
+
+
+class _Terms(Struct):
+    required: list[_Term] | None = msgspec.field(default=None, name="requiredDuringSchedulingIgnoredDuringExecution")
+
+
+class _Affinity(Struct, rename="camel"):
+    pod_affinity: _Terms | None = None
+    pod_anti_affinity: _Terms | None = None
+
+
 class _PodSpec(Struct, rename="camel"):
     containers: Annotated[list[_Container], Meta(min_length=1)]
     init_containers: list[_Container] | None = None
+    node_selector: dict[str, str] | None = None
+    affinity: _Affinity | None = None
+    topology_spread_constraints: list[_Term] | None = None
     priority: int | None = None
+
+
+class _Named(Struct):
+    name: str
 
 
 class _PodStatus(Struct, rename="camel"):
@@ -71,6 +108,7 @@ class _PodStatus(Struct, rename="camel"):
     conditions: list[_Condition] | None = None
     container_statuses: list[_ContainerStatus] | None = None
     init_container_statuses: list[_ContainerStatus] | None = None
+    resource_claim_statuses: list[_Named] | None = None
 
 
 class _Object(Struct):
@@ -82,12 +120,39 @@ class _Pod(_Object):
     status: _PodStatus | None = None
 
 
+class _Template(Struct):
+    spec: _PodSpec
+
+
+class _WorkloadSpec(Struct):
+    template: _Template
+
+
+class _Workload(_Object):
+    spec: _WorkloadSpec
+
+
+class _ClaimSpec(Struct, rename="camel"):
+    access_modes: list[str] | None = None
+
+
+class _Claim(_Object):
+    spec: _ClaimSpec
+
+
+_SHAPES: dict[tuple[str, str], type[_Object]] = {
+    ("v1", "Pod"): _Pod,
+    ("v1", "PersistentVolumeClaim"): _Claim,
+    ("apps/v1", "DaemonSet"): _Workload,
+}
+
+
 def as_stored(raw: Json, namespace: str) -> Json:
     """Gives the object with what storing it would add: a namespace, a UID and, if it has a status, a version."""
-    is_pod = (raw["apiVersion"], raw["kind"]) == ("v1", "Pod")
+    shape = _SHAPES.get((raw["apiVersion"], raw["kind"]), _Object)
     try:
-        msgspec.convert(raw, _Pod if is_pod else _Object)
-        if is_pod:
+        msgspec.convert(raw, shape)
+        if shape is _Pod:
             Pod.of(raw, "")
     except DecodeError as failure:
         path, expected, _ = failure.wrong_types[0]
@@ -95,7 +160,7 @@ def as_stored(raw: Json, namespace: str) -> Json:
     except msgspec.ValidationError as failure:
         raise UserError(f"cannot use {label_of(raw)} as context: {failure}") from None
     added = {} if "uid" in raw["metadata"] else {"uid": label_of(raw)}
-    if is_pod and raw.get("status") and "resourceVersion" not in raw["metadata"]:
+    if shape is _Pod and raw.get("status") and "resourceVersion" not in raw["metadata"]:
         added["resourceVersion"] = "0"  # by which the model knows that admission is behind it
     if raw["kind"] in _NAMESPACED and not text_at(raw, "metadata", "namespace"):
         added["namespace"] = namespace

@@ -240,6 +240,7 @@ _KNOWN = [
     ),
     _Known("wrong-architecture", r"exec format error", _architecture),
 ]
+IDS = [known.id for known in _KNOWN]
 _STARTER = re.compile(r"(?m)^hwadmit-starter: .*")
 # With these, the doctor's diagnosis of the node may be the cause behind the error.
 MAY_BE_THE_NODES = (

@@ -17,43 +17,36 @@ _OURS, _READINESS = "hwadmit-", "hwadmit-gpu-ready"
 NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _NEVER_RAN = ("StartError", "ContainerCannotRun")
 _ABOUT_THE_SCHEDULER = ("FailedScheduling", "FailedScaleUp", "NotTriggerScaleUp")
+# These only quote, so what a diagnoser makes of the same words comes first.
+_QUOTING = ("container-not-started", "container-crashed", "container-not-ready", "starter-failed")
 _MISSING = re.compile(r'(?i)\b(secret|configmap)s? "([^"]+)" not found')
 
 
 def of(reads: Reads, pod: Json) -> Stuck:
+    stage, own = own_causes(reads, pod)
+    of_doctor = [Cause.of(fault) for fault in reads.faults_of(pod) if fault.check != "sandbox-failing"]
+    is_about_node = any(cause.id in errors.MAY_BE_THE_NODES for cause in own)
+    of_node = map(Cause.of, reads.faults_of_node(text_at(pod, "spec", "nodeName"))) if is_about_node else ()
+    return Stuck.at(stage, [*of_doctor, *own, *of_node] if own[0].id in _QUOTING else [*own, *of_doctor, *of_node])
+
+
+def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
+    """Says what the pod's status, events and logs tell, without the doctor's diagnosers."""
     holding_up = [one for one in statuses(pod) if one in unfinished(pod) or is_crash_looping(one, reads.now)]
-    if has_ended(pod) and text_at(pod, "status", "reason"):
-        said = quotation(text_at(pod, "status", "message") or text_at(pod, "status", "reason"))
-        return Stuck(
-            Stage.CRASH, [Cause("container-crashed", f"{pod_name(pod)} was ended: {said}", f"see {describe(pod)}")]
-        )
     # A container in trouble tells more than one that only waits for its turn.
     status = max(holding_up, key=lambda one: bool(trouble_of(one) or _last_run(one, reads)), default={})
     failing, last_run = Failing(reads, pod, status), _last_run(status, reads)
-    if last_run and last_run.get("reason") not in _NEVER_RAN:
-        stage = Stage.START if failing.name.startswith(_OURS) else Stage.CRASH
-        causes = crashes.of(failing, last_run)
-    elif "running" in mapping_at(status, "state") or (not status and statuses(pod) and not has_ended(pod)):
-        stage, causes = Stage.START, _not_ready(failing)
-    elif has_ended(pod) and not last_run:
-        return Stuck(
-            Stage.CRASH,
-            [
-                Cause(
-                    "container-crashed",
-                    f"{pod_name(pod)} has failed, and its status gives no reason",
-                    f"see {describe(pod)}",
-                )
-            ],
+    if has_ended(pod) and (text_at(pod, "status", "reason") or not last_run):
+        said = text_at(pod, "status", "message") or text_at(pod, "status", "reason")
+        message = f"{pod_name(pod)} has failed" + (
+            f": {quotation(said)}" if said else ", and its status gives no reason"
         )
-    else:
-        stage, causes = Stage.START, _not_started(failing, text_at(last_run, "message"))
-    own = list(causes)
-    of_doctor = [Cause.of(fault) for fault in reads.faults_of(pod) if fault.check != "sandbox-failing"]
-    is_about_node = any(cause.id in errors.MAY_BE_THE_NODES for cause in own)
-    of_node = map(Cause.of, reads.faults_of_node(failing.node_name)) if is_about_node else ()
-    is_vague = own[0].id in ("container-not-started", "container-crashed", "container-not-ready", "starter-failed")
-    return Stuck.at(stage, [*of_doctor, *own, *of_node] if is_vague else [*own, *of_doctor, *of_node])
+        return Stage.CRASH, [Cause("container-crashed", message, f"see {describe(pod)}")]
+    if last_run and last_run.get("reason") not in _NEVER_RAN:
+        return Stage.START if failing.name.startswith(_OURS) else Stage.CRASH, list(crashes.of(failing, last_run))
+    if "running" in mapping_at(status, "state") or (not status and statuses(pod)):
+        return Stage.START, list(_not_ready(failing))
+    return Stage.START, list(_not_started(failing, text_at(last_run, "message")))
 
 
 def _last_run(status: Json, reads: Reads) -> Json:
