@@ -168,3 +168,16 @@ def test_a_pod_on_a_node_that_is_down_or_gone():
     expect(ask([down, pod]), "node", "node-not-ready", "not been Ready")
     expect(ask([node("n2"), pod]), "node", "node-not-ready", "no such Node")
     expect(ask([pod]), "start", "container-not-ready")
+
+
+def test_a_sidecar_that_was_ended_with_its_pod_is_not_blamed():
+    own, sidecar = (state(name, {"terminated": {"exitCode": code}}) for name, code in (("app", 1), ("proxy", 143)))
+    status = {"phase": "Failed", "containerStatuses": [own], "initContainerStatuses": [sidecar]}
+    pod = bound(status, initContainers=[m.container(name="proxy", restartPolicy="Always")], restartPolicy="Never")
+    expect(ask([NODE, pod]), "crash", "container-crashed", "container `app`")
+
+
+def test_a_container_that_ends_well_and_is_started_again():
+    status = {"containerStatuses": [state("app", {"terminated": {"exitCode": 0}}, restartCount=1)]}
+    pod = bound(status | {"conditions": [{"type": "Ready", "status": "False"}]}, restartPolicy="Always")
+    expect(ask([NODE, pod]), "crash", "container-crashed", "belongs in a Job")

@@ -122,3 +122,11 @@ def test_owners_in_a_ring_end():
     head, first, second = (m.thing("Ring", name, "a.io/v1", "ml") for name in ("app", "first", "second"))
     ring = [head, owned(first, second), owned(second, first), owned(running("pod"), first)]
     expect(ask(ring, "ring/app"), "creation", "not-created")
+
+
+@pytest.mark.parametrize(("replicas", "stage"), [(1, "ok"), (0, "creation")])
+def test_an_earlier_revisions_failed_pod_is_history(replicas, stage):
+    deployment = workload("Deployment", replicas=replicas)
+    old, new = (owned(workload("ReplicaSet", name=f"app-{n}", replicas=n * replicas), deployment) for n in (0, 1))
+    family = [deployment, *of(old, ended("Failed", "dead")), *of(new, *[running("own")] * replicas)]
+    assert ask([NODE, *family], "deploy/app")["stage"] == stage

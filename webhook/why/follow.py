@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from webhook.fields import Json, mappings_at, text_at
+from webhook.fields import Json, dig, mappings_at, text_at
 from webhook.kube.metadata import label_of, name_of
 from webhook.kube.status import condition_of, has_ended, is_crash_looping, is_ready, statuses, trouble_of, unfinished
 from webhook.text import plural, quote
@@ -61,12 +61,15 @@ def _telling_pods(relatives: Family) -> list[Json]:
     by_owner: dict[str, list[Json]] = defaultdict(list)
     for pod in sorted(relatives.pods, key=lambda pod: text_at(pod, "metadata", "creationTimestamp")):
         by_owner[_owner_of(pod)].append(pod)
+    wanted = sum(controllers.wanted(controller, relatives) for controller in relatives.controllers)
+    is_whole = 0 < wanted <= sum(controllers.is_live(pod) and is_ready(pod) for pod in relatives.pods)
+    is_whole |= dig(relatives.head, "spec", "replicas") == 0
     telling = []
     for pods in by_owner.values():
         live = list(filter(controllers.is_live, pods))
         failed = [pod for pod in pods if text_at(pod, "status", "phase") == "Failed"]
         is_replaced = any(is_ready(pod) or not text_at(pod, "spec", "nodeName") for pod in live)
-        is_history = is_replaced or text_at(pods[-1], "status", "phase") == "Succeeded"
+        is_history = is_whole or is_replaced or text_at(pods[-1], "status", "phase") == "Succeeded"
         telling += [*([] if is_history else failed[-1:]), *live]
     return telling
 

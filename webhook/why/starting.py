@@ -32,9 +32,7 @@ def of(reads: Reads, pod: Json) -> Stuck:
 
 def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
     """Says what the pod's status, events and logs tell, without the doctor's diagnosers."""
-    holding_up = [one for one in statuses(pod) if one in unfinished(pod) or is_crash_looping(one, reads.now)]
-    # A container in trouble tells more than one that only waits for its turn.
-    status = max(holding_up, key=lambda one: bool(trouble_of(one) or _last_run(one, reads)), default={})
+    status = _holding_up(reads, pod)
     failing, last_run = Failing(reads, pod, status), _last_run(status, reads)
     if has_ended(pod) and (text_at(pod, "status", "reason") or not last_run):
         said = text_at(pod, "status", "message") or text_at(pod, "status", "reason")
@@ -47,6 +45,22 @@ def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
     if "running" in mapping_at(status, "state") or (not status and statuses(pod)):
         return Stage.START, list(_not_ready(failing))
     return Stage.START, list(_not_started(failing, text_at(last_run, "message")))
+
+
+def _holding_up(reads: Reads, pod: Json) -> Json:
+    """Picks the container that tells most: one in trouble, and not one that waits its turn or a sidecar that was ended."""
+    inits = mappings_at(pod, "spec", "initContainers")
+    sidecars = [one["name"] for one in inits if one.get("restartPolicy") and has_ended(pod)]
+    never_end = mappings_at(pod, "status", "containerStatuses") * (
+        text_at(pod, "spec", "restartPolicy") in ("", "Always")
+    )
+    down = [*unfinished(pod), *(one for one in never_end if not one.get("ready"))]
+    candidates = [one for one in statuses(pod) if one in down or is_crash_looping(one, reads.now)]
+    return max(
+        candidates,
+        key=lambda one: (one["name"] not in sidecars, bool(trouble_of(one) or _last_run(one, reads))),
+        default={},
+    )
 
 
 def _last_run(status: Json, reads: Reads) -> Json:
