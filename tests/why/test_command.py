@@ -42,7 +42,7 @@ def test_kinds_are_spelt_as_for_kubectl(target):
         (["deploy/chat"], "in the namespace `default`"),
         (["deploymnt/chat"], "did you mean `deployment`?"),
         (["job.batch.volcano.sh/chat"], "no workload kind"),
-        (["deploy/ml/chat"], "name one workload"),
+        (["deploy/ml/chat", "-n", "other"], "name one workload"),
         (["deploy/"], "name one workload"),
         (["deploy/chat", "--kube-context=x"], "takes the cluster's place"),
     ],
@@ -50,6 +50,15 @@ def test_kinds_are_spelt_as_for_kubectl(target):
 def test_what_cannot_be_answered_exits_2(arguments, words):
     result = hwadmit("why", *arguments, "--context", HELD)
     assert (result.returncode, result.stdout) == (2, "") and words in result.stderr
+
+
+def test_an_object_is_taken_as_reports_name_it():
+    assert hwadmit("why", "Deployment/ml/chat", "--context", HELD).returncode == 1
+
+
+def test_files_that_lack_its_pods_do_not_say_that_it_has_none():
+    result = run([one for one in m.parse(HELD.read_text()) if one["kind"] != "Pod"], "deploy/chat")
+    assert result.returncode == 2 and "cannot tell without the pods" in result.stderr
 
 
 def test_a_file_as_people_save_it_gives_the_same_answer(tmp_path):
@@ -66,7 +75,7 @@ def test_the_text_stays_one_screen_however_many_nodes_differ():
     holders = [running(f"p{n}", {m.GPU: 2}, on=f"n{n}") for n in range(0, 600, 2)]
     text = run([*nodes, *holders, pending()], "app").stdout
     assert sum(len(line) // 120 + 1 for line in text.splitlines()) <= 24
-    assert "n0 and 299 alike" in text and "nodes further from fitting" in text
+    assert "300, such as n0" in text and "nodes further from fitting" in text
 
 
 def test_a_containers_words_cannot_forge_a_line():

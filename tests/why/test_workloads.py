@@ -32,7 +32,7 @@ def of(controller, *members):
         of(workload("ReplicaSet"), running("first", age=900), ended("Failed", "refused")),
         of(workload("StatefulSet"), running("app-0"), event(workload("StatefulSet"), "FailedCreate", "x", age=900)),
         of(workload("Deployment"), running("app-1", labels={"app": "app"})),
-        [workload("CronJob", {"lastScheduleTime": ago(60)})],
+        [workload("CronJob")],
     ],
 )
 def test_history_is_no_fault(family):
@@ -90,7 +90,6 @@ NAMING = m.gpu_pod(namespace="ml", runtimeClassName="nvidai")
         ([workload("Job")], "creation", "not-created", "lacks 1 pod"),
         ([workload("Job", pod=NAMING), m.runtime_class()], "creation", "object-missing", "did you mean `nvidia`?"),
         ([workload("Job", suspend=True)], "queue", "suspended", "`spec.suspend`"),
-        ([workload("CronJob")], "queue", "not-due", "0 3 * * *"),
         (
             [workload("DaemonSet", pod=m.gpu_pod(namespace="ml", nodeSelector={"gpu": "yes"}))],
             "scheduling",

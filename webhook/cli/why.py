@@ -33,6 +33,8 @@ def why(
     from webhook.why.reads import Reads
 
     parts = "/".join(workload).split("/")
+    if len(parts) == 3 and not namespace:  # as reports name an object
+        namespace = parts.pop(1)
     if len(parts) > 2 or not all(parts):
         raise UserError("name one workload, as in `deployment/chat`, and give its namespace with `-n`")
     gc.disable()  # the run is short and its objects live to the end

@@ -8,12 +8,13 @@ from webhook.api.diagnosis import Diagnosis
 from webhook.api.match import resource_names
 from webhook.cluster.evidence import ClusterEvidence
 from webhook.fields import Json, mapping_at, mappings_at, text_at
-from webhook.kube.metadata import label_of
+from webhook.kube.metadata import label_of, name_of
 from webhook.kube.status import condition_of, is_older
 from webhook.model.usage import namespace_of
 from webhook.why import autoscalers, controllers, creation, errors, follow, hearsay, refusals, scheduling, starting
 from webhook.why.answer import Cause
 from webhook.why.family import Family
+from webhook.why.holders import owner_of
 from webhook.why.ids import MEANINGS
 from webhook.why.pending import Pending
 from webhook.why.reads import Reads
@@ -23,15 +24,14 @@ _MOST_LOGS = 50
 _PATIENCE = timedelta(minutes=2)  # with a scheduler that has said nothing yet
 _MAKERS = ("ReplicaSet", "StatefulSet", "DaemonSet", "Job")
 # What is wrong with a node is told of that node, and a stuck rollout of its Deployment.
-_OF_PODS = (*MEANINGS, "pod-resource-not-offered", "pod-claim-unsatisfiable")
+_OF_PODS = (*MEANINGS, "pod-resource-not-offered", "pod-claim-unsatisfiable", "pod-claim-missing")
 
 
 def stuck(evidence: ClusterEvidence, told: Collection[str]) -> Iterator[Diagnosis]:
     """Leaves out the objects of which a fault has been `told`."""
     reads, by_owner = Reads(evidence), defaultdict(list)
     for pod in evidence.pods:
-        owner = next((f"{one['kind']}/{one['name']}" for one in mappings_at(pod, "metadata", "ownerReferences")), "")
-        by_owner[namespace_of(pod), owner or label_of(pod)].append(pod)
+        by_owner[owner_of(pod) if owner_of(pod)[1] else (namespace_of(pod), "Pod", name_of(pod))].append(pod)
     waiting, failing = [], []
     for pods in by_owner.values():
         unwell = [pod for pod in pods if controllers.is_live(pod) and not follow.is_well(reads, pod)]
@@ -44,7 +44,7 @@ def stuck(evidence: ClusterEvidence, told: Collection[str]) -> Iterator[Diagnosi
     yield from _failing(reads, failing)
     for kind in _MAKERS:
         for controller in reads.all(kind) or ():
-            own = by_owner[namespace_of(controller), f"{kind}/{controller['metadata']['name']}"]
+            own = by_owner[namespace_of(controller), kind, name_of(controller)]
             yield from _not_created(reads, controller, own)
 
 
@@ -71,7 +71,8 @@ def _why_waiting(reads: Reads, pod: Json, by_nodes: bool) -> Cause | None:
         return None
     if not by_nodes and pending.said:
         return hearsay.verbatim(pending)
-    return next(cause for cause in scheduling.of(reads, pod, with_doctor=False).causes if cause.id in _OF_PODS)
+    causes = scheduling.of(reads, pod, with_doctor=False).causes
+    return next((cause for cause in causes if cause.id in _OF_PODS), None)
 
 
 def _failing(reads: Reads, pods: list[Json]) -> Iterator[Diagnosis]:

@@ -34,7 +34,7 @@ def cordon(pending: Pending, near: Near, _reason: Reason) -> Iterator[Cause]:
     if (state := node.label(_UPGRADE_STATE)) not in (None, "", "upgrade-done"):
         message, step = (
             f"{message}, and its driver upgrade is at {quote(state)}",
-            "wait for the upgrade, or run `hwadmit doctor`",
+            "run `hwadmit doctor`, which says whether that upgrade is stuck",
         )
     yield Cause("node-cordoned", f"{message}, so it does not take {pending.name}", step)
 
@@ -43,6 +43,9 @@ def taint(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     node = near.nodes[0]
     found = next(one for one in node.taints or () if quote(one) in reason.text)
     message = f"{subject(near)} has the taint `{found}`, which {pending.name} does not tolerate"
+    if alike := next((one for one in pending.request.tolerations if one.get("key") == found.key), None):
+        field = "effect" if text_at(alike, "effect") not in ("", found.effect) else "value"
+        message += f"; its toleration for that key has the {field} {quote(text_at(alike, field))}"
     if not found.is_passing:
         match = f"value: {found.value!r}" if found.value else "operator: Exists"
         step = (
@@ -88,7 +91,12 @@ def _smallest_change(pending: Pending, near: Near, requirement: Requirement) -> 
     if requirement.key == NAME or requirement.operator not in ("In", "Exists"):
         return "loosen that requirement"
     values = _values(near, requirement.key)
-    if values and (meant := next(filter(None, (closest(one, sorted(values)) for one in requirement.values)), None)):
+    elsewhere = (node.label(requirement.key) in requirement.values for node in pending.usage.nodes.values())
+    if (
+        values
+        and not any(elsewhere)
+        and (meant := next(filter(None, (closest(one, sorted(values)) for one in requirement.values)), None))
+    ):
         return f"did you mean {quote(meant)}?"
     if values:
         return f"select {listing(sorted(values), 3)} instead, or add such a node"

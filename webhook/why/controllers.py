@@ -11,6 +11,11 @@ def is_live(pod: Json) -> bool:
     return not has_ended(pod) and not dig(pod, "metadata", "deletionTimestamp")
 
 
+def has_failed(raw: Json) -> bool:
+    """Says whether a pod or a controller has failed for good."""
+    return text_at(raw, "status", "phase") == "Failed" or condition_of(raw, "Failed").get("status") == "True"
+
+
 def is_complete(controller: Json) -> bool:
     return any(condition_of(controller, type).get("status") == "True" for type in _ENDINGS)
 
@@ -34,7 +39,7 @@ def wanted(controller: Json, relatives: Family) -> int:
         return number_at(controller, "status", "desiredNumberScheduled")
     if kind != "Job":
         return number_at(controller, "spec", "replicas", default=1)
-    if is_complete(controller) or condition_of(controller, "Failed").get("status") == "True":
+    if is_complete(controller) or has_failed(controller):
         return 0
     at_once, succeeded = (
         number_at(controller, "spec", "parallelism", default=1),
@@ -49,14 +54,13 @@ def wanted(controller: Json, relatives: Family) -> int:
 
 
 def current(relatives: Family) -> Family:
-    """Leaves out what is history: the failed pods of a controller that is complete or wants none, and past Jobs."""
+    """Leaves out what is history: past Jobs, and the failed pods of those and of complete controllers."""
     past = [one for one in relatives.controllers[1:] if _is_past(one, relatives)]
     settled = [*past, *filter(is_complete, relatives.controllers)]
     is_over = is_complete(relatives.head)
 
     def matters(pod: Json) -> bool:
-        is_failed = text_at(pod, "status", "phase") == "Failed"
-        return not (is_failed and (is_over or any(is_owned_by(pod, one) for one in settled)))
+        return not (has_failed(pod) and (is_over or any(is_owned_by(pod, one) for one in settled)))
 
     kept = [one for one in relatives.controllers if not any(one is other for other in past)]
     return Family(relatives.head, kept[:1] if is_over else kept, list(filter(matters, relatives.pods)))

@@ -1,5 +1,6 @@
 """Explains a container that ran and ended. What we do not recognise is quoted, and never guessed at."""
 
+import re
 from collections.abc import Iterator
 
 from webhook.api.diagnosis import last_line
@@ -10,6 +11,7 @@ from webhook.why.answer import Cause
 from webhook.why.errors import Failing
 from webhook.why.wording import quotation
 
+_EXCEPTION = re.compile(r"\b[A-Z]\w{0,40}(?:Error|Exception): .*")
 _KILLED_BY_PROBE = ("failed liveness probe", "failed startup probe")
 
 
@@ -27,17 +29,30 @@ def of(failing: Failing, last_run: Json) -> Iterator[Cause]:
         )
         return
     words = reads.evidence.last_words(pod, status)
-    if known := errors.cause_of(failing, words, ending):
+    known = errors.cause_of(failing, words, ending)
+    if known and errors.recognised_in(words):
         yield known
-    elif probe := _failed_probe(failing):
+        return
+    if probe := _failed_probe(failing):
         step = "give it a `startupProbe` that allows for loading, or mend the probe"
-        yield Cause("probe-failing", f"the kubelet restarts {failing.subject}{restarts}: {quotation(probe)}", step)
+        yield Cause("probe-failing", f"the kubelet kills {failing.subject}{restarts}: {quotation(probe)}", step)
     else:
-        said = f"its last words are {quotation(last_line(words))}" if words else "its last words are not known"
-        if last_run.get("exitCode") == 0:
-            said += "; the pod's `restartPolicy` starts it again, so work that ends belongs in a Job"
         id = "injected-container-failing" if failing.name.startswith("hwadmit-") else "container-crashed"
-        yield Cause(id, f"{failing.subject} {ending}; {said}", f"see {failing.logs}")
+        is_done = "; the pod's `restartPolicy` starts it again, so work that ends belongs in a Job" * (
+            last_run.get("exitCode") == 0
+        )
+        yield Cause(id, f"{failing.subject} {ending}; {_last_words(words)}{is_done}", f"see {failing.logs}")
+    yield from [known] if known else ()  # it was only a warning
+
+
+def _last_words(words: str) -> str:
+    """Quotes the last line, and the first error before it, since a program's last often only refers to that."""
+    if not words:
+        return "its last words are not known"
+    first = _EXCEPTION.search(words.rpartition("\n")[0])
+    return f"its last words are {quotation(last_line(words))}" + (
+        f", after {quotation(first[0], 240)}" if first else ""
+    )
 
 
 def _failed_probe(failing: Failing) -> str:

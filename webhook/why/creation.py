@@ -47,6 +47,8 @@ def refusal_of(reads: Reads, controller: Json, pods: list[Json]) -> str:
     """Gives the API server's last refusal of one of its pods, unless it has created one since."""
     if (condition := condition_of(controller, "ReplicaFailure")).get("status") == "True":
         return text_at(condition, "message")
+    if (condition := condition_of(controller, "Progressing")).get("reason") == "ReplicaSetCreateError":
+        return text_at(condition, "message")
     newest = max((text_at(pod, "metadata", "creationTimestamp") for pod in pods), default="")[:_TO_THE_SECOND]
     failures = (
         event for event in reversed(reads.evidence.events_of(controller)) if event.get("reason") == "FailedCreate"
@@ -94,6 +96,8 @@ def _silent(reads: Reads, controller: Json, missing: int) -> Cause:
     said = next(filter(None, (text_at(one, "message") for one in reversed(latest))), "") or text_at(
         controller, "status", "message"
     )
+    if " is forbidden: " in said:
+        return refusals.explained(reads, controller, said.partition("\n")[0])[0]
     lack = f"lacks {plural(missing, 'pod')}" if missing else "has no pod"
     if said:
         return Cause(

@@ -178,8 +178,8 @@ _KNOWN = [
     ),
     _Known(
         "cuda-library-mismatch",
-        r"system has unsupported display driver / cuda driver combination"
-        r"|forward compatibility was attempted on non supported HW",
+        r"(?:Error 803: )?system has unsupported display driver / cuda driver combination"
+        r"|(?:Error 804: )?forward compatibility was attempted on non supported HW",
         _with(
             _driver,
             "take the image's `/usr/local/cuda/compat` off its library path, so that it uses the node's libcuda",
@@ -194,7 +194,7 @@ _KNOWN = [
     ),
     _Known(
         "gpu-fabric-not-ready",
-        r"802: system not yet initialized|cudaErrorSystemNotReady|CUDA_ERROR_SYSTEM_NOT_READY",
+        r"(?:Error )?802: system not yet initialized|cudaErrorSystemNotReady|CUDA_ERROR_SYSTEM_NOT_READY",
         _with(_card, "see that the node's Fabric Manager runs, in the driver's version"),
     ),
     _Known(
@@ -241,6 +241,7 @@ _KNOWN = [
     _Known("wrong-architecture", r"exec format error", _architecture),
 ]
 IDS = [known.id for known in _KNOWN]
+_WARNING = re.compile(r"(?i:warn)|^W\d{4} |: W ")
 _STARTER = re.compile(r"(?m)^hwadmit-starter: .*")
 # With these, the doctor's diagnosis of the node may be the cause behind the error.
 MAY_BE_THE_NODES = (
@@ -250,21 +251,26 @@ MAY_BE_THE_NODES = (
 
 
 def recognised_in(text: str) -> str:
-    """Keeps only the phrases that we know, one on each line."""
-    found = (re.search(known.pattern, text) for known in _KNOWN)
-    return "\n".join([*(match[0] for match in found if match)][:1] or _STARTER.findall(last_line(text.strip())))
+    """Keeps only the phrase that we know a program to have ended for. A warning that it outlived is none."""
+    *earlier, last = text.strip().split("\n")
+    found = _first_known("\n".join([*(line for line in earlier if not _WARNING.search(line)), last]))
+    return found[1] if found else "".join(_STARTER.findall(last_line(last)))
+
+
+def _first_known(text: str) -> tuple[_Known, str] | None:
+    return next(((known, match[0]) for known in _KNOWN if (match := re.search(known.pattern, text))), None)
 
 
 def cause_of(failing: Failing, text: str, ending: str) -> Cause | None:
-    for known in _KNOWN:
-        if match := re.search(known.pattern, text):
-            facts, step = known.judge(failing)
-            message = f"{failing.subject} {ending}, with {quotation(match[0])}" + f"; {facts}" * bool(facts)
-            # The error may have been only a warning, and something else the end.
-            if not re.search(known.pattern, text.strip().rpartition("\n")[2]):
-                message += f"; its last words are {quotation(last_line(text.strip()))}"
-            return Cause(known.id, message, step)
-    if _STARTER.match(last := last_line(text.strip())):
+    last = text.strip().rpartition("\n")[2]
+    if found := _first_known(recognised_in(text) or text):
+        known, phrase = found
+        facts, step = known.judge(failing)
+        message = f"{failing.subject} {ending}, with {quotation(phrase)}" + f"; {facts}" * bool(facts)
+        return Cause(
+            known.id, message + f"; its last words are {quotation(last_line(last))}" * (phrase not in last), step
+        )
+    if _STARTER.match(last):
         step = "correct the pod's `nokia.k8s.io/cpus` annotation, or the CPU pools of its node"
-        return Cause("starter-failed", f"{failing.subject} {ending}: {quotation(last)}", step)
+        return Cause("starter-failed", f"{failing.subject} {ending}: {quotation(last_line(last))}", step)
     return None

@@ -47,6 +47,7 @@ def find(reads: Reads, kind: str, name: str, namespace: str) -> Json:
             raise
     others = [name_of(raw) for raw in reads.evidence.known(collection) or ()]
     help = did_you_mean(name, others, "there are") or "is `--namespace` right?"
+    help += "; for a workload, give its kind, as in `deployment/NAME`" * (kind == "pod")
     raise UserError(f"there is no {kind} {quote(name)} in the namespace {quote(namespace)}; {help}")
 
 
@@ -86,8 +87,11 @@ def of(reads: Reads, head: Json) -> Family:
     namespace = namespace_of(head)
     if is_built_in(head) and head["kind"] == "Pod":
         return Family(head, [], [head])
-    if (pods := reads.all("Pod", namespace)) is None and reads.evidence.unread.get("pods") != NOT_IN_FILES:
-        raise UserError(f"cannot list the pods in {quote(namespace)}: {reads.evidence.unread.get('pods')}")
+    pods, status = reads.all("Pod", namespace), mapping_at(head, "status")
+    # Files without a pod are whole if it has none, as when their creation is refused.
+    has_some = any(status.get(field) for field in ("replicas", "active", "currentNumberScheduled"))
+    if pods is None and ((why := reads.evidence.unread["pods"]) != NOT_IN_FILES or has_some):
+        raise UserError(f"cannot tell without the pods in {quote(namespace)}: {why}")
     kinds = _BETWEEN.get(head["kind"], []) if is_built_in(head) else list(_SHORT_NAMES)[1:]
     lists = [reads.all(kind, namespace) for kind in kinds]
     if is_built_in(head) and head["kind"] == "Deployment" and lists == [None]:

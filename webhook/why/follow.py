@@ -1,17 +1,28 @@
 """Follows a workload through its controllers to its pods, and tells the earliest stage at which one is stuck."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterator
 
-from webhook.fields import Json, dig, mappings_at, text_at
-from webhook.kube.metadata import label_of, name_of
-from webhook.kube.status import condition_of, has_ended, is_crash_looping, is_ready, statuses, trouble_of, unfinished
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.kube.metadata import label_of, labels_of, name_of
+from webhook.kube.status import (
+    condition_of,
+    has_ended,
+    is_crash_looping,
+    is_ready,
+    last_seen,
+    statuses,
+    trouble_of,
+    unfinished,
+)
+from webhook.model.usage import namespace_of
 from webhook.text import plural, quote
 from webhook.why import controllers, creation, family, kubelet, queues, scheduling, starting
 from webhook.why.answer import Answer, Cause, Stage, Stuck
 from webhook.why.family import Family
+from webhook.why.holders import owner_of
 from webhook.why.reads import Reads
-from webhook.why.wording import describe, quotation
+from webhook.why.wording import describe, pod_name, quotation
 
 _MOST_SORTS = 3  # of pods that are stuck in different ways; each may cost a walk of all nodes
 
@@ -29,13 +40,13 @@ def _stuck(reads: Reads, relatives: Family) -> Iterator[Stuck]:
         yield Stuck.at(Stage.QUEUE, suspended)
         return
     waiting = [pod for pod in _telling_pods(relatives) if not is_well(reads, pod)]
-    found = [of_pod(reads, pod) for pod in _one_of_each_sort(waiting)]
+    found = [_with_revision(of_pod(reads, pod), pod, relatives) for pod in _one_of_each_sort(waiting)]
     yield from found
+    if given_up := next(filter(controllers.has_failed, relatives.controllers), None):
+        yield Stuck(found[0].stage if found else Stage.CRASH, [_failure(reads, given_up, has_pods=bool(found))])
+        return
     for controller in relatives.controllers:
-        if failure := _failure(controller):
-            yield Stuck(found[0].stage if found else Stage.CRASH, [failure])
-        else:
-            yield from creation.of(reads, controller, relatives, has_stuck_pod=bool(waiting))
+        yield from creation.of(reads, controller, relatives, has_stuck_pod=bool(waiting))
 
 
 def of_pod(reads: Reads, pod: Json) -> Stuck:
@@ -44,6 +55,22 @@ def of_pod(reads: Reads, pod: Json) -> Stuck:
     if mappings_at(pod, "spec", "schedulingGates"):
         return Stuck.at(Stage.QUEUE, queues.of_pod(reads, pod))
     return scheduling.of(reads, pod)
+
+
+def _with_revision(stuck: Stuck, pod: Json, relatives: Family) -> Stuck:
+    """A StatefulSet replaces no pod that is not ready, so a mended template never reaches a broken one."""
+    for owner in (
+        one for one in relatives.controllers if one["kind"] == "StatefulSet" and family.is_owned_by(pod, one)
+    ):
+        own, latest = labels_of(pod).get("controller-revision-hash"), text_at(owner, "status", "updateRevision")
+        if own and latest and own != latest:
+            message = (
+                f"{pod_name(pod)} is of the revision {quote(own)}, "
+                f"and its StatefulSet has not replaced it with {quote(latest)}"
+            )
+            cause = Cause("old-revision", message, "if that revision mends it, delete the pod")
+            return stuck._replace(causes=[*stuck.causes[:1], cause, *stuck.causes[1:]])
+    return stuck
 
 
 def is_well(reads: Reads, pod: Json) -> bool:
@@ -55,27 +82,28 @@ def is_well(reads: Reads, pod: Json) -> bool:
 
 
 def _telling_pods(relatives: Family) -> list[Json]:
-    """Picks the pods that exist now, and each controller's last failed one while nothing runs in its place."""
+    """Picks the pods that exist now, and the last one that failed until enough others tell a story of their own."""
     if not relatives.controllers:
         return relatives.pods
-    by_owner: dict[str, list[Json]] = defaultdict(list)
-    for pod in sorted(relatives.pods, key=lambda pod: text_at(pod, "metadata", "creationTimestamp")):
-        by_owner[_owner_of(pod)].append(pod)
+    pods = sorted(relatives.pods, key=lambda pod: text_at(pod, "metadata", "creationTimestamp"))
+    live, failed = list(filter(controllers.is_live, pods)), list(filter(controllers.has_failed, pods))
+    if given_up := list(filter(controllers.has_failed, relatives.controllers)):
+        return [
+            *([pod for pod in failed if any(family.is_owned_by(pod, one) for one in given_up)] or failed)[-1:],
+            *live,
+        ]
     wanted = sum(controllers.wanted(controller, relatives) for controller in relatives.controllers)
-    is_whole = 0 < wanted <= sum(controllers.is_live(pod) and is_ready(pod) for pod in relatives.pods)
-    is_whole |= dig(relatives.head, "spec", "replicas") == 0
-    telling = []
-    for pods in by_owner.values():
-        live = list(filter(controllers.is_live, pods))
-        failed = [pod for pod in pods if text_at(pod, "status", "phase") == "Failed"]
-        is_replaced = any(is_ready(pod) or not text_at(pod, "spec", "nodeName") for pod in live)
-        is_history = is_whole or is_replaced or text_at(pods[-1], "status", "phase") == "Succeeded"
-        telling += [*([] if is_history else failed[-1:]), *live]
-    return telling
+    is_history = (
+        sum(not _is_only_starting(pod) for pod in live) >= max(1, wanted)
+        or dig(relatives.head, "spec", "replicas") == 0
+        or any(text_at(pod, "status", "phase") == "Succeeded" for pod in pods[-1:])
+    )
+    return live if is_history else [*failed[-1:], *live]
 
 
-def _owner_of(pod: Json) -> str:
-    return next((f"{one['kind']}/{one['name']}" for one in mappings_at(pod, "metadata", "ownerReferences")), "")
+def _is_only_starting(pod: Json) -> bool:
+    has_begun = any(trouble_of(one) or "waiting" not in mapping_at(one, "state") for one in statuses(pod))
+    return bool(text_at(pod, "spec", "nodeName")) and not (has_begun or is_ready(pod))
 
 
 def _one_of_each_sort(pods: list[Json]) -> list[Json]:
@@ -84,17 +112,24 @@ def _one_of_each_sort(pods: list[Json]) -> list[Json]:
         holding_up = next(unfinished(pod), {})
         state = text_at(pod, "status", "reason"), holding_up.get("name"), trouble_of(holding_up)
         is_bound = bool(text_at(pod, "spec", "nodeName"))
-        sorts.setdefault((is_bound, not has_ended(pod), _owner_of(pod), *state), pod)
+        sorts.setdefault((is_bound, not has_ended(pod), owner_of(pod), *state), pod)
     return [sorts[key] for key in sorted(sorts, key=lambda key: key[:2])[:_MOST_SORTS]]
 
 
-def _failure(controller: Json) -> Cause | None:
+def _failure(reads: Reads, controller: Json, has_pods: bool) -> Cause:
     condition = condition_of(controller, "Failed")
-    if condition.get("status") != "True":
-        return None
     said = quotation(f"{text_at(condition, 'reason')}: {text_at(condition, 'message')}")
     message = f"the {controller['kind']} {quote(name_of(controller))} has failed, and starts no more pods: {said}"
+    if not has_pods and (warning := _of_deleted_pods(reads, controller)):
+        message += f"; the last warning of its deleted pods was {quotation(warning)}"
     return Cause("job-failed", message, f"mend the cause, and create it anew; see {describe(controller)}")
+
+
+def _of_deleted_pods(reads: Reads, job: Json) -> str:
+    own = re.compile(rf"{re.escape(name_of(job))}(-\d+)?-\w{{5}}")
+    warnings = (one for one in reads.all("Event", namespace_of(job)) or () if one.get("type") == "Warning")
+    of_pods = (one for one in warnings if own.fullmatch(text_at(one, "involvedObject", "name")))
+    return text_at(max(of_pods, key=last_seen, default=None), "message")
 
 
 def _count(relatives: Family) -> str:

@@ -15,6 +15,7 @@ from webhook.why.pending import Pending
 
 _MOST_GROUPS = 3
 _CHOOSING = ("NodeAffinity", "TaintToleration")
+_ROLE = "node-role.kubernetes.io/"
 _CARD_LABELS = (f"{DOMAIN}gpu.present", f"{DOMAIN}gpu.product", "feature.node.kubernetes.io/pci-10de.present")
 
 
@@ -35,6 +36,14 @@ class Obstacle(NamedTuple):
     lack: Lack
 
 
+class _Remoteness(NamedTuple):
+    """Holds the signs that a pod was never meant for a node, the surest first."""
+
+    is_elsewhere: bool  # it names another
+    lacks_devices: bool
+    is_reserved: bool  # for the control plane, or for pods with devices
+
+
 class Near(NamedTuple):
     """Holds the nodes that the same things keep the pod from."""
 
@@ -48,14 +57,12 @@ class Near(NamedTuple):
 
 def groups(pending: Pending) -> list[Near]:
     """Groups all nodes that refuse the pod, the nearest first."""
-    found: dict[tuple[tuple[bool, ...], tuple[Obstacle, ...]], Near] = {}
+    found: dict[tuple[_Remoteness, tuple[Obstacle, ...]], Near] = {}
     for fit in (fit for fit in pending.fits if fit.is_no):
-        obstacles = {
-            _obstacle(pending, fit.node, reason): reason for reason in fit.reasons if not _is_echo(fit, reason)
-        }
+        obstacles = {_obstacle(pending, fit.node, reason): reason for reason in fit.reasons if not is_echo(fit, reason)}
         found.setdefault((_remoteness(pending, fit), tuple(obstacles)), Near(obstacles, [])).fits.append(fit)
 
-    def distance(key: tuple[tuple[bool, ...], tuple[Obstacle, ...]]) -> tuple[object, ...]:
+    def distance(key: tuple[_Remoteness, tuple[Obstacle, ...]]) -> tuple[object, ...]:
         remoteness, obstacles = key
         is_unwanted = any(one.filter in _CHOOSING and not _is_passing(found[key].obstacles[one]) for one in obstacles)
         is_absent = any(one.lack is Lack.ABSENT for one in obstacles)
@@ -78,7 +85,7 @@ def telling(pending: Pending, every: Sequence[Near]) -> list[Near]:
     for near in (one for one in every if _remoteness(pending, one.fits[0]) == remoteness):
         if len(kept) < _MOST_GROUPS and not any(_is_nearer(other, near) for other in kept):
             kept.append(near)
-    if any(remoteness[1:]):  # no node has such devices, so nothing else matters yet
+    if remoteness.lacks_devices:  # no node has such devices, so nothing else matters yet
         absent = {one: reason for one, reason in kept[0].obstacles.items() if _is_absent_device(one)}
         return [Near(absent, [fit for near in every for fit in near.fits])]
     return kept
@@ -95,14 +102,17 @@ def _is_absent_device(obstacle: Obstacle) -> bool:
     return obstacle.lack is Lack.ABSENT and (obstacle.filter == DYNAMIC_RESOURCES or "/" in obstacle.subject)
 
 
-def _remoteness(pending: Pending, fit: Fit) -> tuple[bool, ...]:
-    """Says whether the pod names another node, and whether this one has no sign of the pod's devices."""
+def _remoteness(pending: Pending, fit: Fit) -> _Remoteness:
     terms = pending.request.terms
     is_elsewhere = bool(terms) and all(
         any(one.key == NAME and not one.is_met_by(fit.node) for one in term) for term in terms
     )
     obstacles = (_obstacle(pending, fit.node, reason) for reason in fit.reasons)
-    return is_elsewhere, any(_is_absent_device(one) and not _may_have(fit.node, one) for one in obstacles)
+    lacks_devices = any(_is_absent_device(one) and not _may_have(fit.node, one) for one in obstacles)
+    has_devices = bool(pending.claims) or any("/" in name for name in pending.request.amounts)
+    keys = (taint.key for taint in fit.node.taints or () if not pending.request.tolerates(taint))
+    is_reserved = any(key.startswith(_ROLE) or (fit.node.allocatable(key) and not has_devices) for key in keys)
+    return _Remoteness(is_elsewhere, lacks_devices, is_reserved)
 
 
 def _may_have(node: NodeInfo, absent: Obstacle) -> bool:
@@ -119,8 +129,7 @@ def _obstacle(pending: Pending, node: NodeInfo, reason: Reason) -> Obstacle:
         has, asked = node.allocatable(resource) or 0, pending.request.amounts.get(resource, 1)
         return Obstacle(reason.filter, resource, _lack(has, asked))
     if reason.filter == DYNAMIC_RESOURCES and pending.occupancy:
-        claim = pending.claims[reason.path] or {}
-        short = None if claim.get("status") else pending.occupancy.shortage(claim, node)
+        short = pending.occupancy.shortage(pending.claims[reason.path] or {}, node)
         return Obstacle(reason.filter, reason.path, _lack(len(short.suiting), short.needed) if short else Lack.NONE)
     return Obstacle(reason.filter, reason.text if reason.filter == "TaintToleration" else reason.path, Lack.NONE)
 
@@ -133,7 +142,7 @@ def _is_passing(reason: Reason) -> bool:
     return "`node.kubernetes.io/" in reason.text
 
 
-def _is_echo(fit: Fit, reason: Reason) -> bool:
+def is_echo(fit: Fit, reason: Reason) -> bool:
     """Recognises a taint that repeats a cordon, or another taint in a second effect."""
     if reason.filter != "TaintToleration":
         return False

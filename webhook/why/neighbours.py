@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
-from webhook.fields import FieldPath, mapping_at, mappings_at, text_at, value_at
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at, value_at
+from webhook.kube.label_selectors import selects
+from webhook.kube.metadata import labels_of
 from webhook.model.filters import topology
+from webhook.model.nodes import NodeInfo
 from webhook.model.reasons import Reason
 from webhook.text import quote
 from webhook.why.answer import Cause
@@ -34,16 +37,7 @@ def port(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
 def affinity(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     found, names = topology.pods_behind(pending.request, reason.path, pending.usage), [node.name for node in near.nodes]
     if "podAffinity" in reason.path:
-        key = value_at(pending.raw, reason.path)
-        places = [f"{pod_name(pod)} is in {quote(node.label(key))}" for _, node, pod in found]
-        own = near.nodes[0].label(key)
-        message = (
-            f"the pod affinity of {pending.name} needs a pod with {_selector(pending, reason.path)} in the same "
-            f"{quote(key)}; "
-            f"{some(places) or 'no such pod is on a node, in the namespaces that the term covers'}, "
-            f"and {quote(names[0])} " + (f"is in {quote(own)}" if own else "has no such label")
-        )
-        yield Cause("pod-affinity", message, f"run such a pod near {quote(names[0])}, or {_PREFER}")
+        yield _attraction(pending, near, reason.path, found)
         return
     domains = {(key, node.label(key)) for key in {key for key, _, _ in found} for node in near.nodes}
     close = [
@@ -53,7 +47,7 @@ def affinity(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     if "podAntiAffinity" in reason.path:
         message = (
             f"the pod anti-affinity of {pending.name} keeps it from the {quote(key)} of any pod with "
-            f"{_selector(pending, reason.path)}, such as {pods}"
+            f"{selector_of(value_at(pending.raw, reason.path[:-1]))}, such as {pods}"
         )
         step = f"add a node, run fewer such pods, or {_PREFER}"
     else:
@@ -62,34 +56,55 @@ def affinity(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     yield Cause("pod-anti-affinity", f"{message}; that rules out {node_names(names)}", step)
 
 
+def _attraction(pending: Pending, near: Near, path: FieldPath, found: list[tuple[str, NodeInfo, Json]]) -> Cause:
+    term, node = value_at(pending.raw, path[:-1]), near.nodes[0]
+    key, selector = text_at(term, "topologyKey"), mapping_at(term, "labelSelector")
+    message = f"the pod affinity of {pending.name} needs a pod with {selector_of(term)} in the same {quote(key)}; "
+    step = f"run such a pod near {quote(node.name)}, or {_PREFER}"
+    if node.label(key) is None:
+        message += f"{quote(node.name)} has no such label"
+    elif found:
+        places = some([f"{pod_name(pod)} is in {quote(host.label(key))}" for _, host, pod in found])
+        message += f"{places}, and the pod could run on {quote(node.name)}"
+        message += f", in {quote(node.label(key))}" * (node.label(key) != node.name)
+    elif others := [
+        pod_name(raw) for _, raw in pending.usage.bound(pending.request) if selects(selector, labels_of(raw))
+    ]:
+        message += f"{some(others)} has those labels, but is in a namespace that the term does not cover"
+        step = "name that namespace in the term's `namespaces`"
+    else:
+        message += "no such pod is on a node"
+    return Cause("pod-affinity", message, step)
+
+
 def spread(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     constraint = value_at(pending.raw, reason.path[:-1])
-    key = text_at(constraint, "topologyKey")
+    key, anyway = text_at(constraint, "topologyKey"), "use `whenUnsatisfiable: ScheduleAnyway`"
     message = (
-        f"the topology spread constraint of {pending.name} over {quote(key)} allows a skew of "
-        f"{constraint.get('maxSkew', 1)}, and {subject(near)} {reason.text}"
+        f"the topology spread constraint of {pending.name} allows a skew of {constraint.get('maxSkew', 1)}, "
+        f"and {subject(near)} {reason.text}"
     )
     if near.nodes[0].label(key) is None:
-        yield Cause("topology-spread", message, "label the node, or use `whenUnsatisfiable: ScheduleAnyway`")
+        yield Cause("topology-spread", message, f"label the node, or {anyway}")
         return
     counts = topology.counts_behind(pending.request, reason.path, pending.usage)
     told = some(
         [f"{quote(domain)} has {count}" for domain, count in sorted(counts.items(), key=lambda pair: pair[::-1])]
     )
-    fewer = (
-        f", and there are fewer than `minDomains` {least}"
-        if len(counts) < (least := constraint.get("minDomains") or 1)
-        else ""
-    )
-    message += f": of the matching pods, {told}{fewer}; a domain counts even if none of its nodes could take the pod"
-    step = (
-        "select only the nodes that could take it, so that no others count; or use `whenUnsatisfiable: ScheduleAnyway`"
-    )
-    yield Cause("topology-spread", message, step)
+    message += f": of the matching pods, {told}"
+    if len(counts) < (least := constraint.get("minDomains") or 1):
+        message, step = (
+            f"{message}, and with fewer domains than `minDomains` {least} the skew counts from 0",
+            "lower `minDomains`",
+        )
+    else:
+        message += "; a domain counts even if none of its nodes could take the pod"
+        step = "select only the nodes that could take it, so that no others count"
+    yield Cause("topology-spread", message, f"{step}; or {anyway}")
 
 
-def _selector(pending: Pending, path: FieldPath) -> str:
-    selector = mapping_at(value_at(pending.raw, path[:-1]), "labelSelector")
+def selector_of(term: Json) -> str:
+    selector = mapping_at(term, "labelSelector")
     parts = [f"{key}={value}" for key, value in mapping_at(selector, "matchLabels").items()]
     for one in mappings_at(selector, "matchExpressions"):
         values = ", ".join(map(str, one.get("values") or ()))

@@ -1,5 +1,6 @@
 """Explains what holds a workload back on purpose: a gate, a suspension, or Kueue."""
 
+import re
 from collections.abc import Iterator
 
 from webhook.fields import Json, dig, mappings_at, text_at
@@ -15,21 +16,19 @@ from webhook.why.wording import describe, lasting, pod_name, quotation
 
 _KUEUE = "kueue.x-k8s.io/"
 _QUEUE_LABEL = f"{_KUEUE}queue-name"
+_HOLDING = (("QuotaReserved", "False"), ("Evicted", "True"), ("Admitted", "False"))
+_FOR_GOOD = re.compile("doesn't exist|inactive|deactivated|maximum capacity|unavailable in ClusterQueue")
 _SWITCHES = (("spec", "suspend"), ("spec", "runPolicy", "suspend"))
 
 
 def of_controllers(reads: Reads, relatives: Family) -> Iterator[Cause]:
-    head, has_pods = relatives.head, any(map(controllers.is_live, relatives.pods))
+    has_pods = any(map(controllers.is_live, relatives.pods))
     for controller in relatives.controllers:
         switch = next((path for path in _SWITCHES if dig(controller, *path) is True), None)
         is_idle = not (controller["kind"] == "CronJob" and has_pods) and not controllers.is_complete(controller)
         if switch and is_idle:
             yield from _of_kueue(reads, controller) or [_suspended(reads, controller, ".".join(switch))]
             return
-    if head["kind"] == "CronJob" and len(relatives.controllers) == 1 and not dig(head, "status", "lastScheduleTime"):
-        message = f"the CronJob {quote(name_of(head))} has not been due yet, by {quote(dig(head, 'spec', 'schedule'))}"
-        run = f"kubectl -n {namespace_of(head)} create job --from=cronjob/{name_of(head)} NAME"
-        yield Cause("not-due", message, f"wait, or run `{run}`")
 
 
 def _suspended(reads: Reads, controller: Json, field: str) -> Cause:
@@ -40,8 +39,9 @@ def _suspended(reads: Reads, controller: Json, field: str) -> Cause:
 
 def of_pod(reads: Reads, pod: Json) -> Iterator[Cause]:
     gates = [text_at(gate, "name") for gate in mappings_at(pod, "spec", "schedulingGates")]
-    if any(gate.startswith(_KUEUE) for gate in gates):
-        yield from _of_kueue(reads, pod)
+    if any(gate.startswith(_KUEUE) for gate in gates) and (of_kueue := _of_kueue(reads, pod)):
+        yield from of_kueue
+        return
     since = lasting(text_at(pod, "metadata", "creationTimestamp"), reads.now)
     yield Cause(
         "scheduling-gate",
@@ -59,8 +59,10 @@ def _of_kueue(reads: Reads, raw: Json) -> list[Cause]:
         message = (
             f"{named} until Kueue admits its Workload {quote(name_of(workload))} from the LocalQueue {quote(queue)}"
         )
-        step = f"wait for the queue's other workloads, ask for less, or have its quota raised; see {describe(workload)}"
-        return [Cause("kueue-waiting", f"{message}; {_kueues_words(workload)}", step)]
+        words = _kueues_words(workload)
+        step = "wait for the queue's other workloads, ask for less, or have its quota raised"
+        step = "mend that, since waiting will not" if _FOR_GOOD.search(words) else step
+        return [Cause("kueue-waiting", f"{message}; {words}", f"{step}; see {describe(workload)}")]
     if not queue:
         return []
     lack = "its Workloads could not be read" if workloads is None else "Kueue has made no Workload for it"
@@ -70,10 +72,13 @@ def _of_kueue(reads: Reads, raw: Json) -> list[Cause]:
 
 def _kueues_words(workload: Json) -> str:
     words = [] if dig(workload, "spec", "active") is not False else ["the Workload is deactivated"]
-    for type, status in (("Evicted", "True"), ("QuotaReserved", "False"), ("Admitted", "False")):
-        if (condition := condition_of(workload, type)).get("status") == status and condition.get("message"):
-            words.append(f"Kueue says {quotation(text_at(condition, 'message'))}")
-            break
+    conditions = (
+        condition_of(workload, type)
+        for type, status in _HOLDING
+        if condition_of(workload, type).get("status") == status
+    )
+    said = dict.fromkeys(quotation(text_at(one, "message")) for one in conditions if one.get("message"))
+    words += [f"Kueue says {' and '.join(said)}"] * bool(said)
     for check in mappings_at(workload, "status", "admissionChecks"):
         if check.get("state") != "Ready":
             said = f": {quotation(text_at(check, 'message'))}" * bool(check.get("message"))

@@ -5,19 +5,22 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
-from webhook.kube.limit_ranges import UNLIMITED
+from webhook.kube.label_selectors import holds
 from webhook.kube.metadata import name_of
 from webhook.kube.pods import Pod
 from webhook.kube.status import has_ended
 from webhook.model import amounts
 from webhook.model.nodes import counted
+from webhook.model.selectors import values_of
 from webhook.model.usage import namespace_of
 from webhook.text import did_you_mean, listing, quote
+from webhook.why import holders
 from webhook.why.answer import Cause
+from webhook.why.holders import Holder
 from webhook.why.reads import Reads
-from webhook.why.wording import describe, lasting, pod_name, quotation, some, started
+from webhook.why.wording import describe, quotation, some
 
-_PREAMBLE = re.compile(r'^.*?[pP]ods? "[^"]*" is (forbidden|invalid): |^Error creating: |^create Pod .*? error: ')
+_PREAMBLE = re.compile(r'^.*?\S "[^"]*" is (forbidden|invalid): |^Error creating: |^create Pod .*? error: ')
 _FIELDS = {
     "RuntimeClass": "runtimeClassName",
     "PriorityClass": "priorityClassName",
@@ -41,7 +44,10 @@ class _Refused(NamedTuple):
 
     @property
     def pods(self) -> str:
-        return f"the pods of the {self.controller['kind']} {quote(name_of(self.controller))}"
+        _, kind, name = holders.owner_of(self.controller)
+        if kind != "Deployment":
+            kind, name = self.controller["kind"], name_of(self.controller)
+        return f"the pods of the {kind} {quote(name)}"
 
 
 def explained(reads: Reads, controller: Json, message: str) -> list[Cause]:
@@ -66,39 +72,70 @@ def foreseen(reads: Reads, controller: Json) -> Iterator[Cause]:
 
 def _quota(refused: _Refused, match: re.Match[str]) -> Iterator[Cause]:
     requested, used, limited = (dict(pair.split("=", 1) for pair in part.split(",")) for part in match.groups()[1:])
+    scopes = _scopes(refused.reads.named("ResourceQuota", match[1], refused.namespace))
     for key, wanted in requested.items():
-        resource = re.sub(r"^(requests|limits)\.", "", key)
+        resource = re.sub(r"^(requests\.|limits\.|count/(?=pods$))", "", key)
         asked, taken, most = (counted(resource, one.get(key, 0)) or 0 for one in (requested, used, limited))
+        is_of_pods = resource in ("pods", "cpu", "memory") or (key != resource and "storage" not in key.split("."))
         message = (
             f"the ResourceQuota {quote(match[1])} allows {limited.get(key)} of {quote(key)} in "
-            f"{quote(refused.namespace)}, "
-            f"and each of {refused.pods} needs {wanted}"
+            f"{quote(refused.namespace)}"
+            + f" for the scope {listing([' '.join([name, *values]) for name, values in scopes.items()])}"
+            * bool(scopes)
+            + f", and {'each of ' * is_of_pods}{refused.pods} {'needs' if is_of_pods else 'need objects that take'} "
+            f"{wanted}" + _defaulted(refused, key, resource)
         )
         raise_it = f"have the quota raised to {amounts.shown(resource, taken + asked)}"
+        less = f"ask for at most {amounts.shown(resource, most - taken)}, or " * (is_of_pods and most > taken)
         if asked > most:
-            yield Cause("quota-exceeded", message, f"ask for at most {limited.get(key)}, or {raise_it}")
+            yield Cause("quota-exceeded", message, less + raise_it)
             continue
-        users = _users(refused, key, resource)
-        message += f"; {used.get(key)} is in use" + f", by {some(users)}" * bool(users)
-        less = f"ask for at most {amounts.shown(resource, most - taken)}, " * (most > taken)
+        users = _users(refused, key, resource, scopes) if is_of_pods else []
+        told = some([one.told(resource, refused.reads.now) for one in users])
+        message += f"; {used.get(key)} is used" + f", by {told}" * bool(told)
+        rollout = holders.stuck_rollout(refused.namespace, name_of(refused.controller), users, "quota")
+        freeing = f"free {amounts.shown(resource, taken + asked - most)}" + ", as by deleting finished pods" * (
+            key == "count/pods"
+        )
         yield Cause(
             "quota-exceeded",
             message,
-            f"stop pods that use {amounts.shown(resource, taken + asked - most)}, {less}or {raise_it}",
+            f"{rollout.next}, as the old pod holds it" if rollout else f"{freeing}, or {less}{raise_it}",
         )
 
 
-def _users(refused: _Refused, key: str, resource: str) -> list[str]:
-    def amount_of(raw: Json) -> int:
-        pod = Pod.of(raw, refused.namespace)
-        if key.startswith("limits."):
-            return pod.totals(lambda container: amounts.all_counted(container.resources.limits))[resource]
-        return amounts.of_pod(pod, UNLIMITED, {}, mapping_at(raw, "spec", "overhead")).get(resource, 0)
+def _scopes(quota: Json | None) -> dict[str, tuple[str, ...]]:
+    expressions = mappings_at(quota, "spec", "scopeSelector", "matchExpressions")
+    plain = values_of({"values": dig(quota, "spec", "scopes")})
+    return dict.fromkeys(plain, ()) | {
+        text_at(one, "scopeName"): (text_at(one, "operator"), *values_of(one)) for one in expressions
+    }
 
-    live = (raw for raw in refused.reads.all("Pod", refused.namespace) or () if not has_ended(raw))
-    using = sorted(((amount, raw) for raw in live if (amount := amount_of(raw))), key=lambda pair: -pair[0])
-    now = refused.reads.now
-    return [f"{pod_name(raw)} ({amounts.shown(resource, one)}{lasting(started(raw), now)})" for one, raw in using]
+
+def _defaulted(refused: _Refused, key: str, resource: str) -> str:
+    is_limit = key.startswith("limits.")
+    sides = ("limits",) if is_limit else ("limits", "requests")
+    is_stated = all(
+        any(dig(one, "resources", side, resource) for side in sides) for one in mappings_at(refused.spec, "containers")
+    )
+    source = "" if is_stated else _ranges(refused, resource, "default" if is_limit else "defaultRequest", unknown="")
+    return f", by a default of {source}" * bool(source)
+
+
+def _users(refused: _Refused, key: str, resource: str, scopes: dict[str, tuple[str, ...]]) -> list[Holder]:
+    """Lists the pods that a quota counts. Of its scopes we model only the PriorityClass, so with another none is named."""
+    pods = refused.reads.all("Pod", refused.namespace) or []
+    if scopes.keys() - {"PriorityClass"}:
+        return []
+    if scopes:
+        operator, *classes = scopes["PriorityClass"] or ("Exists",)
+        pods = [raw for raw in pods if holds(operator, classes, text_at(raw, "spec", "priorityClassName") or None)]
+    if key == "count/pods":
+        return [Holder(1, raw) for raw in pods]
+    if not key.startswith("limits."):
+        return holders.among(pods, resource)
+    limits = ((Pod.of(raw, "").totals(lambda one: amounts.all_counted(one.resources.limits)), raw) for raw in pods)
+    return holders.ranked(Holder(totals[resource], raw) for totals, raw in limits if not has_ended(raw))
 
 
 def _amounts_needed(refused: _Refused, match: re.Match[str]) -> Iterator[Cause]:
@@ -128,12 +165,12 @@ def _out_of_bounds(refused: _Refused, match: re.Match[str]) -> Iterator[Cause]:
     yield Cause("limit-range", message, "keep within that, or have the LimitRange changed")
 
 
-def _ranges(refused: _Refused, resource: str, field: str) -> str:
+def _ranges(refused: _Refused, resource: str, field: str, unknown: str = "a LimitRange") -> str:
     def sets_it(raw: Json) -> bool:
         return any(resource in mapping_at(item, field) for item in mappings_at(raw, "spec", "limits"))
 
     names = [name_of(raw) for raw in refused.reads.all("LimitRange", refused.namespace) or () if sets_it(raw)]
-    return f"the LimitRange {listing(names)}" if names else "a LimitRange"
+    return f"the LimitRange {listing(names)}" if names else unknown
 
 
 def _pod_security(refused: _Refused, match: re.Match[str]) -> Iterator[Cause]:

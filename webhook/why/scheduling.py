@@ -31,7 +31,11 @@ _EXPLAINERS: dict[str, Callable[[Pending, Near, Reason], Iterator[Cause]]] = {
 
 def of(reads: Reads, raw: Json, with_doctor: bool = True) -> Stuck:
     pending = Pending(reads, raw)
-    everywhere = [*volumes.unbound(pending), *(map(Cause.of, reads.faults_of(raw)) if with_doctor else ())]
+    everywhere = [
+        *volumes.unbound(pending),
+        *claims.unseen(pending),
+        *(map(Cause.of, reads.faults_of(raw)) if with_doctor else ()),
+    ]
     fits = pending.fits if reads.nodes else []
     groups = nearest.groups(pending) if fits else []
     open_nodes = sorted((fit for fit in fits if not fit.is_no), key=lambda fit: not fit.is_yes)
@@ -60,12 +64,12 @@ def of_daemon_set(reads: Reads, daemon_set: Json) -> Stuck:
     causes = (
         [cause for near in nearest.telling(pending, groups) for cause in _of_group(pending, near)] if groups else []
     )
-    message = (
-        f"the DaemonSet {quote(name_of(daemon_set))} wants no pod, "
-        f"since no node has the labels that it selects and only taints that it tolerates"
+    none = f"the DaemonSet {quote(name_of(daemon_set))} wants no pod"
+    own = Cause(
+        "selector-unmatched", f"{none}, as no node suits it", "compare its selectors and tolerations with the nodes"
     )
-    own = Cause("selector-unmatched", message, "compare its selectors and tolerations with the nodes")
-    return Stuck.at(Stage.SCHEDULING, [*causes, own], [fit for near in groups for fit in near.fits])
+    causes = [cause._replace(message=f"{none}: {cause.message}") for cause in causes]
+    return Stuck.at(Stage.SCHEDULING, causes or [own], [fit for near in groups for fit in near.fits])
 
 
 def _of_group(pending: Pending, near: Near) -> Iterator[Cause]:

@@ -48,7 +48,7 @@ def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
 
 
 def _holding_up(reads: Reads, pod: Json) -> Json:
-    """Picks the container that tells most: one in trouble, and not one that waits its turn or a sidecar that was ended."""
+    """Picks a container in trouble, and not one that waits its turn or a sidecar that was ended."""
     inits = mappings_at(pod, "spec", "initContainers")
     sidecars = [one["name"] for one in inits if one.get("restartPolicy") and has_ended(pod)]
     never_end = mappings_at(pod, "status", "containerStatuses") * (
@@ -88,6 +88,13 @@ def _not_started(failing: Failing, start_error: str) -> Iterator[Cause]:
     elif said or reason:
         message = f"{failing.subject} cannot start on {quote(failing.node_name)}: {quotation(said or reason)}"
         yield Cause("container-not-started", message, f"mend what that names; see {describe(pod)}")
+    elif not (statuses(pod) or text_at(pod, "status", "startTime")):
+        message = f"{pod_name(pod)} is bound to {quote(failing.node_name)}, whose kubelet has not taken it up"
+        yield Cause(
+            "container-not-started",
+            message + lasting(started(pod), reads.now),
+            "see whether that node exists and is Ready",
+        )
     else:
         events = [
             text_at(event, "message") for event in reads.evidence.events_of(pod) if event.get("reason") == "Pulling"
@@ -118,6 +125,8 @@ def _no_image(failing: Failing) -> Cause:
     if failing.name.startswith(_OURS):
         step = "set hwadmit's `injectedImage.repository` to one that every namespace can pull, then delete the pod"
         return Cause("injected-image-unavailable", message, step)
+    if "no match for platform" in said:
+        return Cause("image-not-pulled", message, "use an image that is built for the node's architecture")
     return Cause("image-not-pulled", message, "check its name and tag, and the pod's `imagePullSecrets`")
 
 

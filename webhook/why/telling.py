@@ -9,8 +9,9 @@ from webhook.model.reasons import Reason
 from webhook.report import render
 from webhook.text import plural, printable, shorten
 from webhook.why.answer import Answer, Stage
+from webhook.why.nearest import is_echo
 
-_MOST_CAUSES, _MOST_ROWS, _WIDTH = 4, 5, 120
+_MOST_CAUSES, _MOST_ROWS, _WIDTH = 4, 6, 160
 _HEADLINES = {
     Stage.CREATION: "its pods are not being created",
     Stage.QUEUE: "it is held in a queue",
@@ -53,14 +54,14 @@ def as_text(answer: Answer) -> str:
 
 
 def _table(fits: Sequence[Fit]) -> Iterator[str]:
-    """Gives one row to the nodes that the same things keep the pod from, in the words of the nearest of them."""
+    """Gives one row to the nodes that the same things keep the pod from, in the words of the first of them."""
     groups: dict[object, list[Fit]] = defaultdict(list)
     for fit in fits:
         groups[fit.is_no, *(_sort_of(fit, reason) for reason in fit.reasons or fit.doubts)].append(fit)
     rows = [("NODES", "FITS", "WHY NOT")]
     for first, *others in list(groups.values())[:_MOST_ROWS]:
-        name = shorten(first.node.name, 40) + f" and {len(others)} alike" * bool(others)
-        words = "; ".join(reason.text for reason in first.reasons or first.doubts)
+        name = f"{len(others) + 1}, such as " * bool(others) + shorten(first.node.name, 40)
+        words = "; ".join(reason.text for reason in first.reasons or first.doubts if not is_echo(first, reason))
         rows.append((name, "no" if first.is_no else "yes" if first.is_yes else "maybe", words))
     width = max(len(row[0]) for row in rows)
     yield from (shorten(f"{name:{width}}  {verdict:5}  {told}".rstrip(), _WIDTH) for name, verdict, told in rows)

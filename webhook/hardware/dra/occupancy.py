@@ -96,6 +96,8 @@ class Occupancy:
 
     def shortage(self, raw: Json, node: NodeInfo) -> Supply | None:
         """Finds a request that no alternative can meet there, and gives the one that comes nearest."""
+        if dig(raw, "status", "allocation"):
+            return None
         unmet = (supplies for supplies in self.supplies(raw, node) if all(one.is_short for one in supplies))
         return max(next(unmet, ()), key=lambda supply: bool(supply.suiting), default=None)
 
