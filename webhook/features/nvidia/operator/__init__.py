@@ -4,7 +4,15 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
-from webhook.features.nvidia.operator import diagnoses, exporter, helm_values, node_pools, policy_diagnoses
+from webhook.features.nvidia.operator import (
+    diagnoses,
+    exporter,
+    helm_values,
+    node_pools,
+    policy_diagnoses,
+    sandboxes,
+    validator,
+)
 from webhook.hardware.nvidia import policy_values
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, known_home, operator_namespaces
 from webhook.hardware.nvidia.settings import OperatorSettings
@@ -40,8 +48,8 @@ FEATURE = Feature(
         policy_diagnoses.missing_config_maps,
         policy_diagnoses.unready_policies,
         diagnoses.nodes_without_gpus,
-        diagnoses.stuck_validators,
-        diagnoses.sandboxes,
+        validator.stuck_validators,
+        sandboxes.failing,
         exporter.failing,
         exporter.unscraped,
     ],

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
-from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.features.nvidia.operator.cards import has_card
+from webhook.features.nvidia.operator.sandboxes import sandbox_failures
+from webhook.features.nvidia.operator.validator import STAGES
+from webhook.fields import Json, mapping_at, text_at
 from webhook.hardware.nvidia import names, operands
 from webhook.hardware.nvidia.operands import is_changing
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
@@ -13,22 +15,9 @@ from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import is_ready, unfinished
 from webhook.model.nodes import NodeInfo
 
-_CARD_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(03\w\w_)?10de\.present")
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
-_PATIENCE = timedelta(minutes=5)  # a new node's validator rightly waits while the driver is built
 _DRA_DRIVER = "gpu.nvidia.com"
 _PLUGIN_SWITCH = "nvidia.com/gpu.deploy.device-plugin"
-_FIXED_TOOLKIT = (1, 7, 2)
-_STAGES = {
-    "driver-validation": "no working driver",
-    "toolkit-validation": "`nvidia-smi` does not run in a container, so the toolkit or runtime is not set up",
-    "cuda-validation": "the CUDA test pod does not succeed",
-    "plugin-validation": "the node lists no GPU resource, or the plugin's test pod does not succeed",
-}
-
-
-def has_card(node: Json) -> bool:
-    return any(value == "true" and _CARD_LABEL.fullmatch(key) for key, value in labels_of(node).items())
 
 
 @diagnoser(
@@ -91,13 +80,13 @@ def _first_missing_link(evidence: Evidence, node: Json) -> tuple[str, str, str]:
         return "gpu-driver", "the validator finds no working driver", step
     if toolkit and not is_ready(toolkit):
         return "gpu-toolkit", "the container toolkit's pod is not ready", f"see {logs_command(toolkit)}"
-    on_node = (event for pod, event in _sandbox_failures(evidence) if text_at(pod, "spec", "nodeName") == name)
+    on_node = (event for pod, event in sandbox_failures(evidence) if text_at(pod, "spec", "nodeName") == name)
     if any(re.search("no runtime for|runtime handler", event["message"]) for event in on_node):
         step = "point the toolkit at the runtime's real config and socket (k3s and RKE2 keep their own), and restart it"
         return "gpu-runtime", "the container runtime has no NVIDIA handler", step
     if stage == "toolkit-validation":
         step = "install the NVIDIA container toolkit, or set `toolkit.enabled: true` in the ClusterPolicy"
-        return "gpu-toolkit", _STAGES[stage], step
+        return "gpu-toolkit", STAGES[stage], step
     if _is_container(node) and not (plugin and is_ready(plugin) and validator):
         return _CONTAINER_NODE
     return _plugin(evidence, node, plugin) if plugin else _no_plugin(evidence, node)
@@ -142,70 +131,3 @@ def _driver(evidence: Evidence, node: Json, driver: Json) -> tuple[str, str, str
         return "gpu-driver-clash", "a preinstalled driver clashes with the operator's", step
     cause = "the driver's pod is not ready" + (f" ({last_line(words)})" if words else "")
     return "gpu-driver", cause, f"see {logs_command(driver, status)}"
-
-
-@diagnoser({"validator-stuck": "The operator's validator has restarted, or has not finished in five minutes."})
-def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
-    for pod in evidence.pods:
-        status = next(unfinished(pod), None)
-        if labels_of(pod).get("app") != "nvidia-operator-validator" or not status:
-            continue
-        started = datetime.fromisoformat(text_at(pod, "status", "startTime") or pod["metadata"]["creationTimestamp"])
-        if status.get("restartCount") or evidence.now - started > _PATIENCE:
-            meaning = f": {_STAGES[status['name']]}" if status["name"] in _STAGES else ""
-            cause = f"the validator on `{text_at(pod, 'spec', 'nodeName')}` is stuck at `{status['name']}`{meaning}"
-            step, needs = f"see {logs_command(pod, status)}", Devices(names.DOMAIN, text_at(pod, "spec", "nodeName"))
-            yield Diagnosis("validator-stuck", label_of(pod), cause, step, needs=needs)
-
-
-def _sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
-    """Returns the latest such event of each pod that is still held up."""
-    events = evidence.all("/api/v1/events", {"fieldSelector": "reason=FailedCreatePodSandBox"})
-    events = sorted(events, key=lambda event: text_at(event, "lastTimestamp"))
-    latest = {text_at(event, "involvedObject", "uid"): event for event in events if event.get("message")}
-    for pod in evidence.pods:
-        has_sandbox = any(
-            (condition.get("type"), condition.get("status")) == ("PodReadyToStartContainers", "True")
-            for condition in mappings_at(pod, "status", "conditions")
-        )
-        if pod["metadata"]["uid"] in latest and text_at(pod, "status", "phase") == "Pending" and not has_sandbox:
-            yield pod, latest[pod["metadata"]["uid"]]
-
-
-@diagnoser(
-    {
-        "sandbox-old-toolkit": "A pod's sandbox cannot be created under a container toolkit older than 1.7.2.",
-        "sandbox-failing": "A pod's sandbox cannot be created on a GPU node, or with an NVIDIA runtime class.",
-    },
-    about="Pod",
-)
-def sandboxes(evidence: Evidence) -> Iterator[Diagnosis]:
-    gpu_nodes = {name_of(node) for node in evidence.nodes if has_card(node)}
-    for pod, event in _sandbox_failures(evidence):
-        node = text_at(pod, "spec", "nodeName")
-        if node not in gpu_nodes and "nvidia" not in text_at(pod, "spec", "runtimeClassName"):
-            continue
-        cause = f"its sandbox cannot be created on `{node}`: {last_line(event['message'])}"
-        version = _toolkit_version(evidence, node)
-        if version and version < _FIXED_TOOLKIT:
-            cause += (
-                f"; the container toolkit is {'.'.join(map(str, version))}, and those before 1.7.2 are a known cause"
-            )
-            yield Diagnosis("sandbox-old-toolkit", label_of(pod), cause, "upgrade the container toolkit")
-        else:
-            step = "see the container runtime's log on the node"
-            yield Diagnosis("sandbox-failing", label_of(pod), cause, step, needs=Devices(names.DOMAIN, node))
-
-
-def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:
-    if toolkit := operands.find(evidence, node, operands.TOOLKIT):
-        tag = toolkit["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]
-    else:
-        managed = (
-            policy
-            for policy in evidence.all(CLUSTER_POLICY.path())
-            if dig(policy, "spec", "toolkit", "enabled") is not False
-        )
-        tag = next((text_at(policy, "spec", "toolkit", "version") for policy in managed), "")
-    match = re.match(r"v?(\d+)\.(\d+)\.(\d+)", tag)
-    return tuple(map(int, match.groups())) if match else None
