@@ -32,6 +32,10 @@ class Diagnosis:
     next: str
     takes_down: Devices | None = None
     needs: Devices | None = None  # it is told as an effect of a fault that takes these down
+    withholds: tuple[str, ...] = ()  # what the whole cluster misses by it, such as resources; `*` stands for any text
+    lacks: tuple[str, ...] = ()  # it is told as an effect of a fault that withholds one of these
+    origin: str = ""  # one check's faults of one origin are told once, though their words differ
+    is_passing: bool = False  # starting or stopping looks like this, so it is no fault yet, nor are its effects
 
 
 class Evidence(Protocol):
@@ -52,6 +56,9 @@ class Evidence(Protocol):
 
     def known(self, path: str, query: Mapping[str, object] | None = None) -> list[Json] | None:
         """Does as `all`, but gives None for what may not be read, so that the diagnoser can go on."""
+
+    def listed(self, path: str) -> list[Json] | None:
+        """Does as `known`, but also gives None for a kind that is not there, which files may have left out."""
 
     def events_of(self, raw: Json) -> list[Json]:
         """Lists an object's events, the latest last. None are listed if they may not be read."""
@@ -117,6 +124,7 @@ class TrialPod:
 
 
 def logs_command(pod: Json, status: Json | None = None) -> str:
+    """Gives the command alone. Diagnosers call `leads.lead_of`, which knows whether there is a log."""
     which = f"-c {status['name']}" if status else "--all-containers"
     return f"`kubectl -n {pod['metadata']['namespace']} logs {name_of(pod)} {which}`"
 

@@ -14,7 +14,7 @@ from webhook.api.store import EVERYWHERE
 from webhook.cluster import check_cluster
 from webhook.cluster.discovery import is_served_at
 from webhook.cluster.reader import ABSENT, FORBIDDEN, ApiError, Query, Reader
-from webhook.cluster.recorded import Address, Dump
+from webhook.cluster.recorded import NOT_IN_FILES, Address, Dump
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.overlay import laid_over
@@ -50,7 +50,7 @@ class ClusterEvidence:
             try:
                 return read()
             except ApiError as failure:
-                self.unread[what] = shorten(str(failure), 400)
+                self.note_unread(what, failure)
         raise Unreadable
 
     def all(self, path: str, query: Query | None = None) -> list[Json]:
@@ -61,6 +61,15 @@ class ClusterEvidence:
             return self.all(path, query)
         except Unreadable:
             return None
+
+    def listed(self, path: str) -> list[Json] | None:
+        try:
+            found = self.if_served(path)
+        except Unreadable:
+            return None
+        if found is None and isinstance(self.client, Dump):
+            self.unread.setdefault(Address.of(path).plural, NOT_IN_FILES)
+        return found
 
     def if_served(self, path: str, query: Query | None = None) -> list[Json] | None:
         """Lists a kind, or returns None when the cluster has no such kind."""
@@ -122,7 +131,7 @@ class ClusterEvidence:
             self._silent_kubelets += 1
             gives_up = failure.status == 403 or self._silent_kubelets == _MOST_SILENT_KUBELETS
             what = _KUBELETS if gives_up else f"the kubelet settings of Node/{node}"
-            self.unread[what] = shorten(str(failure), 400)
+            self.note_unread(what, failure)
             return {}
 
     def context(self) -> Context:

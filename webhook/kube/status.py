@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 
 from webhook.fields import Json, mapping_at, mappings_at, text_at
 
+_NEVER_RAN = ("StartError", "ContainerCannotRun")  # the runtime could not execute the container's program
+
 
 def condition_of(raw: Json, type: str) -> Json:
     """Finds a condition by its type. It is empty if there is none."""
@@ -19,6 +21,15 @@ def last_seen(event: Json) -> str:
 
 def is_ready(raw: Json) -> bool:
     return condition_of(raw, "Ready").get("status") == "True"
+
+
+def is_down(node: Json) -> bool:
+    """Returns whether a node says that it is not Ready, or has fallen silent. A file may say neither."""
+    return condition_of(node, "Ready").get("status") in ("False", "Unknown")
+
+
+def is_live(pod: Json) -> bool:
+    return not has_ended(pod) and "deletionTimestamp" not in pod["metadata"]
 
 
 def has_ended(pod: Json) -> bool:
@@ -42,6 +53,26 @@ def trouble_of(status: Json) -> str:
     return "" if reason in ("ContainerCreating", "PodInitializing") else reason
 
 
+def has_log(status: Json) -> bool:
+    """Returns whether a container's program has ever run."""
+    ends = (mapping_at(status, state, "terminated") for state in ("state", "lastState"))
+    has_run = any(end and end.get("reason") not in _NEVER_RAN for end in ends)
+    return has_run or "running" in mapping_at(status, "state")
+
+
+def last_progress(pod: Json) -> str:
+    """Says when a pod last came nearer to being ready. A restart is no progress. Empty if a ready one does not say."""
+    if is_ready(pod):
+        return text_at(condition_of(pod, "Ready"), "lastTransitionTime")
+    first_runs = (status for status in statuses(pod) if not status.get("restartCount"))
+    starts = (text_at(status, "state", "running", "startedAt") for status in first_runs)
+    ends = (mapping_at(status, "state", "terminated") for status in mappings_at(pod, "status", "initContainerStatuses"))
+    stages = (text_at(end, "finishedAt") for end in ends if end.get("exitCode") == 0)
+    return max(
+        text_at(pod, "status", "startTime") or text_at(pod, "metadata", "creationTimestamp"), *starts, *stages, ""
+    )
+
+
 def is_retrying(status: Json, within: timedelta, now: datetime) -> bool:
     """Returns whether it has just been started again after a failure. With no probe it then looks ready."""
     started, last = text_at(status, "state", "running", "startedAt"), mapping_at(status, "lastState", "terminated")
@@ -57,6 +88,10 @@ def is_crash_looping(status: Json, now: datetime) -> bool:
 
 def is_older(stamp: str, age: timedelta, now: datetime) -> bool:
     return bool(stamp) and now - datetime.fromisoformat(stamp) > age
+
+
+def is_recent(stamp: str, age: timedelta, now: datetime) -> bool:
+    return bool(stamp) and not is_older(stamp, age, now)
 
 
 def label_written(raw: Json, label: str) -> str:
