@@ -2,49 +2,32 @@
 
 import pytest
 
-from tests.support.doctor import CONFIG_MAPS, NODES, OPERANDS, PODS, POLICIES, ago, crashing, expect
-from tools.harness import install
+from tests.support.doctor import (
+    CONFIG_MAPS,
+    NODES,
+    OPERANDS,
+    PODS,
+    changing,
+    crashing,
+    expect,
+    policy,
+    resource_slice,
+)
 from tools.harness import manifests as m
 
 PLUGIN, MPS = "nvidia-device-plugin-daemonset", "nvidia-device-plugin-mps-control-daemon"
-MANAGER, DRA = "nvidia-mig-manager", "dra-driver-nvidia-gpu-kubelet-plugin-x7k2p"
+DRA = "dra-driver-nvidia-gpu-kubelet-plugin-x7k2p"
 CHART = {"app.kubernetes.io/name": "nvidia-device-plugin"}
 SERVING = {m.GPU: "2"}
 GENERATED = "version: v1\nmig-configs:\n  all-1g.5gb: [{devices: all, mig-enabled: true, mig-devices: {1g.5gb: 7}}]\n"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def server(api, tmp_path_factory):
-    api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
-    with install.installed(api, tmp_path_factory.mktemp("hwadmit")) as running:
-        yield running
-
-
-def policy(stage, state="ready", conditions=(), **spec):
-    status = {"state": state, "namespace": "gpu-operator", "conditions": list(conditions)}
-    stage.create(POLICIES, m.policy(**spec) | {"status": status})
-
-
-def resource_slice(stage, driver="gpu.nvidia.com", node="n1"):
-    pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
-    spec = {"driver": driver, "nodeName": node, "pool": pool, "devices": [{"name": "gpu-0"}]}
-    raw = m.thing("ResourceSlice", f"{node}-{driver}", "resource.k8s.io/v1", spec=spec)
-    stage.create("/apis/resource.k8s.io/v1/resourceslices", raw)
+pytestmark = pytest.mark.usefixtures("installed")
 
 
 def machines(stage, enabled=True, **labels):
     policy(stage, sandboxWorkloads={"enabled": enabled, "defaultWorkload": "vm-passthrough"})
     stage.node({"nvidia.com/GA100_A100_SXM4_40GB": "2"}, **labels)
-
-
-def changing(stage, state, minutes, manager=True):
-    stage.node(mig_config_state=state, gpu_deploy_device_plugin="paused-for-mig-change")
-    entries = stage.api.http.get(f"{NODES}/n1").json()["metadata"]["managedFields"]
-    # The API server drops a change to the times alone.
-    aged = [each | {"manager": MANAGER, "time": ago(60 * minutes)} for each in entries]
-    stage.api.patch(f"{NODES}/n1", {"metadata": {"managedFields": aged}})
-    if manager:
-        stage.operand(MANAGER)
 
 
 def terminating(stage):
@@ -57,7 +40,7 @@ def failed(stage, name, phase=None, strategy="mixed"):
     published = m.mig_config_map(GENERATED + "  all-balanced: [{devices: all, mig-enabled: true}]\n", "n1-mig-config")
     published["metadata"]["labels"] = {"nvidia.com/node-name": "n1"}
     stage.create(CONFIG_MAPS, published)
-    stage.node(SERVING, mig_config=name, mig_config_state="failed")
+    stage.node(SERVING | {SMALL: "1"}, mig_config=name, mig_config_state="failed")
     if phase:
         holder = m.gpu_pod({"nvidia.com/mig-1g.5gb": 1}, name="training", nodeName="n1")
         stage.create(PODS, holder | {"status": {"phase": phase}})

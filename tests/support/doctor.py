@@ -1,10 +1,15 @@
 """Stages objects on a real API server, with the statuses that a kubelet and the operator would write."""
 
 import json
+import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+from unittest.mock import patch
 
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
+from webhook.cluster.reader import Reader
 
 PODS, POLICIES = "/api/v1/namespaces/default/pods", "/apis/nvidia.com/v1/clusterpolicies"
 CONFIG_MAPS = "/api/v1/namespaces/gpu-operator/configmaps"
@@ -12,6 +17,7 @@ NODES, OPERANDS = "/api/v1/nodes", "/api/v1/namespaces/gpu-operator/pods"
 MONITORING = "/apis/monitoring.coreos.com/v1/namespaces/gpu-operator"
 READY = {"conditions": [{"type": "Ready", "status": "True"}]}
 STAGES = ["driver-validation", "toolkit-validation", "cuda-validation", "plugin-validation"]
+MANAGER, PLUGIN, DRIVER = "nvidia-mig-manager", "nvidia-device-plugin-daemonset", "nvidia-driver-daemonset"
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
@@ -35,27 +41,37 @@ class Stage:
         self.made.append(f"{path}/{raw['metadata']['name']}")
         return created
 
-    def node(self, offers=None, spec=None, name="n1", **labels):
-        raw = m.node(name, offers=offers or {}, gpu_present="true", **labels) | {"spec": spec or {}}
-        self.create(NODES, raw | {"status": raw["status"] | READY})
+    def node(self, offers=None, spec=None, name="n1", status=READY, **labels):
+        raw = m.node(name, offers=offers or {}, **{"gpu_present": "true"} | labels) | {"spec": spec or {}}
+        return self.create(NODES, raw | {"status": raw["status"] | status})
 
-    def operand(self, app, status=READY, image="operand:v1.17.0", labels=None, **spec):
-        pod = m.pod(m.container() | {"image": image}, name=app, labels=labels or {"app": app}, nodeName="n1", **spec)
+    def event(self, about, reason, message, type="Warning", **fields):
+        namespace, name = about["metadata"].get("namespace"), about["metadata"]["name"]
+        involved = {"kind": about["kind"], "namespace": namespace, "name": name, "uid": about["metadata"]["uid"]}
+        fields |= {"reason": reason, "message": message, "type": type, "involvedObject": involved}
+        event = m.thing("Event", f"{name}.{len(self.made)}", **fields)
+        self.create(f"/api/v1/namespaces/{namespace or 'default'}/events", event)
+
+    def holder(self, limits=None, phase="Running", name="training", node="n1", **fields):
+        return self.create(PODS, m.gpu_pod(limits, name=name, nodeName=node, **fields) | {"status": {"phase": phase}})
+
+    def operand(self, app, status=READY, image="operand:v1.17.0", labels=None, node="n1", **spec):
+        name = app if node == "n1" else f"{app}-{node}"
+        pod = m.pod(m.container() | {"image": image}, name=name, labels=labels or {"app": app}, nodeName=node, **spec)
         return self.create(OPERANDS, pod | {"status": status})
 
-    def validator(self, stuck_at=None, started=LONG_AGO):
+    def validator(self, stuck_at=None, started=LONG_AGO, node="n1"):
         done = STAGES[: STAGES.index(stuck_at)] if stuck_at else STAGES
         statuses = [
             state(name, {"terminated": {"exitCode": 0}} if name in done else {"running": {}}) for name in STAGES
         ]
         status = {"startTime": started, "initContainerStatuses": statuses} | ({} if stuck_at else READY)
-        self.operand("nvidia-operator-validator", status, initContainers=[m.container(name=name) for name in STAGES])
+        self.operand(
+            "nvidia-operator-validator", status, node=node, initContainers=[m.container(name=name) for name in STAGES]
+        )
 
     def sandbox_failure(self, message):
-        pod = self.operand("held-up", {"phase": "Pending"})
-        involved = {"kind": "Pod", "namespace": "gpu-operator", "name": "held-up", "uid": pod["metadata"]["uid"]}
-        event = m.thing("Event", "sandbox", reason="FailedCreatePodSandBox", message=message, involvedObject=involved)
-        self.create("/api/v1/namespaces/gpu-operator/events", event)
+        self.event(self.operand("held-up", {"phase": "Pending"}), "FailedCreatePodSandBox", message)
 
     def exporter(self, monitor_labels=None):
         labels = {"app": "nvidia-dcgm-exporter"}
@@ -95,6 +111,36 @@ class Stage:
         self.node(mig_config="split", mig_config_state="failed")
 
 
+def policy(stage, state="ready", conditions=(), **spec):
+    status = {"state": state, "namespace": "gpu-operator", "conditions": list(conditions)}
+    stage.create(POLICIES, m.policy(**spec) | {"status": status})
+
+
+def resource_slice(stage, driver="gpu.nvidia.com", node="n1"):
+    pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
+    spec = {"driver": driver, "nodeName": node, "pool": pool, "devices": [{"name": "gpu-0"}]}
+    raw = m.thing("ResourceSlice", f"{node}-{driver}", "resource.k8s.io/v1", spec=spec)
+    stage.create("/apis/resource.k8s.io/v1/resourceslices", raw)
+
+
+def changing(stage, state, minutes, manager=True):
+    stage.node(mig_config_state=state, gpu_deploy_device_plugin="paused-for-mig-change")
+    entries = stage.api.http.get(f"{NODES}/n1").json()["metadata"]["managedFields"]
+    # The API server drops a change to the times alone.
+    aged = [each | {"manager": MANAGER, "time": ago(60 * minutes)} for each in entries]
+    stage.api.patch(f"{NODES}/n1", {"metadata": {"managedFields": aged}})
+    if manager:
+        stage.operand(MANAGER)
+
+
+def waiting(reason="ContainerCreating", message=None, **more):
+    return {"containerStatuses": [state("app", {"waiting": {"reason": reason, "message": message}}, **more)]}
+
+
+def not_ready(status="False", since=None, **more):
+    return {"conditions": [{"type": "Ready", "status": status, "lastTransitionTime": since or ago(0), **more}]}
+
+
 def state(name, current, **more):
     return {"name": name, "state": current, "ready": False, "restartCount": 0, "image": "i", "imageID": ""} | more
 
@@ -111,6 +157,42 @@ def doctor(api, kubeconfig=None):
     report = json.loads(result.stdout)
     assert result.returncode == int(bool(report["faults"]))
     return report
+
+
+def later(minutes):
+    """Moves the doctor's clock on, since the API server lets nobody make an object older."""
+    return patch.object(Reader, "now", lambda _: datetime.now(UTC) + timedelta(minutes=minutes))
+
+
+def outline(report):
+    """Gives each fault's id with its effects' ids. A last `...` stands for what is not checked yet."""
+    groups = {}
+    for fault in report["faults"]:
+        groups.setdefault(fault["group"], []).append(fault)
+    lines = [
+        " > ".join([group[0]["check"], *sorted({fault["check"] for fault in group if fault["is_effect"]})])
+        for group in groups.values()
+    ]
+    is_early = any(entry["why"].startswith("not checked yet: ") for entry in report["unread"])
+    return sorted(lines) + ["..."] * is_early
+
+
+class Case(NamedTuple):
+    """Stages something, and holds what the doctor must then say."""
+
+    prepare: Callable
+    outline: list[str]
+    words: str = ""
+    minutes: int = 0  # that pass before it looks
+    never: str = "install the GPU Operator"
+
+    def check(self, stage, look=None):
+        self.prepare(stage)
+        with later(self.minutes):
+            report = (look or doctor)(stage.api)
+        said = "\n".join("; ".join(map(str, entry.values())) for entry in report["faults"] + report["unread"])
+        assert outline(report) == self.outline, said
+        assert re.search(self.words, said) and self.never not in said, said
 
 
 def faults(api):

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from webhook.cli import console, options
+from webhook.errors import UserError
 from webhook.sources import config
 
 Namespace = Annotated[str | None, typer.Option(help="Where hwadmit is installed.", show_default="hwadmit")]
@@ -81,7 +82,7 @@ def doctor(
 ) -> None:
     """Diagnose a cluster, changing nothing.
 
-    Exits 0; 1 if it found a fault; 2 if it could not run.
+    Exits 0; 1 if it found a fault; 2 if it could not run, or could read neither nodes nor pods.
     """
     from webhook.cli import clusters
     from webhook.doctor import examine
@@ -89,4 +90,6 @@ def doctor(
     load = partial(config.load, config_file, {"namespace": namespace})
     result = examine.examine(clusters.open_one(context, kubeconfig, kube_context), load(), load)
     console.write(result.as_json() if format is DoctorFormat.JSON else result.as_text())
-    raise typer.Exit(1 if result.faults else 0)
+    if result.blindness:
+        raise UserError(result.blindness)
+    raise typer.Exit(1 if result.groups else 0)

@@ -28,4 +28,14 @@ def examine(client: Reader, settings: CoreSettings, laid_over: Callable[[Json], 
         with suppress(Unreadable):
             for fault in check(evidence):
                 faults.append(fault)
-    return DoctorReport(faults, evidence.unread)
+    blindness = _blindness(evidence)
+    return DoctorReport(faults, evidence.unread, blindness)
+
+
+def _blindness(evidence: ClusterEvidence) -> str:
+    if any(evidence.known(f"/api/v1/{plural}") is not None for plural in ("nodes", "pods")):
+        return ""
+    return (
+        f"could read neither the cluster's nodes nor its pods ({evidence.unread['nodes']}), so its health is unknown; "
+        "for a workload of your own, run `hwadmit why KIND/NAME -n NAMESPACE`"
+    )

@@ -3,6 +3,8 @@
 from webhook.api.diagnosis import Diagnoser
 from webhook.engine.registry import REGISTRY
 
+A_REPLICA = "a ready replica"  # what some of our own faults withhold, and others lack
+
 _OWN = {
     "webhook-not-registered": "One of hwadmit's two webhook configurations does not exist, so nothing reaches it.",
     "webhook-unreachable": "The API server cannot call hwadmit, and refuses hardware pods meanwhile.",
@@ -11,7 +13,8 @@ _OWN = {
     "that adds a runtime class which is gone.",
     "admission-policy-inactive": "The chart's MutatingAdmissionPolicy does not act on a dry-run pod, as when the API "
     "server serves its kind with the feature gate off. GPU pods are then refused while no replica runs.",
-    "webhook-replica-failing": "One of hwadmit's own pods cannot start, or keeps crashing.",
+    "webhook-replica-failing": "One of hwadmit's own pods cannot start, keeps crashing, or is not ready after five "
+    "minutes.",
     "injected-image-unavailable": "A pod waits for the image of an init container that hwadmit added. The pod's own "
     "pull secrets are all that it has, so every namespace must be able to pull that image.",
     "injected-container-failing": "An init container that hwadmit added cannot start, or keeps failing.",

@@ -2,12 +2,12 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster import api, certificates
-from webhook.cluster.evidence import ClusterEvidence
+from webhook.cluster.evidence import ClusterEvidence, Unreadable
 from webhook.doctor import trial
+from webhook.doctor.ids import A_REPLICA
 from webhook.engine.registry import REGISTRY
 from webhook.errors import UserError
 from webhook.fields import Json, mappings_at, text_at
@@ -31,6 +31,14 @@ def _namespace(evidence: ClusterEvidence, configurations: list[Json | None]) -> 
     hooks = (hook for configuration in configurations for hook in mappings_at(configuration, "webhooks"))
     written = (text_at(hook, "clientConfig", "service", "namespace") for hook in hooks)
     return next(filter(None, written), evidence.settings.namespace)
+
+
+def home(evidence: ClusterEvidence) -> str | None:
+    """Gives the namespace of the install, or None if the webhook configurations cannot be read."""
+    try:
+        return _namespace(evidence, _configurations(evidence))
+    except Unreadable:
+        return None
 
 
 def installed_settings(evidence: ClusterEvidence) -> Json:
@@ -73,7 +81,9 @@ def certificate(evidence: ClusterEvidence) -> Iterator[Diagnosis]:
     }
     for subject, of_hooks in bundles.items():
         if not all(of_hooks):
-            yield Diagnosis("ca-bundle", subject, "a webhook's `caBundle` is empty or damaged", repair)
+            yield Diagnosis(
+                "ca-bundle", subject, "a webhook's `caBundle` is empty or damaged", repair, lacks=(A_REPLICA,)
+            )
     settings = evidence.settings.model_copy(update={"namespace": _namespace(evidence, configurations)})
     if text_at(registered[0], "metadata", "annotations", "cert-manager.io/inject-ca-from"):
         theirs = settings.certificates.model_copy(update={"secret": _CERT_MANAGER_SECRET})
@@ -86,9 +96,9 @@ def certificate(evidence: ClusterEvidence) -> Iterator[Diagnosis]:
     chain = issuing.read_certificates(files.get(rotation.CERTIFICATE, b""))
     if not issuing.read_pair(chain[:1], files.get(rotation.KEY, b"")):
         cause = "its certificate and key are damaged, or do not belong together" if secret else "it does not exist"
-        yield Diagnosis("certificate", subject, cause, repair)
+        yield Diagnosis("certificate", subject, cause, repair, lacks=() if secret else (A_REPLICA,))
         return
-    end, now = chain[0].not_valid_after_utc, datetime.now(UTC)
+    end, now = chain[0].not_valid_after_utc, evidence.now
     if now > end - (end - issuing.issued_at(chain[0])) / 10:
         cause = (
             f"the certificate {'expired' if now > end else 'was not renewed, and expires'} on {end:%Y-%m-%d %H:%M} UTC"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from webhook.api.diagnosis import Diagnosis, TrialPod
 from webhook.cluster.evidence import ClusterEvidence
 from webhook.cluster.reader import ApiError
+from webhook.doctor.ids import A_REPLICA
 from webhook.engine import contexts, judge
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, mapping_at, mappings_at
@@ -49,7 +50,7 @@ def _try_webhook(
         step = f"{look}; check that the API server can reach them"
         step = "run `hwadmit certs bootstrap`" if "x509" in str(result) else step
         cause = f"hardware pods are being refused: {shorten(str(result), 400)}"
-        yield Diagnosis("webhook-unreachable", subject, cause, step)
+        yield Diagnosis("webhook-unreachable", subject, cause, step, lacks=(A_REPLICA,))
     elif isinstance(result, ApiError):
         cause = f"a dry-run {trial.noun} in `{namespace}` is refused, but only with our patch: "
         step = f"{look}; if a replica's view is stale, run `kubectl -n {own} rollout restart deployment/hwadmit`"
@@ -57,7 +58,7 @@ def _try_webhook(
     elif not trial.is_mutated(result) and trial.is_wanted(evidence) and _is_due_a_patch(evidence, trial, namespace):
         cause = f"a dry-run {trial.noun} in `{namespace}` came back unmutated"
         step = f"{look}; with `failurePolicy: Ignore` a failed call looks like this, as does `{trial.switched_off_by}`"
-        yield Diagnosis("webhook-not-mutating", subject, cause, step)
+        yield Diagnosis("webhook-not-mutating", subject, cause, step, lacks=(A_REPLICA,))
 
 
 def _try_policy(evidence: ClusterEvidence, trial: TrialPod, namespace: str, configuration: Json) -> Iterator[Diagnosis]:
@@ -82,7 +83,8 @@ def _try_policy(evidence: ClusterEvidence, trial: TrialPod, namespace: str, conf
             "after an install or an upgrade, wait a minute; otherwise upgrade the chart, and turn on the API server's "
             f"feature gate `MutatingAdmissionPolicy` or set `{trial.policy.switched_off_by}`"
         )
-        yield Diagnosis("admission-policy-inactive", f"MutatingAdmissionPolicy/{trial.policy.name}", cause, step)
+        subject = f"MutatingAdmissionPolicy/{trial.policy.name}"  # a replica writes its parameters
+        yield Diagnosis("admission-policy-inactive", subject, cause, step, lacks=(A_REPLICA,))
 
 
 def _is_failed_call(failure: ApiError) -> bool:
