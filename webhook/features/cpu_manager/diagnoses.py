@@ -26,7 +26,7 @@ def _policy_on(raw: Json, evidence: Evidence) -> Policy | None:
     """Returns a node's policy as the kubelet tells it, or else as a profile sets it."""
     if is_ready(raw) and (settings := evidence.kubelet_settings(name_of(raw))):
         return Policy.of(settings, f"the settings of node {quote(name_of(raw))}")
-    node, profiles = NodeInfo.of(raw), map(PerformanceProfile.of, evidence.all(PROFILE.path()))
+    node, profiles = NodeInfo.of(raw), map(PerformanceProfile.of, evidence.known(PROFILE.path()) or ())
     return next(
         (profile.policy for profile in profiles if profile.selector and has_labels(node, profile.selector)), None
     )
@@ -103,8 +103,8 @@ def _running(evidence: Evidence) -> Iterator[Pod]:
 
 def _with_classes(evidence: Evidence, pods: list[Pod]) -> Context:
     context = evidence.context_of_nodes()
-    classes = evidence.all(RUNTIME_CLASS.path()) if any(pod.spec.runtime_class for pod in pods) else []
-    views = {("", name_of(raw)): RUNTIME_CLASS.view(raw) for raw in classes}
+    classes = evidence.known(RUNTIME_CLASS.path()) if any(pod.spec.runtime_class for pod in pods) else []
+    views = {("", name_of(raw)): RUNTIME_CLASS.view(raw) for raw in classes or ()}
     return context.with_tables({RUNTIME_CLASS.id: context.blank.changed(views)})
 
 

@@ -18,7 +18,10 @@ def _is_down(status: Json) -> bool:
 
 
 @diagnoser(
-    {"cpuset-mismatch": "A pinned container exits because the cpusetter never gives it its CPUs."},
+    {
+        "cpuset-mismatch": "A pinned container exits because the cpusetter never gives it its CPUs. That is also "
+        "seen while the starter waits anew."
+    },
     is_symptom=True,
     about="Pod",
 )

@@ -90,9 +90,8 @@ def _not_prepared(pod: Json, evidence: Evidence) -> Fault | None:
     )
     if any(condition["status"] == "True" for condition in started):
         return None
-    events = evidence.all("/api/v1/events", {"fieldSelector": "reason=FailedPrepareDynamicResources"})
-    for event in events:
-        if text_at(event, "involvedObject", "uid") == text_at(pod, "metadata", "uid"):
+    for event in reversed(evidence.events_of(pod)):
+        if event.get("reason") == "FailedPrepareDynamicResources":
             step = "correct the claim's config or the driver's feature gates, and create the claim anew"
             return "pod-claim-not-prepared", shorten(text_at(event, "message").rpartition("\n")[2], 400), step
     return None
@@ -139,7 +138,7 @@ def _tainted(pod: Pod, context: Context, evidence: Evidence) -> Fault | None:
         for resource_slice in context.table(RESOURCE_SLICE).values()
         if resource_slice.pool[0] == nvidia.DRIVER
     }
-    nodes = [node for node in evidence.nodes if text_at(node, "metadata", "name") in serving]
+    nodes = [node for node in evidence.known("/api/v1/nodes") or () if text_at(node, "metadata", "name") in serving]
     taints = ([(taint["key"], taint["effect"]) for taint in mappings_at(node, "spec", "taints")] for node in nodes)
     if not nodes or not all((GPU, "NoSchedule") in own_taints for own_taints in taints):
         return None

@@ -32,7 +32,7 @@ def _lacks(pod: Json, evidence: Evidence) -> str | None:
 def stuck_rollouts(evidence: Evidence) -> Iterator[Diagnosis]:
     waiting = [(pod, name) for pod in _unscheduled(evidence) if (name := _lacks(pod, evidence))]
     for namespace in dict.fromkeys(text_at(pod, "metadata", "namespace") for pod, _ in waiting):
-        for deployment in evidence.all(f"/apis/apps/v1/namespaces/{namespace}/deployments"):
+        for deployment in evidence.known(f"/apis/apps/v1/namespaces/{namespace}/deployments") or ():
             replicas, selector = rollouts.kept_running(deployment), mapping_at(deployment, "spec", "selector")
             own = (
                 name

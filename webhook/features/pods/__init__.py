@@ -3,7 +3,15 @@
 from webhook.api import nodes, workloads
 from webhook.api.feature import Feature
 from webhook.api.match import Match
-from webhook.features.pods import bounds, diagnoses, misplaced_fields, resources, scheduling, workload_crds
+from webhook.features.pods import (
+    bounds,
+    diagnoses,
+    lost_resources,
+    misplaced_fields,
+    resources,
+    scheduling,
+    workload_crds,
+)
 
 FEATURE = Feature(
     match=Match(any_extended_resource=True, any_mention=True),
@@ -18,5 +26,5 @@ FEATURE = Feature(
         scheduling.check_fit,
     ],
     summaries=[nodes.most_offered, nodes.most_to_come, nodes.any_node_may_come],
-    diagnosers=[diagnoses.pending],
+    diagnosers=[diagnoses.pending, lost_resources.holders],
 )

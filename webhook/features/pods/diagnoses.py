@@ -32,7 +32,15 @@ def pending(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in suspects:
         for finding in scheduling.not_offered(pod, context):
             # While other nodes serve that vendor's devices, the pod's own request is the likelier cause.
-            domain = str(finding.path[-1]).partition("/")[0] + "/"
+            resource = str(finding.path[-1])
+            domain = resource.partition("/")[0] + "/"
             is_outage = not any(amount and name.startswith(domain) for name, amount in offers.items())
             needs = Devices(domain, "") if is_outage else None
-            yield Diagnosis("pod-resource-not-offered", label_of(pod.raw), finding.message, finding.help, needs=needs)
+            yield Diagnosis(
+                "pod-resource-not-offered",
+                label_of(pod.raw),
+                finding.message,
+                finding.help,
+                needs=needs,
+                lacks=(resource,),
+            )

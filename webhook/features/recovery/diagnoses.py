@@ -11,7 +11,10 @@ from webhook.text import shorten
 
 
 @diagnoser(
-    {"pod-refused-by-kubelet": "The kubelet refused a pod for good, most often just after a reboot."},
+    {
+        "pod-refused-by-kubelet": "The kubelet refused a pod for good with `UnexpectedAdmissionError`, most often "
+        "just after a reboot. A pod is left out if its Job has outlived that, or if recovery will delete it."
+    },
     is_symptom=True,
     about="Pod",
 )
@@ -48,7 +51,7 @@ def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
 
 
 def _failed_jobs(evidence: Evidence, namespace: str) -> Iterator[str]:
-    for job in evidence.all(f"/apis/batch/v1/namespaces/{namespace}/jobs"):
+    for job in evidence.known(f"/apis/batch/v1/namespaces/{namespace}/jobs") or ():
         held = {
             condition["type"] for condition in mappings_at(job, "status", "conditions") if condition["status"] == "True"
         }

@@ -11,5 +11,5 @@ FEATURE = Feature(
     node_models=[supply.NODE_MODEL],
     checks=[supply.check_made, updates.CHECK],
     summaries=[by_sort, supply.made_by_any_config],
-    diagnosers=[diagnoses.wrong_offers],
+    diagnosers=[diagnoses.wrong_offers, diagnoses.empty_offers],
 )

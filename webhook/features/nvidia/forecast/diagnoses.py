@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
+from webhook.api.leads import Lead, is_failing, is_starting, lead_of
 from webhook.fields import Json, dig, mapping_at
 from webhook.hardware.nvidia import names, operands
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
@@ -12,7 +13,9 @@ from webhook.hardware.nvidia.operands import is_changing
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube import quantity
 from webhook.kube.metadata import label_of, name_of
+from webhook.kube.status import is_down, is_ready
 from webhook.model.nodes import NodeInfo
+from webhook.text import quote
 
 _RESTART = (
     "an edited config is not applied by itself: once the node's GPU pods are gone, delete the pod of mig-manager "
@@ -22,10 +25,11 @@ _RESTART = (
 
 @diagnoser(
     {
-        "gpu-devices-missing": "A node has fewer GPUs allocatable than it has: the device plugin marked some "
-        "unhealthy, or no longer finds them.",
+        "gpu-devices-missing": "A node has fewer GPUs allocatable than its capacity or its label "
+        "`nvidia.com/gpu.count`: the device plugin marked some unhealthy, or no longer finds them.",
         "gpu-offers-mismatch": "A node's resources are not those that its MIG and sharing labels select. Editing a "
-        "config changes nothing until mig-manager or the device plugin next starts, and then it does so unannounced.",
+        "config changes nothing until mig-manager or the device plugin next starts, and then it does so unannounced. "
+        "This is checked only under the operator's plugin.",
     },
     about="Node",
 )
@@ -50,8 +54,59 @@ def wrong_offers(evidence: Evidence) -> Iterator[Diagnosis]:
         if is_whole or state.offers == _gpus(raw, "capacity"):
             yield _missing(evidence, raw, offered, state.offers)
         else:
-            cause = f"it offers {_text(offered)}, but its labels and configs come to {_text(state.offers)}"
-            yield Diagnosis("gpu-offers-mismatch", label_of(raw), cause, _RESTART)
+            yield _mismatch(evidence, raw, offered, state)
+
+
+def _mismatch(evidence: Evidence, node: Json, offered: Mapping[str, int], state: NodeState) -> Diagnosis:
+    origin = cause = f"it offers {_text(offered)}, but its labels and configs come to {_text(state.offers)}"
+    lead, is_passing = Lead("", _RESTART), False
+    if (manager := operands.find(evidence, name_of(node), operands.MIG_MANAGER)) and not is_ready(manager):
+        lead, is_passing = lead_of(evidence, manager), is_starting(manager, evidence.now)
+        cause += "; mig-manager is " + ("still starting" if is_passing else f"not ready{lead.aside}")
+    return Diagnosis(
+        "gpu-offers-mismatch",
+        label_of(node),
+        cause,
+        lead.next,
+        withholds=tuple(state.offers.keys() - offered.keys()),
+        lacks=lead.lacks,
+        origin=origin,
+        is_passing=is_passing,
+    )
+
+
+@diagnoser(
+    {
+        "gpu-config-offers-nothing": "A node offers no GPU because of the MIG and sharing configs that it selects: the "
+        "device plugin refuses them, or they leave it no device."
+    },
+    about="Node",
+)
+def empty_offers(evidence: Evidence) -> Iterator[Diagnosis]:
+    context = cache(evidence.context)
+    for raw in evidence.nodes:
+        if _gpus(raw, "allocatable") or is_changing(raw) or is_down(raw):
+            continue
+        plugin = operands.find(evidence, name_of(raw), operands.is_plugin)
+        # A plugin that neither runs nor fails is waiting for the driver or toolkit, and has read no config.
+        if not plugin or not (is_ready(plugin) or is_failing(plugin, evidence.now)):
+            continue
+        hardware = gpu_labels_of(NodeInfo.of(raw))
+        if _is_operators_plugin(evidence) and (state := state_of(hardware, context())) and not state.offers:
+            cause, down = f"it offers no GPU, because {_refusal(state, hardware)}", Devices(names.DOMAIN, name_of(raw))
+            step = "correct the config or the node's label; `hwadmit check --cluster` has the details"
+            yield Diagnosis("gpu-config-offers-nothing", label_of(raw), cause, step, takes_down=down)
+
+
+def _refusal(state: NodeState, hardware: GpuLabels) -> str:
+    layout = f"the MIG config {quote(hardware.mig_config)}"
+    if state.plugin.is_refused:
+        return "the device plugin cannot load the sharing config that the node selects"
+    if state.plugin.method == "mps":
+        return f"the device plugin refuses MPS with {layout} under the strategy `{state.plugin.strategy}`"
+    if not any(card.layout for card in state.cards):
+        return f"{layout} makes no instance on its cards"
+    return f"the device plugin cannot offer {layout} under the strategy `{state.plugin.strategy}`"
 
 
 def _gpus(node: Json, field: str) -> dict[str, int]:
@@ -62,7 +117,8 @@ def _gpus(node: Json, field: str) -> dict[str, int]:
 def _is_operators_plugin(evidence: Evidence) -> bool:
     """Returns whether the operator runs the device plugin. The config of one installed by itself is unknown to us."""
     return any(
-        dig(policy, "spec", "devicePlugin", "enabled") is not False for policy in evidence.all(CLUSTER_POLICY.path())
+        dig(policy, "spec", "devicePlugin", "enabled") is not False
+        for policy in evidence.known(CLUSTER_POLICY.path()) or ()
     )
 
 
@@ -73,10 +129,10 @@ def _is_whole(state: NodeState, hardware: GpuLabels) -> bool:
 
 
 def _missing(evidence: Evidence, node: Json, offered: Mapping[str, int], present: Mapping[str, int]) -> Diagnosis:
-    plugin = operands.find(evidence, name_of(node), operands.is_plugin)
-    log = logs_command(plugin) if plugin else "the device plugin's log"
+    plugin = operands.find(evidence, name_of(node), operands.is_any_plugin) if operands.are_visible(evidence) else None
+    look = lead_of(evidence, plugin, reads_log=False).next if plugin else "see the device plugin's log"
     cause = f"it has {_text(present)}, but only {_text(offered)} allocatable"
-    step = f"look for Xid errors in {log} and the node's `dmesg`; restart the plugin once the GPU is well"
+    step = f"{look}, and look for Xid errors in the node's `dmesg`; restart the plugin once the GPU is well"
     return Diagnosis("gpu-devices-missing", label_of(node), cause, step)
 
 

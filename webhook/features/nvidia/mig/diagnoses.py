@@ -7,24 +7,28 @@ from webhook.api.checks import Results
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding
-from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.api.findings import Finding, Severity
+from webhook.api.leads import lead_of
 from webhook.features.nvidia.mig import checks, nodes, selection
-from webhook.fields import Json, mappings_at, text_at
+from webhook.fields import mappings_at, text_at
 from webhook.hardware.nvidia import names, operands, references
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, MIG_STATE_LABEL, gpu_labels_of
 from webhook.hardware.nvidia.mig import gpus, grammar, layouts, selected
 from webhook.hardware.nvidia.mig.grammar import KEY
+from webhook.hardware.nvidia.node_states import entries_of, state_of, touches_nothing
 from webhook.hardware.nvidia.policy import ClusterPolicy, home_of, policy_of
 from webhook.hardware.nvidia.policy_values import check_values
 from webhook.kube.metadata import label_of, labels_of
-from webhook.kube.pods import Pod
 from webhook.model.nodes import NodeInfo
 from webhook.text import did_you_mean, listing, quote
 
 
 @diagnoser(
-    {"mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again."},
+    {
+        "mig-failed": "mig-manager could not apply the MIG config that a node selects, and does not try again. "
+        "That is traced to a mistyped label, a line of the config, or the pods that hold the node's GPUs."
+    },
     about="Node",
 )
 def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
@@ -34,11 +38,27 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     context = evidence.context()
     for raw in failed:
         node = NodeInfo.of(raw)
-        cause, step = _misnamed(evidence, node, context) or _in_config(node, context) or _on_node(evidence, node)
-        cause = f"MIG config {quote(gpu_labels_of(node).mig_config)} failed{cause}"
+        traced = _misnamed(evidence, node, context) or _in_config(node, context)
+        cause, step = traced or _on_node(evidence, node, context)
+        layout = f"MIG config {quote(gpu_labels_of(node).mig_config)}"
         serves = any(amount and names.is_gpu(name) for name, amount in node.offers or ())
-        down = None if serves else Devices(names.DOMAIN, node.name)
-        yield Diagnosis("mig-failed", label_of(raw), cause, step, takes_down=down)
+        yield Diagnosis(
+            "mig-failed",
+            label_of(raw),
+            f"{layout} failed{cause}",
+            step,
+            # A config that it could not read has left the node as it was.
+            takes_down=None if serves and traced else Devices(names.DOMAIN, node.name),
+            withholds=_withheld(node, context),
+            origin=layout,
+        )
+
+
+def _withheld(node: NodeInfo, context: Context) -> tuple[str, ...]:
+    """Names the resources that the layout would have brought, which are any of MIG's if it cannot be read."""
+    hardware = gpu_labels_of(node)
+    state = None if touches_nothing(hardware, context) else state_of(hardware, context)
+    return tuple(name for name in state.offers if not node.allocatable(name)) if state else (f"{names.MIG_PREFIX}*",)
 
 
 def _misnamed(evidence: Evidence, node: NodeInfo, context: Context) -> tuple[str, str] | None:
@@ -51,7 +71,7 @@ def _misnamed(evidence: Evidence, node: NodeInfo, context: Context) -> tuple[str
     wanted = gpu_labels_of(node).mig_config
     for home in home_of(None, context):
         query = {"fieldSelector": f"metadata.name={node.name}-mig-config"}
-        for raw in evidence.all(f"/api/v1/namespaces/{home}/configmaps", query):
+        for raw in evidence.known(f"/api/v1/namespaces/{home}/configmaps", query) or ():
             config = selected.config_of(ConfigMap.of(raw))
             if config and config.model and wanted not in config.model:
                 step = f"correct the label `{MIG_LABEL}`; {did_you_mean(wanted, config.model)}"
@@ -64,19 +84,16 @@ def _in_config(node: NodeInfo, context: Context) -> tuple[str, str] | None:
     return (f": {traced[0]}{traced[1].message}", traced[1].help) if traced else None
 
 
-def _on_node(evidence: Evidence, node: NodeInfo) -> tuple[str, str]:
+def _on_node(evidence: Evidence, node: NodeInfo, context: Context) -> tuple[str, str]:
     manager = operands.find(evidence, node.name, operands.MIG_MANAGER)
-    log = logs_command(manager) if manager else "mig-manager's log on this node"
+    look = lead_of(evidence, manager, reads_log=False).next if manager else "see mig-manager's log on this node"
     retry = "it never retries by itself, so delete its pod there"
-    if gpu_pods := [label_of(pod) for pod in evidence.pods_on(node.name) if _holds_gpu(pod)]:
+    holders = operands.holding_gpus(evidence, node.name)
+    if gpu_pods := [label_of(pod) for pod in holders if text_at(pod, "status", "phase") == "Running"]:
         cause = f", most likely half way, on a GPU or instance that is in use by {listing(gpu_pods, 3)}"
-        return cause, f"confirm that in {log}, and stop those pods; {retry}"
-    return ", and we found nothing wrong with it", f"see {log}; {retry}"
-
-
-def _holds_gpu(raw: Json) -> bool:
-    asked = (name for _, container in Pod.of(raw, "").all_containers() for name in container.amounts(names.DOMAIN))
-    return text_at(raw, "status", "phase") == "Running" and any(map(names.is_gpu, asked))
+        return cause, f"to confirm that, {look}; then stop those pods; {retry}"
+    is_read = entries_of(gpu_labels_of(node), context) is not None
+    return ", and we found nothing wrong with it" * is_read, f"{look}; {retry}"
 
 
 def _trace(node: NodeInfo, context: Context) -> tuple[str, Finding] | None:

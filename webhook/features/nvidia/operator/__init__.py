@@ -5,12 +5,15 @@ from webhook.api.context import Context
 from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
 from webhook.features.nvidia.operator import (
+    controller,
     diagnoses,
     exporter,
     helm_values,
+    node_health,
     node_pools,
     policy_diagnoses,
     sandboxes,
+    upgrades,
     validator,
 )
 from webhook.hardware.nvidia import policy_values
@@ -45,6 +48,10 @@ FEATURE = Feature(
     ],
     watches=[Watch(CONFIG_MAP, only=_config_maps), Watch(CLUSTER_POLICY)],
     diagnosers=[
+        controller.stopped,
+        node_health.down_nodes,
+        upgrades.stalled,
+        upgrades.waiting,
         policy_diagnoses.missing_config_maps,
         policy_diagnoses.unready_policies,
         diagnoses.nodes_without_gpus,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line
+from webhook.api.leads import Lead, lead_of
 from webhook.fields import Json, dig, mapping_at, text_at
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube.label_selectors import selects
@@ -10,6 +11,7 @@ from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.status import is_crash_looping, statuses, trouble_of, unfinished
 
 _MONITORING = "/apis/monitoring.coreos.com/v1"
+_OUT_OF_MEMORY = Lead("it runs out of memory", "raise its memory limit")
 
 
 def _is_exporter(raw: Json) -> bool:
@@ -17,7 +19,10 @@ def _is_exporter(raw: Json) -> bool:
     return any("dcgm-exporter" in labels.get(key, "") for key in ("app", "app.kubernetes.io/name"))
 
 
-@diagnoser({"dcgm-exporter-failing": "dcgm-exporter keeps crashing or cannot start, so a node has no GPU metrics."})
+@diagnoser(
+    {"dcgm-exporter-failing": "dcgm-exporter keeps crashing or cannot start, so a node has no GPU metrics."},
+    about="Pod",
+)
 def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in filter(_is_exporter, evidence.pods):
         for status in statuses(pod):
@@ -28,11 +33,18 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
                 or (status.get("restartCount") and status in unfinished(pod))
             ):
                 killed = text_at(status, "lastState", "terminated", "reason") == "OOMKilled"
-                words = "it runs out of memory" if killed else last_line(evidence.last_words(pod, status)) or reason
-                step = "raise its memory limit" if killed else f"see {logs_command(pod, status)}"
-                cause = f"`{status['name']}` keeps failing: {words}"
+                lead = _OUT_OF_MEMORY if killed else lead_of(evidence, pod, status)
+                cause = f"`{status['name']}` keeps failing: {last_line(lead.words) or reason}"
                 needs = None if killed else Devices(DOMAIN, text_at(pod, "spec", "nodeName"))
-                yield Diagnosis("dcgm-exporter-failing", label_of(pod), cause, step, needs=needs)
+                yield Diagnosis(
+                    "dcgm-exporter-failing",
+                    label_of(pod),
+                    cause,
+                    lead.next,
+                    needs=needs,
+                    lacks=lead.lacks,
+                    origin=cause,
+                )
                 break
 
 

@@ -1,13 +1,16 @@
 """Reports what a live ClusterPolicy says of itself, and the ConfigMaps that it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
-from webhook.fields import dig, mappings_at, text_at
+from webhook.api.leads import config_map_label, is_starting, lead_of
+from webhook.fields import Json, dig, mappings_at, text_at
+from webhook.hardware.nvidia import operands
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.hardware.nvidia.settings import OperatorSettings
-from webhook.kube.metadata import label_of
+from webhook.kube.metadata import label_of, name_of
+from webhook.kube.status import is_live, is_ready
 from webhook.text import quote, shorten
 
 # Each field that names a ConfigMap for an operand to mount, and the name under which the operator makes its own.
@@ -19,18 +22,26 @@ _MOUNTED = {
 }
 
 
+def obeyed_policies(evidence: Evidence) -> list[Json]:
+    """Lists the ClusterPolicies, less those that the operator passes over for an older one."""
+    return [one for one in evidence.all(CLUSTER_POLICY.path()) if text_at(one, "status", "state") != "ignored"]
+
+
+def homes_of(policy: Json, evidence: Evidence) -> Sequence[str]:
+    written = text_at(policy, "status", "namespace")
+    return (written,) if written else OperatorSettings.of(evidence).operator_namespaces
+
+
 @diagnoser(
     {
-        "operator-config-missing": "A ConfigMap that the ClusterPolicy names is gone. The pods that mount it go on "
+        "operator-config-missing": "The MIG, GPU clients, device plugin or dcgm-exporter ConfigMap that the "
+        "ClusterPolicy names is gone. The pods that mount it go on "
         "running, but cannot start again, so the outage comes with the next reboot or upgrade."
     }
 )
 def missing_config_maps(evidence: Evidence) -> Iterator[Diagnosis]:
-    for policy in evidence.all(CLUSTER_POLICY.path()):
-        if text_at(policy, "status", "state") == "ignored":  # the operator obeys another
-            continue
-        written = text_at(policy, "status", "namespace")
-        homes = (written,) if written else OperatorSettings.of(evidence).operator_namespaces
+    for policy in obeyed_policies(evidence):
+        homes = homes_of(policy, evidence)
         for field, operators_own in _MOUNTED.items():
             operand, name = field.partition(".")[0], text_at(policy, "spec", *field.split("."))
             if name in ("", operators_own) or dig(policy, "spec", operand, "enabled") is False:
@@ -41,11 +52,15 @@ def missing_config_maps(evidence: Evidence) -> Iterator[Diagnosis]:
                     f"`{field}` names the ConfigMap {quote(name)}, which is gone, so no pod that mounts it can start"
                 )
                 step = "create it again in the operator's namespace, before a node reboots"
-                yield Diagnosis("operator-config-missing", label_of(policy), cause, step)
+                withheld = (*(config_map_label(home, name) for home in homes), operands.ALL_OPERANDS)
+                yield Diagnosis("operator-config-missing", label_of(policy), cause, step, withholds=withheld)
 
 
 @diagnoser(
-    {"operator-not-ready": "The ClusterPolicy's state is `notReady`: an operand is not up, or the operator is stuck."},
+    {
+        "operator-not-ready": "The ClusterPolicy's state is `notReady`: an operand is not up, or the operator is "
+        "stuck. The operator's own message is passed on."
+    },
     is_symptom=True,
 )
 def unready_policies(evidence: Evidence) -> Iterator[Diagnosis]:
@@ -60,6 +75,22 @@ def unready_policies(evidence: Evidence) -> Iterator[Diagnosis]:
         )
         message = shorten(text_at(next(errors, None), "message"), 300)
         cause = "the operator reports `notReady`" + (f": {message}" if message else "")
-        home = text_at(policy, "status", "namespace") or "gpu-operator"
-        step = f"see `kubectl -n {home} get pods` and the operator's log; after a change, a few minutes are normal"
-        yield Diagnosis("operator-not-ready", label_of(policy), cause, step, needs=Devices(DOMAIN, ""))
+        yield _with_operands(evidence, policy, cause)
+
+
+def _with_operands(evidence: Evidence, policy: Json, cause: str) -> Diagnosis:
+    """Adds the operand that is not up, if the pods show one."""
+    managed = filter(operands.is_managed, evidence.known("/api/v1/pods") or ())
+    unready = [pod for pod in managed if is_live(pod) and not is_ready(pod)]
+    overdue = [pod for pod in unready if not is_starting(pod, evidence.now, operands.patience_with(pod))]
+    home = homes_of(policy, evidence)[0]
+    step = f"see `kubectl -n {home} get pods` and the operator's log; after a change, a few minutes are normal"
+    if overdue:
+        lead = lead_of(evidence, overdue[0])
+        cause, step = f"{cause}; `{name_of(overdue[0])}` is not ready{lead.aside}", lead.next
+    if is_passing := bool(unready and not overdue):
+        cause = "the operator's pods are still starting"
+    needs, lacks = Devices(DOMAIN, ""), (operands.ALL_OPERANDS,)
+    return Diagnosis(
+        "operator-not-ready", label_of(policy), cause, step, needs=needs, lacks=lacks, is_passing=is_passing
+    )

@@ -5,26 +5,22 @@ from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line
 from webhook.features.nvidia.operator.cards import has_card
-from webhook.fields import Json, dig, mappings_at, text_at
+from webhook.fields import Json, dig, text_at
 from webhook.hardware.nvidia import names, operands
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.metadata import label_of, name_of
+from webhook.kube.status import condition_of
 
 _FIXED_TOOLKIT = (1, 7, 2)
 
 
-def sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
-    """Returns the latest such event of each pod that is still held up."""
-    events = evidence.all("/api/v1/events", {"fieldSelector": "reason=FailedCreatePodSandBox"})
-    events = sorted(events, key=lambda event: text_at(event, "lastTimestamp"))
-    latest = {text_at(event, "involvedObject", "uid"): event for event in events if event.get("message")}
-    for pod in evidence.pods:
-        has_sandbox = any(
-            (condition.get("type"), condition.get("status")) == ("PodReadyToStartContainers", "True")
-            for condition in mappings_at(pod, "status", "conditions")
-        )
-        if pod["metadata"]["uid"] in latest and text_at(pod, "status", "phase") == "Pending" and not has_sandbox:
-            yield pod, latest[pod["metadata"]["uid"]]
+def refusal_of(evidence: Evidence, pod: Json) -> str:
+    """Gives the runtime's latest reason for making no sandbox, if the pod is still held up."""
+    is_placed = text_at(pod, "status", "phase") == "Pending" and text_at(pod, "spec", "nodeName")
+    if not is_placed or condition_of(pod, "PodReadyToStartContainers").get("status") == "True":
+        return ""
+    refusals = (event for event in reversed(evidence.events_of(pod)) if event.get("reason") == "FailedCreatePodSandBox")
+    return text_at(next(refusals, None), "message")
 
 
 @diagnoser(
@@ -35,12 +31,14 @@ def sandbox_failures(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
     about="Pod",
 )
 def failing(evidence: Evidence) -> Iterator[Diagnosis]:
-    gpu_nodes = {name_of(node) for node in evidence.nodes if has_card(node)}
-    for pod, event in sandbox_failures(evidence):
+    refused = [(pod, refusal) for pod in evidence.pods if (refusal := refusal_of(evidence, pod))]
+    nodes = evidence.known("/api/v1/nodes") if refused else None
+    gpu_nodes = {name_of(node) for node in nodes or () if has_card(node)}
+    for pod, refusal in refused:
         node = text_at(pod, "spec", "nodeName")
         if node not in gpu_nodes and "nvidia" not in text_at(pod, "spec", "runtimeClassName"):
             continue
-        cause = f"its sandbox cannot be created on `{node}`: {last_line(event['message'])}"
+        cause = f"its sandbox cannot be created on `{node}`: {last_line(refusal)}"
         version = _toolkit_version(evidence, node)
         if version and version < _FIXED_TOOLKIT:
             cause += (
@@ -53,12 +51,12 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
 
 
 def _toolkit_version(evidence: Evidence, node: str) -> tuple[int, ...] | None:
-    if toolkit := operands.find(evidence, node, operands.TOOLKIT):
+    if operands.are_visible(evidence) and (toolkit := operands.find(evidence, node, operands.TOOLKIT)):
         tag = toolkit["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2]
     else:
         managed = (
             policy
-            for policy in evidence.all(CLUSTER_POLICY.path())
+            for policy in evidence.known(CLUSTER_POLICY.path()) or ()
             if dig(policy, "spec", "toolkit", "enabled") is not False
         )
         tag = next((text_at(policy, "spec", "toolkit", "version") for policy in managed), "")

@@ -1,15 +1,14 @@
 """Finds the stage at which the operator's validator is stuck."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
-from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, logs_command
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
+from webhook.api.leads import is_starting, lead_of
 from webhook.fields import text_at
 from webhook.hardware.nvidia import names
 from webhook.kube.metadata import label_of, labels_of
-from webhook.kube.status import unfinished
+from webhook.kube.status import has_log, is_live, unfinished
 
-_PATIENCE = timedelta(minutes=5)  # a new node's validator rightly waits while the driver is built
 STAGES = {
     "driver-validation": "no working driver",
     "toolkit-validation": "`nvidia-smi` does not run in a container, so the toolkit or runtime is not set up",
@@ -18,15 +17,18 @@ STAGES = {
 }
 
 
-@diagnoser({"validator-stuck": "The operator's validator has restarted, or has not finished in five minutes."})
+@diagnoser(
+    {"validator-stuck": "A stage of the operator's validator has failed, or has not finished in five minutes."},
+    about="Pod",
+)
 def stuck_validators(evidence: Evidence) -> Iterator[Diagnosis]:
     for pod in evidence.pods:
-        status = next(unfinished(pod), None)
-        if labels_of(pod).get("app") != "nvidia-operator-validator" or not status:
+        if labels_of(pod).get("app") != "nvidia-operator-validator" or not is_live(pod):
             continue
-        started = datetime.fromisoformat(text_at(pod, "status", "startTime") or pod["metadata"]["creationTimestamp"])
-        if status.get("restartCount") or evidence.now - started > _PATIENCE:
-            meaning = f": {STAGES[status['name']]}" if status["name"] in STAGES else ""
-            cause = f"the validator on `{text_at(pod, 'spec', 'nodeName')}` is stuck at `{status['name']}`{meaning}"
-            step, needs = f"see {logs_command(pod, status)}", Devices(names.DOMAIN, text_at(pod, "spec", "nodeName"))
-            yield Diagnosis("validator-stuck", label_of(pod), cause, step, needs=needs)
+        status, node = next(unfinished(pod), None), text_at(pod, "spec", "nodeName")
+        if not status or (is_starting(pod, evidence.now) and not status.get("restartCount")):
+            continue
+        lead, stage = lead_of(evidence, pod, status, reads_log=False), status["name"]
+        meaning = f": {STAGES[stage]}" if stage in STAGES and has_log(status) else lead.aside
+        cause, needs = f"the validator on `{node}` is stuck at `{stage}`{meaning}", Devices(names.DOMAIN, node)
+        yield Diagnosis("validator-stuck", label_of(pod), cause, lead.next, needs=needs, origin=stage)
