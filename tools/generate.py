@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from tools import chart, picture, rule_reference
 from tools.chart import NOTICE
 from tools.harness.programs import ROOT, program
+from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
 from webhook.server.metrics import Metrics
@@ -99,6 +100,14 @@ def with_section(page, text):
     return (ROOT / page).read_text().partition(marker)[0] + marker + text
 
 
+def with_tables(page, *tables):
+    """A page in which the table under each marker is replaced, in turn."""
+    marker = f"<!-- {NOTICE} -->\n"
+    start, *parts = (ROOT / page).read_text().split(marker)
+    rests = (re.sub(r"\A(\|.*\n)*", "", part) for part in parts)
+    return start + "".join(marker + new + rest for new, rest in zip(tables, rests, strict=True))
+
+
 def values_table():
     rows = [
         [f"`{'.'.join(path)}`", f"`{json.dumps(default)}`" if path != ("settings",) else "", text]
@@ -112,8 +121,10 @@ FILES = {
     "docs/check.svg": lambda _: picture.svg(),
     "docs/settings.md": lambda page: with_section(page, table(["Setting", "Default", "Meaning"], setting_rows())),
     "docs/chart.md": lambda page: with_section(page, values_table()),
-    "docs/monitoring.md": lambda page: with_section(
-        page, table(["Metric", "Type", "Labels", "Meaning"], metric_rows())
+    "docs/monitoring.md": lambda page: with_tables(
+        page,
+        table(["Id", "Meaning"], ([f"`{id}`", meaning] for id, meaning in sorted(MEANINGS.items()))),
+        table(["Metric", "Type", "Labels", "Meaning"], metric_rows()),
     ),
     "manifests/chart/values.schema.json": lambda _: values_schema(),
     **{name: lambda _, text=text: text for name, text in chart.files()},
