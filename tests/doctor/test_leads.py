@@ -78,3 +78,8 @@ def test_a_validator_that_never_ran_says_nothing_of_the_driver(stage):
         lambda s: held_up(s, app, status, **spec), [OPERANDS_AT_FAULT[app]], "pulled", never="no working driver"
     )
     case.check(stage)
+
+
+def test_a_failing_container_is_preferred_to_one_that_is_only_not_ready(stage):
+    status = {"containerStatuses": [state("agent", {"running": {}}), *crashing("x")["containerStatuses"]]}
+    Case(lambda s: held_up(s, PLUGIN, status), ["gpu-device-plugin"], "-c app", never="-c agent").check(stage)

@@ -106,6 +106,9 @@ CASES = {
     "HAMi crashing": Case(
         lambda s: (s.node(), s.operand(HAMI, crashing("no NVML"))), [NO_PLUGIN], f"HAMi's.*no NVML.*logs {HAMI}"
     ),
+    "HAMi crashing beside NVIDIA's": Case(
+        lambda s: (s.node(), s.operand(PLUGIN), s.operand(HAMI, crashing("x"))), [NO_PLUGIN], "HAMi's"
+    ),
     "HAMi well": Case(lambda s: (s.node({m.GPU: "20"}), s.operand(HAMI)), []),
     "HAMi crashing in the operator's place": Case(
         lambda s: (s.node(gpu_deploy_device_plugin="false"), s.operand(HAMI, crashing("x"))), [NO_PLUGIN], "HAMi's"
@@ -154,6 +157,7 @@ CASES = {
     "held during a MIG change": Case(lambda s: (changing(s, "pending", 1), s.holder()), ["..."]),
     "still offered": Case(lambda s: (s.node(GPUS), s.holder()), []),
     "holder has ended": Case(lambda s: (s.node(GPUS), s.holder({SMALL: 1}, "Succeeded")), []),
+    "holder not yet started": Case(lambda s: (s.node(GPUS), s.holder({SMALL: 1}, "Pending")), []),
     "holder is leaving": Case(
         lambda s: (s.node(GPUS), s.holder({SMALL: 1}), s.api.http.delete(f"{PODS}/training")), []
     ),

@@ -12,6 +12,7 @@ from tests.support.doctor import (
     READY,
     Case,
     ago,
+    changing,
     crashing,
     doctor,
     not_ready,
@@ -63,6 +64,11 @@ def evicting(stage, state="pod-deletion-required", allowed=None, is_owned=True, 
         )
         stage.create(install.collection(budget), budget)
         stage.api.patch(f"{install.path_of(budget)}/status", {"status": {"disruptionsAllowed": allowed}})
+
+
+def forced(stage):
+    policy(stage, driver={"upgradePolicy": {"podDeletion": {"force": True, "deleteEmptyDir": True}}})
+    evicting(stage, "upgrade-failed", is_owned=False, volumes=[{"name": "cache", "emptyDir": {}}])
 
 
 def restarting(stage, driver):
@@ -154,6 +160,21 @@ CASES = {
         minutes=16,
     ),
     "eviction allowed": Case(lambda s: evicting(s, allowed=1), [STALLED], "training`;", minutes=16, never="budget"),
+    "another's budget": Case(
+        lambda s: (evicting(s, allowed=0), s.api.patch(f"{PODS}/training", {"metadata": {"labels": {"app": "other"}}})),
+        [STALLED],
+        minutes=16,
+        never="budget",
+    ),
+    "forced": Case(forced, [STALLED], never="is off"),
+    "crash during an upgrade": Case(
+        lambda s: (upgrading(s, "validation-required", offers={}), s.operand(PLUGIN, crashing("x"))),
+        ["gpu-device-plugin", "..."],
+    ),
+    "start beside a fault": Case(
+        lambda s: (s.node(), operator(s, pod=READY, state="notReady"), s.operand("operand", waiting(), labels=MANAGED)),
+        ["gpu-device-plugin", "..."],
+    ),
     "pod that does not end": Case(
         lambda s: (evicting(s), s.api.http.delete(f"{PODS}/training")), [STALLED], "does not terminate", minutes=16
     ),
@@ -245,6 +266,13 @@ CASES = {
         minutes=7,
         never=" logs ",
     ),
+    "layout failed for want of its ConfigMap": Case(
+        lambda s: unapplied(s, "split", "failed", config=None), [f"operator-config-missing > mig-failed > {EFFECTS}"]
+    ),
+    "layout never begun for want of it": Case(
+        lambda s: unapplied(s, "split", "success", config=None, manager=waiting()),
+        [f"operator-config-missing > {EFFECTS}"],
+    ),
     "layout given up": Case(lambda s: unapplied(s, "split", "pending"), [f"mig-stuck > {EFFECTS}"], minutes=7),
     "layout under way": Case(lambda s: unapplied(s, "split", "pending", manager=waiting()), ["..."]),
     "layout that the plugin refuses": Case(
@@ -291,4 +319,11 @@ def test_a_lasting_cause_is_preferred_to_one_that_may_pass(api, stage):
     stage.node(status=not_ready())
     stage.node(name="n2")
     stage.create(PODS, m.gpu_pod())
+    assert outline(doctor(api)) == ["gpu-device-plugin > pod-resource-not-offered", "..."]
+
+
+def test_a_lasting_cause_is_preferred_also_to_one_that_withholds_the_resource(api, stage):
+    changing(stage, "pending", 1)
+    stage.node(name="n2")
+    stage.create(PODS, m.gpu_pod({SMALL: 1}))
     assert outline(doctor(api)) == ["gpu-device-plugin > pod-resource-not-offered", "..."]

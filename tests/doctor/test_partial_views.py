@@ -8,6 +8,7 @@ from tests.support.doctor import (
     MANAGER,
     OPERANDS,
     PLUGIN,
+    PODS,
     READY,
     Case,
     changing,
@@ -77,8 +78,7 @@ def test_with_nodes_alone_it_finds_what_they_show(api, stage):
 
 
 def test_a_tenants_rights_are_enough_to_explain_a_sandbox(api, stage):
-    stage.create("/apis/node.k8s.io/v1/runtimeclasses", m.runtime_class())
-    pod = stage.holder(phase="Pending", runtimeClassName="nvidia")
+    pod = stage.holder(phase="Pending")
     stage.event(pod, "FailedCreatePodSandBox", "no runtime")
     client = clusters.connect(str(account(api, stage, "tenant", ["*"], "default")), None)
     found = sandboxes.failing.run(ClusterEvidence(client, Settings()).about(pod))
@@ -121,6 +121,16 @@ DUMPED = {
     "no plugin": Case(lambda s: (s.node(), s.operand(PLUGIN, crashing("no NVML"))), ["gpu-device-plugin"], "no NVML"),
     "no plugin, and a pod that waits": Case(
         lambda s: (s.node(), s.operand(PLUGIN, waiting())), ["gpu-device-plugin"], minutes=6
+    ),
+    "no plugin under the operator": Case(
+        lambda s: (s.node(), s.operand("operand", labels={"app.kubernetes.io/managed-by": "gpu-operator"})),
+        ["gpu-device-plugin"],
+    ),
+    "a pod that asks too much": Case(
+        lambda s: (s.node(GPUS), s.create(PODS, m.gpu_pod({m.GPU: 3}))), ["pod-resource-not-offered"]
+    ),
+    "a pod that waits for Karpenter": Case(
+        lambda s: (s.node(GPUS, labels={"karpenter.sh/nodepool": "gpu"}), s.create(PODS, m.gpu_pod({m.GPU: 3}))), []
     ),
     "DRA": Case(lambda s: (s.node(), s.operand(DRA), resource_slice(s)), [], "resourceslices; not in the files"),
     "DRA crashing": Case(lambda s: (s.node(), s.operand(DRA, crashing("x"))), ["gpu-dra-driver"]),

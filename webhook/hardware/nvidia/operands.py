@@ -107,10 +107,10 @@ def find(evidence: Evidence, node: str, operand: Operand) -> Json | None:
 
 
 def holding_gpus(evidence: Evidence, node: str) -> list[Json]:
-    return [pod for pod in evidence.pods_on(node) if not has_ended(pod) and _asks_for_gpus(pod)]
+    return [pod for pod in evidence.pods_on(node) if not has_ended(pod) and asks_for_gpus(pod)]
 
 
-def _asks_for_gpus(raw: Json) -> bool:
+def asks_for_gpus(raw: Json) -> bool:
     asked = (name for _, container in Pod.of(raw, "").all_containers() for name in container.amounts(names.DOMAIN))
     return any(map(names.is_gpu, asked))
 

@@ -9,7 +9,7 @@ from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.api.findings import Finding, Severity
-from webhook.api.leads import lead_of
+from webhook.api.leads import config_map_label, lead_of
 from webhook.features.nvidia.mig import checks, nodes, selection
 from webhook.fields import mappings_at, text_at
 from webhook.hardware.nvidia import names, operands, references
@@ -36,6 +36,7 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
     if not failed:
         return
     context = evidence.context()
+    custom = selected.custom_name(policy_of(context))
     for raw in failed:
         node = NodeInfo.of(raw)
         traced = _misnamed(evidence, node, context) or _in_config(node, context)
@@ -50,6 +51,7 @@ def failed_nodes(evidence: Evidence) -> Iterator[Diagnosis]:
             # A config that it could not read has left the node as it was.
             takes_down=None if serves and traced else Devices(names.DOMAIN, node.name),
             withholds=_withheld(node, context),
+            lacks=tuple(config_map_label(home, custom) for home in home_of(None, context) if custom),
             origin=layout,
         )
 

@@ -181,7 +181,7 @@ def _no_plugin(evidence: Evidence, node: Json) -> _Link:
             cause = "its devices are all unhealthy, or its device plugin has stopped"
             return _Link(_PLUGIN, cause, f"look for Xid errors in the node's `dmesg`; {look}")
         return _Link(_PLUGIN, "its device plugin has stopped", look)
-    if _policies(evidence):
+    if _policies(evidence) or any(map(operands.is_managed, evidence.pods_on(name))):
         step = f"check that the ClusterPolicy has `devicePlugin.enabled`; {look}"
         return _Link(_PLUGIN, "no device plugin runs there", step, lacks=(operands.THE_OPERATOR,))
     return _Link(_PLUGIN, "no device plugin runs there", "install the GPU Operator, or check the node's taints")

@@ -6,7 +6,7 @@ from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.api.leads import config_map_label, is_starting, lead_of
 from webhook.fields import Json, dig, mappings_at, text_at
 from webhook.hardware.nvidia import operands
-from webhook.hardware.nvidia.names import DOMAIN
+from webhook.hardware.nvidia.names import DOMAIN, MIG_PREFIX
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.hardware.nvidia.settings import OperatorSettings
 from webhook.kube.metadata import label_of, name_of
@@ -53,6 +53,7 @@ def missing_config_maps(evidence: Evidence) -> Iterator[Diagnosis]:
                 )
                 step = "create it again in the operator's namespace, before a node reboots"
                 withheld = (*(config_map_label(home, name) for home in homes), operands.ALL_OPERANDS)
+                withheld += (f"{MIG_PREFIX}*",) if field == "migManager.config.name" else ()
                 yield Diagnosis("operator-config-missing", label_of(policy), cause, step, withholds=withheld)
 
 

@@ -26,7 +26,7 @@ def refusal_of(evidence: Evidence, pod: Json) -> str:
 @diagnoser(
     {
         "sandbox-old-toolkit": "A pod's sandbox cannot be created under a container toolkit older than 1.7.2.",
-        "sandbox-failing": "A pod's sandbox cannot be created on a GPU node, or with an NVIDIA runtime class.",
+        "sandbox-failing": "A pod's sandbox cannot be created on a GPU node, or with a GPU or an NVIDIA runtime class.",
     },
     about="Pod",
 )
@@ -36,7 +36,9 @@ def failing(evidence: Evidence) -> Iterator[Diagnosis]:
     gpu_nodes = {name_of(node) for node in nodes or () if has_card(node)}
     for pod, refusal in refused:
         node = text_at(pod, "spec", "nodeName")
-        if node not in gpu_nodes and "nvidia" not in text_at(pod, "spec", "runtimeClassName"):
+        if not (
+            node in gpu_nodes or "nvidia" in text_at(pod, "spec", "runtimeClassName") or operands.asks_for_gpus(pod)
+        ):
             continue
         cause = f"its sandbox cannot be created on `{node}`: {last_line(refusal)}"
         version = _toolkit_version(evidence, node)
