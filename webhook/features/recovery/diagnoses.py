@@ -27,7 +27,7 @@ def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
             step = "mend what the message names, then delete the pod"
             yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, step)
         elif remedy := _left_to_do(evidence, raw):
-            cause = "`UnexpectedAdmissionError`: the kubelet was back before its device plugin, as after a reboot"
+            cause = "`UnexpectedAdmissionError`: the kubelet had no healthy device for it, as just after a reboot"
             needs = Devices("", text_at(raw, "spec", "nodeName"))
             yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, remedy, needs=needs)
 
