@@ -11,7 +11,10 @@ from webhook.text import shorten
 
 
 @diagnoser(
-    {"pod-refused-by-kubelet": "The kubelet refused a pod for good, most often just after a reboot."},
+    {
+        "pod-refused-by-kubelet": "The kubelet refused a pod for good with `UnexpectedAdmissionError`, most often "
+        "just after a reboot. A pod is left out if its Job has outlived that, or if recovery will delete it."
+    },
     is_symptom=True,
     about="Pod",
 )
@@ -24,7 +27,7 @@ def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
             step = "mend what the message names, then delete the pod"
             yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, step)
         elif remedy := _left_to_do(evidence, raw):
-            cause = "`UnexpectedAdmissionError`: the kubelet was back before its device plugin, as after a reboot"
+            cause = "`UnexpectedAdmissionError`: the kubelet had no healthy device for it, as just after a reboot"
             needs = Devices("", text_at(raw, "spec", "nodeName"))
             yield Diagnosis("pod-refused-by-kubelet", label_of(raw), cause, remedy, needs=needs)
 
@@ -48,7 +51,7 @@ def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
 
 
 def _failed_jobs(evidence: Evidence, namespace: str) -> Iterator[str]:
-    for job in evidence.all(f"/apis/batch/v1/namespaces/{namespace}/jobs"):
+    for job in evidence.known(f"/apis/batch/v1/namespaces/{namespace}/jobs") or ():
         held = {
             condition["type"] for condition in mappings_at(job, "status", "conditions") if condition["status"] == "True"
         }

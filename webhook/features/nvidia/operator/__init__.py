@@ -4,7 +4,18 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
 from webhook.api.feature import Feature, Operator
 from webhook.api.watches import Scope, Watch
-from webhook.features.nvidia.operator import diagnoses, exporter, helm_values, node_pools, policy_diagnoses
+from webhook.features.nvidia.operator import (
+    controller,
+    diagnoses,
+    exporter,
+    helm_values,
+    node_health,
+    node_pools,
+    policy_diagnoses,
+    sandboxes,
+    upgrades,
+    validator,
+)
 from webhook.hardware.nvidia import policy_values
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, known_home, operator_namespaces
 from webhook.hardware.nvidia.settings import OperatorSettings
@@ -37,11 +48,15 @@ FEATURE = Feature(
     ],
     watches=[Watch(CONFIG_MAP, only=_config_maps), Watch(CLUSTER_POLICY)],
     diagnosers=[
+        controller.stopped,
+        node_health.down_nodes,
+        upgrades.stalled,
+        upgrades.waiting,
         policy_diagnoses.missing_config_maps,
         policy_diagnoses.unready_policies,
         diagnoses.nodes_without_gpus,
-        diagnoses.stuck_validators,
-        diagnoses.sandboxes,
+        validator.stuck_validators,
+        sandboxes.failing,
         exporter.failing,
         exporter.unscraped,
     ],
