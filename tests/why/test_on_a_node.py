@@ -7,6 +7,7 @@ from webhook.why import errors
 
 NODE = node(labels=DRIVER)
 TOO_OLD = "CUDA driver version is insufficient for CUDA runtime version"
+UNHEALTHY = "no healthy devices present; cannot allocate unhealthy devices nvidia.com/gpu"
 ERRORS = [
     (TOO_OLD, "cuda-driver-too-old", "driver 550.144.03, which goes up to CUDA 12.4"),
     ("Error 803: system has unsupported display driver / cuda driver combination", "cuda-library-mismatch", "compat"),
@@ -147,8 +148,8 @@ def test_a_pod_that_waits_for_the_driver_gets_the_diagnosis_of_its_node():
     ("reason", "message", "id", "words"),
     [
         ("TopologyAffinityError", "cannot be allocated with Topology locality", "pod-numa-alignment", "NUMA"),
-        ("OutOfcpu", "Node didn't have enough resource", "pod-refused-by-kubelet", "without `nodeName`"),
-        ("UnexpectedAdmissionError", "no healthy devices present", "pod-refused-by-kubelet", "after a reboot"),
+        ("OutOfcpu", "Node didn't have enough resource", "pod-refused-by-kubelet", "take out its `nodeName`"),
+        ("UnexpectedAdmissionError", UNHEALTHY, "pod-refused-by-kubelet", "after a reboot"),
         ("Evicted", "The node was low on resource: memory", "pod-evicted", "low on resource"),
     ],
 )
@@ -157,7 +158,7 @@ def test_a_pod_that_the_kubelet_failed(reason, message, id, words):
 
 
 def test_a_reboot_is_not_blamed_while_the_devices_are_still_gone():
-    pod = bound({"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": "no healthy devices present"})
+    pod = bound({"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": UNHEALTHY})
     assert "reboot" not in str(ask([node(offers={m.GPU: "0"}), pod])["causes"][0])
 
 

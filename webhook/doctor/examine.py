@@ -6,7 +6,7 @@ from contextlib import suppress
 from webhook.api.settings import CoreSettings
 from webhook.cluster.evidence import ClusterEvidence, Unreadable
 from webhook.cluster.reader import Reader
-from webhook.doctor import ids, install, own_containers
+from webhook.doctor import ids, install, own_containers, workloads
 from webhook.doctor.report import DoctorReport
 from webhook.errors import UserError
 from webhook.fields import Json
@@ -28,6 +28,8 @@ def examine(client: Reader, settings: CoreSettings, laid_over: Callable[[Json], 
         with suppress(Unreadable):
             for fault in check(evidence):
                 faults.append(fault)
+    with suppress(Unreadable):
+        faults.extend(workloads.stuck(evidence, told={fault.object for fault in faults}))
     blindness = _blindness(evidence)
     return DoctorReport(faults, evidence.unread, blindness)
 

@@ -1,7 +1,8 @@
-"""Holds every id that the doctor reports, with its meaning. `explain` reads this, so it loads no cluster library."""
+"""Holds every id of `doctor` and `why`, with its meaning. `explain` reads this, so it loads no cluster library."""
 
 from webhook.api.diagnosis import Diagnoser
 from webhook.engine.registry import REGISTRY
+from webhook.why import ids as why_ids
 
 A_REPLICA = "a ready replica"  # what some of our own faults withhold, and others lack
 
@@ -22,4 +23,4 @@ _OWN = {
     "certificate": "The serving certificate's Secret is missing, damaged, overdue, or names another Service.",
 }
 DIAGNOSERS = sorted(REGISTRY.all_of(Diagnoser), key=lambda diagnoser: diagnoser.is_symptom)
-MEANINGS = _OWN | {id: meaning for diagnoser in DIAGNOSERS for id, meaning in diagnoser.ids.items()}
+MEANINGS = _OWN | why_ids.MEANINGS | {id: meaning for diagnoser in DIAGNOSERS for id, meaning in diagnoser.ids.items()}

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import timedelta
 
-from webhook.api.diagnosis import Diagnosis
+from webhook.api.diagnosis import Devices, Diagnosis
 from webhook.api.match import resource_names
 from webhook.cluster.evidence import ClusterEvidence
 from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.kube.metadata import label_of, name_of
-from webhook.kube.status import condition_of, is_older
+from webhook.kube.status import condition_of, is_live, is_older
 from webhook.model.usage import namespace_of
 from webhook.why import autoscalers, controllers, creation, errors, follow, hearsay, refusals, scheduling, starting
 from webhook.why.answer import Cause
@@ -34,13 +35,19 @@ def stuck(evidence: ClusterEvidence, told: Collection[str]) -> Iterator[Diagnosi
         by_owner[owner_of(pod) if owner_of(pod)[1] else (namespace_of(pod), "Pod", name_of(pod))].append(pod)
     waiting, failing = [], []
     for pods in by_owner.values():
-        unwell = [pod for pod in pods if controllers.is_live(pod) and not follow.is_well(reads, pod)]
+        unwell = [pod for pod in pods if is_live(pod) and not follow.is_well(reads, pod)]
         untold = [pod for pod in unwell if label_of(pod) not in told and _is_for_hardware(pod, evidence)]
         waiting.append([pod for pod in untold if _is_unschedulable(pod, evidence)])
         failing += [pod for pod in untold if text_at(pod, "spec", "nodeName")]
     for number, pods in enumerate(filter(None, waiting)):
         if cause := _why_waiting(reads, pods[0], by_nodes=number < _MOST_HELD_TO_NODES):
-            yield from (_fault(pod, cause) for pod in pods)
+            # It is an effect of any fault that withholds one of its devices, unless other pods plainly hold those.
+            lacks = (
+                ()
+                if cause.id.startswith("devices-")
+                else tuple(name for name in resource_names(pods[0]) if "/" in name)
+            )
+            yield from (replace(_fault(pod, cause), lacks=lacks) for pod in pods)
     yield from _failing(reads, failing)
     for kind in _MAKERS:
         for controller in reads.all(kind) or ():
@@ -84,12 +91,13 @@ def _failing(reads: Reads, pods: list[Json]) -> Iterator[Diagnosis]:
     for pod in pods[:_MOST_LOGS]:
         _, (cause, *_) = starting.own_causes(reads, pod)
         if cause.id in errors.IDS:
-            yield _fault(pod, cause)
+            needs = Devices("", text_at(pod, "spec", "nodeName")) if cause.id in errors.MAY_BE_THE_NODES else None
+            yield replace(_fault(pod, cause), needs=needs)
 
 
 def _not_created(reads: Reads, controller: Json, pods: list[Json]) -> Iterator[Diagnosis]:
     wanted = controllers.wanted(controller, Family(controller, [controller], pods))
-    is_short = wanted > sum(map(controllers.is_live, pods)) and not mapping_at(controller, "spec").get("suspend")
+    is_short = wanted > sum(map(is_live, pods)) and not mapping_at(controller, "spec").get("suspend")
     if (
         is_short
         and _is_for_hardware(mapping_at(controller, "spec", "template"), reads.evidence)

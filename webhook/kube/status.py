@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from webhook.fields import Json, mapping_at, mappings_at, text_at
 
-_NEVER_RAN = ("StartError", "ContainerCannotRun")  # the runtime could not execute the container's program
+NEVER_RAN = ("StartError", "ContainerCannotRun")  # the runtime could not execute the container's program
 
 
 def condition_of(raw: Json, type: str) -> Json:
@@ -56,7 +56,7 @@ def trouble_of(status: Json) -> str:
 def has_log(status: Json) -> bool:
     """Returns whether a container's program has ever run."""
     ends = (mapping_at(status, state, "terminated") for state in ("state", "lastState"))
-    has_run = any(end and end.get("reason") not in _NEVER_RAN for end in ends)
+    has_run = any(end and end.get("reason") not in NEVER_RAN for end in ends)
     return has_run or "running" in mapping_at(status, "state")
 
 

@@ -31,6 +31,10 @@ class Cause(NamedTuple):
 
     @classmethod
     def of(cls, fault: Diagnosis) -> "Cause":
+        if fault.is_passing:
+            return cls(
+                fault.check, f"{fault.object} may only be starting: {fault.cause}", f"wait; if it lasts, {fault.next}"
+            )
         return cls(fault.check, f"{fault.object}: {fault.cause}", fault.next)
 
 

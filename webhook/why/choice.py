@@ -73,7 +73,7 @@ def selector(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     message = f"the {field} of {pending.name} rules out {node_names([node.name for node in near.nodes])}: "
     message += f"{quote(near.nodes[0].name)} {requirement.unmet_by(near.nodes[0])}"
     others = sorted(_values(near, requirement.key) - {near.nodes[0].label(requirement.key)})
-    yield Cause("selector-unmatched", message + f"; others have {listing(others, 4)}" * bool(others), step)
+    yield Cause("selector-unmatched", message + (f"; others have {listing(others, 4)}" if others else ""), step)
 
 
 def _values(near: Near, key: str) -> set[str]:

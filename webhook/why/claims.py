@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from webhook.fields import Json, mappings_at, text_at
+from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.hardware.dra import references
 from webhook.hardware.dra.claims import Claim, Option
 from webhook.kube.metadata import name_of
+from webhook.model import selectors
 from webhook.model.reasons import Reason
 from webhook.model.usage import namespace_of
-from webhook.text import quote
+from webhook.text import listing, quote
 from webhook.why.answer import Cause
 from webhook.why.choice import subject
 from webhook.why.nearest import Near
@@ -24,6 +25,15 @@ def explain(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
     claim, occupancy = pending.claims[reason.path], pending.occupancy
     assert claim and occupancy
     short = occupancy.shortage(claim, near.nodes[0])
+    if allocation := mapping_at(claim, "status", "allocation"):
+        terms = selectors.of_terms(allocation.get("nodeSelector"))
+        place = listing([value for term in terms for one in term for value in one.values])
+        message = (
+            f"the ResourceClaim {quote(name_of(claim))} of {pending.name} is allocated already, on {place}, "
+            f"so the pod can run only there"
+        )
+        yield Cause("pod-claim-unsatisfiable", message, "give the pod a claim of its own")
+        return
     if short is None or len(short.suiting) < short.needed:
         step = "ask for fewer or other devices, or add a node that has them"
         message = f"{_asking(pending, claim)}, and {subject(near)} {reason.text}"
@@ -78,10 +88,9 @@ def unmade(pending: Pending) -> Iterator[Cause]:
 
 def _asking(pending: Pending, raw: Json) -> str:
     def told(option: Option) -> str:
-        selectors = some([f"`{' '.join(one.text.split())}`" for one in option.selectors], 2)
-        return f"{option.amount or 'all'} of the class {quote(option.class_name)}" + f" with {selectors}" * bool(
-            selectors
-        )
+        expressions = some([f"`{' '.join(one.text.split())}`" for one in option.selectors], 2)
+        wanted = f"{option.amount or 'all'} of the class {quote(option.class_name)}"
+        return f"{wanted} with {expressions}" if expressions else wanted
 
     requests = [" or else ".join(map(told, request.options)) for request in Claim.of(raw).requests]
     return f"the ResourceClaim {quote(name_of(raw))} of {pending.name} asks for {some(requests, 3)} on one node"

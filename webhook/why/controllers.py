@@ -1,14 +1,10 @@
 """Says how many pods a controller wants, and which controllers no longer matter."""
 
 from webhook.fields import Json, dig, text_at
-from webhook.kube.status import condition_of, has_ended
+from webhook.kube.status import condition_of
 from webhook.why.family import Family, is_built_in, is_owned_by
 
 _ENDINGS = ("Complete", "Completed", "Succeeded", "SuccessCriteriaMet")  # as Jobs and other projects' kinds name them
-
-
-def is_live(pod: Json) -> bool:
-    return not has_ended(pod) and not dig(pod, "metadata", "deletionTimestamp")
 
 
 def has_failed(raw: Json) -> bool:

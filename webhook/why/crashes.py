@@ -38,8 +38,10 @@ def of(failing: Failing, last_run: Json) -> Iterator[Cause]:
         yield Cause("probe-failing", f"the kubelet kills {failing.subject}{restarts}: {quotation(probe)}", step)
     else:
         id = "injected-container-failing" if failing.name.startswith("hwadmit-") else "container-crashed"
-        is_done = "; the pod's `restartPolicy` starts it again, so work that ends belongs in a Job" * (
-            last_run.get("exitCode") == 0
+        is_done = (
+            "; the pod's `restartPolicy` starts it again, so work that ends belongs in a Job"
+            if last_run.get("exitCode") == 0
+            else ""
         )
         yield Cause(id, f"{failing.subject} {ending}; {_last_words(words)}{is_done}", f"see {failing.logs}")
     yield from [known] if known else ()  # it was only a warning

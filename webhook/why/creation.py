@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.metadata import name_of
-from webhook.kube.status import condition_of, has_ended, last_seen
+from webhook.kube.status import condition_of, has_ended, is_live, last_seen
 from webhook.text import plural, quote
 from webhook.why import controllers, refusals, scheduling
 from webhook.why.answer import Cause, Stage, Stuck
@@ -17,8 +17,8 @@ _TO_THE_SECOND = len("2020-01-01T00:00:00")
 
 def of(reads: Reads, controller: Json, relatives: Family, has_stuck_pod: bool) -> Iterator[Stuck]:
     own = controllers.pods_of(controller, relatives)
-    missing = controllers.wanted(controller, relatives) - sum(map(controllers.is_live, own))
-    is_bare = controller is relatives.head and not any(map(controllers.is_live, relatives.pods))
+    missing = controllers.wanted(controller, relatives) - sum(map(is_live, own))
+    is_bare = controller is relatives.head and not any(map(is_live, relatives.pods))
     if missing > 0:
         causes = list(_causes(reads, controller, relatives, missing, has_stuck_pod))
     elif not is_bare or has_stuck_pod or controllers.is_complete(controller):
@@ -58,7 +58,7 @@ def refusal_of(reads: Reads, controller: Json, pods: list[Json]) -> str:
 
 
 def _leaving(reads: Reads, relatives: Family) -> Cause | None:
-    leaving = [pod for pod in relatives.pods if not has_ended(pod) and not controllers.is_live(pod)]
+    leaving = [pod for pod in relatives.pods if not has_ended(pod) and not is_live(pod)]
     if not leaving:
         return None
     pod = leaving[0]

@@ -44,7 +44,7 @@ class Failing(NamedTuple):
     @property
     def logs(self) -> str:
         is_past = "terminated" not in mapping_at(self.status, "state") and bool(self.status.get("restartCount"))
-        return logs_command(self.pod, self.status or None)[:-1] + " --previous" * is_past + "`"
+        return logs_command(self.pod, self.status or None)[:-1] + (" --previous" if is_past else "") + "`"
 
     @property
     def has_gpu(self) -> bool:
@@ -69,7 +69,7 @@ def _driver(failing: Failing) -> str:
     version, level = failing.version("cuda.driver-version", "cuda.driver"), _cuda_level(failing)
     if not version:
         return "the node's driver is not known"
-    return f"the node has driver {version}" + f", which goes up to CUDA {level}" * bool(level)
+    return f"the node has driver {version}" + (f", which goes up to CUDA {level}" if level else "")
 
 
 def _cuda_level(failing: Failing) -> str:
@@ -80,7 +80,7 @@ def _card(failing: Failing) -> str:
     product, capability = failing.label("gpu.product"), failing.version("gpu.compute", "gpu.compute")
     if not product:
         return "the node's card is not known"
-    return f"the node's card is {quote(product)}" + f", of compute capability {capability}" * bool(capability)
+    return f"the node's card is {quote(product)}" + (f", of compute capability {capability}" if capability else "")
 
 
 def _too_old(failing: Failing) -> _Verdict:
@@ -266,9 +266,11 @@ def cause_of(failing: Failing, text: str, ending: str) -> Cause | None:
     if found := _first_known(recognised_in(text) or text):
         known, phrase = found
         facts, step = known.judge(failing)
-        message = f"{failing.subject} {ending}, with {quotation(phrase)}" + f"; {facts}" * bool(facts)
+        message = f"{failing.subject} {ending}, with {quotation(phrase)}" + (f"; {facts}" if facts else "")
         return Cause(
-            known.id, message + f"; its last words are {quotation(last_line(last))}" * (phrase not in last), step
+            known.id,
+            message + (f"; its last words are {quotation(last_line(last))}" if phrase not in last else ""),
+            step,
         )
     if _STARTER.match(last):
         step = "correct the pod's `nokia.k8s.io/cpus` annotation, or the CPU pools of its node"

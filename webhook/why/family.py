@@ -47,7 +47,7 @@ def find(reads: Reads, kind: str, name: str, namespace: str) -> Json:
             raise
     others = [name_of(raw) for raw in reads.evidence.known(collection) or ()]
     help = did_you_mean(name, others, "there are") or "is `--namespace` right?"
-    help += "; for a workload, give its kind, as in `deployment/NAME`" * (kind == "pod")
+    help += "; for a workload, give its kind, as in `deployment/NAME`" if kind == "pod" else ""
     raise UserError(f"there is no {kind} {quote(name)} in the namespace {quote(namespace)}; {help}")
 
 

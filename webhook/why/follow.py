@@ -9,6 +9,7 @@ from webhook.kube.status import (
     condition_of,
     has_ended,
     is_crash_looping,
+    is_live,
     is_ready,
     last_seen,
     statuses,
@@ -86,7 +87,7 @@ def _telling_pods(relatives: Family) -> list[Json]:
     if not relatives.controllers:
         return relatives.pods
     pods = sorted(relatives.pods, key=lambda pod: text_at(pod, "metadata", "creationTimestamp"))
-    live, failed = list(filter(controllers.is_live, pods)), list(filter(controllers.has_failed, pods))
+    live, failed = list(filter(is_live, pods)), list(filter(controllers.has_failed, pods))
     if given_up := list(filter(controllers.has_failed, relatives.controllers)):
         return [
             *([pod for pod in failed if any(family.is_owned_by(pod, one) for one in given_up)] or failed)[-1:],
@@ -135,7 +136,7 @@ def _of_deleted_pods(reads: Reads, job: Json) -> str:
 def _count(relatives: Family) -> str:
     if not relatives.controllers:
         return ""
-    live = list(filter(controllers.is_live, relatives.pods))
+    live = list(filter(is_live, relatives.pods))
     wanted = max(len(live), sum(controllers.wanted(controller, relatives) for controller in relatives.controllers))
     if wanted:
         return f"{sum(map(is_ready, live))} of {plural(wanted, 'pod')} ready"

@@ -95,7 +95,7 @@ class _Message:
                     f"{quotation(clause)}"
                 )
                 own = "" if "existing" in words else _own_terms(self._pending, id)
-                yield Cause(id, message + f"; the pod has {own}" * bool(own), step)
+                yield Cause(id, message + (f"; the pod has {own}" if own else ""), step)
 
     def _where(self, count: int) -> str:
         named = [name for one in self._pending.request.requirements if one.key == NAME for name in one.values]
@@ -109,7 +109,7 @@ class _Message:
         pods = (raw for raw in pending.reads.all("Pod", pending.namespace) or () if text_at(raw, "spec", "nodeName"))
         holding = holders.among(pods, resource)
         told = some([f"{one.told(resource, pending.reads.now)} on {quote(one.node)}" for one in holding])
-        held = f"; in {quote(pending.namespace)} it is held by {told}" * bool(told)
+        held = f"; in {quote(pending.namespace)} it is held by {told}" if told else ""
         if id == "scheduler-said":
             return Cause(
                 id, f"{message}, which may have none or too few{held}", "ask which nodes offer it, and how much"

@@ -15,6 +15,7 @@ from webhook.text import quote
 from webhook.why.answer import Cause
 from webhook.why.wording import lasting, pod_name, some, started
 
+_GROUP_LABELS = ("jobset.sigs.k8s.io/jobset-name", "leaderworkerset.sigs.k8s.io/name")  # their pods have many owners
 _REVISION = "pod-template-hash"
 
 
@@ -64,7 +65,11 @@ def owner_of(raw: Json) -> tuple[str, str, str]:
 
 
 def is_sibling(first: Json, second: Json) -> bool:
-    return bool(owner_of(first)[1]) and owner_of(first) == owner_of(second)
+    """Says whether two pods are of one workload."""
+    own, other = labels_of(first), labels_of(second)
+    is_one_group = any(key in own and own[key] == other.get(key) for key in _GROUP_LABELS)
+    is_one_owner = bool(owner_of(first)[1]) and owner_of(first) == owner_of(second)
+    return is_one_owner or (is_one_group and namespace_of(first) == namespace_of(second))
 
 
 def fewest_to_stop(holders: Sequence[Holder], missing: int, pod: Json) -> list[Holder]:

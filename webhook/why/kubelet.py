@@ -46,6 +46,8 @@ def _refused(reads: Reads, pod: Json, node: str, reason: str) -> Iterator[Cause]
             message + facts,
             f"take out its `nodeName` if it has one, so that the scheduler finds it a node; {again}",
         )
+    elif "maximum request size for shared resources is 1" in said:
+        yield Cause(_REFUSED, message, "ask for 1, since more replicas of a shared GPU give no more of it")
     elif is_well_now and ("no healthy devices" in said or "unregistered device" in said):
         yield Cause(_REFUSED, message + facts, f"the device plugin was not up then, as just after a reboot; {again}")
     else:
@@ -63,7 +65,7 @@ def _resources_now(reads: Reads, pod: Json, said: str) -> tuple[str, bool]:
             beside = (raw for raw in reads.all("Pod") or () if dig(raw, "spec", "nodeName") == pod["spec"]["nodeName"])
             held = some([one.told(name, reads.now) for one in holders.among(beside, name)])
             text += f"; the node now has {capacity} of {quote(name)} in capacity and {usable} allocatable"
-            text += f", held by {held}" * bool(held)
+            text += f", held by {held}" if held else ""
             is_enough &= (counted(name, usable) or 0) >= asked
     return text, is_enough
 
@@ -88,5 +90,5 @@ def _last_of(events: list[Json], *reasons: str) -> str:
 
 def not_ready(reads: Reads, node: Json) -> str:
     ready = condition_of(node, "Ready")
-    said = f": {quotation(text_at(ready, 'message'))}" * bool(ready.get("message"))
+    said = f": {quotation(text_at(ready, 'message'))}" if ready.get("message") else ""
     return f"which has not been Ready{lasting(text_at(ready, 'lastTransitionTime'), reads.now)}{said}"

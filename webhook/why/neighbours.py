@@ -26,7 +26,7 @@ def port(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause]:
         for other in pending.usage.beside(pending.request, node)
         if any(map(wanted.clashes_with, other.host_ports()))
     ]
-    through = ", through `hostNetwork`" * bool(pending.request.spec.get("hostNetwork"))
+    through = ", through `hostNetwork`" if pending.request.spec.get("hostNetwork") else ""
     message = (
         f"{pending.name} needs the host port {wanted.port}/{wanted.protocol}{through}, "
         f"which is taken by {some(holders)}"
@@ -66,7 +66,7 @@ def _attraction(pending: Pending, near: Near, path: FieldPath, found: list[tuple
     elif found:
         places = some([f"{pod_name(pod)} is in {quote(host.label(key))}" for _, host, pod in found])
         message += f"{places}, and the pod could run on {quote(node.name)}"
-        message += f", in {quote(node.label(key))}" * (node.label(key) != node.name)
+        message += f", in {quote(node.label(key))}" if node.label(key) != node.name else ""
     elif others := [
         pod_name(raw) for _, raw in pending.usage.bound(pending.request) if selects(selector, labels_of(raw))
     ]:
@@ -108,5 +108,5 @@ def selector_of(term: Json) -> str:
     parts = [f"{key}={value}" for key, value in mapping_at(selector, "matchLabels").items()]
     for one in mappings_at(selector, "matchExpressions"):
         values = ", ".join(map(str, one.get("values") or ()))
-        parts.append(f"{one.get('key')} {one.get('operator')}" + f" ({values})" * bool(values))
+        parts.append(f"{one.get('key')} {one.get('operator')}" + (f" ({values})" if values else ""))
     return quote(", ".join(parts)) if parts else "any labels"

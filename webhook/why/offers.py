@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from webhook.fields import text_at
+from webhook.hardware.dra.nvidia import DRIVER
 from webhook.hardware.nvidia import names
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, MIG_STATE_LABEL, SHARING_LABEL, gpu_labels_of
 from webhook.model.nodes import NodeInfo
@@ -42,7 +44,13 @@ def absent(pending: Pending, near: Near, resource: str, asking: str) -> Iterator
     )
     offered = list({name: None for offers in sorts for name, _ in offers})
     step = f"mend {faults[0].object}" if faults else _to_get(resource, offered, everywhere)
-    yield Cause("pod-resource-not-offered", f"{asking}, which {lack}" + f": {'; '.join(told)}" * bool(told), step)
+    if not (offered or faults) and names.is_gpu(resource) and _has_dra(pending):
+        step = f"ask for it by a ResourceClaim, as the DRA driver `{DRIVER}` publishes this cluster's GPUs"
+    yield Cause("pod-resource-not-offered", f"{asking}, which {lack}" + (f": {'; '.join(told)}" if told else ""), step)
+
+
+def _has_dra(pending: Pending) -> bool:
+    return any(text_at(raw, "spec", "driver") == DRIVER for raw in pending.reads.all("ResourceSlice") or ())
 
 
 def config_behind(node: NodeInfo, resource: str) -> str:
@@ -56,8 +64,10 @@ def config_behind(node: NodeInfo, resource: str) -> str:
     if labels.mig_strategy == "single" and "-MIG-" in labels.product:
         parts.append(f"the MIG strategy `single`, which offers each {quote(labels.product)} as `{names.GPU}`")
     if labels.sharing_strategy not in ("", "none") or labels.sharing_config:
-        named = f" {quote(labels.sharing_config)}" * bool(labels.sharing_config)
-        parts.append(f"the sharing config{named}" + f" ({labels.sharing_strategy})" * bool(labels.sharing_strategy))
+        named = f" {quote(labels.sharing_config)}" if labels.sharing_config else ""
+        parts.append(
+            f"the sharing config{named}" + (f" ({labels.sharing_strategy})" if labels.sharing_strategy else "")
+        )
     return f", by {' and '.join(parts)}" if parts else ""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from webhook.fields import Json, dig, mappings_at, text_at
 from webhook.kube.metadata import labels_of, name_of
-from webhook.kube.status import condition_of
+from webhook.kube.status import condition_of, is_live
 from webhook.model.usage import namespace_of
 from webhook.text import listing, quote
 from webhook.why import controllers
@@ -22,7 +22,7 @@ _SWITCHES = (("spec", "suspend"), ("spec", "runPolicy", "suspend"))
 
 
 def of_controllers(reads: Reads, relatives: Family) -> Iterator[Cause]:
-    has_pods = any(map(controllers.is_live, relatives.pods))
+    has_pods = any(map(is_live, relatives.pods))
     for controller in relatives.controllers:
         switch = next((path for path in _SWITCHES if dig(controller, *path) is True), None)
         is_idle = not (controller["kind"] == "CronJob" and has_pods) and not controllers.is_complete(controller)
@@ -72,15 +72,11 @@ def _of_kueue(reads: Reads, raw: Json) -> list[Cause]:
 
 def _kueues_words(workload: Json) -> str:
     words = [] if dig(workload, "spec", "active") is not False else ["the Workload is deactivated"]
-    conditions = (
-        condition_of(workload, type)
-        for type, status in _HOLDING
-        if condition_of(workload, type).get("status") == status
-    )
-    said = dict.fromkeys(quotation(text_at(one, "message")) for one in conditions if one.get("message"))
-    words += [f"Kueue says {' and '.join(said)}"] * bool(said)
+    holding = (one for type, status in _HOLDING if (one := condition_of(workload, type)).get("status") == status)
+    if messages := dict.fromkeys(quotation(text_at(one, "message")) for one in holding if one.get("message")):
+        words.append(f"Kueue says {' and '.join(messages)}")
     for check in mappings_at(workload, "status", "admissionChecks"):
         if check.get("state") != "Ready":
-            said = f": {quotation(text_at(check, 'message'))}" * bool(check.get("message"))
+            said = f": {quotation(text_at(check, 'message'))}" if check.get("message") else ""
             words.append(f"the admission check {quote(check.get('name'))} is {quote(check.get('state'))}{said}")
     return "; ".join(words) or "Kueue gives no reason, as for one that waits behind others"

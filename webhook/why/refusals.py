@@ -80,22 +80,25 @@ def _quota(refused: _Refused, match: re.Match[str]) -> Iterator[Cause]:
         message = (
             f"the ResourceQuota {quote(match[1])} allows {limited.get(key)} of {quote(key)} in "
             f"{quote(refused.namespace)}"
-            + f" for the scope {listing([' '.join([name, *values]) for name, values in scopes.items()])}"
-            * bool(scopes)
+            + (
+                f" for the scope {listing([' '.join([name, *values]) for name, values in scopes.items()])}"
+                if scopes
+                else ""
+            )
             + f", and {'each of ' * is_of_pods}{refused.pods} {'needs' if is_of_pods else 'need objects that take'} "
             f"{wanted}" + _defaulted(refused, key, resource)
         )
         raise_it = f"have the quota raised to {amounts.shown(resource, taken + asked)}"
-        less = f"ask for at most {amounts.shown(resource, most - taken)}, or " * (is_of_pods and most > taken)
+        less = f"ask for at most {amounts.shown(resource, most - taken)}, or " if is_of_pods and most > taken else ""
         if asked > most:
             yield Cause("quota-exceeded", message, less + raise_it)
             continue
         users = _users(refused, key, resource, scopes) if is_of_pods else []
         told = some([one.told(resource, refused.reads.now) for one in users])
-        message += f"; {used.get(key)} is used" + f", by {told}" * bool(told)
+        message += f"; {used.get(key)} is used" + (f", by {told}" if told else "")
         rollout = holders.stuck_rollout(refused.namespace, name_of(refused.controller), users, "quota")
-        freeing = f"free {amounts.shown(resource, taken + asked - most)}" + ", as by deleting finished pods" * (
-            key == "count/pods"
+        freeing = f"free {amounts.shown(resource, taken + asked - most)}" + (
+            ", as by deleting finished pods" if key == "count/pods" else ""
         )
         yield Cause(
             "quota-exceeded",
@@ -119,11 +122,11 @@ def _defaulted(refused: _Refused, key: str, resource: str) -> str:
         any(dig(one, "resources", side, resource) for side in sides) for one in mappings_at(refused.spec, "containers")
     )
     source = "" if is_stated else _ranges(refused, resource, "default" if is_limit else "defaultRequest", unknown="")
-    return f", by a default of {source}" * bool(source)
+    return f", by a default of {source}" if source else ""
 
 
 def _users(refused: _Refused, key: str, resource: str, scopes: dict[str, tuple[str, ...]]) -> list[Holder]:
-    """Lists the pods that a quota counts. Of its scopes we model only the PriorityClass, so with another none is named."""
+    """Lists the pods that a quota counts. With a scope other than PriorityClass, we name none."""
     pods = refused.reads.all("Pod", refused.namespace) or []
     if scopes.keys() - {"PriorityClass"}:
         return []
@@ -196,11 +199,11 @@ def _missing(refused: _Refused, kind: str, name: str) -> Cause:
         return Cause(
             "object-missing", f"{message} did not exist at the last try, and does now", "wait for the next try"
         )
-    message += " does not exist" + f" in {quote(namespace)}" * bool(namespace)
+    message += " does not exist" + (f" in {quote(namespace)}" if namespace else "")
     if namespace and (homes := [namespace_of(raw) for raw in refused.reads.all(kind) or () if name_of(raw) == name]):
         message += f", only in {listing(homes, 3)}"
     help = did_you_mean(name, others, "there are")
-    return Cause("object-missing", message, f"create it, or correct `{_FIELDS[kind]}`" + f"; {help}" * bool(help))
+    return Cause("object-missing", message, f"create it, or correct `{_FIELDS[kind]}`" + (f"; {help}" if help else ""))
 
 
 def _denied(refused: _Refused, match: re.Match[str]) -> Iterator[Cause]:

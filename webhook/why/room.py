@@ -75,7 +75,9 @@ def asking(pending: Pending, resource: str) -> str:
     peak = [text for amount, sort, text in parts if sort == "init container" and amount == total]
     summed = [text for _, sort, text in sorted(parts, reverse=True) if sort != "init container"]
     told = [*(peak or (summed if len(summed) > 1 else ())), *_origin(pending, resource)]
-    return f"{pending.name} asks for {shown(resource, total)} of {quote(resource)}" + f" ({some(told)})" * bool(told)
+    return f"{pending.name} asks for {shown(resource, total)} of {quote(resource)}" + (
+        f" ({some(told)})" if told else ""
+    )
 
 
 def _origin(pending: Pending, resource: str) -> list[str]:
@@ -86,7 +88,7 @@ def _origin(pending: Pending, resource: str) -> list[str]:
     containers = [container.resources for _, container in pending.request.pod.all_containers()]
     stated = [(one.requests[resource], one.limits.get(resource)) for one in containers if resource in one.requests]
     is_limit = "/" not in resource and bool(stated) and all(request == limit for request, limit in stated)
-    return ["as much as its limit, which stands in for a request that is left out"] * is_limit
+    return ["as much as its limit, which stands in for a request that is left out"] if is_limit else []
 
 
 def _room(pending: Pending, node: NodeInfo, resource: str) -> _Room:
@@ -105,8 +107,8 @@ def _taken(pending: Pending, near: Near, resource: str) -> Iterator[Cause]:
         key=lambda room: (not room.to_stop, len(room.to_stop), sum(one.amount for one in room.to_stop)),
     )
     told = [_told(pending, room, resource, 6 // min(len(rooms), 2)) for room in rooms[:_MOST_NODES]]
-    details = "; ".join(told) + f"; and so on for {plural(len(rooms) - len(told), 'more node')}" * (
-        len(rooms) > len(told)
+    details = "; ".join(told) + (
+        f"; and so on for {plural(len(rooms) - len(told), 'more node')}" if len(rooms) > len(told) else ""
     )
     everyone, wish = [one for room in rooms for one in room.holders], asking(pending, resource)
     step = "; or ".join(_steps(pending, rooms, resource, everyone)) or "add a node"
@@ -155,9 +157,9 @@ def _too_small(pending: Pending, near: Near, resource: str) -> Cause:
     most, free = (
         shown(resource, one) for one in (largest.allocatable(resource) or 0, _room(pending, largest, resource).free)
     )
-    which = f", the largest of {len(near.nodes)} such nodes," * (len(near.nodes) > 1)
+    which = f", the largest of {len(near.nodes)} such nodes," if len(near.nodes) > 1 else ""
     message = f"{asking(pending, resource)} on one node, and {quote(largest.name)}{which} has only {most} allocatable"
-    step = f"ask for at most {most} in all" + f", or for {free} to run now" * (free not in (most, "0"))
+    step = f"ask for at most {most} in all" + (f", or for {free} to run now" if free not in (most, "0") else "")
     step = f"{step}; or add a larger node" if most != "0" else "add a node that has it"
     return Cause("request-too-large", message + offers.config_behind(largest, resource), step)
 

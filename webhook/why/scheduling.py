@@ -31,11 +31,9 @@ _EXPLAINERS: dict[str, Callable[[Pending, Near, Reason], Iterator[Cause]]] = {
 
 def of(reads: Reads, raw: Json, with_doctor: bool = True) -> Stuck:
     pending = Pending(reads, raw)
-    everywhere = [
-        *volumes.unbound(pending),
-        *claims.unseen(pending),
-        *(map(Cause.of, reads.faults_of(raw)) if with_doctor else ()),
-    ]
+    everywhere = [*volumes.unbound(pending), *(map(Cause.of, reads.faults_of(raw)) if with_doctor else ())]
+    if all(cause.id != "pod-claim-missing" for cause in everywhere):
+        everywhere += claims.unmade(pending)
     fits = pending.fits if reads.nodes else []
     groups = nearest.groups(pending) if fits else []
     open_nodes = sorted((fit for fit in fits if not fit.is_no), key=lambda fit: not fit.is_yes)
@@ -75,7 +73,7 @@ def of_daemon_set(reads: Reads, daemon_set: Json) -> Stuck:
 def _of_group(pending: Pending, near: Near) -> Iterator[Cause]:
     """Explains each thing that keeps the pod from a group. All must be mended, whereas any one group will do."""
     count = len(near.obstacles)
-    beside = f" (one of {count} things that keep it from {quote(near.nodes[0].name)})" * (count > 1)
+    beside = f" (one of {count} things that keep it from {quote(near.nodes[0].name)})" if count > 1 else ""
     for obstacle, reason in sorted(near.obstacles.items(), key=lambda pair: _is_native(pair[1])):
         if reason.resource:
             causes = room.explain(pending, near, reason.resource, obstacle.lack)
@@ -93,9 +91,8 @@ def _of_scheduler(pending: Pending) -> Iterator[Cause]:
     """Tells what comes before any filter: a scheduler that says nothing, or one that has chosen already."""
     if node := text_at(pending.raw, "status", "nominatedNodeName"):
         leaving = [pod_name(raw) for raw in pending.usage.on(node) if text_at(raw, "metadata", "deletionTimestamp")]
-        message = (
-            f"the scheduler has nominated {quote(node)} for {pending.name}"
-            + f", and waits for {some(leaving)} to terminate" * bool(leaving)
+        message = f"the scheduler has nominated {quote(node)} for {pending.name}" + (
+            f", and waits for {some(leaving)} to terminate" if leaving else ""
         )
         yield Cause("preempting", message, "wait out their grace period")
     elif pending.scheduler != DEFAULT_SCHEDULER:
@@ -121,7 +118,7 @@ def _silence(pending: Pending) -> Cause:
             f"{message}, though {pod_name(found)} runs",
             "see its log, and the pod's queue or PodGroup",
         )
-    message += "; no running pod is named like that scheduler" * reads.knows_all_pods
+    message += "; no running pod is named like that scheduler" if reads.knows_all_pods else ""
     return Cause("scheduler-silent", message, "install or start that scheduler, or remove `schedulerName`")
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from webhook.api.diagnosis import last_line, logs_command
+from webhook.api.leads import NO_IMAGE
 from webhook.fields import Json, mapping_at, mappings_at, text_at
-from webhook.kube.status import condition_of, has_ended, is_crash_looping, statuses, trouble_of, unfinished
+from webhook.kube.status import NEVER_RAN, condition_of, has_ended, is_crash_looping, statuses, trouble_of, unfinished
 from webhook.text import listing, quote
 from webhook.why import crashes, errors
 from webhook.why.answer import Cause, Stage, Stuck
@@ -14,20 +15,19 @@ from webhook.why.reads import Reads
 from webhook.why.wording import describe, lasting, pod_name, quotation, started
 
 _OURS, _READINESS = "hwadmit-", "hwadmit-gpu-ready"
-NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
-_NEVER_RAN = ("StartError", "ContainerCannotRun")
 _ABOUT_THE_SCHEDULER = ("FailedScheduling", "FailedScaleUp", "NotTriggerScaleUp")
-# These only quote, so what a diagnoser makes of the same words comes first.
+# These only quote, so what a diagnoser makes of the same words takes their place.
 _QUOTING = ("container-not-started", "container-crashed", "container-not-ready", "starter-failed")
+_BESIDE_THE_POINT = ("sandbox-failing", "pod-claim-unused", "pod-resource-gone")  # they explain no failure
 _MISSING = re.compile(r'(?i)\b(secret|configmap)s? "([^"]+)" not found')
 
 
 def of(reads: Reads, pod: Json) -> Stuck:
     stage, own = own_causes(reads, pod)
-    of_doctor = [Cause.of(fault) for fault in reads.faults_of(pod) if fault.check != "sandbox-failing"]
+    of_doctor = [Cause.of(fault) for fault in reads.faults_of(pod) if fault.check not in _BESIDE_THE_POINT]
     is_about_node = any(cause.id in errors.MAY_BE_THE_NODES for cause in own)
     of_node = map(Cause.of, reads.faults_of_node(text_at(pod, "spec", "nodeName"))) if is_about_node else ()
-    return Stuck.at(stage, [*of_doctor, *own, *of_node] if own[0].id in _QUOTING else [*own, *of_doctor, *of_node])
+    return Stuck.at(stage, [*(of_doctor or own), *of_node] if own[0].id in _QUOTING else [*own, *of_doctor, *of_node])
 
 
 def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
@@ -40,7 +40,7 @@ def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
             f": {quotation(said)}" if said else ", and its status gives no reason"
         )
         return Stage.CRASH, [Cause("container-crashed", message, f"see {describe(pod)}")]
-    if last_run and last_run.get("reason") not in _NEVER_RAN:
+    if last_run and last_run.get("reason") not in NEVER_RAN:
         return Stage.START if failing.name.startswith(_OURS) else Stage.CRASH, list(crashes.of(failing, last_run))
     if "running" in mapping_at(status, "state") or (not status and statuses(pod)):
         return Stage.START, list(_not_ready(failing))
@@ -140,14 +140,15 @@ def _not_ready(failing: Failing) -> Iterator[Cause]:
             f"until the GPU stack of {quote(failing.node_name)} is up"
         )
         yield Cause(
-            "waiting-for-gpu-stack", message + f": {quotation(words)}" * bool(words), "wait, or run `hwadmit doctor`"
+            "waiting-for-gpu-stack",
+            message + (f": {quotation(words)}" if words else ""),
+            "wait, or run `hwadmit doctor`",
         )
     elif not status:
         gates = [text_at(gate, "conditionType") for gate in mappings_at(pod, "spec", "readinessGates")]
         unmet = [gate for gate in gates if condition_of(pod, gate).get("status") != "True"]
-        message = (
-            f"the containers of {pod_name(pod)} run, but it is not Ready"
-            + f", for want of {listing(unmet)}" * bool(unmet)
+        message = f"the containers of {pod_name(pod)} run, but it is not Ready" + (
+            f", for want of {listing(unmet)}" if unmet else ""
         )
         yield Cause("container-not-ready", message, f"see {describe(pod)}")
     else:

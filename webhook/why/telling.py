@@ -40,7 +40,7 @@ def _node(fit: Fit) -> Json:
 
 def as_text(answer: Answer) -> str:
     stage, causes, fits = answer.stuck
-    lines = [f"{answer.object}: {_HEADLINES[stage]}" + f" ({answer.pods})" * bool(answer.pods)]
+    lines = [f"{answer.object}: {_HEADLINES[stage]}" + (f" ({answer.pods})" if answer.pods else "")]
     for cause in causes[:_MOST_CAUSES]:
         lines += ["", f"cause[{cause.id}]: {cause.message}", f"  next: {cause.next}"]
     if len(causes) > _MOST_CAUSES:
@@ -49,7 +49,9 @@ def as_text(answer: Answer) -> str:
     by_reason = defaultdict(list)
     for what, why in answer.unread.items():
         by_reason[why].append(what)
-    lines += [""] * bool(by_reason) + [f"could not read {', '.join(whats)}: {why}" for why, whats in by_reason.items()]
+    lines += ([""] if by_reason else []) + [
+        f"could not read {', '.join(whats)}: {why}" for why, whats in by_reason.items()
+    ]
     return "".join(printable(line) + "\n" for line in lines)
 
 
@@ -60,7 +62,7 @@ def _table(fits: Sequence[Fit]) -> Iterator[str]:
         groups[fit.is_no, *(_sort_of(fit, reason) for reason in fit.reasons or fit.doubts)].append(fit)
     rows = [("NODES", "FITS", "WHY NOT")]
     for first, *others in list(groups.values())[:_MOST_ROWS]:
-        name = f"{len(others) + 1}, such as " * bool(others) + shorten(first.node.name, 40)
+        name = (f"{len(others) + 1}, such as " if others else "") + shorten(first.node.name, 40)
         words = "; ".join(reason.text for reason in first.reasons or first.doubts if not is_echo(first, reason))
         rows.append((name, "no" if first.is_no else "yes" if first.is_yes else "maybe", words))
     width = max(len(row[0]) for row in rows)

@@ -58,15 +58,15 @@ def _why_unbound(pending: Pending, claim: Json) -> tuple[str, str] | None:
     )
     if not (is_immediate or said):
         return None
-    return of_class + f", and its last event is {quotation(said)}" * bool(
-        said
+    return of_class + (
+        f", and its last event is {quotation(said)}" if said else ""
     ), f"see its provisioner, and {describe(claim)}"
 
 
 def _none_in_reach(pending: Pending, storage_class: Json, said: str) -> tuple[str, str]:
     """Says where a class that binds late has volumes, or may make them."""
     open_nodes = [fit.node.name for fit in pending.fits if not fit.is_no] if pending.reads.nodes else []
-    parts = [said + f" for {node_names(open_nodes)}" * bool(open_nodes)]
+    parts = [said + (f" for {node_names(open_nodes)}" if open_nodes else "")]
     for term in mappings_at(storage_class, "allowedTopologies"):
         expressions = mappings_at(term, "matchLabelExpressions")
         parts += [
@@ -79,7 +79,7 @@ def _none_in_reach(pending: Pending, storage_class: Json, said: str) -> tuple[st
         if text_at(raw, "spec", "storageClassName") == name_of(storage_class) and not dig(raw, "spec", "claimRef")
         if (terms := selectors.of_terms(dig(raw, "spec", "nodeAffinity", "required")))
     ]
-    parts += [f"of its free PersistentVolumes, {some(volumes)}"] * bool(volumes)
+    parts += [f"of its free PersistentVolumes, {some(volumes)}"] if volumes else []
     return "; ".join(parts), "provide a large enough volume of that class there, or use another class"
 
 

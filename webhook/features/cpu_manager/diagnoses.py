@@ -63,8 +63,8 @@ def refused(evidence: Evidence) -> Iterator[Diagnosis]:
             yield Diagnosis("pod-numa-alignment", label_of(raw), cause, step)
             continue
         cause = f"{node} gives out whole cores only (`full-pcpus-only`), and "
-        if any(count % 2 for count in counts.values()):
-            cause, step = f"{cause}the pod asks for {asked}", refusals.SMT.fix
+        if any(count % 2 for count in counts.values()) or "not multiple" in text_at(raw, "status", "message"):
+            cause, step = f"{cause}the pod asks for {asked or 'a part of one'}", refusals.SMT.fix
         else:
             cause += f"had too few of them free for {asked or 'the pod'}"
             step = "ask for fewer CPUs, reserve both threads of each core, or give init containers a fraction of a CPU"

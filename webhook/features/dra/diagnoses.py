@@ -93,6 +93,10 @@ def _not_prepared(pod: Json, evidence: Evidence) -> Fault | None:
     for event in reversed(evidence.events_of(pod)):
         if event.get("reason") == "FailedPrepareDynamicResources":
             step = "correct the claim's config or the driver's feature gates, and create the claim anew"
+            if "not found in the list of registered" in text_at(event, "message") or "not registered" in text_at(
+                event, "message"
+            ):
+                step = "see why the DRA driver's kubelet plugin does not run on that node"
             return "pod-claim-not-prepared", shorten(text_at(event, "message").rpartition("\n")[2], 400), step
     return None
 
