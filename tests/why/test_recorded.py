@@ -1,4 +1,4 @@
-"""What a real control plane wrote: see tests/cases/why."""
+"""What a real control plane wrote. A kubelet's and Kueue's parts are staged, and the answers are model-labelled."""
 
 import json
 import re
@@ -7,11 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.why import ask, why
+from tests.support.why import ask, ids, why
 
 CASES = Path(__file__).parents[1] / "cases/why"
 ANSWERS = json.loads((CASES / "answers.json").read_text())
-SCHEDULED = [json.loads(line) for line in (CASES / "scheduler.jsonl").read_text().splitlines()]
+SCHEDULED, SCENARIOS = (
+    [json.loads(line) for line in (CASES / f"{name}.jsonl").read_text().splitlines()]
+    for name in ("scheduler", "scenarios")
+)
 
 
 @pytest.mark.parametrize("case", ANSWERS, ids=lambda case: case["file"])
@@ -27,3 +30,12 @@ def test_each_node_has_the_schedulers_verdict(case):
     assert sum(node["fits"] is True for node in nodes) == case["feasible"]
     if not case["scheduled_on"]:
         assert Counter(node["reasons"][0]["filter"] for node in nodes) == case["first_failures"]
+
+
+@pytest.mark.parametrize("case", SCENARIOS, ids=lambda case: case["name"])
+def test_a_scenario_with_all_objects_and_with_a_namespaces_alone(case):
+    answer = ask(case["objects"], case["object"])
+    assert (answer["stage"], ids(answer)) == (case["stage"], case["ids"])
+    assert [one for one in case["mention"] if not re.search(one, json.dumps(answer["causes"]), re.I)] == []
+    tenants = ask([raw for raw in case["objects"] if raw["metadata"].get("namespace") == "ml"], case["object"])
+    assert (tenants["stage"], ids(tenants)) == (case["stage"], case["tenants_ids"])

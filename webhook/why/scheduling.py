@@ -43,8 +43,7 @@ def of(reads: Reads, raw: Json, with_doctor: bool = True) -> Stuck:
         by_nodes = (
             [] if everywhere else list(_unexplained(pending, [fit.node.name for fit in open_nodes if fit.is_yes]))
         )
-    told = {cause.id for cause in everywhere}
-    own = [*_of_scheduler(pending), *everywhere, *(cause for cause in by_nodes if cause.id not in told)]
+    own = [*_of_scheduler(pending), *everywhere, *by_nodes]
     scaling = list(autoscalers.causes(pending))
     causes = [*scaling, *own] if autoscalers.is_node_coming(pending) else [*own, *scaling]
     return Stuck.at(

@@ -11,7 +11,7 @@ from webhook.text import plural, printable, shorten
 from webhook.why.answer import Answer, Stage
 from webhook.why.nearest import is_echo
 
-_MOST_CAUSES, _MOST_ROWS, _WIDTH = 4, 6, 160
+_WIDTH, _LINES, _LINES_ABOVE_TABLE, _MOST_ROWS = 120, 21, 13, 5  # so that all fits in 24 lines
 _HEADLINES = {
     Stage.CREATION: "its pods are not being created",
     Stage.QUEUE: "it is held in a queue",
@@ -41,10 +41,14 @@ def _node(fit: Fit) -> Json:
 def as_text(answer: Answer) -> str:
     stage, causes, fits = answer.stuck
     lines = [f"{answer.object}: {_HEADLINES[stage]}" + (f" ({answer.pods})" if answer.pods else "")]
-    for cause in causes[:_MOST_CAUSES]:
-        lines += ["", f"cause[{cause.id}]: {cause.message}", f"  next: {cause.next}"]
-    if len(causes) > _MOST_CAUSES:
-        lines += ["", f"`--format json` has {plural(len(causes) - _MOST_CAUSES, 'more cause')}"]
+    for number, cause in enumerate(causes):
+        told = ["", f"cause[{cause.id}]: {cause.message}", f"  next: {cause.next}"]
+        if number and sum(len(line) // _WIDTH + 1 for line in (*lines, *told)) > (
+            _LINES_ABOVE_TABLE if fits else _LINES
+        ):
+            lines.append(f"`--format json` has {plural(len(causes) - number, 'more cause')}")
+            break
+        lines += told
     lines += ["", *_table(fits)] if fits else []
     by_reason = defaultdict(list)
     for what, why in answer.unread.items():
@@ -66,7 +70,7 @@ def _table(fits: Sequence[Fit]) -> Iterator[str]:
         words = "; ".join(reason.text for reason in first.reasons or first.doubts if not is_echo(first, reason))
         rows.append((name, "no" if first.is_no else "yes" if first.is_yes else "maybe", words))
     width = max(len(row[0]) for row in rows)
-    yield from (shorten(f"{name:{width}}  {verdict:5}  {told}".rstrip(), _WIDTH) for name, verdict, told in rows)
+    yield from (shorten(f"{name:{width}}  {verdict:5}  {told}".rstrip(), _WIDTH - 1) for name, verdict, told in rows)
     if rest := sum(map(len, list(groups.values())[_MOST_ROWS:])):
         yield f"and {plural(rest, 'node')} further from fitting"
 
