@@ -54,7 +54,6 @@ def test_a_stuck_hardware_workload_is_one_fault(objects, check, subject):
         FULL,
         [*FULL, pending({"cpu": 99})],
         [*FULL, pending(schedulingGates=[{"name": "kueue.x-k8s.io/admission"}])],
-        [*FULL, with_metadata(pending(said=""), creationTimestamp=ago(5))],
         [*FULL, nominated()],
         [*FULL, pending(), event(pending(), "TriggeredScaleUp", "scale-up", "Normal")],
         [node(), bound(crashing("KeyError: 'x'"))],
@@ -65,6 +64,10 @@ def test_a_stuck_hardware_workload_is_one_fault(objects, check, subject):
 )
 def test_what_waits_as_it_should_or_has_no_hardware_is_none(objects):
     assert found(*objects) == []
+
+
+def test_the_scheduler_gets_a_moment():
+    assert found(*FULL, with_metadata(pending(said=""), creationTimestamp=ago(5))) == []
 
 
 def test_a_workloads_pods_are_one_fault():
