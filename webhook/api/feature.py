@@ -13,6 +13,7 @@ from webhook.api.checks import Check, Mutator, Patcher
 from webhook.api.context import Context
 from webhook.api.controllers import PodCleanup, PolicyParams
 from webhook.api.diagnosis import Diagnoser, TrialPod
+from webhook.api.excerpts import Excerpts
 from webhook.api.findings import Rule
 from webhook.api.formats import ConfigFormat
 from webhook.api.implied import Chart, ImpliedObjects
@@ -58,6 +59,7 @@ class Feature:
     operators: Sequence[Operator] = ()
     controllers: Sequence[PolicyParams | PodCleanup] = ()
     diagnosers: Sequence[Diagnoser | TrialPod] = ()
+    excerpts: Sequence[Excerpts] = ()
 
     def __post_init__(self) -> None:
         if self.match == _NO_POD and any(check.on in (POD, WORKLOAD) for check in self.all_of(Check)):

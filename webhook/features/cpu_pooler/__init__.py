@@ -1,6 +1,9 @@
 """Covers CPU-Pooler's pools, its annotation, and the wrapping of pinned containers."""
 
+import re
+
 from webhook.api.checks import Mutator
+from webhook.api.excerpts import Excerpts
 from webhook.api.feature import Feature
 from webhook.api.match import Match, SystemPods
 from webhook.api.names import AnnotationUse, PodAnnotation
@@ -37,4 +40,11 @@ FEATURE = Feature(
     watches=[sources.WATCH, sources.FOLDER],
     summaries=[pools.known],
     diagnosers=[diagnoses.cpuset_mismatches],
+    excerpts=[
+        Excerpts(
+            of_commands=[re.compile(r"\A[-\w./$()]+$", re.M)],  # the program
+            of_variables=[re.compile(r"\A(?:CONTAINER_NAME|CPU_POOLS)=[-a-z0-9&]*\Z")],
+            resource=names.POOL_DOMAIN,
+        )
+    ],
 )

@@ -10,6 +10,7 @@ from webhook.features.pitfalls import (
     capabilities,
     diagnoses,
     drivers,
+    excerpts,
     launchers,
     products,
     quotas,
@@ -33,4 +34,5 @@ FEATURE = Feature(
     ],
     watches=[Watch(drivers.NVIDIA_DRIVER)],
     diagnosers=[diagnoses.stuck_rollouts, diagnoses.unmatched_selectors, diagnoses.overlapping_drivers],
+    excerpts=[excerpts.EXCERPTS],
 )

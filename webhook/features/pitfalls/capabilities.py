@@ -22,10 +22,10 @@ CAPABILITIES = warning(
     fix="add the capability, or write `all`",
 )
 
-_VARIABLE = "NVIDIA_DRIVER_CAPABILITIES"
+VARIABLE = "NVIDIA_DRIVER_CAPABILITIES"
 _KNOWN = ("all", "compute", "utility", "video", "graphics", "display", "compat32", "ngx")
 # Searched in the command line, the variables and the image's own name.
-_SIGNS = {
+SIGNS = {
     "video": re.compile(r"\w{0,8}(?:nvenc|nvdec|cuvid)|-hwaccel\s+cuda|^image=(?:jellyfin|plex|emby|tdarr)", re.M),
     "graphics": re.compile(r"\b(?:vulkaninfo|vkcube|glxinfo|eglinfo|MUJOCO_GL=egl|PYOPENGL_PLATFORM=egl)\b"),
     "compute": re.compile(r"\b(?:torchrun|vllm\s+serve|tritonserver)\b"),
@@ -37,13 +37,13 @@ _SIGNS = {
 def check_capabilities(pod: Pod, context: Context) -> Iterator[Finding]:
     for asking in gpu_containers.of(pod):
         container = asking.container
-        found = container.variable(_VARIABLE)
+        found = container.variable(VARIABLE)
         if not found or not found[1].value or "$(" in found[1].value or not asking.nvidia_resources:
             continue
         if (policy := policy_of(context)) and policy.cdi:  # it mounts every library
             return
         given = [word for word in map(str.strip, found[1].value.split(",")) if word]
-        place, what = (*asking.path, "env", found[0], "value"), f"`{_VARIABLE}` of container {quote(container.name)}"
+        place, what = (*asking.path, "env", found[0], "value"), f"`{VARIABLE}` of container {quote(container.name)}"
         if "all" in given:
             continue
         if unknown := next((word for word in given if word not in _KNOWN), None):
@@ -62,5 +62,5 @@ def _lacking(container: Container, image: str, given: list[str]) -> dict[str, st
     """Maps each capability that the container needs and is not given to the text that shows the need."""
     variables = (f"{variable.name}={variable.value}" for variable in container.env)
     text = "\n".join((command_lines.text_of(container), *variables, f"image={image}"))
-    searched = {name: signs.search(text) for name, signs in _SIGNS.items() if name not in given}
+    searched = {name: signs.search(text) for name, signs in SIGNS.items() if name not in given}
     return {name: match[0] for name, match in searched.items() if match}

@@ -30,12 +30,12 @@ SHARED_MEMORY = warning(
     fix="mount an `emptyDir` with `medium: Memory` at `/dev/shm`",
 )
 
-_TENSOR = command_lines.option_pattern("--tensor-parallel-size", "--tp-size", "--tp", "-tp", "--num-shard")
-_TENSOR_VARIABLES = ("NUM_SHARD", "NIM_TENSOR_PARALLEL_SIZE")  # TGI's and NIM's; an option wins over them
-_PIPELINE = command_lines.option_pattern("--pipeline-parallel-size", "--pp-size", "-pp")
-_PROCESSES = command_lines.option_pattern("--nproc-per-node", "--num-processes")
-_LAUNCHER = re.compile(r"\b(?:torchrun|deepspeed|horovodrun|mpirun|mpiexec|accelerate\s+launch|all_reduce_perf)\b")
-_SPANS_PODS = re.compile(r"(?i)--nnodes|--dist[-_]init[-_]addr|--master[-_]addr|(?<![a-z])ray(?![a-z])|multi[-_]?node")
+TENSOR = command_lines.option_pattern("--tensor-parallel-size", "--tp-size", "--tp", "-tp", "--num-shard")
+TENSOR_VARIABLES = ("NUM_SHARD", "NIM_TENSOR_PARALLEL_SIZE")  # TGI's and NIM's; an option wins over them
+PIPELINE = command_lines.option_pattern("--pipeline-parallel-size", "--pp-size", "-pp")
+PROCESSES = command_lines.option_pattern("--nproc-per-node", "--num-processes")
+LAUNCHER = re.compile(r"\b(?:torchrun|deepspeed|horovodrun|mpirun|mpiexec|accelerate\s+launch|all_reduce_perf)\b")
+SPANS_PODS = re.compile(r"(?i)--nnodes|--dist[-_]init[-_]addr|--master[-_]addr|(?<![a-z])ray(?![a-z])|multi[-_]?node")
 # Their controllers join the pods of a group, and KubeRay also mounts `/dev/shm`.
 _RAY, _LEADER_WORKER_SET = "ray.io/", "leaderworkerset."
 
@@ -46,9 +46,7 @@ def check_launches(pod: Pod, _: Context) -> Iterator[Finding]:
         container, gpus = asking.container, sum(asking.gpus.values())
         if not (container.command or container.args or container.env):
             continue
-        tensor = [*command_lines.options(container, _TENSOR)] or [
-            *command_lines.variables(container, _TENSOR_VARIABLES)
-        ]
+        tensor = [*command_lines.options(container, TENSOR)] or [*command_lines.variables(container, TENSOR_VARIABLES)]
         if tensor and not _may_have_more_gpus(pod, container):
             yield from _parallelism(asking, tensor, gpus)
         if gpus > 1 and not _has_shared_memory(pod, container) and (sign := _sign_of_processes(container, tensor)):
@@ -62,7 +60,7 @@ def _parallelism(asking: GpuContainer, tensor: list[CommandOption], gpus: int) -
     A script may choose between several commands, so the smallest counts.
     """
     least = min(tensor, key=lambda option: option.number or 0)
-    stages = min((option.number or 1 for option in command_lines.options(asking.container, _PIPELINE)), default=1)
+    stages = min((option.number or 1 for option in command_lines.options(asking.container, PIPELINE)), default=1)
     needed = (least.number or 0) * stages
     if needed > gpus:
         told = f"a tensor parallelism of {least.number}" + (f" in {stages} pipeline stages" if stages > 1 else "")
@@ -75,7 +73,7 @@ def _may_have_more_gpus(pod: Pod, container: Container) -> bool:
         container.is_privileged
         or container.variable(VISIBLE_DEVICES)
         or pod.raw["spec"].get("resourceClaims")
-        or _SPANS_PODS.search(command_lines.text_of(container))
+        or SPANS_PODS.search(command_lines.text_of(container))
         or any(variable.name.startswith(("RAY_", "LWS_")) for variable in container.env)
         or any(label.startswith((_RAY, _LEADER_WORKER_SET)) for label in pod.labels)
         or text_at(pod.holder, "apiVersion").startswith((_RAY, _LEADER_WORKER_SET))
@@ -93,9 +91,9 @@ def _has_shared_memory(pod: Pod, container: Container) -> bool:
 
 
 def _sign_of_processes(container: Container, tensor: list[CommandOption]) -> str | None:
-    counted = [*tensor, *command_lines.options(container, _PROCESSES)]
+    counted = [*tensor, *command_lines.options(container, PROCESSES)]
     if counted:
         return next((option.name for option in counted if option.number != 1), None)
-    launcher = _LAUNCHER.search(command_lines.text_of(container))
+    launcher = LAUNCHER.search(command_lines.text_of(container))
     has_nccl = any(variable.name.startswith("NCCL_") for variable in container.env)
     return " ".join(launcher[0].split()) if launcher else "NCCL" if has_nccl else None

@@ -1,7 +1,10 @@
 """Checks GPU pods, and adds what they need."""
 
+import re
+
 from webhook.api.builtin import DEBUGGING
 from webhook.api.checks import Mutator, Patcher
+from webhook.api.excerpts import Excerpts
 from webhook.api.feature import Feature
 from webhook.api.match import Match, SystemPods
 from webhook.api.mutation import InjectedVariable
@@ -31,4 +34,5 @@ FEATURE = Feature(
     summaries=[classes.addable, checks.limited_to_one, gpu_runtimes, strategy.everywhere],
     controllers=[facts.PARAMS],
     diagnosers=[trial.TRIAL_POD],
+    excerpts=[Excerpts(of_variables=[re.compile(rf"\A(?:{gpu_pods.VISIBLE_DEVICES}|ADDED_RUNTIME_CLASS)=.*")])],
 )
