@@ -14,7 +14,7 @@ from webhook.api.store import EVERYWHERE
 from webhook.cluster import check_cluster
 from webhook.cluster.discovery import is_served_at
 from webhook.cluster.reader import ABSENT, FORBIDDEN, ApiError, Query, Reader
-from webhook.cluster.recorded import NOT_IN_FILES, Address, Dump
+from webhook.cluster.recorded import NOT_IN_FILES, PART_OF_A_LOG, Address, Dump
 from webhook.engine import contexts
 from webhook.engine.objects import KubeObject
 from webhook.engine.overlay import laid_over
@@ -157,6 +157,11 @@ class ClusterEvidence:
         return context
 
     def last_words(self, pod: Json, status: Json) -> str:
+        if (words := self._written_last(pod, status)).startswith(PART_OF_A_LOG):
+            self.unread[f"all that {label_of(pod)} wrote"] = "left out of the snapshot, which was taken without --logs"
+        return words.removeprefix(PART_OF_A_LOG).strip()
+
+    def _written_last(self, pod: Json, status: Json) -> str:
         for state in ("state", "lastState"):
             if message := text_at(status, state, "terminated", "message"):
                 return message.strip()

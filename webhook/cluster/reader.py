@@ -1,9 +1,11 @@
 """Defines how a cluster is read, be it a live one or one in files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from webhook.api.diagnosis import Diagnosis
 from webhook.errors import UserError
 from webhook.fields import Json, dig, text_at
 
@@ -27,6 +29,12 @@ class ApiError(UserError):
         return cls(status.get("code", 0), text_at(status, "message"), dig(status, "details", "retryAfterSeconds"))
 
 
+@dataclass
+class Outcome:
+    faults: list[Diagnosis]
+    unread: dict[str, str]
+
+
 class Reader(ABC):
     server: str
     namespace: str  # that a command means when it is given none
@@ -46,6 +54,10 @@ class Reader(ABC):
     def now(self) -> datetime:
         """Gives the time at which the cluster is as it is read."""
         return datetime.now(UTC)
+
+    def outcome(self, name: str, find_out: Callable[["Reader"], Outcome]) -> Outcome:
+        """Gives what a check finds that needs a live cluster. A snapshot holds that, and not what the check read."""
+        return find_out(self)
 
     def find(self, path: str) -> Json | None:
         try:

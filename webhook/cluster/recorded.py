@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -14,6 +14,8 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import Json, text_at
 from webhook.kube.metadata import labels_of, name_of
 
+LEFT_OUT = "(left out)"  # stands in a snapshot for a value, or for a part of one
+PART_OF_A_LOG = "(left out, but for any lines below)"  # opens a log or termination message that a snapshot has cut
 NOT_IN_FILES = "not in the files"
 _NOT_ALLOWED = 405
 _PATH = re.compile(
@@ -43,6 +45,23 @@ class Address(NamedTuple):
             raise ApiError(ABSENT, f"there is no {path}")
         return cls(**{field: unquote(text) for field, text in match.groupdict("").items()})
 
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}".removeprefix("/")
+
+    @property
+    def path(self) -> str:
+        scope = self.namespace and f"namespaces/{quote(self.namespace, safe='')}"
+        parts = (
+            "apis" if self.group else "api",
+            self.api_version,
+            scope,
+            self.plural,
+            quote(self.name, safe=""),
+            self.part,
+        )
+        return "/" + "/".join(filter(None, parts))
+
 
 class Recorded(Reader):
     """Serves a whole cluster: what is not among the objects does not exist."""
@@ -53,10 +72,16 @@ class Recorded(Reader):
         self.namespace = namespace
         self._by_resource: dict[tuple[str, str], dict[tuple[str, str], Json]] = defaultdict(dict)
         for raw in objects:
-            if text_at(raw, "kind") and text_at(raw, "apiVersion") and name_of(raw):
-                stored = shapes.as_stored(raw, namespace)
-                key = text_at(stored, "metadata", "namespace"), name_of(raw)
-                self._by_resource[raw["apiVersion"].rpartition("/")[0], self.plural_of(raw)][key] = stored
+            self.add(raw)
+
+    def add(self, raw: Json) -> None:
+        if text_at(raw, "kind") and text_at(raw, "apiVersion") and name_of(raw):
+            stored = shapes.as_stored(raw, self.namespace)
+            key = text_at(stored, "metadata", "namespace"), name_of(raw)
+            self._by_resource[raw["apiVersion"].rpartition("/")[0], self.plural_of(raw)][key] = stored
+
+    def objects(self) -> Iterator[Json]:
+        return (raw for collection in self._by_resource.values() for raw in collection.values())
 
     def plural_of(self, raw: Json) -> str:
         """Guesses the resource of a kind, as kubectl does without a server."""

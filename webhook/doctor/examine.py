@@ -6,12 +6,17 @@ from contextlib import suppress
 from webhook.api.settings import CoreSettings
 from webhook.cluster.evidence import ClusterEvidence, Unreadable
 from webhook.cluster.reader import Reader
-from webhook.doctor import ids, install, own_containers, workloads
+from webhook.doctor import ids, install, live_only, own_containers, workloads
 from webhook.doctor.report import DoctorReport
 from webhook.errors import UserError
 from webhook.fields import Json
 
-_OWN = (install.registration, install.certificate, own_containers.replicas, own_containers.injected)
+_OWN = (
+    live_only.held_as("the registration", install.registration),
+    live_only.held_as("the certificate", install.certificate),
+    own_containers.replicas,
+    own_containers.injected,
+)
 
 
 def examine(client: Reader, settings: CoreSettings, laid_over: Callable[[Json], CoreSettings]) -> DoctorReport:
