@@ -4,7 +4,7 @@ import gc
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,11 @@ from webhook.report import render
 from webhook.report.model import Format, Report
 from webhook.sources import config, disk, project
 from webhook.text import plural
+
+if TYPE_CHECKING:
+    from webhook.cluster.reader import Reader
+
+_NOTHING_TO_JUDGE = "name at least one file, folder or -, or pass --cluster or a snapshot as --context"
 
 
 def check(
@@ -50,8 +55,8 @@ def check(
     Exits 0; 1 on an error (with --strict, a warning); 2 if it could not run.
     """
     paths = paths or []
-    if not paths and not cluster:
-        raise UserError("name at least one file, folder or -, or pass --cluster")
+    if not (paths or cluster or context):
+        raise UserError(_NOTHING_TO_JUDGE)
     if server and (fix or cluster or context or process_starter_path):
         raise UserError(
             "--server judges by its own settings, so it takes no --fix, --cluster, --context or starter path"
@@ -66,12 +71,16 @@ def check(
     config_file = project.settings_file(config_file, paths)
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
     read = partial(disk.tree, paths, project.excluded(settings, config_file, exclude), changed)
-    base, background = contexts.for_files(settings), inputs.background(context)
-    if cluster:
-        from webhook.cluster import api, check_cluster
+    snapshot, background = inputs.with_snapshot(context)
+    if snapshot and cluster:
+        raise UserError("a snapshot takes the cluster's place, so it goes with no --cluster")
+    base, client = contexts.for_files(settings), _live(kubeconfig, kube_context) if cluster else snapshot
+    if client:
+        from webhook.cluster import check_cluster
 
-        client = api.connect(kubeconfig, kube_context)
         base = check_cluster.context(client, settings)
+    elif not paths:
+        raise UserError(_NOTHING_TO_JUDGE)
 
     def judged() -> Outcome:
         by_path = project.settings_by_path(settings, config_file)
@@ -81,14 +90,14 @@ def check(
         from webhook.server import dry_run_client
 
         report = dry_run_client.check(server, ca_file, read())
-    elif not paths:
+    elif client and not paths:
         report = check_cluster.judge_running(client, base, background)
     else:
         outcome = judged()
         if fix and not diff and _write_fixes(outcome):
             outcome = judged()
         report = Report.of(outcome)
-    if cluster:
+    if client:
         report.skipped += [gap for gap in check_cluster.gaps(client, base) if gap not in report.skipped]
     report.strict = strict
     if diff:
@@ -99,6 +108,12 @@ def check(
     else:
         console.write(render.render(report, format, console.wants_colour()))
     raise typer.Exit(0 if report.allowed else 1)
+
+
+def _live(kubeconfig: str | None, kube_context: str | None) -> "Reader":
+    from webhook.cluster import api
+
+    return api.connect(kubeconfig, kube_context)
 
 
 def _write_fixes(outcome: Outcome) -> bool:

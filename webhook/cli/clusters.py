@@ -15,4 +15,10 @@ def open_one(
         return api.connect(kubeconfig, kube_context)
     if kubeconfig or kube_context:
         raise UserError("--context takes the cluster's place, so it goes with no --kubeconfig or --kube-context")
-    return Dump(inputs.background(context), namespace or "default")
+    snapshot, others = inputs.with_snapshot(context)
+    if snapshot is None:
+        return Dump(others, namespace or "default")
+    snapshot.namespace = namespace or snapshot.namespace
+    for subject in others:
+        snapshot.add(subject.raw)
+    return snapshot

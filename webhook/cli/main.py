@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 from webhook import __version__
-from webhook.cli import check, console, cpu_pooler, lsp, mig, mig_design, mutate, operate, plan, reference, why
+from webhook.cli import (
+    check,
+    console,
+    cpu_pooler,
+    lsp,
+    mig,
+    mig_design,
+    mutate,
+    operate,
+    plan,
+    reference,
+    snapshot,
+    why,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,6 +39,7 @@ app.command()(operate.serve)
 app.command(short_help="Explain a rule, with an example, or list them all.")(reference.explain)
 app.command(short_help="Say why a pod, or a workload's pods, are not running.")(why.why)
 app.command()(operate.doctor)
+app.command(short_help="Write a cluster, without its secrets, to one file for --context.")(snapshot.snapshot)
 app.command(short_help="Serve an editor as a language server.")(lsp.lsp)
 app.add_typer(certs, name="certs")
 app.add_typer(mig_configs, name="mig")

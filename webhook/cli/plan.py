@@ -34,7 +34,7 @@ def plan(
     cluster: Annotated[bool, typer.Option("--cluster", help="The present state is the live cluster.")] = False,
     context: Annotated[
         list[str] | None,
-        typer.Option("--context", metavar="PATH", help="The present state is in these files. Repeatable."),
+        typer.Option("--context", metavar="PATH", help="The present state is a snapshot, or these files. Repeatable."),
     ] = None,
     format: Annotated[PlanFormat, typer.Option(help="How to report.")] = PlanFormat.TEXT,
     parallel: Parallel = 1,
@@ -47,7 +47,7 @@ def plan(
 
     Exits 0 if safe; 1 if it is not known to be; 2 if it could not run.
     """
-    from webhook.plan import manifests, planning, script, telling
+    from webhook.plan import looking, manifests, planning, script, telling
     from webhook.plan.present import Present
 
     if cluster == bool(context):
@@ -59,14 +59,19 @@ def plan(
     given = manifests.read(disk.tree(paths))
     if cluster:
         from webhook.cluster import api
-        from webhook.plan import looking
 
         before, present = looking.at_all(api.connect(kubeconfig, kube_context), settings, given.subjects)
     else:
         built = [path for path in context or () if manifests.holds_a_set([path])]
         objects = [subject for path in built for subject in manifests.read(disk.tree([path])).subjects]
-        objects += inputs.background([path for path in context or () if path not in built])
-        before, present = overlay.laid_over(contexts.for_files(settings), objects), Present(objects)
+        snapshot, others = inputs.with_snapshot([path for path in context or () if path not in built])
+        objects += others
+        if snapshot:
+            for subject in objects:
+                snapshot.add(subject.raw)
+            before, present = looking.at_all(snapshot, settings, given.subjects)
+        else:
+            before, present = overlay.laid_over(contexts.for_files(settings), objects), Present(objects)
     result = planning.make(given, before, present, planning.Manner(parallel, wait_for_jobs))
     flags = {
         "kubeconfig": kubeconfig,

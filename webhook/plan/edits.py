@@ -7,13 +7,13 @@ from webhook.api.builtin import NODE
 from webhook.api.context import Context
 from webhook.engine import overlay
 from webhook.engine.objects import KubeObject
-from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at
+from webhook.fields import FieldPath, Json, mapping_at, mappings_at, text_at, value_at
 from webhook.hardware.nvidia import drivers
 from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, policy_of
 from webhook.kube.merging import differences, merged, written_over
 from webhook.model.nodes import Taint
-from webhook.plan import marks, owners
+from webhook.plan import left_out, marks, owners
 from webhook.plan.manifests import Manifest
 from webhook.plan.owners import Owner
 from webhook.plan.present import Present, is_stored
@@ -24,6 +24,7 @@ class Edit(NamedTuple):
     old: Json | None  # None if there is none, or it is not known
     new: Json
     owner: Owner | None
+    uncompared: Sequence[FieldPath] = ()  # a snapshot has left their values out; `new` has them as `old` does
 
     @property
     def subject(self) -> KubeObject:
@@ -49,7 +50,17 @@ def of(manifests: Sequence[Manifest], present: Present, before: Context) -> list
         old = present.replaced_by(subject)
         start = latest[key].new if key in latest else old
         latest[key] = Edit(manifest, old, _written(manifest, start, owner, before), owner)
-    return [part for edit in latest.values() for part in _with_the_charts_driver(edit, present)]
+    parts = (part for edit in latest.values() for part in _with_the_charts_driver(edit, present))
+    return list(map(_without_guesses, parts))
+
+
+def _without_guesses(edit: Edit) -> Edit:
+    """Sets apart the fields that only seem to change, as a snapshot does not have all of their value."""
+    unsure = [path for path in edit.fields if left_out.may_be(value_at(edit.old, path), value_at(edit.new, path))]
+    new = edit.new
+    for path in unsure:
+        new = left_out.with_value(new, path, value_at(edit.old, path))
+    return edit._replace(new=new, uncompared=unsure)
 
 
 def laid_over(before: Context, edits: Iterable[Edit]) -> Context:

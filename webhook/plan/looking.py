@@ -11,7 +11,7 @@ from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.plan.present import Present
 
-_OPTIONAL = {
+OPTIONAL = {
     "PodDisruptionBudget": "/apis/policy/v1/poddisruptionbudgets",
     "Namespace": "/api/v1/namespaces",
     "PersistentVolumeClaim": "/api/v1/persistentvolumeclaims",
@@ -28,7 +28,7 @@ def at_pods(client: Reader) -> Present:
     kinds = [kind for kind in REGISTRY.judged_kinds if kind is NODE or kind.template is not None]
     objects = (KubeObject(raw) for kind in kinds for raw in client.items(kind.path()))
     present = Present(objects, client.namespace, is_live=True)
-    for kind, path in _OPTIONAL.items():
+    for kind, path in OPTIONAL.items():
         try:
             for raw in client.items(path):
                 present.add(KubeObject(raw))

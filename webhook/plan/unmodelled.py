@@ -50,7 +50,7 @@ def of(edits: Sequence[Edit], after: Context, present: Present) -> Iterator[Unmo
         elif subject.written_kind in ("RuntimeClass", "DeviceClass") and not edit.old:
             is_surely_new = present.is_live or bool(present.all(subject.written_kind, subject.group))
             find = None if is_surely_new and subject.written_kind not in present.unread else find
-        for path in find(edit) if find else ():
+        for path in (*(find(edit) if find else ()), *edit.uncompared):
             yield Unmodelled(subject.label or edit.manifest.file, path_text(path))
 
 

@@ -1,7 +1,10 @@
 """Reads a whole cluster's `kubectl get -o yaml` or `-o json`, which is past the limits of any other file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
+
+import msgspec
 
 from webhook import limits
 from webhook.engine import objects
@@ -13,7 +16,28 @@ from webhook.text import with_newlines
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.yamltree import LimitError, YamlError
 
+SNAPSHOT_VERSION = "snapshot.hwadmit.io/v1"  # of the first item of what `hwadmit snapshot` writes
+_SNAPSHOT = re.compile(rb"""apiVersion["']? ?: *["']?snapshot\.hwadmit\.io\\?/""")
 _HEAD_BYTES = 4096  # kubectl and the API server write `items` within a few lines
+
+
+def is_snapshot(source: Source) -> bool:
+    return b"snapshot.hwadmit.io" in source.data and bool(_SNAPSHOT.search(source.data))
+
+
+def is_header(subject: KubeObject) -> bool:
+    return subject.group == SNAPSHOT_VERSION.partition("/")[0]
+
+
+def objects_of_snapshot(source: Source) -> list[KubeObject]:
+    try:
+        # Unless it was converted, it is JSON, which this reads many times as fast.
+        found = [KubeObject(raw) for _, raw in objects.objects_in(msgspec.json.decode(source.data))]
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        found = list(objects_in(source))
+    if not (found and is_header(found[0])):
+        raise UserError(f"cannot use {source.name} as context: the snapshot is damaged, or was cut short")
+    return found
 
 
 def is_dump(source: Source) -> bool:

@@ -1,0 +1,1 @@
+"""Writes one file with all that the other commands read of a cluster, and with no secret."""
