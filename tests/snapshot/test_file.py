@@ -16,7 +16,6 @@ from tools.harness import manifests as m
 from tools.harness.command import environment, hwadmit
 from tools.harness.processes import free_port
 from webhook.cluster import api as cluster_api
-from webhook.cluster import kubeconfig
 from webhook.errors import UserError
 from webhook.snapshot import file as snapshot_file
 from webhook.snapshot import taking
@@ -135,13 +134,9 @@ def test_bad_flags_are_named(api, tmp_path, flags, words):
     assert result.returncode == 2 and words in result.stderr
 
 
-def test_a_cluster_that_goes_away_leaves_no_snapshot(api):
-    class Failing(cluster_api.Client):
-        def read(self, method, path, body=None, query=None):
-            if path.endswith("/events"):
-                self._client.configuration.host = f"https://127.0.0.1:{free_port()}"
-            return super().read(method, path, body, query)
-
-    client = Failing(kubeconfig.load(str(api.kubeconfig), None))
+def test_a_cluster_that_goes_away_leaves_no_snapshot(api, tmp_path):
+    (tmp_path / "gone").write_text(api.kubeconfig.read_text().replace(api.url, f"https://127.0.0.1:{free_port()}"))
+    client, gone = (cluster_api.connect(str(file)) for file in (api.kubeconfig, tmp_path / "gone"))
+    client.pages = gone.pages  # so discovery is answered, and then nothing
     with pytest.raises(UserError, match="cannot reach"):
         taking.take(client, "default", partial(config.load, None, None), keeps_logs=False)

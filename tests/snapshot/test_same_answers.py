@@ -1,6 +1,7 @@
 """Each command says of a snapshot what it said of the cluster."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -92,7 +93,7 @@ def rules_in(report):
 
 
 def test_check_of_what_runs(admin):
-    assert rules_in(same_answer(*admin, "check")) >= {"gpu-parallelism", "pod-unschedulable"}
+    assert rules_in(same_answer(*admin, "check")) >= {"gpu-parallelism", "resource-not-offered"}
 
 
 def test_check_of_files(admin, tmp_path):
@@ -157,3 +158,40 @@ def test_a_tenants_snapshot_has_its_namespace_and_says_what_it_lacks(cluster):
 def test_having_read_nothing_is_an_error(cluster, tmp_path):
     result = hwadmit("snapshot", "-o", tmp_path / "s.json", kubeconfig=cluster["tenant"])
     assert (result.returncode, list(tmp_path.iterdir())) == (2, []) and "--namespace" in result.stderr
+
+
+@pytest.mark.parametrize("account", ["admin", "tenant"])
+@pytest.mark.parametrize(
+    ("workload", "stage"),
+    [
+        *((f"deploy/{name}", "scheduling") for name in ("large", "chat", "lost")),
+        ("deployment/classless", "creation"),
+        ("job/held", "queue"),
+        ("pod/unstarted", "start"),
+        ("pod/old-driver", "crash"),
+    ],
+)
+def test_why(snapshots, account, workload, stage):
+    assert same_answer(*snapshots[account], "why", workload, "-n", "ml")["stage"] == stage
+
+
+def test_why_of_a_kind_that_owns_a_pod(admin):
+    assert same_answer(*admin, "why", "lab/lab", "-n", "ml")["causes"][0]["id"] == "cuda-driver-too-old"
+
+
+def test_why_means_the_namespace_that_it_was_taken_for(admin):
+    assert answer("why", "job/held", "--context", admin[1])[1]["object"] == "Job/ml/held"
+
+
+def test_why_says_that_a_programs_own_words_were_left_out(admin, tmp_path):
+    (_, live), (_, offline) = both_answers(*admin, "why", "talker", "-n", "ml")
+    assert "my own words" in str(live["causes"]) and offline["causes"][0]["id"] == live["causes"][0]["id"]
+    assert "--logs" in offline["unread"][0]["why"] and live["unread"] == []
+    assert same_answer(admin[0], take(admin[0], tmp_path, "--logs"), "why", "talker", "-n", "ml") == live
+
+
+def test_ages_are_counted_up_to_when_it_was_taken(admin, tmp_path):
+    whole = json.loads(admin[1].read_text())
+    whole["items"][0]["taken"] = (datetime.now(UTC) + timedelta(days=19, hours=1)).isoformat()
+    (tmp_path / "later.json").write_text(json.dumps(whole))
+    assert "19 days" in str(answer("why", "job/held", "--context", tmp_path / "later.json"))

@@ -47,7 +47,9 @@ def could_be_stored(path):
         return False
     if not all(isinstance(raw, dict) and (kind := KubeObject(raw).kind) and kind.in_api for raw in objects):
         return False
-    return all(isinstance(text, str) for raw in objects for text in mapping_at(raw, "data").values())
+    maps = [raw for raw in objects if raw["kind"] == "ConfigMap"]
+    has_texts = all(isinstance(text, str) for raw in maps for text in mapping_at(raw, "data").values())
+    return has_texts and all(raw.keys() <= {"apiVersion", "kind", "metadata", "data"} for raw in maps)
 
 
 @pytest.mark.slow

@@ -28,7 +28,12 @@ def mutate(
 
     settings = config.load(project.settings_file(config_file, paths), {"process_starter_path": process_starter_path})
     sources = inputs.read(paths)
-    outcome = files.check_as_given(sources, contexts.for_files(settings), inputs.background(context))
+    base, (snapshot, background) = contexts.for_files(settings), inputs.with_snapshot(context)
+    if snapshot:
+        from webhook.cluster import check_cluster
+
+        base = check_cluster.context(snapshot, settings)
+    outcome = files.check_as_given(sources, base, background)
     if outcome.findings:
         report = Report(outcome.findings, dict(sources))
         sys.stderr.write(terminal.render(report, colour=False))

@@ -7,6 +7,7 @@ from webhook.fields import Json
 from webhook.hardware.nvidia import operands
 from webhook.kube.metadata import labels_of
 from webhook.snapshot.messages import Echoes
+from webhook.why.errors import recognised_in
 
 # A starter writes into the log of the container that it wraps: ours, and CPU-Pooler's.
 _OF_A_STARTER = re.compile(
@@ -35,7 +36,3 @@ def _is_known_program(pod: Json, container: str) -> bool:
         or any(map(_OTHER_PROGRAMS.fullmatch, names))
         or any(is_one(pod) for is_one in _OPERANDS)
     )
-
-
-def recognised_in(text: str) -> str:
-    return ""

@@ -17,7 +17,14 @@ _STORAGE_EVENTS = {"FailedMount", "FailedAttachVolume", "FailedMapVolume", "Prov
 _EVENTS = _STORAGE_EVENTS | {
     *("Scheduled", "FailedScheduling", "Preempted", "FailedCreate", "SuccessfulCreate", "FailedPlacement"),
     *("FailedCreatePodSandBox", "NetworkNotReady", "Pulling", "Pulled", "Failed", "BackOff", "InspectFailed"),
-    *("ErrImageNeverPull", "Evicted", "UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError"),
+    *(
+        "ErrImageNeverPull",
+        "Evicted",
+        "Killing",
+        "UnexpectedAdmissionError",
+        "TopologyAffinityError",
+        "SMTAlignmentError",
+    ),
     *("FailedPrepareDynamicResources", "FailedResourceClaimCreation", "WaitForFirstConsumer", "ExternalProvisioning"),
     *("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated", "Unschedulable", "PodUnschedulable"),
     *("Suspended", "Pending", "BackoffLimitExceeded", "DeadlineExceeded", "NodeNotReady", "Rebooted"),

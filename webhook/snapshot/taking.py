@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 
 from webhook.api.builtin import CONFIG_MAP, NODE
 from webhook.api.settings import CoreSettings
@@ -16,23 +17,19 @@ from webhook.engine import contexts, overlay
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.errors import UserError
-from webhook.fields import Json, dig, mappings_at, text_at
+from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
-from webhook.kube.status import statuses
+from webhook.kube.status import is_crash_looping, statuses
 from webhook.model import autoscalers
 from webhook.plan import looking
 from webhook.snapshot.recording import LostCluster, Recording
 from webhook.snapshot.trimming import Trimmer
+from webhook.why import reads
 
 _LOG_SECONDS = 60  # each log is a call to a kubelet, and one that is silent takes a whole time-out
 _EVENTS = "/api/v1/events"
 # A message may repeat a value of what its object owns, so those come first.
 _FIRST = ("/api/v1/pods", "/apis/apps/v1/replicasets", "/apis/batch/v1/jobs")
-_OF_WHY = (
-    "/api/v1/replicationcontrollers",
-    "/api/v1/serviceaccounts",
-    "/apis/scheduling.k8s.io/v1/priorityclasses",
-)
 _CUSTOM = {("kueue.x-k8s.io", "Workload"), ("nvidia.com", "GPUCluster")}
 
 
@@ -57,7 +54,8 @@ def _read_objects(recording: Recording, trimmer: Trimmer, settings: CoreSettings
     trimmer.context = overlay.laid_over(trimmer.context, map(KubeObject, shaping))
     kinds = [kind for kind in REGISTRY.kinds.values() if kind.in_api]
     of_kinds = (kind.path(version=version) for kind in kinds for version in kind.versions)
-    for path in dict.fromkeys((*_FIRST, *of_kinds, *looking.OPTIONAL.values(), *_OF_WHY)):
+    of_why = (path for paths in reads.PATHS.values() for path in paths if path != _EVENTS)
+    for path in dict.fromkeys((*_FIRST, *of_kinds, *looking.OPTIONAL.values(), *of_why)):
         _list(recording, path)
     _read_custom_kinds(recording)
     _list(recording, _EVENTS)
@@ -112,12 +110,16 @@ def _read_logs(recording: Recording, settings: CoreSettings) -> None:
     evidence = ClusterEvidence(recording, settings)
     pods = [raw for raw in recording.objects() if raw["kind"] == "Pod"]
     pods.sort(key=lambda pod: pod["metadata"]["namespace"] != recording.namespace)
-    failing = ((pod, status) for pod in pods for status in statuses(pod) if _has_failed(status))
+    failing = ((pod, status) for pod in pods for status in statuses(pod) if _is_in_trouble(status, recording.now()))
     end = time.monotonic() + _LOG_SECONDS
     for pod, status in failing:
         if time.monotonic() < end:
             evidence.last_words(pod, status)
 
 
-def _has_failed(status: Json) -> bool:
-    return any(dig(status, state, "terminated", "exitCode") for state in ("state", "lastState"))
+def _is_in_trouble(status: Json, now: datetime) -> bool:
+    is_holding_up = status["name"].startswith("hwadmit-") and "running" in mapping_at(status, "state")
+    is_down = status.get("restartCount") and not status.get("ready")
+    return bool(
+        is_holding_up or is_down or dig(status, "state", "terminated", "exitCode") or is_crash_looping(status, now)
+    )
