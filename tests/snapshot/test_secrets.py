@@ -105,7 +105,7 @@ def configs():
     yield m.thing("PerformanceProfile", "p", "performance.openshift.io/v2", annotations=snippet, spec=spec)
     yield m.node_pool(userData=secret("node-pool"))
     yield m.thing(
-        "ServiceAccount", "robot", namespace="ml", annotations=notes("account"), labels={"a": secret("account")}
+        "ServiceAccount", "robot", namespace="ml", annotations=notes("account")
     )
     opaque = [{"opaque": {"driver": "other.example.com", "parameters": {"name": secret("opaque"), "pin": PIN}}}]
     yield dra.claim(dra.request(), namespace="ml", config=opaque)

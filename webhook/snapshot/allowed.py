@@ -148,7 +148,6 @@ BY_KIND: dict[str, Rule] = {
     "/Namespace": _kind(kept("finalizers"), _status("phase")),
     "/ConfigMap": _kind(data=keep),  # `config_maps` has trimmed it
     "/Service": _kind(kept("selector ports type")),
-    "/ServiceAccount": kept("apiVersion kind") | {"metadata": kept("name namespace") | {OTHERS: drop}, OTHERS: drop},
     "/Event": kept(
         "apiVersion kind type reason message involvedObject series firstTimestamp lastTimestamp eventTime source"
     )

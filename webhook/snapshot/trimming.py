@@ -38,8 +38,7 @@ class Trimmer:
         cut = self._of_storage if raw["kind"] in ("PersistentVolume", "StorageClass") else self._cuts[key]
         trimmed: Json = rules.apply(allowed.BY_KIND.get(kind, allowed.OF_OTHER_KINDS), raw, cut)
         self._trimmed[key] = trimmed
-        if kind != "/ServiceAccount":
-            metadata.add_records(raw, trimmed)
+        metadata.add_records(raw, trimmed)
         if kind == "/PersistentVolume" and (handle := text_at(raw, "spec", "csi", "volumeHandle")):
             # The model counts the different handles on a node.
             trimmed["spec"]["csi"]["volumeHandle"] += f" {self._handles.setdefault(handle, len(self._handles))}"
