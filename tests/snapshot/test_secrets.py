@@ -15,7 +15,8 @@ from tools.harness.processes import eventually, free_port
 from webhook.cluster.recorded import LEFT_OUT
 
 PLANTED = []
-PIN, PLAIN_WORD = 731905, "swordfish"
+PIN, PLAIN_WORD, SHORT_WORD = 731905, "swordfish", "hunter"
+TOO_OLD = "unsatisfied condition: cuda>=12.4"
 CUDA = "CUDA driver version is insufficient for CUDA runtime version"
 
 
@@ -34,7 +35,8 @@ def container(place, limits=None, name="app", hooks=True):
         return {"httpGet": {"port": 80, "path": f"/?key={secret(f'{place}-{what}-query')}", "httpHeaders": headers}}
 
     values = {name: secret(f"{place}-{name}") for name in ("TOKEN", "NVIDIA_API_KEY", "NUM_SHARD", "NCCL_KEY")}
-    env = [{"name": name, "value": value} for name, value in (values | {"PIN": str(PIN), "WORD": PLAIN_WORD}).items()]
+    values |= {"PIN": str(PIN), "WORD": PLAIN_WORD, "SHORT": SHORT_WORD, "CUDA_VERSION": "12.4", "TASK": "update"}
+    env = [{"name": name, "value": value} for name, value in values.items()]
     env.append({"name": "STORED", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "key"}}})
     script = f'# {secret(place + "-comment")}\nrun --tp 1 --key="{secret(place + "-script")}" | tee'
     fields = {"command": [secret(f"{place}-program"), script], "args": ["--tp", secret(f"{place}-argument")]}
@@ -104,9 +106,7 @@ def configs():
     spec = {"additionalKernelArgs": [secret("kernel")]}
     yield m.thing("PerformanceProfile", "p", "performance.openshift.io/v2", annotations=snippet, spec=spec)
     yield m.node_pool(userData=secret("node-pool"))
-    yield m.thing(
-        "ServiceAccount", "robot", namespace="ml", annotations=notes("account")
-    )
+    yield m.thing("ServiceAccount", "robot", namespace="ml", annotations=notes("account"))
     opaque = [{"opaque": {"driver": "other.example.com", "parameters": {"name": secret("opaque"), "pin": PIN}}}]
     yield dra.claim(dra.request(), namespace="ml", config=opaque)
     yield m.thing("DeviceClass", "other", dra.V1, spec={"config": opaque})
@@ -136,7 +136,8 @@ def echoes(stored, volume):
         ("Failed", f"cannot set STORED={secret('from-a-secret')} here"),
         ("Failed", f'cannot pull: Get "https://example.com/blob?signature={secret("signed")}": EOF'),
         ("FailedCreate", f'spec.containers[0].env[9].value: Invalid value: "{secret("added-by-a-webhook")}"'),
-        ("FailedCreate", f'a policy refuses "{PLAIN_WORD}" and {PIN}'),
+        ("FailedCreate", f'a policy refuses {PLAIN_WORD}, "{SHORT_WORD}" and {PIN}'),
+        ("Failed", f"{TOO_OLD}, please update your driver"),
         ("FailedMount", f"Mounting arguments: -t cifs -o {secret('mount-secret')}\nOutput: denied"),
         ("FailedMount", f"bad option {volume['spec']['mountOptions'][0]}"),
     ]
@@ -231,7 +232,7 @@ def snapshot(planted, tmp_path_factory):
 
 def test_no_planted_secret_is_in_it(snapshot):
     assert len(PLANTED) > 400 and found_in(snapshot) == []
-    assert re.findall(rf"s3cr3t\S*|{PLAIN_WORD}|\b{PIN}\b", snapshot.read_text()) == []
+    assert re.findall(rf"s3cr3t\S*|{PLAIN_WORD}|{SHORT_WORD}|\b{PIN}\b", snapshot.read_text()) == []
 
 
 def test_nor_is_the_way_to_the_cluster(planted, snapshot):
@@ -246,6 +247,7 @@ def test_the_objects_that_held_them_are_in_it(snapshot):
     assert "Secret" not in kinds and len(header["logs"]) == 2
     said = {raw["message"] for raw in objects if raw["kind"] == "Event"}
     assert {f'exec: "{LEFT_OUT}": executable file not found in $PATH', f"Liveness probe failed: {LEFT_OUT}"} <= said
+    assert f"{TOO_OLD}, please update your driver" in said
 
 
 def test_doctor_has_what_only_a_live_cluster_can_tell(snapshot):

@@ -2,33 +2,27 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from urllib.parse import urlsplit
 
 from webhook.cluster.recorded import LEFT_OUT
 from webhook.fields import Json, text_at
 from webhook.snapshot.rules import Cut
+from webhook.why.errors import recognised_in
 
 _Span = tuple[int, int]
 
 # The events whose messages are read. A controller that we do not know may write anything.
 _STORAGE_EVENTS = {"FailedMount", "FailedAttachVolume", "FailedMapVolume", "ProvisioningFailed", "FailedBinding"}
-_EVENTS = _STORAGE_EVENTS | {
-    *("Scheduled", "FailedScheduling", "Preempted", "FailedCreate", "SuccessfulCreate", "FailedPlacement"),
-    *("FailedCreatePodSandBox", "NetworkNotReady", "Pulling", "Pulled", "Failed", "BackOff", "InspectFailed"),
-    *(
-        "ErrImageNeverPull",
-        "Evicted",
-        "Killing",
-        "UnexpectedAdmissionError",
-        "TopologyAffinityError",
-        "SMTAlignmentError",
-    ),
-    *("FailedPrepareDynamicResources", "FailedResourceClaimCreation", "WaitForFirstConsumer", "ExternalProvisioning"),
-    *("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated", "Unschedulable", "PodUnschedulable"),
-    *("Suspended", "Pending", "BackoffLimitExceeded", "DeadlineExceeded", "NodeNotReady", "Rebooted"),
-}
+_EVENTS = re.compile(
+    r"""(?x) Scheduled | FailedScheduling | Preempted | (?:Pod)?Unschedulable | Nominated | \w+ScaleUp
+    | (?:Failed|Successful)Create | FailedPlacement | Suspended | Pending | (?:BackoffLimit|Deadline)Exceeded
+    | UnexpectedAdmissionError | (?:TopologyAffinity|SMTAlignment)Error | OutOf.+ | Evicted | NodeNotReady | Rebooted
+    | FailedCreatePodSandBox | NetworkNotReady | Pulling | Pulled | InspectFailed | ErrImageNeverPull
+    | Failed | BackOff | Killing | FailedPrepareDynamicResources | FailedResourceClaimCreation
+    | WaitForFirstConsumer | ExternalProvisioning"""
+)
 _PROBE = re.compile(r"(?:Startup|Readiness|Liveness) probe (?:failed|errored|warning):?")
 # Each is followed by what may come from a Secret or a webhook, and so is not among the values that we have seen.
 _UNSEEN = re.compile(
@@ -41,11 +35,16 @@ _UNSEEN = re.compile(
 _IP_ADDRESS = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[[0-9a-f:]+\](?=:)"
 _WORD = re.compile(r"[^\s\"'`=,;:@&|?()\[\]{}<>\\]+")
 _ASSIGNMENT = re.compile(r"""\b(\w+)=([^\s"']+)""")  # the value of a variable may have come from a Secret
+_LONG_VALUE = 8  # characters, as in the shortest password; a shorter plain word is left out only where it is quoted
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,10}\.?|[0-9]{1,3}|.{1,3}")  # which any message may have by chance
 
 
 def is_about_storage(event: Json) -> bool:
     return text_at(event, "reason") in _STORAGE_EVENTS
+
+
+def words_in(cut: Cut) -> set[str]:
+    return {word for text in cut.texts for word in _WORD.findall(text)}
 
 
 def _unseen(message: str) -> Iterator[_Span]:
@@ -73,8 +72,8 @@ def without_addresses(message: str, server: str) -> str:
 class Echoes:
     """Finds in a message the values that were left out of an object."""
 
-    def __init__(self, cut: Cut, trimmed: Json) -> None:
-        self._cut, self._trimmed = cut, trimmed
+    def __init__(self, cut: Cut, trimmed: Json, words_of_others: Container[str] = ()) -> None:
+        self._cut, self._trimmed, self._words_of_others = cut, trimmed, words_of_others
 
     @cached_property
     def _shown(self) -> str:
@@ -86,25 +85,33 @@ class Echoes:
 
     @cached_property
     def _words(self) -> set[str]:
-        return {word for text in self._cut.texts for word in _WORD.findall(text)}
+        return words_in(self._cut)
+
+    def _is_left_out(self, word: str) -> bool:
+        return word in self._words or word in self._words_of_others
 
     def removed_from(self, message: str) -> str:
         assigned = (match.span(2) for match in _ASSIGNMENT.finditer(message) if match[1] in self._cut.variables)
-        return _without([*self._whole_values(message), *self._parts(message), *assigned, *_unseen(message)], message)
+        spans = [*self._whole_values(message), *self._parts(message), *assigned, *_unseen(message)]
+        # A known error may have a version in it that a variable has too. A starter's line may name a program.
+        if spans and (phrase := recognised_in(message)) and not phrase.startswith("hwadmit-"):
+            start = message.find(phrase)
+            spans = [span for span in spans if span[0] < start or span[1] > start + len(phrase)]
+        return _without(spans, message)
 
     def _whole_values(self, message: str) -> Iterator[_Span]:
         for text in self._cut.texts:
-            if 0 < len(text) <= len(message) and not _PLAIN_WORD.fullmatch(text):
+            if 0 < len(text) <= len(message) and (len(text) >= _LONG_VALUE or not _PLAIN_WORD.fullmatch(text)):
                 for spelling in (text, json.dumps(text, ensure_ascii=False)[1:-1]):  # Go quotes nearly as JSON does
                     if spelling in message and not self._is_shown(text):
                         yield from (match.span() for match in re.finditer(re.escape(spelling), message))
 
     def _parts(self, message: str) -> Iterator[_Span]:
         for match in _WORD.finditer(message):
-            word = match[0] if match[0] in self._words else match[0].rstrip(".")
+            word = match[0] if self._is_left_out(match[0]) else match[0].rstrip(".")
             start, end = match.start(), match.start() + len(word)
             is_set_off = message[start - 1 : start] in tuple("\"'`=[") or message[end : end + 1] in tuple("\"'`]")
-            if word in self._words and (is_set_off or not _PLAIN_WORD.fullmatch(word)) and not self._is_shown(word):
+            if self._is_left_out(word) and (is_set_off or not _PLAIN_WORD.fullmatch(word)) and not self._is_shown(word):
                 yield start, end
 
 
@@ -113,6 +120,6 @@ def of_event(event: Json, about: Echoes | None) -> str:
     message, reason = text_at(event, "message"), text_at(event, "reason")
     if probe := _PROBE.match(message):  # the rest is the program's answer
         return f"{probe[0]} {LEFT_OUT}"
-    if not about or not (reason in _EVENTS or reason.startswith("OutOf")):
+    if not about or not (_EVENTS.fullmatch(reason) or reason in _STORAGE_EVENTS):
         return message and LEFT_OUT
     return about.removed_from(message)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from webhook.api.context import Context
@@ -65,16 +66,18 @@ class Trimmer:
                 is_output = text_at(holder, "reason").endswith("HookError")
                 holder["message"] = LEFT_OUT if is_output else echoes.removed_from(text_at(holder, "message"))
 
+    @cached_property
+    def _words_of_storage(self) -> set[str]:
+        return messages.words_in(self._of_storage)
+
     def _event(self, event: Json) -> Json:
         about = mapping_at(event, "involvedObject")
         key = text_at(about, "kind"), text_at(about, "namespace"), text_at(about, "name")
         found = self._trimmed.get(key)
         # An earlier object of that name may have had other values. A kubelet gives its Node's name as the UID.
         is_known = found and text_at(about, "uid") in ("", key[2], text_at(found, "metadata", "uid"))
-        cut = self._cuts[key]
-        if messages.is_about_storage(event):
-            cut = Cut(cut.texts | self._of_storage.texts, cut.variables)
-        echoes = Echoes(cut, found) if found and is_known else None
+        of_storage = self._words_of_storage if messages.is_about_storage(event) else ()
+        echoes = Echoes(self._cuts[key], found, of_storage) if found and is_known else None
         return event | {"message": messages.of_event(event, echoes)}
 
 
