@@ -17,6 +17,7 @@ _OPERANDS = (
     *(operands.is_driver, operands.TOOLKIT, operands.VALIDATOR, operands.MIG_MANAGER),
     *(operands.reads_sharing_config, operands.is_dra_plugin),
 )
+_NAMING_LABELS = ("app", *(f"app.kubernetes.io/{key}" for key in ("name", "component", "managed-by")))
 _OTHER_PROGRAMS = re.compile(r"hwadmit|gpu-operator|(?:nvidia-)?dcgm-exporter|hami-device-plugin")
 
 
@@ -30,7 +31,7 @@ def trimmed(text: str, pod: Json, container: str, echoes: Echoes) -> str:
 
 def _is_known_program(pod: Json, container: str) -> bool:
     labels = labels_of(pod)
-    names = (labels.get(key, "") for key in ("app", "app.kubernetes.io/name", "app.kubernetes.io/component"))
+    names = (labels.get(key, "") for key in _NAMING_LABELS)
     return (
         container.startswith("hwadmit-")
         or any(map(_OTHER_PROGRAMS.fullmatch, names))
