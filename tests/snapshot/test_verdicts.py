@@ -59,6 +59,23 @@ def test_the_cases_get_the_same_findings():
     assert len(cases) > 150 and differing == ["cronjob-args-not-strings.yaml"]  # its message quotes an argument
 
 
+@pytest.mark.parametrize(
+    ("pod", "container", "is_kept"),
+    [
+        ({"labels": {"app": "nvidia-driver-daemonset"}}, "app", True),
+        ({"labels": {"app.kubernetes.io/managed-by": "gpu-operator"}}, "app", True),
+        ({"name": "hami-device-plugin-x7k2p"}, "app", True),
+        ({}, "hwadmit-gpu-ready", True),
+        ({"labels": {"app": "nvidia-nim"}}, "app", False),
+    ],
+)
+def test_only_the_logs_of_known_programs_stay(pod, container, is_kept):
+    trimmer, line = trimmer_for([]), "hwadmit-starter: expected the cpuset 4, but after 30 s it is 0-7."
+    name = trimmer.trim(m.pod(m.container(), **pod))["metadata"]["name"]
+    log = trimmer.trim_log(f"{line}\nits own words", "", name, container)
+    assert line in log and ("its own words" in log) == is_kept
+
+
 def variables(**values):
     return [{"name": name, "value": value} for name, value in values.items()]
 

@@ -5,7 +5,7 @@ import re
 from webhook.cluster.recorded import PART_OF_A_LOG
 from webhook.fields import Json
 from webhook.hardware.nvidia import operands
-from webhook.kube.metadata import labels_of
+from webhook.kube.metadata import labels_of, name_of
 from webhook.snapshot.messages import Echoes
 from webhook.why.errors import recognised_in
 
@@ -18,7 +18,7 @@ _OPERANDS = (
     *(operands.reads_sharing_config, operands.is_dra_plugin),
 )
 _NAMING_LABELS = ("app", *(f"app.kubernetes.io/{key}" for key in ("name", "component", "managed-by")))
-_OTHER_PROGRAMS = re.compile(r"hwadmit|gpu-operator|(?:nvidia-)?dcgm-exporter|hami-device-plugin")
+_OTHER_PROGRAMS = re.compile(r"hwadmit|gpu-operator|(?:nvidia-)?dcgm-exporter")
 
 
 def trimmed(text: str, pod: Json, container: str, echoes: Echoes) -> str:
@@ -34,6 +34,7 @@ def _is_known_program(pod: Json, container: str) -> bool:
     names = (labels.get(key, "") for key in _NAMING_LABELS)
     return (
         container.startswith("hwadmit-")
+        or "device-plugin" in name_of(pod)  # HAMi's and others', which stand in for the operator's
         or any(map(_OTHER_PROGRAMS.fullmatch, names))
         or any(is_one(pod) for is_one in _OPERANDS)
     )

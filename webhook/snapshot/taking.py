@@ -44,7 +44,7 @@ def take(live: Reader, namespace: str, load: Callable[[Json | None], CoreSetting
         _read_logs(recording, settings)
     except LostCluster as failure:
         raise UserError(str(failure)) from None
-    if not any(recording.objects()):
+    if not recording.header.read:
         raise UserError(f"this account may read nothing in the namespace {namespace}; name yours with --namespace")
     return recording
 
