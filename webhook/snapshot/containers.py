@@ -44,9 +44,6 @@ def _with_excerpts(container: Json, cut: Cut) -> Json:
     command, args = (_items(container.get(field)) for field in ("command", "args"))
     # The empty item keeps the first argument from passing for the program.
     items = of_command([*(command or [""]), *args], [one for excerpts in read for one in excerpts.of_commands], cut)
-    mounts = [mount.get("mountPath") for mount in mappings_at(container, "volumeMounts")]
-    if command and command[0] in mounts:  # a starter, whose path the mount shows anyway
-        items[0] = command[0]
     start = max(len(command), 1)
     patterns = [one for excerpts in read for one in excerpts.of_variables]
     trimmed = {"command": items[: len(command)], "args": items[start:]}
