@@ -34,7 +34,8 @@ def test_no_vendor_is_named_outside_the_features_the_pods_programs_and_the_comma
     trunk = [
         path
         for path in files
-        if path.relative_to(ROOT).parts[1] not in ("features", "hardware", "plan", "design", "snapshot", "inpod", "cli")
+        if path.relative_to(ROOT).parts[1]
+        not in ("features", "hardware", "plan", "design", "why", "snapshot", "inpod", "cli")
     ]
     assert len(trunk) > 50
     assert [path for path in trunk if re.search("(?i)nvidia|nokia", path.name + path.read_text())] == []

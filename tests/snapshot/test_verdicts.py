@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.support.snapshots import trimmer_for
+from tests.support.snapshots import event, trimmer_for
 from tools.harness import judging
 from tools.harness import manifests as m
 from webhook.engine import examples
@@ -74,6 +74,13 @@ def test_only_the_logs_of_known_programs_stay(pod, container, is_kept):
     name = trimmer.trim(m.pod(m.container(), **pod))["metadata"]["name"]
     log = trimmer.trim_log(f"{line}\nits own words", "", name, container)
     assert line in log and ("its own words" in log) == is_kept
+
+
+def test_an_event_of_a_jobs_deleted_pod_is_trimmed_by_the_jobs_values():
+    trimmer = trimmer_for([])
+    trimmer.trim(m.workload("Job", m.pod(m.container(args=["key-123"]), name="train", namespace="ml")))
+    pod = {"kind": "Pod", "metadata": {"namespace": "ml", "name": "train-0-x7k2p", "uid": "u"}}
+    assert trimmer.trim(event(pod, "Failed", "cannot run key-123", "e"))["message"] == "cannot run (left out)"
 
 
 def variables(**values):

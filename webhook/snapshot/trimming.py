@@ -76,6 +76,10 @@ class Trimmer:
         found = self._trimmed.get(key)
         # An earlier object of that name may have had other values. A kubelet gives its Node's name as the UID.
         is_known = found and text_at(about, "uid") in ("", key[2], text_at(found, "metadata", "uid"))
+        if not found and key[0] == "Pod":  # a Job that fails deletes its pods, and its template cannot have changed
+            jobs = (("Job", key[1], key[2].rsplit("-", parts)[0]) for parts in (1, 2))
+            key = next((job for job in jobs if job in self._trimmed), key)
+            is_known = found = self._trimmed.get(key)
         of_storage = self._words_of_storage if messages.is_about_storage(event) else ()
         echoes = Echoes(self._cuts[key], found, of_storage) if found and is_known else None
         return event | {"message": messages.of_event(event, echoes)}
