@@ -1,11 +1,18 @@
 """Asks `hwadmit why`, and builds small clusters in files for it."""
 
 import json
+from pathlib import Path
 
 from tests.support.doctor import ago, state
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 
+CASES = Path(__file__).parents[1] / "cases/why"
+SAMPLES = [
+    case | {"name": case["file"], "objects": m.parse((CASES / case["file"]).read_text())}
+    for case in json.loads((CASES / "answers.json").read_text())
+]
+SCENARIOS = [json.loads(line) for line in (CASES / "scenarios.jsonl").read_text().splitlines()]
 READY = [{"type": "Ready", "status": "True"}]
 DRIVER = {
     "nvidia.com/cuda.driver-version.full": "550.144.03",

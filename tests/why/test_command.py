@@ -2,13 +2,12 @@ import ast
 import copy
 import json
 import random
-from pathlib import Path
 
 import pytest
 
-from tests.support.doctor import crashing
+from tests.support.doctor import ago, crashing
 from tests.support.odd_values import ODD, places
-from tests.support.why import bound, node, pending, running, why
+from tests.support.why import CASES, SAMPLES, bound, node, pending, running, why, with_metadata
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 from tools.harness.programs import ROOT
@@ -16,7 +15,6 @@ from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import RULES
 from webhook.why import ids
 
-CASES = Path(__file__).parents[1] / "cases/why"
 HELD = CASES / "held-a.yaml"
 
 
@@ -97,12 +95,20 @@ def test_every_id_is_explained_and_is_no_rules():
     assert "Other pods hold" in hwadmit("explain", "devices-held").stdout
 
 
-@pytest.mark.parametrize("case", json.loads((CASES / "answers.json").read_text()), ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", SAMPLES, ids=lambda case: case["file"])
 def test_an_odd_value_anywhere_gives_an_answer_or_a_clear_error(case):
-    objects, chance = m.parse((CASES / case["file"]).read_text()), random.Random(case["file"])
+    objects, chance = case["objects"], random.Random(case["file"])
     for _ in range(8):
         changed = copy.deepcopy(objects)
         holder, key = chance.choice(list(places(changed)))
         holder[key] = chance.choice(ODD)
         result = run(changed, case["object"])
         assert result.stdout if result.returncode < 2 else result.stderr.startswith("hwadmit: ")
+
+
+@pytest.mark.parametrize(("status", "age"), [("True", "for 3 hours"), ("Unknown", "for 10 days")])
+def test_ages_in_a_dump_count_up_to_its_last_heartbeat(status, age):
+    host, day = node(), 86400
+    host["status"]["conditions"] = [{"type": "Ready", "status": status, "lastHeartbeatTime": ago(10 * day - 11000)}]
+    waiting = with_metadata(pending(), creationTimestamp=ago(10 * day))
+    assert age in run([host, running("old", {m.GPU: 2}, age=10 * day), waiting], "app").stdout

@@ -3,21 +3,15 @@
 import json
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from tests.support.why import ask, ids, why
+from tests.support.why import CASES, SAMPLES, SCENARIOS, ask, ids, why
 
-CASES = Path(__file__).parents[1] / "cases/why"
-ANSWERS = json.loads((CASES / "answers.json").read_text())
-SCHEDULED, SCENARIOS = (
-    [json.loads(line) for line in (CASES / f"{name}.jsonl").read_text().splitlines()]
-    for name in ("scheduler", "scenarios")
-)
+SCHEDULED = [json.loads(line) for line in (CASES / "scheduler.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("case", ANSWERS, ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", SAMPLES, ids=lambda case: case["file"])
 def test_the_first_cause_names_what_is_concerned(case):
     answer = why(case["object"], "--context", CASES / case["file"], namespace=case["namespace"])
     assert answer["stage"] == case["stage"]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -13,6 +14,7 @@ from webhook.cluster.reader import ABSENT, FORBIDDEN, PAGE_BYTES, ApiError, Quer
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json, text_at
 from webhook.kube.metadata import labels_of, name_of
+from webhook.kube.status import condition_of, is_ready
 
 LEFT_OUT = "(left out)"  # stands in a snapshot for a value, or for a part of one
 PART_OF_A_LOG = "(left out, but for any lines below)"  # opens a log or termination message that a snapshot has cut
@@ -148,6 +150,14 @@ class Dump(Recorded):
     def __init__(self, given: list[KubeObject], namespace: str = "default") -> None:
         super().__init__((subject.raw for subject in given), namespace)
         self.given = given
+
+    def now(self) -> datetime:
+        """Goes by the dump's latest time if a node is alive in it, as a kubelet reports every five minutes."""
+        ready = (condition_of(raw, "Ready") for raw in self.objects() if raw["kind"] == "Node" and is_ready(raw))
+        if not (beats := [time for one in ready if (time := text_at(one, "lastHeartbeatTime"))]):
+            return super().now()
+        made = (text_at(raw, "metadata", "creationTimestamp") for raw in self.objects())
+        return max(map(datetime.fromisoformat, filter(None, (*beats, *made))))
 
     def collection(self, address: Address) -> dict[tuple[str, str], Json]:
         if found := super().collection(address):

@@ -33,9 +33,11 @@ class _Metadata(Struct, rename="camel"):
     owner_references: list[_Owner] | None = None
 
 
-class _Condition(Struct):
+class _Condition(Struct, rename="camel"):
     type: str
     status: str
+    last_heartbeat_time: _Time = None
+    last_transition_time: _Time = None
 
 
 class _Run(Struct, rename="camel"):
@@ -132,6 +134,22 @@ class _Workload(_Object):
     spec: _WorkloadSpec
 
 
+class _Counts(Struct):
+    replicas: int = 0
+
+
+class _Deployment(_Object):
+    status: _Counts | None = None
+
+
+class _NodeStatus(Struct):
+    conditions: list[_Condition] | None = None
+
+
+class _Node(_Object):
+    status: _NodeStatus | None = None
+
+
 class _ClaimSpec(Struct, rename="camel"):
     access_modes: list[str] | None = None
 
@@ -142,6 +160,8 @@ class _Claim(_Object):
 
 _SHAPES: dict[tuple[str, str], type[_Object]] = {
     ("v1", "Pod"): _Pod,
+    ("v1", "Node"): _Node,
+    ("apps/v1", "Deployment"): _Deployment,
     ("v1", "PersistentVolumeClaim"): _Claim,
     ("apps/v1", "DaemonSet"): _Workload,
 }

@@ -21,7 +21,7 @@ _EVENTS = re.compile(
     | UnexpectedAdmissionError | (?:TopologyAffinity|SMTAlignment)Error | OutOf.+ | Evicted | NodeNotReady | Rebooted
     | FailedCreatePodSandBox | NetworkNotReady | Pulling | Pulled | InspectFailed | ErrImageNeverPull
     | Failed | BackOff | Killing | FailedPrepareDynamicResources | FailedResourceClaimCreation
-    | WaitForFirstConsumer | ExternalProvisioning | GPUDriverUpgrade"""
+    | WaitForFirstConsumer | ExternalProvisioning | GPUDriverUpgrade | JobCreationFailed"""
 )
 _PROBE = re.compile(r"(?:Startup|Readiness|Liveness) probe (?:failed|errored|warning):?")
 # Each is followed by what may come from a Secret or a webhook, and so is not among the values that we have seen.

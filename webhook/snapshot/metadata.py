@@ -28,6 +28,7 @@ _READ = {
     *("batch.kubernetes.io/job-index-failure-count", "performance.openshift.io/dra-resource-management"),
     *("volume.kubernetes.io/selected-node", "storageclass.kubernetes.io/is-default-class"),
     "resource.kubernetes.io/pod-claim-name",
+    *("volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner"),
 }
 _READ_FAMILIES = re.compile(rf"(?:cpu|irq)-[-a-z]+\.crio\.io(?:/|$)|{re.escape(DOMAIN)}gpu-driver-upgrade")
 _TIMED_LABELS = tuple(f"f:{DOMAIN}{name}" for name in ("mig.config", "gpu-driver-upgrade", "device-plugin.config"))
