@@ -32,6 +32,9 @@ _UNSEEN = re.compile(
     | ((?i:environment\ variable)[^=\n]*=).+
     | (Mounting\ arguments:\ ).+"""
 )
+_QUOTA = re.compile(
+    r"exceeded quota: [-.\w]+(?:,? (?:requested|used|limited): (?:[-./\w]+=[0-9.]+[A-Za-z]{0,2},?)+){3}"
+)
 _IP_ADDRESS = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[[0-9a-f:]+\](?=:)"
 _WORD = re.compile(r"[^\s\"'`=,;:@&|?()\[\]{}<>\\]+")
 _ASSIGNMENT = re.compile(r"""\b(\w+)=([^\s"']+)""")  # the value of a variable may have come from a Secret
@@ -97,6 +100,8 @@ class Echoes:
         if spans and (phrase := recognised_in(message)) and not phrase.startswith("hwadmit-"):
             start = message.find(phrase)
             spans = [span for span in spans if span[0] < start or span[1] > start + len(phrase)]
+        if spans and (quota := _QUOTA.search(message)):  # a variable may be a small number too
+            spans = [span for span in spans if span[0] < quota.start() or span[1] > quota.end()]
         return _without(spans, message)
 
     def _whole_values(self, message: str) -> Iterator[_Span]:
