@@ -89,3 +89,4 @@ def stream(lab):
         done.set()
         for thread in threads:
             thread.join()
+        lab.http.delete(PODS)  # a restart of the API server may have come between a pod's creation and its deletion
