@@ -2,7 +2,7 @@
 
 from webhook.fields import Json, dig, text_at
 from webhook.kube.status import condition_of
-from webhook.why.family import Family, is_built_in, is_owned_by
+from webhook.why.family import Family, is_built_in
 
 _ENDINGS = ("Complete", "Completed", "Succeeded", "SuccessCriteriaMet")  # as Jobs and other projects' kinds name them
 
@@ -23,13 +23,15 @@ def number_at(raw: Json, *path: str, default: int = 0) -> int:
 
 def pods_of(controller: Json, relatives: Family) -> list[Json]:
     """Lists a controller's own pods. Where its ReplicaSets are not known, a Deployment stands in for them."""
-    return relatives.pods if len(relatives.controllers) == 1 else relatives.children(controller, relatives.pods)
+    if len(relatives.controllers) == 1:
+        return relatives.pods
+    return [raw for raw in relatives.children(controller) if raw["kind"] == "Pod"]
 
 
 def wanted(controller: Json, relatives: Family) -> int:
     """Counts the pods that it should have now. One that works through other controllers has none of its own."""
     kind = controller["kind"] if is_built_in(controller) else ""
-    if kind in ("", "CronJob") or relatives.children(controller, relatives.controllers):
+    if kind in ("", "CronJob") or any(raw["kind"] != "Pod" for raw in relatives.children(controller)):
         return 0
     if kind == "DaemonSet":
         return number_at(controller, "status", "desiredNumberScheduled")
@@ -50,20 +52,18 @@ def wanted(controller: Json, relatives: Family) -> int:
 
 
 def current(relatives: Family) -> Family:
-    """Leaves out what is history: past Jobs, and the failed pods of those and of complete controllers."""
-    past = [one for one in relatives.controllers[1:] if _is_past(one, relatives)]
-    settled = [*past, *filter(is_complete, relatives.controllers)]
-    is_over = is_complete(relatives.head)
+    """Leaves out what is history: a CronJob's past Jobs, and the failed pods of those and of complete controllers."""
+    head, below = relatives.head, relatives.controllers[1:]
+    if is_complete(head):
+        return Family(head, relatives.controllers[:1], [pod for pod in relatives.pods if not has_failed(pod)])
+    newest = max(map(_made, below), default="") if head["kind"] == "CronJob" else ""
+    past = {id(job) for job in below if _made(job) < newest and not wanted(job, relatives)}
+    settled = (one for one in below if id(one) in past or is_complete(one))
+    history = past | {id(pod) for one in settled for pod in relatives.children(one) if has_failed(pod)}
+    return Family(
+        head, *([raw for raw in own if id(raw) not in history] for own in (relatives.controllers, relatives.pods))
+    )
 
-    def matters(pod: Json) -> bool:
-        return not (has_failed(pod) and (is_over or any(is_owned_by(pod, one) for one in settled)))
 
-    kept = [one for one in relatives.controllers if not any(one is other for other in past)]
-    return Family(relatives.head, kept[:1] if is_over else kept, list(filter(matters, relatives.pods)))
-
-
-def _is_past(controller: Json, relatives: Family) -> bool:
-    if controller["kind"] != "Job" or relatives.head["kind"] != "CronJob":
-        return False
-    made = [text_at(job, "metadata", "creationTimestamp") for job in relatives.controllers[1:]]
-    return text_at(controller, "metadata", "creationTimestamp") < max(made) and not wanted(controller, relatives)
+def _made(raw: Json) -> str:
+    return text_at(raw, "metadata", "creationTimestamp")

@@ -1,6 +1,8 @@
 """Finds the object that was named, and the controllers and pods that descend from it."""
 
-from typing import NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import quote as in_path
 
 from webhook.cluster.discovery import Paths, resource_spelt
@@ -29,13 +31,23 @@ _BETWEEN = {"Deployment": ["ReplicaSet"], "CronJob": ["Job"]}  # a built-in kind
 _Key = tuple[str, str, str]  # the group, the kind and the name
 
 
-class Family(NamedTuple):
+@dataclass(frozen=True)
+class Family:
     head: Json
     controllers: list[Json]  # the head too, unless it is a pod
     pods: list[Json]
 
-    def children(self, owner: Json, among: list[Json]) -> list[Json]:
-        return [raw for raw in among if is_owned_by(raw, owner)]
+    def children(self, owner: Json) -> list[Json]:
+        """Lists the controllers and pods that it owns itself."""
+        return [raw for raw in self._by_owner.get(_key(owner, name_of(owner)), ()) if is_owned_by(raw, owner)]
+
+    @cached_property
+    def _by_owner(self) -> dict[_Key, list[Json]]:
+        found = defaultdict(list)
+        for raw in (*self.controllers, *self.pods):
+            for reference in mappings_at(raw, "metadata", "ownerReferences"):
+                found[_key(reference, reference["name"])].append(raw)
+        return found
 
 
 def find(reads: Reads, kind: str, name: str, namespace: str) -> Json:

@@ -79,7 +79,7 @@ def is_well(reads: Reads, pod: Json) -> bool:
     phase = text_at(pod, "status", "phase")
     is_looping = any(is_crash_looping(status, reads.now) for status in statuses(pod))
     is_up = is_ready(pod) if condition_of(pod, "Ready") else phase == "Running" and not any(unfinished(pod))
-    return phase == "Succeeded" or (is_up and phase != "Failed" and not is_looping)
+    return phase == "Succeeded" if has_ended(pod) else is_up and not is_looping
 
 
 def _telling_pods(relatives: Family) -> list[Json]:
@@ -134,7 +134,7 @@ def _of_deleted_pods(reads: Reads, job: Json) -> str:
 
 
 def _count(relatives: Family) -> str:
-    if not relatives.controllers:
+    if not relatives.controllers:  # of a pod, there is nothing to count
         return ""
     live = list(filter(is_live, relatives.pods))
     wanted = max(len(live), sum(controllers.wanted(controller, relatives) for controller in relatives.controllers))

@@ -82,12 +82,13 @@ def telling(pending: Pending, every: Sequence[Near]) -> list[Near]:
     """Keeps the groups that the author may have meant, and of those the ones that no other is plainly nearer than."""
     remoteness = _remoteness(pending, every[0].fits[0])
     kept: list[Near] = []
-    for near in (one for one in every if _remoteness(pending, one.fits[0]) == remoteness):
+    alike = [near for near in every if _remoteness(pending, near.fits[0]) == remoteness]
+    for near in alike:
         if len(kept) < _MOST_GROUPS and not any(_is_nearer(other, near) for other in kept):
             kept.append(near)
     if remoteness.lacks_devices:  # no node has such devices, so nothing else matters yet
         absent = {one: reason for one, reason in kept[0].obstacles.items() if _is_absent_device(one)}
-        return [Near(absent, [fit for near in every for fit in near.fits])]
+        return [Near(absent, [fit for near in alike for fit in near.fits])]
     return kept
 
 
@@ -144,8 +145,6 @@ def _is_passing(reason: Reason) -> bool:
 
 def is_echo(fit: Fit, reason: Reason) -> bool:
     """Recognises a taint that repeats a cordon, or another taint in a second effect."""
-    if reason.filter != "TaintToleration":
-        return False
     twin = reason.text.replace(":NoExecute", ":NoSchedule")
     is_repeated = twin != reason.text and any(other.text == twin for other in fit.reasons)
     return is_repeated or (fit.node.is_cordoned and "`node.kubernetes.io/unschedulable:" in reason.text)
