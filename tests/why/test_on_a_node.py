@@ -182,3 +182,9 @@ def test_a_container_that_ends_well_and_is_started_again():
     status = {"containerStatuses": [state("app", {"terminated": {"exitCode": 0}}, restartCount=1)]}
     pod = bound(status | {"conditions": [{"type": "Ready", "status": "False"}]}, restartPolicy="Always")
     expect(ask([NODE, pod]), "crash", "container-crashed", "belongs in a Job")
+
+
+@pytest.mark.parametrize(("since", "id"), [(300, "gpu-out-of-memory"), (86400, "container-not-ready")])
+def test_a_container_that_loads_again_is_told_by_its_last_crash(since, id):
+    status = crashing("CUDA out of memory")["containerStatuses"][0] | {"state": {"running": {"startedAt": ago(since)}}}
+    assert ids(ask([NODE, bound({"containerStatuses": [status]})])) == [id]

@@ -21,39 +21,37 @@ from webhook.why.wording import quotation, some
 
 def exceeded(refused: Refused, match: re.Match[str]) -> Iterator[Cause]:
     requested, used, limited = (dict(pair.split("=", 1) for pair in part.split(",")) for part in match.groups()[1:])
-    scopes = _scopes(refused.reads.named("ResourceQuota", match[1], refused.namespace))
-    for key, wanted in requested.items():
-        resource = re.sub(r"^(requests\.|limits\.|count/(?=pods$))", "", key)
-        asked, taken, most = (counted(resource, one.get(key, 0)) or 0 for one in (requested, used, limited))
-        is_of_pods = resource in ("pods", "cpu", "memory") or (key != resource and "storage" not in key.split("."))
-        message = (
-            f"the ResourceQuota {quote(match[1])} allows {limited.get(key)} of {quote(key)} in "
-            f"{quote(refused.namespace)}"
-            + (
-                f" for the scope {listing([' '.join([name, *values]) for name, values in scopes.items()])}"
-                if scopes
-                else ""
-            )
-            + f", and {'each of ' * is_of_pods}{refused.pods} {'needs' if is_of_pods else 'need objects that take'} "
-            f"{wanted}" + _defaulted(refused, key, resource)
-        )
-        raise_it = f"have the quota raised to {amounts.shown(resource, taken + asked)}"
-        less = f"ask for at most {amounts.shown(resource, most - taken)}, or " if is_of_pods and most > taken else ""
-        if asked > most:
-            yield Cause("quota-exceeded", message, less + raise_it)
-            continue
-        users = _users(refused, key, resource, scopes) if is_of_pods else []
-        told = some([one.told(resource, refused.reads.now) for one in users])
-        message += f"; {used.get(key)} is used" + (f", by {told}" if told else "")
-        rollout = holders.stuck_rollout(refused.namespace, name_of(refused.controller), users, "quota")
-        freeing = f"free {amounts.shown(resource, taken + asked - most)}" + (
-            ", as by deleting finished pods" if key == "count/pods" else ""
-        )
-        yield Cause(
-            "quota-exceeded",
-            message,
-            f"{rollout.next}, as the old pod holds it" if rollout else f"{freeing}, or {less}{raise_it}",
-        )
+    for key in requested:
+        yield _of_one_key(refused, match[1], key, [one.get(key, "0") for one in (requested, used, limited)])
+
+
+def _of_one_key(refused: Refused, quota: str, key: str, written: list[str]) -> Cause:
+    """Explains one key, of which the amounts are written as requested, used and limited."""
+    resource = re.sub(r"^(requests\.|limits\.|count/(?=pods$))", "", key)
+    asked, taken, most = (counted(resource, one) or 0 for one in written)
+    is_of_pods = resource in ("pods", "cpu", "memory") or (key != resource and "storage" not in key.split("."))
+    scopes = _scopes(refused.reads.named("ResourceQuota", quota, refused.namespace))
+
+    message = f"the ResourceQuota {quote(quota)} allows {written[2]} of {quote(key)} in {quote(refused.namespace)}"
+    if scopes:
+        message += f" for the scope {listing([' '.join([name, *values]) for name, values in scopes.items()])}"
+    needing = f"each of {refused.pods} needs" if is_of_pods else f"{refused.pods} need objects that take"
+    message += f", and {needing} {written[0]}{_defaulted(refused, key, resource)}"
+    steps = [f"have the quota raised to {amounts.shown(resource, taken + asked)}"]
+    if is_of_pods and most > taken:
+        steps.insert(0, f"ask for at most {amounts.shown(resource, most - taken)}")
+    if asked > most:
+        return Cause("quota-exceeded", message, ", or ".join(steps))
+
+    users = _users(refused, key, resource, scopes) if is_of_pods else []
+    message += f"; {written[1]} is used"
+    if users:
+        message += f", by {some([one.told(resource, refused.reads.now) for one in users])}"
+    if rollout := holders.stuck_rollout(refused.namespace, name_of(refused.controller), users, "quota"):
+        return Cause("quota-exceeded", message, f"{rollout.next}, as the old pod holds it")
+    how = ", as by deleting finished pods" if key == "count/pods" else ""
+    steps.insert(0, f"free {amounts.shown(resource, taken + asked - most)}{how}")
+    return Cause("quota-exceeded", message, ", or ".join(steps))
 
 
 def _scopes(quota: Json | None) -> dict[str, tuple[str, ...]]:

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 
 from webhook.api.diagnosis import last_line, logs_command
 from webhook.api.leads import NO_IMAGE
 from webhook.fields import Json, mapping_at, mappings_at, text_at
-from webhook.kube.status import NEVER_RAN, condition_of, has_ended, is_crash_looping, statuses, trouble_of, unfinished
+from webhook.kube.status import (
+    NEVER_RAN,
+    condition_of,
+    has_ended,
+    is_crash_looping,
+    is_retrying,
+    statuses,
+    trouble_of,
+    unfinished,
+)
 from webhook.text import listing, quote
 from webhook.why import crashes, errors
 from webhook.why.answer import Cause, Stage, Stuck
@@ -15,6 +25,7 @@ from webhook.why.reads import Reads
 from webhook.why.wording import describe, lasting, pod_name, quotation, started
 
 _OURS, _READINESS = "hwadmit-", "hwadmit-gpu-ready"
+_LOADING = timedelta(minutes=30)  # a model may load for this long before each crash
 _ABOUT_THE_SCHEDULER = ("FailedScheduling", "FailedScaleUp", "NotTriggerScaleUp")
 # These only quote, so what a diagnoser makes of the same words takes their place.
 _QUOTING = ("container-not-started", "container-crashed", "container-not-ready", "starter-failed")
@@ -66,6 +77,7 @@ def _holding_up(reads: Reads, pod: Json) -> Json:
 def _last_run(status: Json, reads: Reads) -> Json:
     """Gives how a container ended, if it is down for that reason."""
     is_down = trouble_of(status) in ("CrashLoopBackOff", "RunContainerError") or is_crash_looping(status, reads.now)
+    is_down |= not status.get("ready") and is_retrying(status, _LOADING, reads.now)
     ended = mapping_at(status, "state", "terminated") or (
         mapping_at(status, "lastState", "terminated") if is_down else {}
     )
