@@ -59,12 +59,39 @@ def nominated(pod):
     return pod | {"status": pod["status"] | {"nominatedNodeName": "n1"}}
 
 
+def tainted(name, key, gpus=2, **more):
+    return node(name, gpus, taints=[{"key": key, "effect": "NoSchedule"}], **more)
+
+
+def near(app, key):
+    return {"podAffinity": {REQUIRED: [{"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key}]}}
+
+
+def asking_cpu(request, limit=None):
+    return pending(
+        own={"resources": {"requests": {"cpu": request}, "limits": {m.GPU: 1} | ({"cpu": limit} if limit else {})}}
+    )
+
+
+def mig_node(**labels):
+    return node(labels={f"nvidia.com/{key.replace('_', '.')}": value for key, value in labels.items()})
+
+
 FULL = running("other", {m.GPU: 2})
 SET = workload("ReplicaSet")
 DISRUPTED = {"type": "DisruptionTarget", "status": "True", "message": "preempted by a pod"}
 CLASS = m.runtime_class(scheduling={"nodeSelector": {"pool": "a"}})
 KARPENTER = {"reportingComponent": "karpenter"}
 STARTING_PLUGIN = pending({"cpu": 1}, name="nvidia-device-plugin-x", namespace="gpu-operator", nodeName="n1", said="")
+SLICE = m.thing("ResourceSlice", "a", "resource.k8s.io/v1", spec={"driver": "gpu.nvidia.com"})
+SERVING = m.thing("DeviceClass", "a", "resource.k8s.io/v1", spec={"extendedResourceName": "example.com/fpga"})
+SPREAD = {"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+GATED = {"type": "PodScheduled", "status": "False", "reason": "SchedulingGated", "message": "it is gated"}
+QUEUED = {"labels": {"kueue.x-k8s.io/queue-name": "team"}}
+UP = {
+    "containerStatuses": [state("app", {"running": {}}, ready=True)],
+    "conditions": [{"type": "Ready", "status": "False"}],
+}
 # The objects, words that the causes have, and words that they must not have.
 PODS = {
     "a node that is coming has no gap": (
@@ -213,6 +240,133 @@ PODS = {
         "mend what",
         "reboot",
     ),
+    "a fourth sort of node": ([*(tainted(f"n{n}", f"k{n}") for n in range(4)), pending()], "`k2:", "`k3:"),
+    "a cordoned node's other taint": ([tainted("n1", "team", unschedulable=True), pending()], "`team:", "not Ready"),
+    "the taint of a cordon alone": (
+        [tainted("n1", "node.kubernetes.io/unschedulable"), pending()],
+        "has the taint",
+        "is cordoned",
+    ),
+    "a node that is cut up": (
+        [node(offers={m.GPU: "0", MIG: "7"}), CPU_NODE, pending({m.GPU: 1, "cpu": 99})],
+        "99 of `cpu`",
+        "`cpu-1`",
+    ),
+    "a CPU pod and a team's node": (
+        [tainted("n1", "team"), node("n2", 0, unschedulable=True), pending({"cpu": 1})],
+        "`team:",
+        "nvidia",
+    ),
+    "a GPU pod and the GPU taint": (
+        [tainted("n1", m.GPU), node("n2", unschedulable=True), pending()],
+        "`nvidia.com/gpu:",
+        "held",
+    ),
+    "a node without the affinity's key": (
+        [NODE, pending(affinity=near("db", "zone"))],
+        "has no such label",
+        "no such pod",
+    ),
+    "an affinity with no pod": (
+        [NODE, pending(affinity=near("db", "kubernetes.io/hostname"))],
+        "no such pod",
+        "could run on",
+    ),
+    "a node without the spread's key": (
+        [NODE, pending(topologySpreadConstraints=[SPREAD])],
+        "label the node",
+        "matching pods",
+    ),
+    "CPUs and a MIG config": ([mig_node(mig_config="split"), pending({"cpu": 99})], "has only 8", "MIG"),
+    "MIG that is off": ([mig_node(mig_config="all-disabled"), pending({m.GPU: 3})], "has only 2", "MIG"),
+    "MIG that is off and wanted": (
+        [mig_node(mig_config="all-disabled"), pending({MIG: 1})],
+        "`all-disabled`",
+        "strategy",
+    ),
+    "no MIG config": ([NODE, pending({MIG: 1})], "has 2 of", "by the MIG"),
+    "single without MIG": ([mig_node(mig_strategy="single"), pending({MIG: 1})], "has 2 of", "strategy"),
+    "a MIG product under mixed": (
+        [mig_node(mig_strategy="mixed", gpu_product="A-MIG-1g"), pending({MIG: 1})],
+        "has 2 of",
+        "strategy",
+    ),
+    "no DRA driver": ([CPU_NODE, pending()], "install its device plugin", "ResourceClaim"),
+    "DRA and another device": (
+        [CPU_NODE, SLICE, pending({"amd.com/gpu": 1})],
+        "install its device plugin",
+        "ResourceClaim",
+    ),
+    "DRA beside a plugin": ([NODE, SLICE, pending({MIG: 1})], "ask for `nvidia.com/gpu`", "ResourceClaim"),
+    "a resource that DRA serves": (
+        [NODE, SERVING, pending({"example.com/fpga": 1})],
+        "scheduler says",
+        "no node offers",
+    ),
+    "one that the scheduler lacks": (
+        [NODE, SERVING, told("9 Insufficient example.com/fpga", limits={"example.com/fpga": 1})],
+        "no node offers",
+        "scheduler",
+    ),
+    "a gate that has gone": ([with_conditions(pending(), GATED)], "said nothing", "gated"),
+    "a condition without words": (
+        [
+            with_conditions(pending(), GATED | {"reason": "x", "message": ""}),
+            event(pending(), "FailedScheduling", "no room"),
+        ],
+        "no room",
+        "nothing",
+    ),
+    "another gate under Kueue": ([pending(schedulingGates=[{"name": "a"}], **QUEUED)], "gate `a`", "Kueue"),
+    "a node's pod limit": (
+        [node(offers={"pods": "1"}), running("a", {"cpu": 1}), pending()],
+        "needs a place",
+        "0 of its",
+    ),
+    "a request below its limit": ([NODE, asking_cpu(9, 10)], "9 of `cpu` on", "its limit"),
+    "a GPU's limit": (
+        [NODE, pending(own={"resources": {"requests": {m.GPU: 3}, "limits": {m.GPU: 3}}})],
+        "3 of `nvidia.com/gpu` on",
+        "its limit",
+    ),
+    "only a limit": ([NODE, pending({"cpu": 9})], "9 of `cpu` on", "its limit"),
+    "a small init container": (
+        [NODE, pending({"cpu": 9}, initContainers=[m.container({"cpu": 1}, "i")])],
+        "9 of `cpu` on",
+        "init",
+    ),
+    "no higher priority": ([NODE, FULL, pending(priority=0, preemptionPolicy="Never")], "wait for", "outranks"),
+    "a pod that may preempt": ([NODE, FULL, pending(priority=9)], "wait for", "outranks"),
+    "nobody to preempt": (
+        [NODE, owned(FULL, SET), owned(pending(priority=9, preemptionPolicy="Never"), SET)],
+        "run no more",
+        "outranks",
+    ),
+    "none free": ([NODE, FULL, pending()], "all 2 of `n1`", "at most"),
+    "CPUs without devices": ([NODE, running("a", {"cpu": 8}), pending({"cpu": 1})], "resource-taken", "is free, but"),
+    "CPUs and devices both": (
+        [NODE, running("a", {"cpu": 8, m.GPU: 2}), pending({"cpu": 1, m.GPU: 1})],
+        "resource-taken",
+        "is free, but",
+    ),
+    "reserved CPUs": (
+        [NODE | {"status": NODE["status"] | {"capacity": {"cpu": "16"}}}, pending({"cpu": 9})],
+        "request-too-large",
+        "unhealthy",
+    ),
+    "a silent default scheduler": ([NODE, pending(said="")], "whether kube-scheduler runs", "scheduler says"),
+    "a scheduler that is down": (
+        [NODE, bound(crashing(), name="volcano-scheduler-1"), pending(said="", schedulerName="volcano")],
+        "install or start",
+        "though",
+    ),
+    "a scheduler's other pod": (
+        [NODE, running("volcano-admission-1"), pending(said="", schedulerName="volcano")],
+        "install or start",
+        "though",
+    ),
+    "a pod that failed without containers": ([NODE, bound({"phase": "Failed"})], "gives no reason", "starting"),
+    "a readiness gate": ([NODE, bound(UP, readinessGates=[{"conditionType": "lb"}])], "for want of `lb`", "logs"),
 }
 
 
@@ -241,6 +395,28 @@ def stateful(kind="StatefulSet", own="old", latest="new"):
     ]
 
 
+def refused(message, pod=None):
+    controller = workload("Job", pod=pod)
+    return [controller, event(controller, "FailedCreate", f'pods "a" is forbidden: {message}')]
+
+
+def over(key, asked, used, most):
+    return refused(f"exceeded quota: team, requested: {key}={asked}, used: {key}={used}, limited: {key}={most}")
+
+
+def naming(**spec):
+    return workload("Job", pod=m.gpu_pod(namespace="ml", **spec))
+
+
+def under_kueue(state):
+    controller = workload("Job", suspend=True)
+    status = {"admissionChecks": [{"name": "provisioning", "state": state}]}
+    return [controller, owned(m.thing("Workload", "w", "kueue.x-k8s.io/v1beta2", "ml", status=status), controller)]
+
+
+USER = running("user", own={"resources": {"requests": {"cpu": 1}, "limits": {"cpu": 3}}})
+SCOPED = m.thing("ResourceQuota", "team", namespace="ml", spec={"scopes": ["Terminating"]})
+RESTING = workload("CronJob") | {"spec": {"suspend": True}}
 CRON, JOB_SET = workload("CronJob"), m.thing("JobSet", "app", "jobset.x-k8s.io/v1alpha2", "ml")
 DEPLOYMENT, OWN = workload("Deployment"), {"labels": {"app": "app"}}
 OTHERS_JOB = m.thing("Job", "app", "batch.volcano.sh/v1alpha1", "ml")
@@ -287,6 +463,50 @@ WORKLOADS = {
         "rs",
         "request-too-large",
         "evicted",
+    ),
+    "a quota on limits": ([USER, *over("limits.cpu", 2, 3, 4)], "job", "`ml/user` (3", "finished"),
+    "a quota with another scope": ([USER, SCOPED, *over("requests.cpu", 2, 3, 4)], "job", "`Terminating`", "ml/user"),
+    "a quota that is too small": ([USER, *over("requests.cpu", 5, 1, 4)], "job", "at most 3", "free"),
+    "a quota that is used up": ([USER, *over("requests.cpu", 1, 1, 1)], "job", "free 1", "at most"),
+    "a quota on objects": ([USER, *over("count/jobs.batch", 3, 1, 2)], "job", "objects that take", "at most"),
+    "a quota on storage": ([USER, *over("requests.storage", 3, 1, 2)], "job", "objects that take", "at most"),
+    "a quota on finished pods": ([failed(), *over("count/pods", 1, 1, 1)], "job", "(1, Failed)", "at most"),
+    "a class that exists by now": (
+        [m.runtime_class(), *refused('RuntimeClass "nvidia" not found')],
+        "job",
+        "does now",
+        "create it",
+    ),
+    "a class that exists": (
+        [m.runtime_class(), naming(runtimeClassName="nvidia")],
+        "job",
+        "lacks 1 pod",
+        "RuntimeClass",
+    ),
+    "a class that always exists": (
+        [
+            m.thing("PriorityClass", "a", "scheduling.k8s.io/v1"),
+            m.runtime_class(),
+            naming(priorityClassName="system-node-critical"),
+        ],
+        "job",
+        "lacks 1 pod",
+        "Class",
+    ),
+    "a check that is pending": (under_kueue("Pending"), "job", "`provisioning`", "no reason"),
+    "a check that is ready": (under_kueue("Ready"), "job", "no reason", "provisioning"),
+    "a suspended CronJob": ([RESTING], "cj", "suspended", "lacks"),
+    "a suspended CronJob's Job": (
+        [RESTING, own := job("a", RESTING, 5), owned(bound(crashing("boom")), own)],
+        "cj",
+        "boom",
+        "suspended",
+    ),
+    "a suspended Job's pod": (
+        [held := workload("Job", suspend=True), owned(running("a"), held)],
+        "job",
+        "suspended",
+        "lacks",
     ),
 }
 
