@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.doctor import ago, crashing
-from tests.support.why import bound, event, node, owned, pending, running, with_metadata, workload
+from tests.support.why import READY, bound, event, node, owned, pending, running, with_metadata, workload
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 
@@ -78,3 +78,24 @@ def test_a_workloads_pods_are_one_fault():
 def test_only_so_many_workloads_are_held_to_the_nodes_and_none_is_dropped():
     checks = [check for check, _ in found(*FULL, *(pending(name=f"p{n}") for n in range(25)))]
     assert (checks.count("devices-held"), checks.count("scheduler-said")) == (20, 5)
+
+
+def test_a_pod_that_has_failed_or_runs_again_is_none():
+    crash = crashing("CUDA out of memory")["containerStatuses"][0]
+    again = crash | {"ready": True, "restartCount": 1, "state": {"running": {}}}
+    pods = (
+        bound({"phase": "Failed", "containerStatuses": [crash]}),
+        bound({"containerStatuses": [again], "conditions": READY}, name="again"),
+    )
+    assert found(node(), *pods) == []
+
+
+def test_the_logs_that_it_leaves_unread_are_counted():
+    text = json.dumps(
+        {
+            "apiVersion": "v1",
+            "kind": "List",
+            "items": [node(), *(bound(crashing("x"), name=f"p{n}") for n in range(52))],
+        }
+    )
+    assert "the logs of 2 more pods" in hwadmit("doctor", "--context=-", text=text).stdout

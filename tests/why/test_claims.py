@@ -1,12 +1,20 @@
+import os
+import random
+from collections import Counter
+
 import pytest
 
-from tests.support.why import ask, expect, ids, node, pending
+from tests.support.scheduler import feasible_nodes
+from tests.support.why import ask, expect, ids, node, pending, why
 from tools.harness import manifests as m
+from tools.harness.install import collection
 
 GROUP, DRIVER = "resource.k8s.io/v1", "gpu.nvidia.com"
 CLASS = m.thing(
     "DeviceClass", DRIVER, GROUP, spec={"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]}
 )
+WITH_UUID = {"attributes": {"uuid": {"string": "GPU-1"}}}
+UNKNOWABLE = f"device.attributes['{DRIVER}'].uuid == 'GPU-1'"  # the model keeps no device's identity
 POD = pending({"cpu": 1}, resourceClaims=[{"name": "gpu", "resourceClaimName": "mine"}])
 
 
@@ -72,6 +80,24 @@ def test_free_devices_on_two_nodes_are_scattered():
         ([claim(option(count=2), constraints=[{"matchAttribute": f"{DRIVER}/productName"}])], None),
         ([claim(option(count=2)), host("a", "L4", generation=2)[1]], False),
         ([claim(option()), host("a", "L4", generation=2, consumesCounters=[{"counterSet": "s"}])[1]], None),
+        ([claim(option(count=3)), host("a", "L4", generation=2, allowMultipleAllocations=True)[1]], None),
+        ([claim(option(), option()), host("a", "L4", generation=2, allowMultipleAllocations=True)[1]], None),
+        ([claim(option(capacity={"requests": {"memory": "1Gi"}}))], None),
+        (
+            [
+                claim(option(selectors=[{"cel": {"expression": UNKNOWABLE}}])),
+                host("a", "L4", generation=2, **WITH_UUID)[1],
+            ],
+            None,
+        ),
+        (
+            [
+                claim(option(allocationMode="All", selectors=[{"cel": {"expression": UNKNOWABLE}}])),
+                host("a", "L4", 2, generation=2, **WITH_UUID)[1],
+                holding("a"),
+            ],
+            None,
+        ),
         ([holding("a", "mine")], True),
         ([holding("elsewhere", "mine")], False),
     ],
@@ -82,3 +108,48 @@ def test_a_node_with_two_devices(objects, verdict):
 
 def test_without_slices_nothing_is_known():
     assert fits(node("a", gpus=0), claim(option())) == {"a": None}
+
+
+def some_option(chance):
+    amount = chance.choice([{}, {}, {"count": 2}, {"count": 3}, {"allocationMode": "All"}])
+    return option(chance.choice([None, "A100", "L4"]), **amount)
+
+
+def some_request(chance):
+    if chance.random() < 0.25:
+        return {"firstAvailable": [some_option(chance) | {"name": name} for name in "xy"]}
+    return some_option(chance)
+
+
+def test_no_verdict_is_the_opposite_of_the_real_schedulers(api):
+    chance, names = random.Random(int(os.environ.get("FIT_SEED", "1"))), [f"n{n}" for n in range(6)]
+    api.namespace("ml")
+    api.create(collection(CLASS), CLASS)
+    for name in names:
+        machine, published = host(name, "L4", chance.randint(1, 4))
+        published["spec"]["pool"]["resourceSliceCount"] = 1
+        for device in published["spec"]["devices"]:
+            device["attributes"] = {"productName": {"string": chance.choice(["A100", "L4"])}}
+        api.create("/api/v1/nodes", machine)
+        api.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": None}})
+        api.create(collection(published), published)
+        if chance.random() < 0.6:
+            taken = holding(name, f"held-{name}", request="r0")
+            api.create(collection(taken), taken | {"status": {"allocation": taken["status"]["allocation"]}})
+    for number in range(40):
+        own = claim(*(some_request(chance) for _ in range(chance.choice([1, 1, 2]))), name=f"p{number}")
+        pod = m.pod(
+            m.container(),
+            name=f"p{number}",
+            namespace="ml",
+            resourceClaims=[{"name": "gpu", "resourceClaimName": f"p{number}"}],
+        )
+        for raw in (own, pod):
+            api.create(collection(raw), raw)
+
+    pairs = Counter()
+    for pod, feasible in feasible_nodes(api).items():
+        pairs.update((one["fits"], one["name"] in feasible) for one in why(pod, kubeconfig=api.kubeconfig)["nodes"])
+    print(pairs)
+    assert not (pairs[True, False] or pairs[False, True])
+    assert min(pairs[True, True], pairs[False, False]) > pairs[None, True] + pairs[None, False]

@@ -112,3 +112,15 @@ def test_ages_in_a_dump_count_up_to_its_last_heartbeat(status, age):
     host["status"]["conditions"] = [{"type": "Ready", "status": status, "lastHeartbeatTime": ago(10 * day - 11000)}]
     waiting = with_metadata(pending(), creationTimestamp=ago(10 * day))
     assert age in run([host, running("old", {m.GPU: 2}, age=10 * day), waiting], "app").stdout
+
+
+def test_causes_past_the_screen_are_counted_and_the_first_is_always_there():
+    taints = [{"key": f"team-{n}-{'x' * 50}", "effect": "NoSchedule"} for n in range(9)]
+    text = run([node(taints=taints), pending()], "app").stdout
+    assert sum(len(line) // 120 + 1 for line in text.splitlines()) <= 24 and "more causes" in text
+    assert "cause[" in run([node(), pending(said="x" * 400, schedulerName="y" * 60)], "app").stdout
+
+
+def test_a_node_that_is_busy_and_one_that_has_none_are_two_rows():
+    text = run([node(), node("cpu-1", 0), running("a", {m.GPU: 2}), pending()], "app").stdout
+    assert "\nn1 " in text and "\ncpu-1 " in text

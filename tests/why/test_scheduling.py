@@ -282,3 +282,47 @@ def test_without_nodes_the_schedulers_message_is_read(said, id):
     answer = ask([pending(said=f"0/9 nodes are available: {said}")])
     expect(answer, "scheduling", id)
     assert answer["nodes"] == [] and {"what": "nodes", "why": "not in the files"} in answer["unread"]
+
+
+def volume(name, **spec):
+    place = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["cpu-1"]}]}
+    return m.thing(
+        "PersistentVolume",
+        name,
+        spec={"storageClassName": "fast", "nodeAffinity": {"required": {"nodeSelectorTerms": [place]}}} | spec,
+    )
+
+
+def test_only_the_free_volumes_of_its_class_are_told():
+    volumes = volume("free"), volume("taken", claimRef={"name": "a"}), volume("slow", storageClassName="slow")
+    pod = pending(said="1 node(s) didn't find available persistent volumes to bind", **MOUNTING)
+    answer = ask([node(), claim(), storage_class(mode="WaitForFirstConsumer"), *volumes, pod])
+    assert answer["causes"][0]["message"].endswith("of its free PersistentVolumes, `free` is for `cpu-1`")
+
+
+def test_only_the_pod_that_has_an_exclusive_claim_is_named():
+    exclusive = claim() | {"spec": {"accessModes": ["ReadWriteOncePod"], "volumeName": "free"}}
+    done = running("done", **MOUNTING) | {"status": {"phase": "Succeeded"}}
+    pods = done, running("other", {"cpu": 1}), running("user", **MOUNTING), pending(**MOUNTING)
+    assert ask([node(), exclusive, *pods])["causes"][0]["message"].endswith("in use by `ml/user`")
+
+
+def test_a_node_that_takes_no_more_volumes():
+    limit = m.thing(
+        "CSINode", "n1", "storage.k8s.io/v1", spec={"drivers": [{"name": "ebs", "allocatable": {"count": 0}}]}
+    )
+    disk = m.thing("PersistentVolume", "disk", spec={"csi": {"driver": "ebs", "volumeHandle": "a"}})
+    answer = ask([node(), limit, disk, claim() | {"spec": {"volumeName": "disk"}}, pending(**MOUNTING)])
+    expect(answer, "scheduling", "volume-out-of-reach", "at most 0 volumes of `ebs`")
+
+
+def test_a_claim_that_is_made_with_the_pod_or_names_no_class_is_not_called_missing():
+    assert "volume-not-bound" not in ids(
+        ask([node(), claim(), pending(volumes=[{"name": "a", "ephemeral": {"x": 1}}])])
+    )
+    expect(
+        ask([node(), claim() | {"spec": {}}, storage_class(), pending(**MOUNTING)]),
+        "scheduling",
+        "volume-not-bound",
+        "names no StorageClass",
+    )

@@ -85,11 +85,14 @@ class Occupancy:
         is_exclusive = not (
             has_choices or any(one.device.is_shareable for one in free) or _has_admin_access(raw, claim)
         )
+        # Kubernetes 1.34 refuses some nodes that have an alternative for all devices, or one after that.
+        is_erratic = any(one.option.amount is None for supplies in by_request if supplies[1:] for one in supplies)
         if is_exclusive and len(set(free)) < sum(supply.needed for supply in firsts):
             yield Reason(NAME, f"has too few free devices for all requests of {quote(claim.name)} together", path)
         elif (
             len(set(free)) < len(free)
             or dig(raw, "spec", "devices", "constraints")
+            or is_erratic
             or not all(one.is_sure for one in firsts)
         ):
             yield Reason(NAME, f"may have no free device for the claim {quote(claim.name)}", path, is_certain=False)
