@@ -156,9 +156,12 @@ class Lab(ApiServer):
         (folder / "kubelet.json").write_text(json.dumps(kubelet))
 
     def helm(self, verb, values):
+        self.start_helm(verb, values)
+        self.await_rollout()
+
+    def start_helm(self, verb, values):
         arguments = ["hwadmit", ROOT / "manifests/chart", "-n", "hwadmit", "--create-namespace", "-f", "-"]
         self.run("helm", *verb.split(), *arguments, text=json.dumps(values))
-        self.await_rollout()
 
     def await_rollout(self):
         self.kubectl("-n", "hwadmit", "rollout", "status", "deployment/hwadmit", "--timeout=180s")

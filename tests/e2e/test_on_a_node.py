@@ -77,8 +77,12 @@ def test_the_quick_start_ends_as_it_says(lab):
         quickstart.follow(command, shown, lab.kubeconfig)
 
 
-def test_helm_installs(lab):
-    lab.helm("install", VALUES)
+def test_helm_installs_and_the_doctor_does_not_mind_the_start(lab):
+    lab.start_helm("install", VALUES)
+    eventually(lambda: lab.pods("hwadmit"))
+    report = hwadmit("doctor", kubeconfig=lab.kubeconfig)
+    assert report.returncode == 0 and "hwadmit is still starting" in report.stdout, report.stdout
+    lab.await_rollout()
     assert [status(pod)["restartCount"] for pod in lab.pods("hwadmit")] == [0, 0]
 
 

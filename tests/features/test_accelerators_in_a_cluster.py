@@ -131,6 +131,14 @@ def test_a_role_for_the_first_release_can_still_check_the_cluster(api):
     assert {"resourcequotas", "clusterqueues", "nvidiadrivers"} <= skipped
 
 
+ONLY_WAITS = {"scheduler-said": "the scheduler"}  # the doctor passes that on, and finds no mistake in the pod
+
+
+def stage_an_open_node(stage, raw):
+    stage.create("/api/v1/nodes", raw)
+    stage.api.patch("/api/v1/nodes/n1", {"spec": {"taints": None}})  # admission has added `not-ready`
+
+
 def waiting(pod, why="Insufficient nvidia.com/gpu."):
     condition = {"type": "PodScheduled", "status": "False", "message": f"0/1 nodes are available: 1 {why}"}
     return pod | {"status": {"phase": "Pending", "conditions": [condition]}}
@@ -138,12 +146,17 @@ def waiting(pod, why="Insufficient nvidia.com/gpu."):
 
 @pytest.mark.parametrize(
     ("spec", "expected"),
-    [({}, {"rollout-waits-for-device": "Recreate"}), ({"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}, {})],
+    [
+        ({}, {"rollout-waits-for-device": "Recreate"}),
+        ({"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}, ONLY_WAITS),
+    ],
 )
 def test_the_doctor_sees_a_rollout_that_waits(api, stage, spec, expected):
-    stage.create("/api/v1/nodes", m.node(offers={AMD: "1"}, product=None))
+    stage_an_open_node(stage, m.node(offers={AMD: "1"}, product=None))
     stage.create(DEPLOYMENTS, deployment({AMD: 1}, **spec) | {"status": {"replicas": 2}})
-    stage.create(PODS, waiting(m.gpu_pod({AMD: 1}, labels={"app": "app"}), f"Insufficient {AMD}."))
+    pod = m.gpu_pod({AMD: 1}, labels={"app": "app"})
+    pod["metadata"]["ownerReferences"] = [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "app-1", "uid": "1"}]
+    stage.create(PODS, waiting(pod, f"Insufficient {AMD}."))
     expect(api, expected)
 
 
@@ -151,14 +164,14 @@ def test_the_doctor_sees_a_rollout_that_waits(api, stage, spec, expected):
     ("pod", "expected"),
     [
         (m.gpu_pod(nodeSelector={PRODUCT: m.A100}), {"pod-selects-no-gpu": "-SHARED"}),
-        (m.gpu_pod(nodeSelector={PRODUCT: f"{m.A100}-SHARED"}), {}),
+        (m.gpu_pod(nodeSelector={PRODUCT: f"{m.A100}-SHARED"}), ONLY_WAITS),
         (m.gpu_pod({MEMORY: "4Gi"}), {"pod-gpu-share": "4096"}),
         (m.gpu_pod({CARDS: 1}), {"pod-gpu-share": "schedulerName: volcano"}),
-        (m.gpu_pod({MEMORY: "4096", CORES: 200}), {}),
+        (m.gpu_pod({MEMORY: "4096", CORES: 200}), ONLY_WAITS),
     ],
 )
 def test_the_doctor_explains_a_pending_pod(api, stage, pod, expected):
-    stage.create("/api/v1/nodes", m.node(offers={m.GPU: "8", CARDS: "8"}, product=f"{m.A100}-SHARED"))
+    stage_an_open_node(stage, m.node(offers={m.GPU: "8", CARDS: "8"}, product=f"{m.A100}-SHARED"))
     stage.create(PODS, waiting(pod))
     expect(api, expected)
 

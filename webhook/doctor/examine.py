@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from webhook.api.builtin import POD
 from webhook.api.settings import CoreSettings
 from webhook.cluster.evidence import ClusterEvidence, Unreadable
 from webhook.cluster.reader import Reader
@@ -28,6 +29,7 @@ def examine(client: Reader, settings: CoreSettings, laid_over: Callable[[Json], 
             evidence.settings = laid_over(install.installed_settings(evidence))
     except UserError as failure:  # those of a later release, say
         evidence.unread[install.SETTINGS] = str(failure)
+    evidence.known(POD.path())  # first, or a replica that turns ready after a failed trial would not explain it
     faults = []
     for check in (*_OWN, *(diagnoser.run for diagnoser in ids.DIAGNOSERS)):
         with suppress(Unreadable):

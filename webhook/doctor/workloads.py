@@ -24,8 +24,14 @@ _MOST_HELD_TO_NODES = 20  # each takes a walk of all nodes; the others get the s
 _MOST_LOGS = 50
 _PATIENCE = timedelta(minutes=2)  # with a scheduler that has said nothing yet
 _MAKERS = ("ReplicaSet", "StatefulSet", "DaemonSet", "Job")
-# What is wrong with a node is told of that node, and a stuck rollout of its Deployment.
-_OF_PODS = (*MEANINGS, "pod-resource-not-offered", "pod-claim-unsatisfiable", "pod-claim-missing")
+# What is wrong with a node is told of that node.
+_OF_PODS = (
+    *MEANINGS,
+    "pod-resource-not-offered",
+    "pod-claim-unsatisfiable",
+    "pod-claim-missing",
+    "rollout-waits-for-device",
+)
 
 
 def stuck(evidence: ClusterEvidence, told: Collection[str]) -> Iterator[Diagnosis]:
@@ -36,7 +42,7 @@ def stuck(evidence: ClusterEvidence, told: Collection[str]) -> Iterator[Diagnosi
     waiting, failing = [], []
     for pods in by_owner.values():
         unwell = [pod for pod in pods if is_live(pod) and not follow.is_well(reads, pod)]
-        untold = [pod for pod in unwell if label_of(pod) not in told and _is_for_hardware(pod, evidence)]
+        untold = [pod for pod in unwell if not _is_told(pod, told) and _is_for_hardware(pod, evidence)]
         waiting.append([pod for pod in untold if _is_unschedulable(pod, evidence)])
         failing += [pod for pod in untold if text_at(pod, "spec", "nodeName")]
     for number, pods in enumerate(filter(None, waiting)):
@@ -53,6 +59,13 @@ def stuck(evidence: ClusterEvidence, told: Collection[str]) -> Iterator[Diagnosi
         for controller in reads.all(kind) or ():
             own = by_owner[namespace_of(controller), kind, name_of(controller)]
             yield from _not_created(reads, controller, own)
+
+
+def _is_told(pod: Json, told: Collection[str]) -> bool:
+    namespace, kind, owner = owner_of(pod)
+    return label_of(pod) in told or (
+        kind == "ReplicaSet" and f"Deployment/{namespace}/{owner.rpartition('-')[0]}" in told
+    )
 
 
 def _is_for_hardware(pod: Json, evidence: ClusterEvidence) -> bool:
