@@ -153,3 +153,10 @@ def test_no_verdict_is_the_opposite_of_the_real_schedulers(api):
     print(pairs)
     assert not (pairs[True, False] or pairs[False, True])
     assert min(pairs[True, True], pairs[False, False]) > pairs[None, True] + pairs[None, False]
+
+
+def test_a_node_without_such_devices_is_left_out_of_the_causes():
+    cordoned = host("a", "A100")[0] | {"spec": {"unschedulable": True}}
+    assert ids(ask([CLASS, POD, cordoned, host("a", "A100")[1], *host("b", "L4"), claim(option("A100"))])) == [
+        "node-cordoned"
+    ]

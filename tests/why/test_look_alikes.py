@@ -272,6 +272,31 @@ PODS = {
         "no such pod",
         "could run on",
     ),
+    "an affinity's pod elsewhere": (
+        [
+            NODE,
+            CPU_NODE,
+            running("db", {"cpu": 1}, on="cpu-1", labels={"app": "db"}),
+            pending(affinity=near("db", "kubernetes.io/hostname")),
+        ],
+        "`ml/db` is in `cpu-1`",
+        "namespace",
+    ),
+    "a claim and no slices": (
+        [told("9 cannot allocate all claims", resourceClaims=[{"name": "a"}])],
+        "no ResourceSlice",
+        "held by",
+    ),
+    "an init container that runs": (
+        [NODE, bound({"initContainerStatuses": [state("i", {"running": {}})]}, initContainers=[m.container(name="i")])],
+        "has not finished",
+        "not ready",
+    ),
+    "a pod that its kubelet has not seen": (
+        [NODE, bound({"phase": "Pending", "startTime": None})],
+        "has not taken it up",
+        "to pull",
+    ),
     "a node without the spread's key": (
         [NODE, pending(topologySpreadConstraints=[SPREAD])],
         "label the node",
@@ -465,6 +490,18 @@ WORKLOADS = {
         "evicted",
     ),
     "a quota on limits": ([USER, *over("limits.cpu", 2, 3, 4)], "job", "`ml/user` (3", "finished"),
+    "a quota on requests": ([USER, *over("requests.cpu", 2, 3, 4)], "job", "`ml/user` (1", "finished"),
+    "a refusal names its controller": (refused("no"), "job", "the Job `app`", "Deployment"),
+    "a failed Job with its pod": (
+        [
+            over_and_done := job("app", CRON, 5, "Failed"),
+            owned(failed(), over_and_done),
+            event(pending(name="app-abcde"), "BackOff", "x"),
+        ],
+        "job",
+        "has failed",
+        "deleted pods",
+    ),
     "a quota with another scope": ([USER, SCOPED, *over("requests.cpu", 2, 3, 4)], "job", "`Terminating`", "ml/user"),
     "a quota that is too small": ([USER, *over("requests.cpu", 5, 1, 4)], "job", "at most 3", "free"),
     "a quota that is used up": ([USER, *over("requests.cpu", 1, 1, 1)], "job", "free 1", "at most"),
