@@ -118,6 +118,7 @@ def test_causes_past_the_screen_are_counted_and_the_first_is_always_there():
     taints = [{"key": f"team-{n}-{'x' * 50}", "effect": "NoSchedule"} for n in range(9)]
     text = run([node(taints=taints), pending()], "app").stdout
     assert sum(len(line) // 120 + 1 for line in text.splitlines()) <= 24 and "more causes" in text
+    assert text.count("cause[") > 1
     assert "cause[" in run([node(), pending(said="x" * 400, schedulerName="y" * 60)], "app").stdout
 
 

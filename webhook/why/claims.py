@@ -58,8 +58,8 @@ def unallocated(pending: Pending) -> Iterator[Cause]:
     known = [_asking(pending, claim) for claim in pending.claims.values() if claim]
     named = some([quote(entry.target) for entry in references.entries(pending.request.pod)])
     message = f"the scheduler cannot allocate the claims of {pending.name}: {'; '.join(known) or named}"
-    if pending.reads.all("ResourceSlice") is None:
-        message += "; no ResourceSlice could be read"
+    if not pending.reads.all("ResourceSlice"):
+        message += "; no ResourceSlice was seen"
     yield Cause("scheduler-said", message, f"{_NO_DRIVER}, and whether other claims hold their devices")
 
 
