@@ -8,6 +8,8 @@ from tests.support.scheduler import feasible_nodes
 from tests.support.why import ask, expect, ids, node, pending, why
 from tools.harness import manifests as m
 from tools.harness.install import collection
+from webhook.hardware.dra.occupancy import Occupancy
+from webhook.model.nodes import NodeInfo
 
 GROUP, DRIVER = "resource.k8s.io/v1", "gpu.nvidia.com"
 CLASS = m.thing(
@@ -160,3 +162,10 @@ def test_a_node_without_such_devices_is_left_out_of_the_causes():
     assert ids(ask([CLASS, POD, cordoned, host("a", "A100")[1], *host("b", "L4"), claim(option("A100"))])) == [
         "node-cordoned"
     ]
+
+
+@pytest.mark.parametrize("knows_all", [True, False])
+def test_a_device_is_surely_free_only_if_all_claims_are_known(knows_all):
+    machine, published = host("a", "L4")
+    reasons = Occupancy([published], [CLASS], [], knows_all).reasons(claim(option()), (), NodeInfo.of(machine))
+    assert [reason.is_certain for reason in reasons] == ([] if knows_all else [False])
