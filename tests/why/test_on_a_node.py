@@ -73,9 +73,10 @@ def test_a_container_that_its_probe_kills():
     expect(ask([NODE, pod, failure, kill]), "crash", "probe-failing", "connection refused")
 
 
-@pytest.mark.parametrize(("since", "stage"), [(5, "crash"), (600, "ok")])
-def test_a_crash_loop_is_seen_between_two_crashes(since, stage):
-    status = crashing("boom")["containerStatuses"][0] | {"ready": True, "state": {"running": {"startedAt": ago(since)}}}
+@pytest.mark.parametrize(("restarts", "since", "stage"), [(2, 5, "crash"), (2, 600, "ok"), (1, 5, "ok")])
+def test_a_crash_loop_is_seen_between_two_crashes(restarts, since, stage):
+    again = {"ready": True, "restartCount": restarts, "state": {"running": {"startedAt": ago(since)}}}
+    status = crashing("boom")["containerStatuses"][0] | again
     assert ask([NODE, bound({"conditions": READY, "containerStatuses": [status]})])["stage"] == stage
 
 

@@ -80,10 +80,12 @@ def is_retrying(status: Json, within: timedelta, now: datetime) -> bool:
     return bool(started and failed) and not is_older(started, within, now)
 
 
-def is_crash_looping(status: Json, now: datetime) -> bool:
-    """Recognises a crash loop in the moments between two back-offs. One or two crashes are no loop."""
+def is_crash_looping(status: Json, now: datetime, restarts: int = 3) -> bool:
+    """Recognises a crash loop in the moments between two back-offs. Fewer restarts are no loop."""
     just_died = mapping_at(status, "state", "terminated").get("exitCode")
-    return status.get("restartCount", 0) >= 3 and bool(just_died or is_retrying(status, timedelta(minutes=1), now))
+    return status.get("restartCount", 0) >= restarts and bool(
+        just_died or is_retrying(status, timedelta(minutes=1), now)
+    )
 
 
 def is_older(stamp: str, age: timedelta, now: datetime) -> bool:

@@ -121,5 +121,8 @@ def _is_in_trouble(status: Json, now: datetime) -> bool:
     is_holding_up = status["name"].startswith("hwadmit-") and "running" in mapping_at(status, "state")
     is_down = status.get("restartCount") and not status.get("ready")
     return bool(
-        is_holding_up or is_down or dig(status, "state", "terminated", "exitCode") or is_crash_looping(status, now)
+        is_holding_up
+        or is_down
+        or dig(status, "state", "terminated", "exitCode")
+        or is_crash_looping(status, now, restarts=2)
     )

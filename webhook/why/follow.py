@@ -8,7 +8,6 @@ from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import (
     condition_of,
     has_ended,
-    is_crash_looping,
     is_live,
     is_ready,
     last_seen,
@@ -77,7 +76,7 @@ def _with_revision(stuck: Stuck, pod: Json, relatives: Family) -> Stuck:
 def is_well(reads: Reads, pod: Json) -> bool:
     """Says whether it has succeeded or runs. With no probe, a container that keeps crashing looks ready meanwhile."""
     phase = text_at(pod, "status", "phase")
-    is_looping = any(is_crash_looping(status, reads.now) for status in statuses(pod))
+    is_looping = any(starting.keeps_crashing(status, reads) for status in statuses(pod))
     is_up = is_ready(pod) if condition_of(pod, "Ready") else phase == "Running" and not any(unfinished(pod))
     return phase == "Succeeded" if has_ended(pod) else is_up and not is_looping
 

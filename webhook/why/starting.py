@@ -58,6 +58,11 @@ def own_causes(reads: Reads, pod: Json) -> tuple[Stage, list[Cause]]:
     return Stage.START, list(_not_started(failing, text_at(last_run, "message")))
 
 
+def keeps_crashing(status: Json, reads: Reads) -> bool:
+    """Is less patient than the doctor, since whoever asks has seen trouble, and must not be told that all is well."""
+    return is_crash_looping(status, reads.now, restarts=2)
+
+
 def _holding_up(reads: Reads, pod: Json) -> Json:
     """Picks a container in trouble, and not one that waits its turn or a sidecar that was ended."""
     inits = mappings_at(pod, "spec", "initContainers")
@@ -66,7 +71,7 @@ def _holding_up(reads: Reads, pod: Json) -> Json:
         text_at(pod, "spec", "restartPolicy") in ("", "Always")
     )
     down = [*unfinished(pod), *(one for one in never_end if not one.get("ready"))]
-    candidates = [one for one in statuses(pod) if one in down or is_crash_looping(one, reads.now)]
+    candidates = [one for one in statuses(pod) if one in down or keeps_crashing(one, reads)]
     return max(
         candidates,
         key=lambda one: (one["name"] not in sidecars, bool(trouble_of(one) or _last_run(one, reads))),
@@ -76,7 +81,7 @@ def _holding_up(reads: Reads, pod: Json) -> Json:
 
 def _last_run(status: Json, reads: Reads) -> Json:
     """Gives how a container ended, if it is down for that reason."""
-    is_down = trouble_of(status) in ("CrashLoopBackOff", "RunContainerError") or is_crash_looping(status, reads.now)
+    is_down = trouble_of(status) in ("CrashLoopBackOff", "RunContainerError") or keeps_crashing(status, reads)
     is_down |= not status.get("ready") and is_retrying(status, _LOADING, reads.now)
     ended = mapping_at(status, "state", "terminated") or (
         mapping_at(status, "lastState", "terminated") if is_down else {}
