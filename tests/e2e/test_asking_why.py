@@ -55,7 +55,13 @@ def test_a_pod_on_busy_gpus_and_one_that_the_kubelet_refuses(lab, callers):
 
 def test_a_crash_is_read_from_the_log_and_set_against_the_driver(lab, callers):
     lab.apply([m.workload("Deployment", pod("asr", script=f"echo 'RuntimeError: {TOO_OLD}'; exit 1"))])
-    eventually(lambda: "CrashLoopBackOff" in str(lab.pods("ml", "asr")), 90)
+
+    def backs_off():
+        """The pause after the second restart is long enough for all answers to be of one state."""
+        statuses = (one for pod in lab.pods("ml", "asr") for one in pod["status"].get("containerStatuses", ()))
+        return any(one["restartCount"] >= 2 and "running" not in one["state"] for one in statuses)
+
+    eventually(backs_off, 90)
     admins, tenants = answers(callers, "deployment/asr", "cuda-driver-too-old")
     expect(admins, "crash", "cuda-driver-too-old", TOO_OLD, "driver 550.144.03", "CUDA 12.4 or earlier")
     expect(tenants, "crash", "cuda-driver-too-old", TOO_OLD, "the node's driver is not known")
