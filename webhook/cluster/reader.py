@@ -63,7 +63,7 @@ class Reader(ABC):
         try:
             return self.call("GET", path)
         except ApiError as failure:
-            if failure.status == 404:
+            if failure.status == ABSENT:
                 return None
             raise
 

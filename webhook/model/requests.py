@@ -13,7 +13,7 @@ from webhook.model.nodes import Taint, counted
 from webhook.model.selectors import NAME, Requirement, Terms
 from webhook.text import quote
 
-_QUEUE = "kueue.x-k8s.io/queue-name"
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _BUILT_IN = ("", "v1", "apps/v1", "batch/v1")
 _ANY_ADDRESS = "0.0.0.0"
 
@@ -56,8 +56,8 @@ class PodRequest:
             overhead = runtime_class.overhead or overhead
         is_completed_later = (
             bool(pod.spec.runtime_class and not runtime_class)
-            or _QUEUE in pod.labels
-            or _QUEUE in mapping_at(pod.holder, "metadata", "labels")
+            or QUEUE_LABEL in pod.labels
+            or QUEUE_LABEL in mapping_at(pod.holder, "metadata", "labels")
             or text_at(pod.holder, "apiVersion") not in _BUILT_IN
         )
         return cls(

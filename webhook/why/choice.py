@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from webhook.fields import mapping_at, text_at
+from webhook.hardware.nvidia import drivers
 from webhook.kube.status import is_ready
 from webhook.model.filters import node_choice
 from webhook.model.reasons import Reason
@@ -16,7 +17,6 @@ from webhook.why.pending import Pending
 from webhook.why.wording import node_names
 
 _DOWN = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
-_UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 
 
 def subject(near: Near) -> str:
@@ -31,7 +31,7 @@ def cordon(pending: Pending, near: Near, _reason: Reason) -> Iterator[Cause]:
         f"{subject(near)} is cordoned (`spec.unschedulable`)",
         f"run `kubectl uncordon {node.name}`, if its maintenance is over",
     )
-    if (state := node.label(_UPGRADE_STATE)) not in (None, "", "upgrade-done"):
+    if (state := node.label(drivers.STATE_LABEL)) not in (None, "", drivers.DONE):
         message, step = (
             f"{message}, and its driver upgrade is at {quote(state)}",
             "run `hwadmit doctor`, which says whether that upgrade is stuck",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from webhook.fields import mappings_at, text_at
 from webhook.model.selectors import NAME
 from webhook.text import listing, quote
-from webhook.why import claims, holders, neighbours, room
+from webhook.why import claims, holders, neighbours, room, volumes
 from webhook.why.answer import Cause
 from webhook.why.pending import Pending
 from webhook.why.wording import quotation, some
@@ -128,8 +128,7 @@ def _own_terms(pending: Pending, id: str) -> str:
     if id == "host-port-taken":
         return some([f"the host port {one.port}/{one.protocol}" for one in request.host_ports()])
     if id == "volume-out-of-reach":
-        names = (text_at(one, "persistentVolumeClaim", "claimName") for one in mappings_at(request.spec, "volumes"))
-        return some([f"the claim {quote(name)}" for name in names if name])
+        return some([f"the claim {quote(name)}" for name in volumes.claims_of(pending.raw) if name])
     required = "requiredDuringSchedulingIgnoredDuringExecution"
     place = {
         "pod-affinity": ("affinity", "podAffinity", required),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from webhook.fields import Json, dig, text_at
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.pods import Pod
-from webhook.kube.status import condition_of, has_ended, is_ready
+from webhook.kube.status import condition_of, has_ended, is_down
 from webhook.model import amounts
 from webhook.model.nodes import counted
 from webhook.text import quote
@@ -75,7 +75,7 @@ def _node_down(reads: Reads, pod: Json, name: str) -> Iterator[Cause]:
         f"bring the node back, or delete the pod so that it is created on another; see `kubectl describe node {name}`"
     )
     if node := reads.node(name):
-        if condition_of(node, "Ready") and not is_ready(node):
+        if is_down(node):
             yield Cause("node-not-ready", f"{pod_name(pod)} is on {quote(name)}, {not_ready(reads, node)}", step)
     elif reads.is_gone(name):
         message = f"{pod_name(pod)} is bound to {quote(name)}, and there is no such Node"

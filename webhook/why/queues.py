@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from webhook.fields import Json, dig, mappings_at, text_at
 from webhook.kube.metadata import labels_of, name_of
 from webhook.kube.status import condition_of, is_live
+from webhook.model.requests import QUEUE_LABEL
 from webhook.model.usage import namespace_of
 from webhook.text import listing, quote
 from webhook.why import controllers
@@ -15,7 +16,6 @@ from webhook.why.reads import Reads
 from webhook.why.wording import describe, lasting, pod_name, quotation
 
 _KUEUE = "kueue.x-k8s.io/"
-_QUEUE_LABEL = f"{_KUEUE}queue-name"
 _HOLDING = (("QuotaReserved", "False"), ("Evicted", "True"), ("Admitted", "False"))
 _FOR_GOOD = re.compile("doesn't exist|inactive|deactivated|maximum capacity|unavailable in ClusterQueue")
 _SWITCHES = (("spec", "suspend"), ("spec", "runPolicy", "suspend"))
@@ -52,7 +52,7 @@ def of_pod(reads: Reads, pod: Json) -> Iterator[Cause]:
 
 def _of_kueue(reads: Reads, raw: Json) -> list[Cause]:
     """Passes on what Kueue says in the Workload that it made for an object."""
-    queue, workloads = labels_of(raw).get(_QUEUE_LABEL), reads.all("Workload", namespace_of(raw))
+    queue, workloads = labels_of(raw).get(QUEUE_LABEL), reads.all("Workload", namespace_of(raw))
     named = f"the {raw['kind']} {quote(name_of(raw))} is {'gated' if raw['kind'] == 'Pod' else 'suspended'}"
     for workload in reversed([one for one in workloads or () if is_owned_by(one, raw)]):
         queue = text_at(workload, "spec", "queueName") or queue
@@ -66,7 +66,7 @@ def _of_kueue(reads: Reads, raw: Json) -> list[Cause]:
     if not queue:
         return []
     lack = "its Workloads could not be read" if workloads is None else "Kueue has made no Workload for it"
-    message = f"{named}, and its label `{_QUEUE_LABEL}` leaves it to Kueue's LocalQueue {quote(queue)}; {lack}"
+    message = f"{named}, and its label `{QUEUE_LABEL}` leaves it to Kueue's LocalQueue {quote(queue)}; {lack}"
     return [Cause("kueue-waiting", message, "see whether Kueue runs, and manages this kind in this namespace")]
 
 

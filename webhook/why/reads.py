@@ -7,7 +7,7 @@ from functools import cached_property
 from webhook.api.builtin import LIMIT_RANGE, NAMESPACE, NODE, NODE_POOL, POD, RUNTIME_CLASS
 from webhook.api.diagnosis import Diagnoser, Diagnosis
 from webhook.cluster.evidence import ClusterEvidence, Unreadable
-from webhook.cluster.reader import ApiError
+from webhook.cluster.reader import ApiError, named
 from webhook.fields import Json
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE
 from webhook.hardware.dra.devices import RESOURCE_SLICE
@@ -60,7 +60,7 @@ class Reads:
 
     def node(self, name: str) -> Json | None:
         """Gets one Node, without listing thousands."""
-        found = self.evidence.known(path_of("Node"), {"fieldSelector": f"metadata.name={name}"})
+        found = self.evidence.known(path_of("Node"), named(name))
         return found[0] if found else None
 
     def is_gone(self, node: str) -> bool:

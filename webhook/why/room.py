@@ -20,7 +20,7 @@ from webhook.why.pending import Pending
 from webhook.why.wording import some
 
 _MOST_NODES = 3  # whose holders or faults are told
-LIMIT_RANGER = "kubernetes.io/limit-ranger"
+_LIMIT_RANGER = "kubernetes.io/limit-ranger"
 
 
 class _Room(NamedTuple):
@@ -81,7 +81,7 @@ def asking(pending: Pending, resource: str) -> str:
 
 
 def _origin(pending: Pending, resource: str) -> list[str]:
-    defaulted = text_at(pending.raw, "metadata", "annotations", LIMIT_RANGER)
+    defaulted = text_at(pending.raw, "metadata", "annotations", _LIMIT_RANGER)
     if re.search(rf"(?:: |, |; ){re.escape(resource)}(?:, \S+)* request for", defaulted):
         ranges = [name_of(raw) for raw in pending.reads.all("LimitRange", pending.namespace) or ()]
         return [f"a default of the LimitRange {listing(ranges)}" if ranges else "a LimitRange's default"]

@@ -6,7 +6,7 @@ from datetime import timedelta
 from webhook.fields import Json, mapping_at, text_at
 from webhook.hardware.dra.node_filter import NAME as DYNAMIC_RESOURCES
 from webhook.kube.metadata import name_of
-from webhook.kube.status import is_ready
+from webhook.kube.status import is_ready, is_recent
 from webhook.model.reasons import Reason
 from webhook.text import quote
 from webhook.why import autoscalers, choice, claims, hearsay, nearest, neighbours, room, volumes
@@ -14,7 +14,7 @@ from webhook.why.answer import Cause, Stage, Stuck
 from webhook.why.nearest import Near
 from webhook.why.pending import DEFAULT_SCHEDULER, Pending
 from webhook.why.reads import Reads
-from webhook.why.wording import age_of, lasting, node_names, pod_name, some
+from webhook.why.wording import lasting, node_names, pod_name, some
 
 _PATIENCE = timedelta(seconds=30)
 _EXPLAINERS: dict[str, Callable[[Pending, Near, Reason], Iterator[Cause]]] = {
@@ -105,7 +105,7 @@ def _silence(pending: Pending) -> Cause:
         f"which has said nothing of it{lasting(made, reads.now)}"
     )
     if pending.scheduler == DEFAULT_SCHEDULER:
-        is_new = (age := age_of(made, reads.now)) is not None and age < _PATIENCE
+        is_new = is_recent(made, _PATIENCE, reads.now)
         return Cause(
             "scheduler-silent", message, "ask again in a moment" if is_new else "see whether kube-scheduler runs"
         )

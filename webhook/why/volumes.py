@@ -90,7 +90,7 @@ def out_of_reach(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause
         yield Cause("volume-out-of-reach", message, "move a pod with volumes off that node")
     elif reason.filter == "VolumeRestrictions":
         pods = (raw for raw in pending.reads.all("Pod", pending.namespace) or () if dig(raw, "spec", "nodeName"))
-        users = [pod_name(raw) for raw in pods if not has_ended(raw) and use.name in _claims_of(raw)]
+        users = [pod_name(raw) for raw in pods if not has_ended(raw) and use.name in claims_of(raw)]
         message = (
             f"{pending.name} mounts the claim {quote(use.name)}, "
             f"which is `ReadWriteOncePod` and in use by {some(users)}"
@@ -102,5 +102,5 @@ def out_of_reach(pending: Pending, near: Near, reason: Reason) -> Iterator[Cause
         yield Cause("volume-out-of-reach", message, step)
 
 
-def _claims_of(pod: Json) -> list[str]:
+def claims_of(pod: Json) -> list[str]:
     return [text_at(volume, "persistentVolumeClaim", "claimName") for volume in mappings_at(pod, "spec", "volumes")]

@@ -25,7 +25,7 @@ def some(parts: Sequence[str], most: int = 4) -> str:
     return shown if len(parts) <= most else f"{shown} and {len(parts) - most} more"
 
 
-def age_of(stamp: str, now: datetime) -> timedelta | None:
+def _age_of(stamp: str, now: datetime) -> timedelta | None:
     try:
         return max(now - datetime.fromisoformat(stamp), timedelta())
     except (ValueError, TypeError):
@@ -34,7 +34,7 @@ def age_of(stamp: str, now: datetime) -> timedelta | None:
 
 def lasting(stamp: str, now: datetime) -> str:
     """Says for how long something has been so, as in " for 19 days". It is empty if that is not known."""
-    if (age := age_of(stamp, now)) is None:
+    if (age := _age_of(stamp, now)) is None:
         return ""
     seconds = int(age.total_seconds())
     if seconds < 120:  # seconds would only make two answers differ
