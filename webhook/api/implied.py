@@ -10,6 +10,7 @@ from webhook.fields import FieldPath, Json
 
 UNKNOWN = "${unknown}"  # for a value that another file may set; nothing that rests on it is reported
 
+VERSION: FieldPath = ("$version",)  # a finding at this path of a release's values lands on the chart's version
 
 # An annotation of an implied object that lacks what its chart would fill in. It is laid over the one that it changes.
 INCOMPLETE = "hwadmit.io/incomplete"
@@ -30,13 +31,14 @@ class Release(NamedTuple):
     values: Json
     namespace: str  # empty if it is not known
     is_whole: bool  # no other file adds values, so the chart's defaults fill in the rest
+    version: str = ""  # the chart's, as written; empty if it is not known, or a range
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Chart:
     """Describes a Helm chart whose values we can judge without having the chart."""
 
-    name: str
+    names: tuple[str, ...]  # all that it has been published under
     words: tuple[str, ...]  # values that are worth judging have one of these
     looks_like: Callable[[Json, Formats], bool]  # for values that do not say which chart they are for
     objects: Callable[[Release], Iterable[ImpliedObject]]

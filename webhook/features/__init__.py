@@ -10,6 +10,7 @@ NAMES = (
     "nvidia.operator",
     "nvidia.mig",
     "nvidia.sharing",
+    "nvidia.values",
     "nvidia.forecast",
     "nvidia.pods",
     "dra",

@@ -43,16 +43,17 @@ def _of_use(use: ChartUse, holder: Item) -> Iterator[Item]:
             yield replace(
                 item, file=holder.file, is_template=item.is_template or holder.is_template, label=label, written=None
             )
-    if use.layers:
-        release = Release(use.values, use.namespace, use.is_whole and not holder.is_fragment)
+    if use.layers or use.is_published:
+        release = Release(use.values, use.namespace, use.is_whole and not holder.is_fragment, use.version)
         yield from of_values(use.chart, release, use.origin, holder)
 
 
 def of_values(name: str, release: Release, origin: Origin, holder: Item) -> Iterator[Item]:
     """Yields what the values of a chart become. Without its `name`, the chart is told by their shape."""
     for chart, path, values in _charts(name, release.values):
-        is_named = not path and chart.name in name
-        own = Release(values, release.namespace, release.is_whole and is_named)
+        is_named = not path and any(known in name for known in chart.names)
+        version = release.version if not path and _by_name(name) else ""
+        own = Release(values, release.namespace, release.is_whole and is_named, version)
         own_origin = items.at(origin, path)
         yield _implied(KubeObject.of_target(chart.target, own, own.namespace), own_origin, holder)
         yield from (_derived(implied, own_origin, holder) for implied in chart.objects(own))
@@ -60,16 +61,17 @@ def of_values(name: str, release: Release, origin: Origin, holder: Item) -> Iter
 
 def _charts(name: str, values: Json) -> Iterator[tuple[Chart, FieldPath, Json]]:
     """Finds a chart that we know, by its name or the shape of its values; or those that this chart depends on."""
-    last_word = name.rstrip("/").rpartition("/")[2]
-    known = next((chart for chart in REGISTRY.all_of(Chart) if last_word == chart.name), None) or _by_shape(values)
-    if known:
+    if known := _by_name(name) or _by_shape(values):
         yield known, (), values
         return
     for key, inner in values.items():
-        if isinstance(inner, dict) and (
-            chart := next((chart for chart in REGISTRY.all_of(Chart) if chart.name == key), None) or _by_shape(inner)
-        ):
+        if isinstance(inner, dict) and (chart := _by_name(str(key)) or _by_shape(inner)):
             yield chart, (key,), inner
+
+
+def _by_name(name: str) -> Chart | None:
+    last_word = name.rstrip("/").rpartition("/")[2]
+    return next((chart for chart in REGISTRY.all_of(Chart) if last_word in chart.names), None)
 
 
 def _by_shape(values: Json) -> Chart | None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.findings import Finding
+from webhook.api.implied import VERSION
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at, value_at
 from webhook.sets import items
 from webhook.sets.embedded import Texts
@@ -16,6 +17,9 @@ from webhook.sets.items import Item
 from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader
 from webhook.yamlkit import scalars
+
+_ONE_VERSION = re.compile(r"=? *(v?\d{1,9}\.\d{1,9}\.\d{1,9}(?:[-+][\w.+-]+)?)(?:@sha256:\w+)?")
+_FLUX_SOURCES = "source.toolkit.fluxcd.io"
 
 
 class Layer(NamedTuple):
@@ -27,6 +31,10 @@ class Layer(NamedTuple):
 class ChartUse:
     chart: str  # empty if it is not known
     namespace: str
+    place: Origin  # of the release itself
+    is_published: bool = True  # it comes from a chart repository; a folder of that name may hold anything
+    version: str = ""
+    version_place: Origin | None = None
     layers: list[Layer] = field(default_factory=list)  # a later one wins
     is_whole: bool = True
     texts: list[Document] = field(default_factory=list)  # those of the layers that are documents of their own
@@ -37,13 +45,21 @@ class ChartUse:
 
     def origin(self, finding: Finding) -> tuple[Document, Finding] | None:
         """Places a finding in the last layer that has the most of its path."""
+        if finding.path == VERSION and self.version_place:
+            return self.version_place(finding)
 
         def reach(layer: Layer) -> int:
             return sum(
                 value_at(layer.values, finding.path[: depth + 1]) is not None for depth in range(len(finding.path))
             )
 
-        return max(reversed(self.layers), key=reach).origin(finding)
+        return (max(reversed(self.layers), key=reach).origin if self.layers else self.place)(finding)
+
+    def pin(self, item: Item, path: FieldPath) -> None:
+        """Takes the chart's version from a field, unless that is a range."""
+        written = value_at(item.subject.raw, path)
+        if self.is_published and isinstance(written, str) and (one := _ONE_VERSION.fullmatch(written.strip())):
+            self.version, self.version_place = one[1], items.only_at(item.origin, path)
 
     def add_mapping(self, item: Item, path: FieldPath) -> None:
         if isinstance(values := value_at(item.subject.raw, path), dict):
@@ -84,10 +100,10 @@ def _merged(base: Json, layer: Json) -> Json:
 class Finder:
     def __init__(self, all_items: list[Item], texts: Texts, reader: FileReader) -> None:
         self._texts, self._reader = texts, reader
-        self._config_maps: dict[str, list[Item]] = {}
+        self._sources: dict[tuple[str, str], list[Item]] = {}
         for item in all_items:
-            if item.subject.kind is CONFIG_MAP:
-                self._config_maps.setdefault(item.subject.name, []).append(item)
+            if item.subject.kind is CONFIG_MAP or item.subject.group == _FLUX_SOURCES:
+                self._sources.setdefault((item.subject.written_kind, item.subject.name), []).append(item)
 
     def uses(self, item: Item) -> Iterator[ChartUse]:
         subject = item.subject
@@ -105,11 +121,10 @@ class Finder:
 
     def _flux(self, item: Item) -> ChartUse:
         spec = mapping_at(item.subject.raw, "spec")
-        chart = text_at(spec, "chart", "spec", "chart") or text_at(spec, "chartRef", "name")
-        use = ChartUse(chart, text_at(spec, "targetNamespace") or item.subject.namespace)
+        use = self._flux_chart(item)
         settings = []
         for source in mappings_at(spec, "valuesFrom"):
-            holder = self._nearest(text_at(source, "name"), item) if source.get("kind") == "ConfigMap" else None
+            holder = self._nearest(source, item) if source.get("kind") == "ConfigMap" else None
             path = ("data", text_at(source, "valuesKey") or "values.yaml")
             if target := text_at(source, "targetPath"):
                 settings.append((holder, target, path))
@@ -122,12 +137,31 @@ class Finder:
         use.is_whole = use.is_whole and not dig(spec, "chart", "spec", "valuesFiles")
         return use
 
-    def _nearest(self, name: str, to: Item) -> Item | None:
-        """Finds the nearest ConfigMap of that name, since several folders may each have one."""
+    def _flux_chart(self, item: Item) -> ChartUse:
+        spec = mapping_at(item.subject.raw, "spec")
+        namespace = text_at(spec, "targetNamespace") or item.subject.namespace
+        reference = mapping_at(spec, "chartRef")
+        use = ChartUse(text_at(reference, "name"), namespace, items.only_at(item.origin, ("spec",)))
+        source = self._nearest(reference, item)
+        if source and source.subject.written_kind == "OCIRepository":
+            use.chart = text_at(source.subject.raw, "spec", "url")
+            is_range = dig(source.subject.raw, "spec", "ref", "semver")  # which beats the tag
+            use.pin(source, ("spec", "ref", "semver" if is_range else "tag"))
+        elif source or not reference:
+            holder, path = (source, ("spec",)) if source else (item, ("spec", "chart", "spec"))
+            chart = value_at(holder.subject.raw, path)
+            use.chart = text_at(chart, "chart")
+            use.is_published = text_at(chart, "sourceRef", "kind") not in ("GitRepository", "Bucket")
+            use.pin(holder, (*path, "version"))
+        return use
+
+    def _nearest(self, reference: Json, to: Item) -> Item | None:
+        """Finds the nearest object of that kind and name, since several folders may each have one."""
+        namespace = text_at(reference, "namespace") or to.subject.namespace
         alike = [
             item
-            for item in self._config_maps.get(name, ())
-            if item.subject.namespace in ("", to.subject.namespace) or not to.subject.namespace
+            for item in self._sources.get((text_at(reference, "kind"), text_at(reference, "name")), ())
+            if item.subject.namespace in ("", namespace) or not namespace
         ]
         return max(alike, key=lambda item: len(os.path.commonpath([item.file, to.file])), default=None)
 
@@ -136,11 +170,13 @@ class Finder:
         several = [(*root, "sources", index) for index in range(len(mappings_at(spec, "sources")))]
         for path in several or [(*root, "source")]:
             source, helm = mapping_at(value_at(item.subject.raw, path)), (*path, "helm")
-            use = ChartUse(
-                text_at(source, "chart") or text_at(source, "path"), text_at(spec, "destination", "namespace")
-            )
+            url = text_at(source, "repoURL")
+            chart = text_at(source, "chart") or (url if url.startswith("oci://") else "")
+            namespace, place = text_at(spec, "destination", "namespace"), items.only_at(item.origin, path)
+            use = ChartUse(chart or text_at(source, "path"), namespace, place, is_published=bool(chart))
+            use.pin(item, (*path, "targetRevision"))
             # A chart from a git path may be a wrapper with values of its own.
-            use.is_whole = bool(source.get("chart")) and not any(
+            use.is_whole = use.is_published and not any(
                 dig(source, "helm", key) for key in ("valueFiles", "fileParameters")
             )
             if dig(source, "helm", "valuesObject"):  # Argo CD then ignores the text
@@ -157,7 +193,9 @@ class Finder:
         A HelmChartConfig of the same name, or a Secret, may add to a HelmChart's values.
         """
         spec = mapping_at(item.subject.raw, "spec")
-        use = ChartUse(text_at(spec, "chart") or item.subject.name, text_at(spec, "targetNamespace"))
+        chart, place = text_at(spec, "chart"), items.only_at(item.origin, ("spec",))
+        use = ChartUse(chart or item.subject.name, text_at(spec, "targetNamespace"), place, is_published=bool(chart))
+        use.pin(item, ("spec", "version"))
         use.is_whole = item.subject.written_kind == "HelmChart" and not spec.get("valuesSecrets")
         use.add_mapping(item, ("spec", "values"))
         if text_at(spec, "valuesContent"):
@@ -168,9 +206,10 @@ class Finder:
 
     def _kustomize(self, item: Item) -> Iterator[ChartUse]:
         for index, chart in enumerate(mappings_at(item.subject.raw, "helmCharts")):
-            use = ChartUse(
-                text_at(chart, "name"), text_at(chart, "namespace") or text_at(item.subject.raw, "namespace")
-            )
+            namespace = text_at(chart, "namespace") or text_at(item.subject.raw, "namespace")
+            place = items.only_at(item.origin, ("helmCharts", index))
+            use = ChartUse(text_at(chart, "name"), namespace, place, is_published="repo" in chart)
+            use.pin(item, ("helmCharts", index, "version"))
             more = chart.get("additionalValuesFiles")
             if text_at(chart, "valuesFile"):
                 use.add_document(self._beside(item, chart["valuesFile"]))

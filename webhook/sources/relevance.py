@@ -17,7 +17,7 @@ _ALL_WORDS = {
         *REGISTRY.pod_words,
         *(word for kind in REGISTRY.kinds.values() for word in kind.words),
         *(word for every_pod in REGISTRY.all_of(EveryPod) for word in every_pod.words),
-        *(word for chart in REGISTRY.all_of(Chart) for word in (chart.name, *chart.words)),
+        *(word for chart in REGISTRY.all_of(Chart) for word in (*chart.names, *chart.words)),
         *(word for signs in _SIGNS for word in (*signs.words, signs.key_prefix) if word),
         *(group[0] for signs in _SIGNS for group in signs.rarer if len(group) == 1),
     }

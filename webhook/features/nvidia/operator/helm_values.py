@@ -6,9 +6,9 @@ from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.api.formats import Formats
-from webhook.api.implied import INCOMPLETE, UNKNOWN, Chart, ImpliedObject, Release
-from webhook.api.kinds import CheckTarget
+from webhook.api.implied import INCOMPLETE, UNKNOWN, VERSION, Chart, ImpliedObject, Release
 from webhook.fields import Json, dig, mapping_at, text_at
+from webhook.hardware.nvidia.charts import OPERATOR_VALUES, VERSION_LABEL
 from webhook.hardware.nvidia.policy import SECTIONS
 from webhook.kube.merging import merged
 
@@ -20,7 +20,6 @@ NOT_CREATED = warning(
     fix="set `create: true` beside `data`, and give the ConfigMap a `name`",
 )
 
-VALUES = CheckTarget[Release](name="GPU Operator values")
 _WITH_CONFIG = ("migManager", "devicePlugin")
 _OPERATORS_OWN = ("runtimeClass", "defaultGPUMode", "use_ocp_driver_toolkit")  # its other values are its Deployment's
 # The chart's defaults for the fields that we judge by. Its other defaults change with its version.
@@ -53,9 +52,11 @@ def _objects(release: Release) -> Iterator[ImpliedObject]:
             raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": config["data"]}
             yield ImpliedObject(raw, {(): (operand, "config", "name"), ("data",): (operand, "config", "data")})
     if dig(release.values, "clusterPolicy", "deployCR") is not False:
-        metadata = {"name": "cluster-policy", "annotations": {INCOMPLETE: ""}}
+        labels = {"labels": {VERSION_LABEL: release.version}} if release.version else {}
+        metadata = {"name": "cluster-policy", "annotations": {INCOMPLETE: ""}} | labels
         raw = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": metadata}
-        yield ImpliedObject(raw | {"spec": _spec(release), "status": {"namespace": release.namespace}}, {("spec",): ()})
+        raw |= {"spec": _spec(release), "status": {"namespace": release.namespace}}
+        yield ImpliedObject(raw, {("spec",): (), ("metadata", "labels", VERSION_LABEL): VERSION})
 
 
 def _is_created(config: Json, release: Release) -> bool:
@@ -80,7 +81,7 @@ def _spec(release: Release) -> Json:
     return result
 
 
-@check(on=VALUES, rules=[NOT_CREATED])
+@check(on=OPERATOR_VALUES, rules=[NOT_CREATED])
 def check_values(release: Release, _: Context) -> Iterator[Finding]:
     for operand in _WITH_CONFIG:
         config = mapping_at(release.values, operand, "config")
@@ -92,9 +93,9 @@ def check_values(release: Release, _: Context) -> Iterator[Finding]:
 
 
 CHART = Chart(
-    name="gpu-operator",
+    names=("gpu-operator",),
     words=(*_WITH_CONFIG, "mig:", "mig.strategy"),
     looks_like=_looks_like,
     objects=_objects,
-    target=VALUES,
+    target=OPERATOR_VALUES,
 )

@@ -9,9 +9,9 @@ from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, error, error_if
 from webhook.api.formats import Formats
 from webhook.api.implied import Chart, ImpliedObject, Release
-from webhook.api.kinds import CheckTarget
 from webhook.features.nvidia.sharing.selection import MISSING
 from webhook.fields import Json, mapping_at, text_at
+from webhook.hardware.nvidia.charts import PLUGIN_VALUES
 from webhook.hardware.nvidia.gpu_labels import fleet
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.hardware.nvidia.sharing.grammar import CHOICES, FORMAT, VALUE, is_surely_no_choice
@@ -24,8 +24,6 @@ REFUSED = error(
     "`config.default`, by the key `default`, or by the fallback `empty`.",
     fix="keep one of `name` and `map`, and set `config.default`",
 )
-
-VALUES = CheckTarget[Release](name="device plugin values")
 
 
 def _looks_like(values: Json, formats: Formats) -> bool:
@@ -40,7 +38,7 @@ def _objects(release: Release) -> Iterator[ImpliedObject]:
         yield ImpliedObject(raw, {(): ("config", "map"), ("data",): ("config", "map")})
 
 
-@check(on=VALUES, rules=[REFUSED, MISSING, VALUE])
+@check(on=PLUGIN_VALUES, rules=[REFUSED, MISSING, VALUE])
 def check_values(release: Release, context: Context) -> Iterator[Finding]:
     for flag in ("migStrategy", "deviceListStrategy", "deviceIDStrategy"):
         for value in filter(None, text_at(release.values, flag).split(",")):
@@ -85,9 +83,9 @@ def _selections(config: Json, keys: Collection[str], holder: str, context: Conte
 
 
 CHART = Chart(
-    name="nvidia-device-plugin",
+    names=("nvidia-device-plugin",),
     words=("migStrategy", "deviceListStrategy"),
     looks_like=_looks_like,
     objects=_objects,
-    target=VALUES,
+    target=PLUGIN_VALUES,
 )
