@@ -24,15 +24,26 @@ def test_a_template_is_missing_only_where_there_is_a_sign_of_it():
     pod = o.pod(namespace="ml")
     assert verdict(pod) == verdict(o.template(name="else", namespace="other"), pod) == []
     assert verdict(o.template(), pod) == verdict(o.template(namespace="ml"), o.pod()) == []
-    assert verdict(o.template(name="else", namespace="ml"), pod) == [(MISSING, "error")]
+    assert verdict(o.template(name="ones", namespace="ml"), pod) == [(MISSING, "error")]
     assert verdict(o.template(name="${NAME}", namespace="ml"), pod) == []
     assert verdict(o.template(namespace="other"), pod) == [(MISSING, "warning")]
     assert verdict(o.claim(namespace="ml"), pod) == [(MISSING, "warning")]
 
 
+@pytest.mark.parametrize(
+    ("known", "named"),
+    [("one-card", "rack-channel"), ("gpus-2", "gpus-4"), ("gpus", "gpus-2"), ("channel-a", "channel-b")],
+)
+def test_among_files_a_template_of_another_name_may_be_made_elsewhere(known, named):
+    template, pod = o.template(name=known, namespace="ml"), o.pod(template=named, namespace="ml")
+    assert verdict(template, pod) == []
+    in_cluster = judge.judge(KubeObject(pod), judging.cluster_of([template]), Batch())
+    assert [finding.rule for finding in in_cluster.findings] == [MISSING]
+
+
 def test_a_pod_that_has_its_claim_needs_the_template_no_longer():
     status = {"resourceClaimStatuses": [{"name": "gpu", "resourceClaimName": "app-gpu-x"}]}
-    assert verdict(o.template(name="else"), o.pod(nodeName="n1") | {"status": status}) == []
+    assert verdict(o.template(name="ones"), o.pod(nodeName="n1") | {"status": status}) == []
 
 
 def test_a_compute_domains_channel_is_known_and_needs_a_container():
@@ -118,7 +129,7 @@ def test_beside_a_limit_a_claims_container_gets_no_void_unless_that_would_lift_a
 
 
 def test_an_unrendered_template_may_hold_the_claim(tmp_path):
-    (tmp_path / "a.yaml").write_text(m.text(o.template(name="else"), o.pod()))
+    (tmp_path / "a.yaml").write_text(m.text(o.template(name="ones"), o.pod()))
     (tmp_path / "class.yaml").write_text("{{ range . }}\n" + m.text(o.stock_class()) + "  {{ .x }}: [\n{{ end }}\n")
     assert MISSING in hwadmit("check", tmp_path).stdout
     (tmp_path / "b.yaml").write_text("{{ range . }}\n" + m.text(o.template()) + "  {{ .x }}: [\n{{ end }}\n")

@@ -1,5 +1,6 @@
 """Checks pods and workloads against their claims. No selector is evaluated for a pod."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, Re
 from webhook.hardware.dra.references import FIELD_OF, ContainerClaim, PodClaim
 from webhook.hardware.nvidia import gpu_pods, toleration
 from webhook.kube.pods import Pod
-from webhook.text import closest, quote, suggest
+from webhook.text import near_miss, quote, suggest
 
 UNDECLARED = error(
     id="dra-claim-undeclared",
@@ -28,8 +29,8 @@ UNDECLARED = error(
 MISSING = error(
     id="dra-claim-missing",
     summary="A pod names a ResourceClaim or template that does not exist",
-    why="The pod stays Pending, with no condition that says why. It is reported where the namespace has others of "
-    "that kind, or where the name belongs to the other kind or to another namespace.",
+    why="The pod stays Pending, with no condition that says why. Files may leave it to be made elsewhere, so there it "
+    "is reported only if the name is nearly another's, or belongs to the other kind or to another namespace.",
     fix="create it in the pod's namespace",
 )
 UNUSED = warning(
@@ -66,6 +67,8 @@ SHARED = warning(
     "configures `sharing` is taken to mean it.",
     fix="name a ResourceClaimTemplate in `resourceClaimTemplateName`, which gives each pod a claim of its own",
 )
+
+_NUMBER = re.compile(r"-?\d+|-[a-z]$")
 
 
 @check(on=POD, rules=[UNDECLARED, layout.INVALID])
@@ -123,7 +126,9 @@ def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
         message += f" in the pod's namespace, only in {quote(elsewhere[0])}"
         return MISSING.at(path, message, severity=error_if(bool(beside)))
     known = beside + (coming if kind is TEMPLATE else [])
-    if beside or (known and closest(name, known, cutoff=0.85)):
+    # `gpus-2` beside `gpus-4`, or `rack-a` beside `rack-b`, is one of a series, and no typo.
+    meant = near_miss(name, (near for near in known if _NUMBER.sub("", near) != _NUMBER.sub("", name)))
+    if meant or (beside and table.watched):
         return MISSING.at(path, message, suggest(name, known, "the namespace has"))
     return None
 
