@@ -8,6 +8,9 @@ from tools.harness import judging
 from tools.harness import manifests as m
 from tools.harness.judging import worst
 from tools.harness.programs import ROOT
+from webhook.engine import judge
+from webhook.engine.attribution import Batch
+from webhook.engine.objects import KubeObject
 from webhook.hardware.nvidia.mig import geometry, gpus, profiles
 
 TABLE = json.loads((ROOT / "webhook/hardware/nvidia/mig/gpus.json").read_text())
@@ -185,3 +188,16 @@ def test_a_key_pasted_twice_into_a_config_map_is_reported():
     text = m.text(m.mig_config_map())
     [finding] = judging.findings(text + text[text.index("  config.yaml") :])
     assert (finding.rule, finding.line) == ("config-duplicate-key", 21)
+
+
+@pytest.mark.parametrize("name", ["all-1g.10g", "all-1g-10gb", "All-3g.40gb", "all-balance", "all_disabled"])
+def test_a_typo_of_a_default_config_is_told_without_a_policy_unless_a_config_map_may_have_it(name):
+    node = m.node(mig_config=name, product="NVIDIA-NEXT")
+    assert judging.verdict(node) == [("mig-config-missing", "warning")]
+    assert judging.verdict(m.mig_config_map(), m.mig_config_map(name="more"), node) == []
+    assert judge.judge(KubeObject(node), judging.cluster_of([]), Batch()).findings == []
+
+
+@pytest.mark.parametrize("name", ["all-1g.10gb", "mine", "all-balanced-v2", "all-1g.10gb-lab", "1g.10gb", "all-3g-2g"])
+def test_without_a_policy_any_other_name_may_be_the_owners(name):
+    assert judging.verdict(m.node(mig_config=name, product="NVIDIA-NEXT")) == []

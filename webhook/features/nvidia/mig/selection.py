@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from webhook.api.builtin import NODE
+from webhook.api.builtin import CONFIG_MAP, NODE
 from webhook.api.configs import ConfigMap
 from webhook.api.context import Context
 from webhook.api.cross_object import AlikeObjectsField, CrossObjectFinding, ObjectField
@@ -14,7 +14,7 @@ from webhook.hardware.nvidia import references
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, GpuLabels
 from webhook.hardware.nvidia.mig import gpus, layouts, stock
 from webhook.hardware.nvidia.mig.gpus import GpuCatalog
-from webhook.hardware.nvidia.mig.grammar import KEY
+from webhook.hardware.nvidia.mig.grammar import FORMAT, KEY
 from webhook.hardware.nvidia.mig.selected import config_of, custom_name
 from webhook.hardware.nvidia.policy import STRATEGY_PATH, ClusterPolicy
 from webhook.hardware.nvidia.references import Problem
@@ -113,7 +113,8 @@ def _problems(
     elif custom_name(policy):  # it is missing or unknown
         found = []
     else:
-        found = _with_stock(hardware, strategy, catalog, has_policy=policy is not None)
+        is_stock = policy is not None or _was_meant_as_stock(hardware.mig_config, context)
+        found = _with_stock(hardware, strategy, catalog, is_stock)
     if policy is None:
         return list(map(_as_guess, found))
     is_certain = running is not None and running.is_certain
@@ -135,10 +136,18 @@ def _as_guess(problem: Problem) -> Problem:
     return problem._replace(certain=False, hidden=list(map(_as_guess, problem.hidden)))
 
 
-def _with_stock(hardware: GpuLabels, strategy: str, catalog: GpuCatalog, has_policy: bool) -> list[Problem]:
+def _was_meant_as_stock(name: str, context: Context) -> bool:
+    """Recognises a typo of a default config, among files that show no configs of the owner's."""
+    table = context.table(CONFIG_MAP)
+    if table.watched or any(context.registry.formats.keys(config_map, FORMAT) for config_map in table.values()):
+        return False
+    return stock.is_misspelt(name, gpus.catalog(context))
+
+
+def _with_stock(hardware: GpuLabels, strategy: str, catalog: GpuCatalog, is_stock: bool) -> list[Problem]:
     cards = catalog.of_product(hardware.product)
     entries = stock.entries(hardware.mig_config, cards)
-    if entries is None and has_policy:
+    if entries is None and is_stock:
         help = partial(stock.help, hardware.mig_config, cards)
         return [Problem(MISSING, "which is not among the operator's default configs", help)]
     return list(nodes.problems(entries, hardware, strategy, catalog)) if entries and entries[0].layout else []

@@ -3,9 +3,9 @@
 from webhook.hardware.nvidia.mig import geometry, profiles
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.geometry import Layout
-from webhook.hardware.nvidia.mig.gpus import Gpu
+from webhook.hardware.nvidia.mig.gpus import Gpu, GpuCatalog
 from webhook.hardware.nvidia.mig.profiles import Profile
-from webhook.text import closest, quote
+from webhook.text import closest, near_miss, quote
 
 _FIXED_NAMES = ("all-disabled", "all-enabled", "all-balanced")
 # By the card's compute slices: how many instances of each size (mig-parted, pkg/mig/builder).
@@ -22,6 +22,13 @@ def entries(name: str, cards: list[Gpu]) -> list[Entry] | None:
         return [Entry(0, enabled=name != "all-disabled", layout=layout)]
     profile = profiles.respell(name)
     return [Entry(0, enabled=True, layout=((profile, 1),))] if profile and name == _name_of(profile) else None
+
+
+def is_misspelt(name: str, catalog: GpuCatalog) -> bool:
+    """Says whether a name is nearly a default config's. One that adds to such a name is somebody's own."""
+    if profile := profiles.respell(name):
+        return name != _name_of(profile) and name.lower().startswith("all") and profile.resource in catalog.resources
+    return not name.startswith(_FIXED_NAMES) and bool(near_miss(name, _FIXED_NAMES))
 
 
 def help(name: str, cards: list[Gpu]) -> str:
