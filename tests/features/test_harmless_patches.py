@@ -250,3 +250,17 @@ def test_a_hook_that_would_starve_the_starter_is_named_at_admission_and_in_the_p
     pod = m.pod(m.container(name="before", **before), pinned, m.container(name="after", **after))
     assert verdict(pod) == [("cpu-post-start", "warning")] * bool(named)
     assert mutated(pod)["spec"]["containers"][1]["command"][5:-2] == (["--post-start", named] if named else [])
+
+
+MONITORING = {"name": "NVIDIA_MIG_MONITOR_DEVICES", "value": "all"}
+POD_RESOURCES = {"name": "pods", "hostPath": {"path": "/var/lib/kubelet/pod-resources"}}
+
+
+@pytest.mark.parametrize(("variables", "volumes"), [([MONITORING], []), ([], [POD_RESOURCES])])
+def test_a_nodes_agent_may_see_every_gpu_unless_that_is_denied(variables, volumes):
+    warned = [("gpu-visible-devices", "warning")]
+    pod = m.pod(m.container(env=[{"name": VISIBLE, "value": "all"}, *variables]), volumes=volumes)
+    owned = pod | {"metadata": {"name": "agent", "ownerReferences": [{"kind": "DaemonSet"}]}}
+    assert verdict(m.workload("DaemonSet", pod)) == verdict(owned) == []
+    assert verdict(m.workload("Deployment", pod)) == verdict(m.workload("DaemonSet", seeing_all())) == warned
+    assert verdict(m.workload("DaemonSet", pod), **DENY) == [("gpu-visible-devices", "error")]

@@ -11,7 +11,7 @@ from webhook.api.findings import Finding, warning
 from webhook.api.match import CONTAINERS, EACH, PodField
 from webhook.api.nodes import node_groups
 from webhook.features.nvidia.pods import classes
-from webhook.fields import FieldPath, text_at
+from webhook.fields import FieldPath, mappings_at, text_at
 from webhook.hardware.nvidia import annotations, gpu_pods, names
 from webhook.hardware.nvidia.gpu_labels import GpuLabels, gpu_labels_of
 from webhook.hardware.nvidia.pod_settings import GpuSettings
@@ -66,6 +66,8 @@ HOST_PATH = warning(
 
 _DEVICE_IDS = re.compile(r"(?:(?:\d+(?::\d+)?|GPU-[^,]+|MIG-[^,]+|[\w.-]+/[\w.-]+=[^,]+)(?:,|$))+")
 _NO_DEVICES = ("", "void", "none")
+_AGENTS_VARIABLES = ("NVIDIA_MIG_MONITOR_DEVICES", "NVIDIA_MIG_CONFIG_DEVICES")
+_AGENTS_FOLDERS = ("/var/lib/kubelet/device-plugins", "/var/lib/kubelet/pod-resources")
 _CHOOSES_GPUS = f"""x.name == '{gpu_pods.VISIBLE_DEVICES}' &&
   (has(x.valueFrom) || !(x.?value.orValue('') in {list(_NO_DEVICES)}))"""
 FIELDS = [
@@ -165,7 +167,20 @@ def _visible_devices(pod: Pod, path: FieldPath, container: Container, context: C
 
 def _means_to_see_all(pod: Pod, context: Context) -> bool:
     has_claims = bool(pod.raw["spec"].get("resourceClaims"))
-    return gpu_pods.is_monitor(pod, context) or has_claims or gpu_pods.looks_like_nvidias_own(pod)
+    return (
+        gpu_pods.is_monitor(pod, context) or has_claims or gpu_pods.looks_like_nvidias_own(pod) or _is_node_agent(pod)
+    )
+
+
+def _is_node_agent(pod: Pod) -> bool:
+    """Recognises a DaemonSet that watches or shares out its node's GPUs, by what only such a program needs."""
+    owners = (pod.holder, *mappings_at(pod.raw, "metadata", "ownerReferences"))
+    if not any(owner.get("kind") == "DaemonSet" for owner in owners):
+        return False
+    containers = [container for _, container in pod.all_containers()]
+    return any(container.variable(name) for container in containers for name in _AGENTS_VARIABLES) or any(
+        text_at(volume, "hostPath", "path").startswith(_AGENTS_FOLDERS) for volume in pod.spec.volumes
+    )
 
 
 def limited_to_one(context: Context) -> set[str]:
