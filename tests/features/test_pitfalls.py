@@ -42,6 +42,21 @@ def selecting(product, resource=m.GPU):
     return m.gpu_pod({resource: 1}, nodeSelector={PRODUCT: product})
 
 
+def privileged(gpus, fields=None):
+    return m.gpu_pod({m.GPU: gpus}, PRIVILEGED, **fields or {})
+
+
+def on(**labels):
+    return {"nodeSelector": labels}
+
+
+def avoiding(pool):
+    term = {"matchExpressions": [{"key": "pool", "operator": "NotIn", "values": [pool]}]}
+    return {
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    }
+
+
 def rolling(**fields):
     return {"strategy": {"rollingUpdate": fields}}
 
@@ -56,6 +71,15 @@ MISTAKES = {
         ([m.gpu_pod(own=PRIVILEGED)], "sees every GPU"),
         ([m.gpu_pod({"amd.com/gpu": 1}, PRIVILEGED)], "amd.com/gpu"),
         ([m.node(offers={m.GPU: "16"}), m.gpu_pod({m.GPU: 8}, PRIVILEGED)], "requests 8"),
+        ([TWO, m.node("n2", {m.GPU: "1"}, {"pool": "small"}), privileged(1, avoiding("small"))], "requests 1"),
+        ([m.node("n2", {m.GPU: "4"}, {"pool": "big"}), ONE, privileged(1, on(pool="big"))], "is privileged"),
+        ([m.node("n2", {m.GPU: "4"}), ONE, privileged(2)], "requests 2"),
+        ([privileged(2, on(card="nvidia-gb200"))], "requests 2 of"),
+        ([privileged(4, on(card="nvidia-h200-141gb", zone="a"))], "requests 4"),
+        ([privileged(3, on(**{"kubernetes.io/os": "linux"}))], "requests 3"),
+        ([privileged(6, on(**{f"{m.GPU}.count": "8"}))], "requests 6"),
+        ([m.gpu_pod({SMALL: 4}, PRIVILEGED)], SMALL),
+        ([m.gpu_pod({f"{m.GPU}.shared": 1}, PRIVILEGED, **on(pool="a"))], ".shared"),
     ],
     "gpu-mig-profiles-mixed": [([m.gpu_pod({SMALL: 1, LARGE: 1})], LARGE), ([m.gpu_pod({SMALL: 1, m.GPU: 1})], SMALL)],
     "gpu-parallelism": [
@@ -111,6 +135,17 @@ MISTAKES = {
 }
 LOOK_ALIKES = {
     "privileged with a whole usual node": [m.gpu_pod({m.GPU: 8}, PRIVILEGED)],
+    "privileged with a board of four": [privileged(4)],
+    "privileged with a whole GB200 node": [privileged(4, on(card="nvidia-gb200"))],
+    "privileged on a card that is rented in any number": [privileged(2, on(card="nvidia-l4"))],
+    "privileged on a Grace Hopper": [privileged(1, on(**{PRODUCT: "NVIDIA-GH200-480GB"}))],
+    "privileged anywhere but on a large board": [privileged(1, avoiding("nvidia-b200"))],
+    "privileged with the count that it selects": [privileged(2, on(**{f"{m.GPU}.count": "2"}))],
+    "privileged with all of a smaller node": [ONE, m.node("n2", {m.GPU: "8"}), privileged(1)],
+    "privileged with the rest in its sidecar": [
+        TWO,
+        m.pod(m.container({m.GPU: 1}, **PRIVILEGED), m.container({m.GPU: 1}, "other")),
+    ],
     "privileged with the whole known node": [ONE, m.gpu_pod(own=PRIVILEGED)],
     "a privileged sidecar": [m.pod(m.container({m.GPU: 1}), m.container(name="rdma", **PRIVILEGED))],
     "a profile a container": [m.pod(m.container({SMALL: 2}), m.container({LARGE: 1}, "other"))],

@@ -6,8 +6,7 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
-from webhook.api.nodes import most_offered
-from webhook.features.pitfalls import gpu_containers
+from webhook.features.pitfalls import gpu_containers, node_shares
 from webhook.hardware.accelerators import sharers
 from webhook.hardware.nvidia.names import GPU, MIG_PREFIX
 from webhook.kube.pods import Pod
@@ -16,8 +15,9 @@ from webhook.text import quote
 PRIVILEGED = warning(
     id="gpu-privileged",
     summary="A privileged container requests some of a node's GPUs",
-    why="It reaches every GPU of the node, whatever its limit, and most programs then start on the first one. Nothing "
-    "is said when it takes a whole node: all that any known node has, or with none known, eight.",
+    why="It reaches every GPU of the node, whatever its limit, and most programs then start on the first one. It is "
+    "reported only where the pod evidently takes part of a node: less than each known node that it could get has. With "
+    "none known, that is a slice of a card, less than the board that its selectors name, or under four of any node.",
     fix="remove `privileged`, and add only the capabilities that it needs",
 )
 MIXED = warning(
@@ -29,8 +29,6 @@ MIXED = warning(
     in_fragments=True,
 )
 
-_LARGEST_USUAL_NODE = 8
-
 
 @check(on=POD, rules=[PRIVILEGED])
 def check_privileged(pod: Pod, context: Context) -> Iterator[Finding]:
@@ -38,7 +36,7 @@ def check_privileged(pod: Pod, context: Context) -> Iterator[Finding]:
         if not container.is_privileged or sharers.uses_hami(pod):  # HAMi refuses it, which another rule says
             continue
         name, amount = next(iter(gpus.items()))
-        if amount < (context.derived(most_offered).get(name) or _LARGEST_USUAL_NODE):
+        if node_shares.takes_part(pod, name, context):
             message = f"container {quote(container.name)} requests {amount} of {quote(name)}, but is privileged"
             yield PRIVILEGED.at((*path, "securityContext", "privileged"), f"{message}, so it sees every GPU")
 
