@@ -58,6 +58,9 @@ NODE_POOL = Kind(
 )
 NAMESPACE = Kind(name="Namespace", group="", plural="namespaces", namespaced=False, view=pod_security_of)
 LIMIT_RANGE = Kind(name="LimitRange", group="", plural="limitranges", namespaced=True, view=LimitRange.of)
+RESOURCE_QUOTA = Kind[Json](
+    name="ResourceQuota", group="", plural="resourcequotas", namespaced=True, view=dict, may_be_forbidden=True
+)
 RUNTIME_CLASS = Kind(
     name="RuntimeClass", group="node.k8s.io", plural="runtimeclasses", namespaced=False, view=RuntimeClass.of, signs=()
 )

@@ -17,6 +17,7 @@ from webhook.features.pitfalls import (
     rollouts,
     visibility,
 )
+from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER
 
 FEATURE = Feature(
     match=Match(any_extended_resource=True, fields=products.FIELDS, system_pods=SystemPods.SPARED),
@@ -32,7 +33,7 @@ FEATURE = Feature(
         quotas.check_cohort,
         drivers.check_overlap,
     ],
-    watches=[Watch(drivers.NVIDIA_DRIVER)],
+    watches=[Watch(NVIDIA_DRIVER)],
     diagnosers=[diagnoses.stuck_rollouts, diagnoses.unmatched_selectors, diagnoses.overlapping_drivers],
     excerpts=[excerpts.EXCERPTS],
 )

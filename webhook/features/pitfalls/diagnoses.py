@@ -6,8 +6,8 @@ from itertools import combinations
 from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser
 from webhook.api.findings import Finding
 from webhook.features.pitfalls import drivers, products, rollouts
-from webhook.features.pitfalls.drivers import NVIDIA_DRIVER, Driver
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER, Driver
 from webhook.kube.label_selectors import selects
 from webhook.kube.metadata import label_of, labels_of
 from webhook.kube.pods import Pod

@@ -1,18 +1,14 @@
 """Finds NVIDIADrivers that claim the same nodes. Read in the GPU Operator's validator."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from webhook.api import nodes
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding, ObjectField
 from webhook.api.findings import warning
-from webhook.api.kinds import Kind
-from webhook.fields import Json, dig, mapping_at
-from webhook.kube.metadata import name_of
+from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER, Driver
 from webhook.text import quote
-from webhook.yamlkit.scalars import key_text
 
 OVERLAP = warning(
     id="policy-driver-overlap",
@@ -20,30 +16,6 @@ OVERLAP = warning(
     why="The operator then reconciles neither. One without a `nodeSelector` takes every GPU node, unless it is the "
     "`default`, of which there may be one.",
     fix="give them selectors that exclude each other",
-)
-
-
-class Driver(NamedTuple):
-    name: str
-    selector: frozenset[str]  # as key=value; empty for every GPU node
-    is_default: bool
-
-    @classmethod
-    def of(cls, raw: Json) -> "Driver":
-        selector = frozenset(
-            f"{key}={key_text(value)}" for key, value in mapping_at(raw, "spec", "nodeSelector").items()
-        )
-        return cls(name_of(raw), selector - {"nvidia.com/gpu.present=true"}, dig(raw, "spec", "default") is True)
-
-
-NVIDIA_DRIVER = Kind(
-    name="NVIDIADriver",
-    group="nvidia.com",
-    version="v1alpha1",
-    plural="nvidiadrivers",
-    namespaced=False,
-    view=Driver.of,
-    may_be_forbidden=True,
 )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from webhook.api.builtin import RESOURCE_QUOTA
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
@@ -28,9 +29,6 @@ NAME = warning(
     in_fragments=True,
 )
 
-RESOURCE_QUOTA = Kind[Json](
-    name="ResourceQuota", group="", plural="resourcequotas", namespaced=True, view=dict, may_be_forbidden=True
-)
 CLUSTER_QUEUE, COHORT = (
     Kind[Json](
         name=name,

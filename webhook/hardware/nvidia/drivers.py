@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from webhook.api.kinds import Kind
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia.gpu_labels import gpu_labels_of
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.hardware.nvidia.policy import ClusterPolicy
+from webhook.kube.metadata import name_of
 from webhook.model.nodes import NodeInfo
 from webhook.yamlkit.scalars import key_text
 
@@ -17,6 +19,30 @@ WAS_CORDONED = f"{DOMAIN}gpu-driver-upgrade.node-initial-state.unschedulable"
 DONE, FAILED = "upgrade-done", "upgrade-failed"
 # All that the chart writes of `driver` into the ClusterPolicy, once the NVIDIADriver CRD is in use.
 STAY_IN_THE_POLICY = ("enabled", "useNvidiaDriverCRD", "upgradePolicy")
+
+
+class Driver(NamedTuple):
+    name: str
+    selector: frozenset[str]  # as key=value; empty for every GPU node
+    is_default: bool
+
+    @classmethod
+    def of(cls, raw: Json) -> "Driver":
+        selector = frozenset(
+            f"{key}={key_text(value)}" for key, value in mapping_at(raw, "spec", "nodeSelector").items()
+        )
+        return cls(name_of(raw), selector - {"nvidia.com/gpu.present=true"}, dig(raw, "spec", "default") is True)
+
+
+NVIDIA_DRIVER = Kind(
+    name="NVIDIADriver",
+    group="nvidia.com",
+    version="v1alpha1",
+    plural="nvidiadrivers",
+    namespaced=False,
+    view=Driver.of,
+    may_be_forbidden=True,
+)
 
 
 class DriverImage(NamedTuple):

@@ -86,14 +86,3 @@ def _fleet(context: Context) -> dict[GpuLabels, list[str]]:
     for node in context.table(NODE).values():
         groups[gpu_labels_of(node)].append(node.name)
     return dict(groups)
-
-
-def gpu_runtimes(context: Context) -> set[str]:
-    """Returns the container runtimes of the GPU nodes, or while there are none, of the nodes that they would join."""
-    known = [node for node, _ in node_groups(context) if node.runtime]
-    return {node.runtime for node in [node for node in known if node.derived(_has_gpu)] or known}
-
-
-def _has_gpu(node: NodeInfo) -> bool:
-    offered = any(name.startswith(DOMAIN) for name, _ in node.offers or ())
-    return offered or bool(gpu_labels_of(node).product) or f"{DOMAIN}gpu.present=true" in node.labels

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.api.leads import is_failing, lead_of
 from webhook.features.nvidia.operator import sandboxes, upgrades
-from webhook.features.nvidia.operator.cards import gpus_in, has_card
 from webhook.features.nvidia.operator.node_health import is_leaving
 from webhook.features.nvidia.operator.validator import STAGES
 from webhook.fields import Json, mapping_at, text_at
 from webhook.hardware.nvidia import names, operands
+from webhook.hardware.nvidia.cards import gpus_in, has_card
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import has_log, is_down, is_ready, unfinished

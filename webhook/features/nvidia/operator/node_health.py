@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line
-from webhook.features.nvidia.operator.cards import gpus_in, has_card
 from webhook.fields import Json, mappings_at, text_at
+from webhook.hardware.nvidia.cards import gpus_in, has_card
 from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube.metadata import label_of, labels_of, name_of

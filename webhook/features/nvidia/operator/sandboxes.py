@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line
-from webhook.features.nvidia.operator.cards import has_card
 from webhook.fields import Json, dig, text_at
 from webhook.hardware.nvidia import names, operands
+from webhook.hardware.nvidia.cards import has_card
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.metadata import label_of, name_of
 from webhook.kube.status import condition_of

@@ -10,7 +10,7 @@ from webhook.api.match import Match, SystemPods
 from webhook.api.mutation import InjectedVariable
 from webhook.features.nvidia.pods import checks, classes, facts, mutate, resource_names, trial
 from webhook.hardware.nvidia import annotations, gpu_pods
-from webhook.hardware.nvidia.gpu_labels import gpu_runtimes
+from webhook.hardware.nvidia.cards import gpu_runtimes
 from webhook.hardware.nvidia.names import GPUS
 from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.sharing import strategy

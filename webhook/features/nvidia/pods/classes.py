@@ -2,7 +2,7 @@
 
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
-from webhook.hardware.nvidia.gpu_labels import gpu_runtimes
+from webhook.hardware.nvidia.cards import gpu_runtimes
 from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 

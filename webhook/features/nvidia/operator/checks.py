@@ -1,1 +1,0 @@
-"""Checks the ClusterPolicy by itself."""
