@@ -70,8 +70,8 @@ DEBUGGING = CheckTarget[Debugging](name="debugging")
 POD_STATUS = CheckTarget[Json](name="pod status")
 # Every ConfigMap, bare config and set of embedded configs in the files, even one that a later one replaces.
 GIVEN_CONFIGS = CheckTarget[ConfigMap](name="given configs")
-# The names of the objects in the files that install or configure an autoscaler.
-GIVEN_AUTOSCALERS = CheckTarget[str](name="given autoscalers")
+# The objects in the files that install or configure an autoscaler.
+GIVEN_AUTOSCALERS = CheckTarget[bool](name="given autoscalers")
 
 
 def pod_security(context: Context, namespace: str) -> str | None:

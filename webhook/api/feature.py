@@ -23,7 +23,7 @@ from webhook.api.mutation import InjectedVariable
 from webhook.api.node_models import NodeModel
 from webhook.api.settings import CoreSettings, FeatureSettings
 from webhook.api.update_checks import UpdateCheck
-from webhook.api.watches import LocalSource, Watch
+from webhook.api.watches import Gathering, LocalSource, Watch
 from webhook.api.workload_crds import WorkloadCrd
 
 
@@ -48,7 +48,7 @@ class Feature:
     kinds: Sequence[Kind[Any] | WorkloadCrd] = ()  # besides those that it checks or watches
     formats: Sequence[ConfigFormat | Assistant] = ()
     implied: Sequence[Chart | ImpliedObjects] = ()
-    watches: Sequence[Watch | LocalSource[Any]] = ()
+    watches: Sequence[Watch | LocalSource[Any] | Gathering[Any]] = ()
     # All that its pod checks and mutators derive. Worked out as the Context changes, so that no pod waits for it.
     summaries: Sequence[Callable[[Context], Any]] = ()
     node_models: Sequence[NodeModel] = ()

@@ -6,8 +6,8 @@ from dataclasses import replace
 from webhook.api.builtin import CONFIG_MAP, GIVEN_AUTOSCALERS, NODE, NODE_POOL
 from webhook.api.context import Context
 from webhook.api.node_models import NodeModel
-from webhook.api.watches import Scope, Watch
-from webhook.model import selectors
+from webhook.api.watches import Gathering, Scope, Watch
+from webhook.model import autoscalers, selectors
 from webhook.model.autoscalers import KARPENTER, NODE_POOL_LABEL, STATUS_NAME, STATUS_NAMESPACE
 from webhook.model.groups import NodeGroups
 from webhook.model.nodes import NodeInfo
@@ -18,6 +18,7 @@ AUTOSCALER_STATUS = Watch(
     only=lambda _context: [Scope("autoscaler", STATUS_NAMESPACE, STATUS_NAME)],
     trim=lambda config_map: replace(config_map, data={}),
 )
+AUTOSCALER_SIGNS = Gathering(GIVEN_AUTOSCALERS, lambda raw: autoscalers.is_sign(raw) or None, autoscalers.may_have_sign)
 
 
 def node_groups(context: Context) -> NodeGroups:

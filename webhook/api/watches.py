@@ -48,3 +48,12 @@ class LocalSource(Generic[View]):
     target: CheckTarget[View]
     read: Callable[[Context], View | None]  # None if the settings name none; it may raise UserError
     noun: str
+
+
+@dataclass(frozen=True)
+class Gathering(Generic[View]):
+    """Brings a few objects of any kinds into the Context from files alone, where no watch would be worth its cost."""
+
+    target: CheckTarget[View]
+    view: Callable[[Json], View | None]  # None for an object that is not one of them
+    may_be_in: Callable[[str], bool]  # whether a document is worth parsing for it

@@ -152,8 +152,8 @@ class ClusterEvidence:
                     raise
                 continue
             if found is not None:
-                table = laid_over(context, map(KubeObject, found)).table(kind)
-                context = context.with_tables({kind.id: replace(table, listed=frozenset([EVERYWHERE]))})
+                context = laid_over(context, map(KubeObject, found))
+                context = context.with_tables({kind.id: replace(context.table(kind), listed=frozenset([EVERYWHERE]))})
         return context
 
     def last_words(self, pod: Json, status: Json) -> str:

@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from webhook.api.builtin import CONFIG_MAP, GIVEN_AUTOSCALERS, GIVEN_CONFIGS
+from webhook.api.builtin import CONFIG_MAP, GIVEN_CONFIGS
 from webhook.api.context import Context
 from webhook.api.feature import Operator
 from webhook.api.kinds import Kind
 from webhook.api.store import Table
-from webhook.api.watches import Watch
+from webhook.api.watches import Gathering, Watch
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
-from webhook.model import autoscalers
 
 
 def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
@@ -25,8 +24,10 @@ def laid_over(base: Context, objects: Iterable[KubeObject]) -> Context:
     for subject in objects:
         give_namespace(subject, base)
         given += subject.config_maps
-        if autoscalers.is_sign(subject.raw):
-            tables[GIVEN_AUTOSCALERS.id] = base.blank.changed({("", ""): subject.name})
+        for gathering in REGISTRY.all_of(Gathering):
+            if (view := gathering.view(subject.raw)) is not None:
+                table = tables.get(gathering.target.id, base.table(gathering.target))
+                tables[gathering.target.id] = table.changed({(subject.namespace, subject.label or ""): view})
         if (kind := subject.kind) and kind in stored:
             tables[kind.id] = _with(subject, kind, tables.get(kind.id, base.table(kind)))
     tables[GIVEN_CONFIGS.id] = base.blank.changed({("", str(number)): view for number, view in enumerate(given)})

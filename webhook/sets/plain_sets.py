@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.kinds import ObjectId
-from webhook.api.watches import Watch
+from webhook.api.watches import Gathering, Watch
 from webhook.engine.registry import REGISTRY
-from webhook.model import autoscalers
 from webhook.sets.items import Item, ObjectSet
 
 _NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
@@ -64,4 +63,5 @@ def _contested_files(all_items: list[Item]) -> set[str]:
 
 
 def _is_context(item: Item) -> bool:
-    return (item.subject.kind in STORED or autoscalers.is_sign(item.subject.raw)) and not item.is_fragment
+    gathered = (gathering.view(item.subject.raw) is not None for gathering in REGISTRY.all_of(Gathering))
+    return not item.is_fragment and (item.subject.kind in STORED or any(gathered))

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from webhook.api.implied import Chart
 from webhook.api.match import EveryPod
 from webhook.api.registry import without_longer
-from webhook.api.watches import Watch
+from webhook.api.watches import Gathering, Watch
 from webhook.engine.registry import REGISTRY
-from webhook.model import autoscalers
 
 _SIGNS = [format.signs for format in REGISTRY.formats.all]
 _ALL_WORDS = {
@@ -49,7 +48,8 @@ def concerns_us(text: str) -> bool:
     """
     if "\nkind: CustomResourceDefinition" in text:
         return False
-    return bool(_OF_A_KIND.search(text)) or mentions_hardware(text) or autoscalers.may_have_sign(text)
+    gathered = (gathering.may_be_in(text) for gathering in REGISTRY.all_of(Gathering))
+    return bool(_OF_A_KIND.search(text)) or mentions_hardware(text) or any(gathered)
 
 
 def has_pod(text: str) -> bool:

@@ -21,5 +21,6 @@ FEATURE = Feature(
         Watch(LIMIT_RANGE),
         Watch(NODE_POOL),
         nodes.AUTOSCALER_STATUS,
+        nodes.AUTOSCALER_SIGNS,
     ],
 )
