@@ -8,7 +8,6 @@ from webhook.features.nvidia.operator import (
     controller,
     diagnoses,
     exporter,
-    helm_values,
     node_health,
     node_pools,
     policy_diagnoses,
@@ -37,8 +36,8 @@ def _config_maps(context: Context) -> list[Scope]:
 
 FEATURE = Feature(
     settings=OperatorSettings,
-    implied=[helm_values.CHART, *node_pools.IMPLIED],
-    checks=[policy_values.check_values, helm_values.check_values],
+    implied=node_pools.IMPLIED,
+    checks=[policy_values.check_values],
     operators=[
         Operator(
             home=known_home,

@@ -7,5 +7,4 @@ from webhook.hardware.nvidia.sharing import grammar
 FEATURE = Feature(
     formats=[grammar.FORMAT],
     checks=[checks.check_config_map, checks.check_node, checks.check_policy, helm_values.check_values],
-    implied=[helm_values.CHART],
 )

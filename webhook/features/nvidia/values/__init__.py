@@ -1,6 +1,8 @@
 """Covers the values of NVIDIA's Helm charts."""
 
 from webhook.api.feature import Feature
-from webhook.features.nvidia.values import dra_driver
+from webhook.features.nvidia.values import dra_driver, operator, plugin
 
-FEATURE = Feature(implied=[dra_driver.CHART])
+FEATURE = Feature(
+    implied=[operator.CHART, plugin.CHART, dra_driver.CHART], checks=[operator.check_values, plugin.check_values]
+)
