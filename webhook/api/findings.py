@@ -79,6 +79,7 @@ class Rule:
     explains: tuple["Rule", ...] = ()  # these say nothing about a field for which this rule gives the reason
     in_fragments: bool = False  # its findings rest on what is written, never on what is left out
     is_about_whole_pod: bool = False  # so a rule that `explains` it does that from any field
+    is_about_name: bool = False  # of a resource, so it holds whatever the amount is
 
     def at(
         self,
@@ -114,6 +115,10 @@ def warning(
     *, id: str, summary: str, why: str, fix: str, explains: tuple[Rule, ...] = (), in_fragments: bool = False
 ) -> Rule:
     return Rule(id, Severity.WARNING, summary, why, fix, explains, in_fragments)
+
+
+def about_name(rule: Rule) -> Rule:
+    return replace(rule, is_about_name=True)
 
 
 def error_if(certain: bool) -> Severity:

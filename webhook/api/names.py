@@ -1,9 +1,11 @@
 """Names the names of resources and annotations, which features declare and every rule may know."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from fractions import Fraction
+from functools import cached_property
 
 OWN_PREFIX = "hwadmit.io/"
 WAIVER = f"{OWN_PREFIX}waive"
@@ -16,6 +18,7 @@ class ResourceFamily:
     names: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
     misspellings: tuple[str, ...] = ()  # how a name begins when it is mistyped, in lower case
+    written_as: str = ""  # a pattern for its names and their typos, where the default would take in labels or images
     is_on_nodes: bool = True  # if not, a scheduler counts it, and nodes need not list it
     fraction_help: Callable[[str, Fraction], str | None] = lambda _name, _amount: None
 
@@ -32,6 +35,12 @@ class ResourceFamily:
         """Lists how a name begins, in lower case, if it is one of these or was meant to be."""
         return {*self.misspellings, *map(str.lower, (*self.names, *self.prefixes))}
 
+    @property
+    def pattern(self) -> str:
+        """Matches a name or a typo of it, but no label or API version under the same domain."""
+        starts = (re.escape(word) + r"(?!v\d)\w" * word.endswith("/") for word in sorted(self.words) if "/" in word)
+        return self.written_as or "|".join(rf"{start}[\w-]*" for start in starts)
+
 
 class Families:
     """Takes several families of resources together."""
@@ -45,6 +54,12 @@ class Families:
 
     def __contains__(self, name: str) -> bool:
         return name in self._names or name.startswith(self._prefixes)
+
+    @cached_property
+    def written(self) -> re.Pattern[str]:
+        """Finds a resource's name where nothing else says that it is one."""
+        names = "|".join(family.pattern for family in self.all if family.pattern)
+        return re.compile(rf"(?<![\w/-])(?:{names})(?![\w/-]|\.\w)", re.IGNORECASE)
 
     def family_of(self, name: str) -> ResourceFamily:
         return next(family for family in self.all if name in family)

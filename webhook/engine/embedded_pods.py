@@ -1,33 +1,67 @@
 """Finds the pods in an object, however little of a pod its kind keeps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from webhook.api.findings import Finding
+from webhook.api.implied import ImpliedObject
+from webhook.api.names import Families
 from webhook.api.workload_crds import PodPiece, WorkloadCrd
+from webhook.engine import loose_resources
+from webhook.engine.loose_resources import LooseResources
 from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
-from webhook.fields import FieldPath, Json, dig, mapping_at, text_at
+from webhook.fields import FieldPath, Json, dig, mapping_at, path_text, text_at
+from webhook.text import quote
 
 _CONTAINER: FieldPath = ("spec", "containers", 0)
+_NAMELESS = "<nameless>"
+_STEPS_SHOWN = 4
 
 
 @dataclass(slots=True)
 class EmbeddedPod:
     path: FieldPath
     template: Json  # as a pod template, which for less than one is made up around it
-    inner: FieldPath = ()  # where in `template` the object's own part is
+    sources: Mapping[FieldPath, FieldPath] = field(default_factory=dict)  # where the parts of a made-up one are written
+    name_at: FieldPath = ()  # of its one resource, where that is written as a value
     is_fragment: bool = False
     takes_mutation: bool = True
     is_certain: bool = True  # if not, we only guess that it ends up in a pod as it is, and so only warn
+    is_request: bool = True  # if not, it may only be a name to choose from
     may_have_placeholders: bool = False  # `{{...}}`, which the kind's controller fills in
 
-    def in_object(self, path: FieldPath) -> FieldPath:
-        own = path[len(self.inner) :] if path[: len(self.inner)] == self.inner else ()
-        return self.path + own
+    def _in_object(self, path: FieldPath) -> FieldPath:
+        if not self.sources:
+            return self.path + path
+        return ImpliedObject(self.template, {(): self.path, **self.sources}).source_of(path)
+
+    @property
+    def places(self) -> list[FieldPath]:
+        """Lists where its containers, or what it has of one, are in the object."""
+        if self.sources and ("spec",) not in self.sources:
+            return [*self.sources.values(), *([self.name_at] if self.name_at else ())]
+        return [self._in_object(("spec", name)) for name in ("containers", "initContainers")]
+
+    def placed(self, finding: Finding) -> Finding:
+        """Moves a finding into the object. A container that has no name is called by its path."""
+        finding = finding.moved(self._in_object)
+        if self.name_at and REGISTRY.rules[finding.rule].is_about_name:
+            finding.path = self.name_at
+        if _NAMELESS in finding.message:
+            place = quote(path_text(self.path[-_STEPS_SHOWN:])) if self.path else "the top level"
+            finding.message = finding.message.replace(f"container {quote(_NAMELESS)}", place)
+        return finding if self.is_certain else finding.as_warning()
 
 
 def of(subject: KubeObject) -> Iterator[EmbeddedPod]:
+    return (part for part in with_mere_names(subject, REGISTRY.resources) if part.is_request)
+
+
+def with_mere_names(subject: KubeObject, resources: Families) -> Iterator[EmbeddedPod]:
+    """Also makes a pod of each resource that is named where it need not be a request."""
     if subject.kind:
         for path, template in subject.templates():
             yield EmbeddedPod(path, template)
@@ -35,11 +69,8 @@ def of(subject: KubeObject) -> Iterator[EmbeddedPod]:
     crds = subject.crds
     found = [*_templates(subject, crds), *(part for crd in crds for part in _places(subject, crd))]
     yield from (replace(part, may_have_placeholders=True) for part in found)
-    taken = {(*part.path, *(() if part.inner else ("spec",))) for part in found}
-    for path, holder in subject.mappings:
-        is_resources = path and str(path[-1]).lower().endswith("resources") and _asks_for_hardware(holder)
-        if is_resources and not any(path[:depth] in taken for depth in range(len(path) + 1)):
-            yield _part(path, holder, PodPiece.RESOURCES, is_fragment=True, is_certain=False)
+    taken = {place for part in found for place in part.places}
+    yield from map(_of_loose, loose_resources.of(subject, resources, taken))
 
 
 def _is_fragment(crd: WorkloadCrd, subject: KubeObject) -> bool:
@@ -80,35 +111,35 @@ def _matches(value: Any, steps: list[str], path: FieldPath) -> Iterator[tuple[Fi
         yield from _matches(value[steps[0]], steps[1:], (*path, steps[0]))
 
 
-def _asks_for_hardware(resources: Json) -> bool:
-    names = (name.lower() for side in ("limits", "requests") for name in mapping_at(resources, side))
-    return any(name.startswith(REGISTRY.resources.words) for name in names)
+def _around(container: Json) -> Json:
+    return {"spec": {"containers": [{"name": _NAMELESS, **container}]}}
 
 
-def _part(path: FieldPath, value: Json, shape: PodPiece, is_fragment: bool, is_certain: bool = True) -> EmbeddedPod:
-    def named(fields: Json) -> Json:
-        return {"containers": [{"name": _name(path, shape), **fields}]}
+def _of_loose(loose: LooseResources) -> EmbeddedPod:
+    return EmbeddedPod(
+        loose.path,
+        _around(loose.fields),
+        {_CONTAINER + own: written for own, written in loose.sources.items()},
+        loose.name_at,
+        is_fragment=True,
+        takes_mutation=False,
+        is_certain=False,
+        is_request=loose.is_request,
+    )
 
-    inner: FieldPath
+
+def _part(path: FieldPath, value: Json, shape: PodPiece, is_fragment: bool) -> EmbeddedPod:
+    part = partial(EmbeddedPod, path, is_fragment=is_fragment, takes_mutation=False)
     if shape is PodPiece.POD_SPEC:
-        spec, inner = value, ("spec",)
-    elif shape is PodPiece.CONTAINER:
-        spec, inner = named(value), _CONTAINER
-    elif shape is PodPiece.RESOURCES:
-        # An empty amount in a chart's values is there to be filled in.
-        sides = {side: {k: v for k, v in mapping_at(value, side).items() if v != ""} for side in ("limits", "requests")}
-        spec, inner = named({"resources": sides}), (*_CONTAINER, "resources")
-    else:
-        name = text_at(value, "name")
-        spec, inner = (
-            named({"resources": {"limits": {name: dig(value, "quantity")}}}),
-            (*_CONTAINER, "resources", "limits", name),
-        )
-        path = (*path, "quantity")
-    return EmbeddedPod(path, {"spec": spec}, inner, is_fragment, takes_mutation=False, is_certain=is_certain)
-
-
-def _name(path: FieldPath, shape: PodPiece) -> str:
-    """Names a container that has no name after the key nearest to it."""
-    keys = [step for step in path if isinstance(step, str)]
-    return next(reversed(keys if shape is PodPiece.CONTAINER else keys[:-1]), "main")
+        return part({"spec": value}, {("spec",): path})
+    if shape is PodPiece.CONTAINER:
+        return part(_around(value), {_CONTAINER: path})
+    if shape is PodPiece.RESOURCES:
+        sides = {side: mapping_at(value, side) for side in ("limits", "requests")}
+        return part(_around({"resources": sides}), {(*_CONTAINER, "resources"): path})
+    name = text_at(value, "name")
+    return part(
+        _around({"resources": {"limits": {name: dig(value, "quantity")}}}),
+        {(*_CONTAINER, "resources", "limits", name): (*path, "quantity")},
+        (*path, "name"),
+    )

@@ -10,7 +10,7 @@ from webhook.engine import check_index, embedded_pods, exemptions, modes, pods
 from webhook.engine.attribution import Batch, attribute
 from webhook.engine.objects import KubeObject
 from webhook.engine.pods import Examination
-from webhook.fields import Json
+from webhook.fields import FieldPath, Json
 
 _ALONE = Batch()
 
@@ -21,6 +21,7 @@ class Verdict:
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
     pods: int = 0
+    judged: list[FieldPath] = field(default_factory=list)
     needs_fresher_cache: bool = False  # an object that a watch is about to bring could change the patch
 
 
@@ -32,7 +33,8 @@ def judge(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
 def judge_before_modes(subject: KubeObject, context: Context, batch: Batch) -> Verdict:
     """Judges an object of a file, where the modes depend on which file a finding turns out to be in."""
     result = _examine(subject, context, checking=True)
-    return Verdict(list(attribute(result.results, subject.kind, batch)), result.patch, result.preview, result.pods)
+    findings = list(attribute(result.results, subject.kind, batch))
+    return Verdict(findings, result.patch, result.preview, result.pods, result.judged)
 
 
 def mutate_new(subject: KubeObject, context: Context) -> Verdict:
@@ -75,7 +77,7 @@ def _examine(subject: KubeObject, context: Context, checking: bool) -> Examinati
     result = Examination()
     if exemptions.is_exempt_namespace(subject.namespace, context):
         return result
-    for part in embedded_pods.of(subject):
+    for part in embedded_pods.with_mere_names(subject, context.resources):
         pods.examine(subject, part, context, checking, result)
     if checking:
         enabled, target = context.derived(check_index.enabled), subject.target

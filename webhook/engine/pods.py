@@ -24,6 +24,7 @@ class Examination:
     patch: list[Json] = field(default_factory=list)  # what admission changes
     preview: list[Json] = field(default_factory=list)  # what it will change in the pods that come of the templates
     pods: int = 0  # pods, templates and containers that ask for hardware
+    judged: list[FieldPath] = field(default_factory=list)  # a workload, or the containers in any other kind
     needs_fresher_cache: bool = False
 
 
@@ -63,7 +64,11 @@ def _examine_pod(
     if checking:
         pod.additions = mutation.additions
         results = attribution.without_explained(index.check(POD, pod, context), REGISTRY.rules)
-        result.pods += any(name in context.resources for name in _resources_of(pod))
+        known = context.resources
+        result.pods += part.is_request and any(
+            name in known or known.written.fullmatch(name) for name in _resources_of(pod)
+        )
+        result.judged += [()] if subject.kind else part.places
     if part.takes_mutation:
         results += mutation.findings
         result.needs_fresher_cache |= mutation.needs_fresher_cache
@@ -109,15 +114,21 @@ def _in_object(
         elif part.may_have_placeholders and _is_at_placeholder(result, part.template):
             continue
         elif result.in_fragments or not part.is_fragment:
-            finding = result.moved(part.in_object)
-            yield finding if part.is_certain else finding.as_warning()
+            yield part.placed(result)
 
 
 def _is_at_placeholder(finding: Finding, template: Json) -> bool:
-    paths = (finding.path, *finding.other_paths)
-    return any(
-        "{{" in str(piece) for path in paths for piece in (*path[-1:], value_at(template, path)) if type(piece) is str
-    )
+    return any("{{" in text for text in texts_at_stake(finding, template))
+
+
+def texts_at_stake(finding: Finding, raw: Json) -> Iterator[str]:
+    """Yields the names and values that a finding rests on. One about a resource's name holds whatever the amount is."""
+    for path in (finding.path, *finding.other_paths):
+        key, value = str(path[-1]) if path else "", value_at(raw, path)
+        if not (len(path) > 1 and "env" in str(path[-2]).lower()):  # a variable's own name only looks like a marker
+            yield key
+        if type(value) is str and not ("/" in key and REGISTRY.rules[finding.rule].is_about_name):
+            yield value
 
 
 def _resources_of(pod: Pod) -> Iterator[str]:

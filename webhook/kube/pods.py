@@ -63,6 +63,16 @@ class Container(Struct):
                 found[name] = amount
         return found
 
+    def named(self) -> dict[str, FieldPath]:
+        """Finds the extended resources whose amount is not zero, even if it is no number, each at its limit if any."""
+        sides = ("requests", self.resources.requests), ("limits", self.resources.limits)
+        return {
+            name: ("resources", side, name)
+            for side, amounts in sides
+            for name, amount in amounts.items()
+            if "/" in name and quantity.whole(amount) != 0
+        }
+
 
 class Spec(Struct):
     containers: tuple[Container, ...] = ()

@@ -3,6 +3,7 @@
 import re
 
 from webhook.api.findings import Cause, Finding
+from webhook.engine.pods import texts_at_stake
 from webhook.fields import Json, value_at
 from webhook.yamlkit.faults import Damage
 
@@ -56,10 +57,10 @@ def neutralised(text: str) -> str:
 
 def is_at_one(finding: Finding, raw: Json | str) -> bool:
     """Returns whether a finding is about a value that is yet to be filled in. `raw` is its object, or a bare config."""
-    value = raw if isinstance(raw, str) else value_at(raw, finding.path)
     if finding.position is None:
-        own = (value, *finding.path[-1:], *(value_at(raw, path) for path in finding.other_paths))
-        return any(isinstance(text, str) and "\n" not in text and _MARKER.search(text) for text in own)
+        own = [raw] if isinstance(raw, str) else texts_at_stake(finding, raw)
+        return any("\n" not in text and _MARKER.search(text) for text in own)
+    value = raw if isinstance(raw, str) else value_at(raw, finding.path)
     if isinstance(value, str) and (finding.damage or finding.edits) and _WHOLE_LINE.search(value):
         return True
     line = finding.position.source

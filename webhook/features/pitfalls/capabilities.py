@@ -20,6 +20,7 @@ CAPABILITIES = warning(
     "EGL and Vulkan, `compute` for CUDA and `utility` for `nvidia-smi`. An unknown word stops the container. Where the "
     "variable is not set the image may set it, so nothing is said.",
     fix="add the capability, or write `all`",
+    in_fragments=True,
 )
 
 VARIABLE = "NVIDIA_DRIVER_CAPABILITIES"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from webhook.api.builtin import POD, WORKLOAD, Workload, limit_range
 from webhook.api.checks import check
 from webhook.api.context import Context
-from webhook.api.findings import Finding, error
+from webhook.api.findings import Finding, about_name, error
 from webhook.api.names import Families
 from webhook.api.placement import UNSCHEDULABLE
 from webhook.fields import FieldPath
@@ -24,13 +24,15 @@ AMOUNT = error(
     explains=(UNSCHEDULABLE,),
     in_fragments=True,
 )
-NAME = error(
-    id="resource-name",
-    summary="An extended resource has an illegal name",
-    why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
-    fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
-    explains=(UNSCHEDULABLE,),
-    in_fragments=True,
+NAME = about_name(
+    error(
+        id="resource-name",
+        summary="An extended resource has an illegal name",
+        why="The API server refuses it. A MIG profile's `+` is written as `.` in its resource name.",
+        fix="use at most 63 letters, digits and `-_.` after the slash, ending in a letter or digit",
+        explains=(UNSCHEDULABLE,),
+        in_fragments=True,
+    )
 )
 REQUEST = error(
     id="resource-request-limit",
@@ -56,7 +58,12 @@ def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
             elif quantity.whole(limit) is None:
                 yield _amount((*path, "resources", "limits", name), container, name, limit, context.resources)
         for name, request in container.resources.requests.items():
-            if not is_extended_resource(name) or (name in limits and quantity.whole(limits[name]) is None):
+            if not is_extended_resource(name):
+                continue
+            has_whole_limit = name in limits and quantity.whole(limits[name]) is not None
+            if quantity.whole(request) is None and not has_whole_limit and str(request) != str(limits.get(name)):
+                yield _amount((*path, "resources", "requests", name), container, name, request, context.resources)
+            if name in limits and not has_whole_limit:
                 continue
             if name in limits and quantity.whole(request) == quantity.whole(limits[name]):
                 continue

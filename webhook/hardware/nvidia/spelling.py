@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import partial
 
 from webhook.api.context import Context
-from webhook.api.findings import Finding, warning
+from webhook.api.findings import Finding, about_name, warning
 from webhook.api.nodes import most_offered, most_to_come
 from webhook.api.placement import NOT_OFFERED, UNSCHEDULABLE
 from webhook.fields import FieldPath
@@ -15,14 +15,16 @@ from webhook.hardware.nvidia.sharing.strategy import everywhere
 from webhook.kube.metadata import is_resource_name
 from webhook.text import closest, quote
 
-RESOURCE_NAME = warning(
-    id="gpu-resource-name",
-    summary="A container requests a GPU resource that the device plugin does not advertise",
-    why="The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each optionally "
-    "with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
-    fix="use a name from `kubectl describe node`",
-    explains=(NOT_OFFERED, UNSCHEDULABLE),
-    in_fragments=True,
+RESOURCE_NAME = about_name(
+    warning(
+        id="gpu-resource-name",
+        summary="A container requests a GPU resource that the device plugin does not advertise",
+        why="The names are `nvidia.com/gpu` and, under the `mixed` strategy, `nvidia.com/mig-<profile>`, each "
+        "optionally with `.shared`. The pod stays Pending. A name that a known node offers is never reported.",
+        fix="use a name from `kubectl describe node`",
+        explains=(NOT_OFFERED, UNSCHEDULABLE),
+        in_fragments=True,
+    )
 )
 # HAMi and KubeVirt advertise these.
 _OTHER_PLUGINS = ("nvidia.com/gpumem", "nvidia.com/gpucores", "nvidia.com/pgpu", "nvidia.com/vgpu")

@@ -162,7 +162,9 @@ def _visible_devices(pod: Pod, path: FieldPath, container: Container, context: C
         help = f"{VISIBLE_DEVICES.fix}; a monitor that needs every GPU {way}"
     else:
         return
-    yield VISIBLE_DEVICES.at((*path, "env", index, "value"), message, help)
+    finding = VISIBLE_DEVICES.at((*path, "env", index, "value"), message, help)
+    finding.in_fragments = help is None  # the other half of a merge may hold the request
+    yield finding
 
 
 def _means_to_see_all(pod: Pod, context: Context) -> bool:

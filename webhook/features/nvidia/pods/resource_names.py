@@ -13,6 +13,6 @@ from webhook.kube.pods import Pod
 @check(on=POD, rules=[RESOURCE_NAME])
 def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
-        for resource in container.amounts(""):
-            if finding := name_finding(resource, (*path, "resources", "limits", resource), context):
+        for resource, place in container.named().items():
+            if finding := name_finding(resource, path + place, context):
                 yield finding
