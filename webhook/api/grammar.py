@@ -24,8 +24,9 @@ LIMIT = error(
 )
 DUPLICATE_KEY = warning(
     id="config-duplicate-key",
-    summary="A key is repeated in a config",
-    why="The last value wins, silently. Counts are not added up, and the earlier value is not even validated.",
+    summary="A key is repeated in a config or in Helm values",
+    why="The last value wins, silently. Counts are not added up, and the earlier value is not even validated. "
+    "In the values of a chart that hwadmit does not know, it is reported only if it drops a hardware resource.",
     fix="remove or rename one of the two",
 )
 IGNORED_TEXT = warning(

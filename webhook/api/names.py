@@ -59,7 +59,7 @@ class Families:
     def written(self) -> re.Pattern[str]:
         """Finds a resource's name where nothing else says that it is one."""
         names = "|".join(family.pattern for family in self.all if family.pattern)
-        return re.compile(rf"(?<![\w/-])(?:{names})(?![\w/-]|\.\w)", re.IGNORECASE)
+        return re.compile(rf"(?<![\w-])(?:{names})(?![\w/-]|\.\w)", re.IGNORECASE)
 
     def family_of(self, name: str) -> ResourceFamily:
         return next(family for family in self.all if name in family)

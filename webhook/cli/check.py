@@ -70,7 +70,7 @@ def check(
     gc.disable()  # the run is short and its objects live to the end, so collecting only costs time
     config_file = project.settings_file(config_file, paths)
     settings = config.load(config_file, {"process_starter_path": process_starter_path})
-    read = partial(disk.tree, paths, project.excluded(settings, config_file, exclude), changed)
+    read = partial(disk.tree, paths, project.excluded(settings, config_file, exclude), changed, takes_templates=True)
     snapshot, background = inputs.with_snapshot(context)
     if snapshot and cluster:
         raise UserError("a snapshot takes the cluster's place, so it goes with no --cluster")

@@ -11,6 +11,8 @@ from webhook.api.context import Context
 from webhook.api.findings import Severity
 from webhook.api.settings import CoreSettings
 from webhook.engine.objects import KubeObject
+from webhook.engine.registry import REGISTRY
+from webhook.lint import unjudged
 from webhook.lint.judging import Judge
 from webhook.lint.placing import Placer
 from webhook.sets import implied, items, plain_sets
@@ -19,7 +21,7 @@ from webhook.sets.helm import charts, origins, piped
 from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import sets as kustomize
 from webhook.sets.rendering import RenderJob, run_all
-from webhook.sources import reading
+from webhook.sources import mentions, reading, relevance
 from webhook.sources.documents import Document, Source
 from webhook.sources.located import Located
 from webhook.sources.reading import File, FileReader, Parses
@@ -99,7 +101,8 @@ class _Run:
     ) -> None:
         self._reader, self._tree, self._progress = reader, reader.tree, progress
         self._placer, self._texts = Placer(settings_for), Texts()
-        self._judge = Judge(base, background, self._placer)
+        self._judge = Judge(base, background, self._placer, self._texts)
+        self._resources = base.resources
         self.wants_every_pod = self._judge.wants_plain_pods()  # by what is known besides the files
         self._skipped: list[Skip] = []
         self._rendered: Counter[str] = Counter()
@@ -111,9 +114,15 @@ class _Run:
         documents = (document for document in self._documents(paths) if not document.is_unread)
         if self._judge.wants_plain_pods(item for document in documents for item in items.of(document)):
             for path in paths:
-                self._reader.with_pods(path)
+                self._reader.again_for(path, self._may_matter)
         for objects in self._plain_sets(paths):
             self._judge_set(objects)
+
+    def _may_matter(self, text: str) -> bool:
+        return relevance.has_pod(text) or (self._resources.words != REGISTRY.resources.words and self._names_one(text))
+
+    def _names_one(self, text: str) -> bool:
+        return any(True for _ in mentions.lines_in(text, self._resources))
 
     def _plain_sets(self, paths: list[str]) -> Iterator[ObjectSet]:
         tree, files = self._tree, self._reader.files
@@ -177,6 +186,18 @@ class _Run:
     def _is_reported(self, path: str) -> bool:
         return self._tree.is_asked_for(path) or (path in self._drawn_in and not self._tree.is_excluded(path))
 
+    def _unjudged(self, reported: dict[str, File]) -> Iterator[Skip]:
+        """Names each place with a hardware resource that no rule looked at, unless its whole file is a skip."""
+        places, with_hardware = self._placer.unjudged, self._judge.files_with_hardware()
+        for document in self._documents(reported):
+            if lines := set(unjudged.in_document(document, self._resources)):
+                places[document.file, mentions.NOT_JUDGED] |= lines
+        for (path, why), lines in places.items():
+            is_told = reported[path].skipped not in (None, reading.ENCRYPTED)
+            if not is_told and not (why == unjudged.AS_A_LABEL and path in with_hardware):
+                yield mentions.skip(reported[path].source.name, why, lines)
+        yield from mentions.in_other_files(self._tree, self._resources, self._reader.files)
+
     def outcome(self) -> Outcome:
         files = self._reader.files
         for document in self._documents(files):
@@ -191,6 +212,6 @@ class _Run:
             if path in files and self._is_reported(path)
         }
         skipped = [Skip(file.source.name, file.skipped) for file in reported.values() if file.skipped]
-        skipped += [*self._tree.skipped, *self._skipped, *self._placer.skipped]
+        skipped += [*self._tree.skipped, *self._skipped, *self._placer.skipped, *self._unjudged(reported)]
         recognised = self._judge.recognised(reported) + self._rendered
         return Outcome(list(reported.values()), sorted(set(skipped)), recognised, self._context_in_focus)

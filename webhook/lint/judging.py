@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.context import Context
@@ -10,17 +11,20 @@ from webhook.api.input_rules import POD_FIELD_TYPE
 from webhook.api.match import EveryPod
 from webhook.engine import exemptions, judge, matching, overlay
 from webhook.engine.attribution import Batch
+from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
 from webhook.fields import path_text
+from webhook.lint import repeated_keys, unjudged
 from webhook.lint.placing import Placer, UnplacedFinding
+from webhook.sets.embedded import Texts
 from webhook.sets.items import Item, ObjectSet
 from webhook.sources import markers
 from webhook.sources.documents import Document
 
 
 class Judge:
-    def __init__(self, base: Context, background: list[KubeObject], placer: Placer) -> None:
-        self._base, self._placer = base, placer
+    def __init__(self, base: Context, background: list[KubeObject], placer: Placer, texts: Texts) -> None:
+        self._base, self._placer, self._texts = base, placer, texts
         self._background = overlay.laid_over(base, background) if background else base
         self._seen: set[tuple[str, str, object]] = set()
 
@@ -28,6 +32,9 @@ class Judge:
         """Counts what was judged in these files, by noun. What several sets share counts once."""
         wanted = set(files)
         return Counter(noun for file, noun, _ in self._seen if file in wanted)
+
+    def files_with_hardware(self) -> set[str]:
+        return {file for file, _, _ in self._seen}
 
     def document(self, document: Document, holder: Item | None = None) -> None:
         """Reports a document's faults as YAML, and as a ConfigMap's outer form."""
@@ -59,12 +66,20 @@ class Judge:
 
     def item(self, item: Item, objects: ObjectSet, context: Context, batch: Batch) -> None:
         verdict = judge.judge_before_modes(item.subject, context, batch)
-        self._note(item, verdict.pods)
+        self._note(item, verdict)
         if item.written and not item.is_fragment and (patch := verdict.preview + verdict.patch):
             item.written[0].patches[item.written[1]] = patch
         for finding in verdict.findings:
             if _holds(finding, item, objects):
                 self._place(finding, item)
+        subject, label = item.subject, item.label or item.subject.label
+        if not exemptions.is_exempt_namespace(subject.namespace, context):
+            for document, finding in repeated_keys.of(item, context.resources):
+                entry = UnplacedFinding(finding, label, path_text(finding.path), subject.namespace, subject.waived)
+                self._placer.add(document, entry)
+        for mention in unjudged.in_object(subject, verdict.judged, partial(self._texts.was_read, item), context):
+            if placed := item.origin(mention):
+                self._placer.add(placed[0], UnplacedFinding(placed[1], None, "", "", ()))
 
     def _place(self, finding: Finding, item: Item) -> None:
         subject = item.subject
@@ -81,10 +96,12 @@ class Judge:
                 UnplacedFinding(moved, label, path, subject.namespace, subject.waived, item.is_fragment, is_unknown),
             )
 
-    def _note(self, item: Item, pods: int) -> None:
+    def _note(self, item: Item, verdict: Verdict) -> None:
         subject, registry = item.subject, self._base.registry
         name = subject.kind.name if subject.kind else "", subject.name, item.written
-        self._seen.update((item.file, "hardware pod", (name, number)) for number in range(pods))
+        self._seen.update((item.file, "hardware pod", (name, number)) for number in range(verdict.pods))
+        if verdict.judged and not (verdict.pods or subject.kind):
+            self._seen.add((item.file, "resource name", name))
         for config_map in subject.config_maps:
             found = registry.formats.of(config_map).items()
             self._seen.update((item.file, config.format.noun, (key, config_map.data[key])) for key, config in found)

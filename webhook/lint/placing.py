@@ -29,12 +29,18 @@ class UnplacedFinding:
     is_fragment: bool = False
     is_unknown: bool = False  # it is about a value that is yet to be filled in
 
+    @property
+    def is_mention(self) -> bool:
+        """Returns whether it only marks a place that was not judged, with the reason as its message."""
+        return not self.finding.rule
+
 
 class Placer:
     def __init__(self, settings_for: Callable[[str], CoreSettings]) -> None:
         self._settings_for = settings_for
         self._pending: dict[Document, list[UnplacedFinding]] = defaultdict(list)
         self.skipped: list[Skip] = []
+        self.unjudged: dict[tuple[str, str], set[int]] = defaultdict(set)  # lines from 0, by file and reason
 
     def add(self, document: Document, entry: UnplacedFinding) -> None:
         self._pending[document].append(entry)
@@ -60,10 +66,14 @@ class Placer:
     def _located(
         self, document: Document, entries: list[UnplacedFinding], file: File
     ) -> Iterator[tuple[UnplacedFinding, Located]]:
+        for place in _in_text(document, [entry for entry in entries if entry.is_mention]):
+            assert place.position is not None
+            self.unjudged[document.file, place.message].add(place.position.line)
         settings = self._settings_for(document.file)
         kept = [
             replace(entry, finding=finding)
             for entry in entries
+            if not entry.is_mention
             for finding in modes.apply([entry.finding], settings, entry.namespace, entry.waived)
         ]
         findings = _in_text(document, kept)
@@ -75,9 +85,9 @@ class Placer:
                 if not document.is_template:
                     self.skipped.append(Skip(file.source.name, f"a value to be filled in, on line {line + 1}"))
                 continue
-            place = file.source.name, line + 1, column + 1
+            start = file.source.name, line + 1, column + 1
             located = Located(
-                finding.rule, finding.severity, finding.message, finding.help, *place, entry.label, entry.path
+                finding.rule, finding.severity, finding.message, finding.help, *start, entry.label, entry.path
             )
             located.end_in(source)
             located.edits = list(map(_as_edit, finding.edits))

@@ -65,12 +65,12 @@ def _width(text: str) -> int:
 
 
 def summary(report: Report) -> Iterator[str]:
-    if report.recognised is not None:
+    if report.recognised or (report.recognised is not None and not report.findings):
         counted = [_counted(count, noun) for noun, count in report.recognised.items()]
         yield "recognised: " + (", ".join(counted) or "nothing about hardware")
     by_cause: dict[str, list[str]] = defaultdict(list)
     for skip in report.skipped:
-        by_cause[skip.why.partition(", on line ")[0]].append(skip.file)
+        by_cause[skip.why.partition(", on line")[0]].append(skip.file)
     for why, files in list(by_cause.items())[:_MOST_CAUSES]:
         more = f" and {len(set(files)) - 1:,} more" if len(set(files)) > 1 else ""
         yield printable(f"skipped {files[0]}{more}: {why}")

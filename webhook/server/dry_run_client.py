@@ -8,8 +8,10 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter
 
+from webhook.engine.registry import REGISTRY
 from webhook.errors import UserError
 from webhook.report.model import JsonReport, Report
+from webhook.sources import mentions
 from webhook.sources.located import Located
 from webhook.sources.tree import STDIN, FileTree, Skip
 from webhook.text import shorten
@@ -24,8 +26,9 @@ def check(url: str, ca_file: Path | None, tree: FileTree) -> Report:
         source.name if source.name == STDIN else quote(os.fsencode(source.name)): source
         for source in tree.given.values()
     }
+    unsent = [*tree.skipped, *mentions.in_other_files(tree, REGISTRY.resources)]
     if not sources:
-        return Report([], skipped=tree.skipped)
+        return Report([], skipped=unsent)
     uploads = [("file", (name, source.data)) for name, source in sources.items()]
     query = {"repository": "true"} if tree.folders else {}
     try:
@@ -51,4 +54,4 @@ def check(url: str, ca_file: Path | None, tree: FileTree) -> Report:
     findings = [finding for finding in answer.findings if finding.file not in unasked]
     skipped = [skip for skip in answer.skipped if skip.file not in unasked]
     texts = {source.name: source.data for source in sources.values() if source.name in wanted}
-    return Report(findings, texts, skipped=[*tree.skipped, *skipped], recognised=answer.recognised)
+    return Report(findings, texts, skipped=[*unsent, *skipped], recognised=answer.recognised)

@@ -8,7 +8,7 @@ from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, mapping_at, value_at
 from webhook.sets import items
 from webhook.sets.items import Item
-from webhook.sources import block_scalar_repair, documents, markers, relevance
+from webhook.sources import block_scalar_repair, documents, markers, relevance, templates
 from webhook.sources.documents import Document
 from webhook.text import with_newlines
 
@@ -21,10 +21,22 @@ class Texts:
     def __init__(self) -> None:
         self.faulty: list[tuple[Document, Item]] = []
         self._taken: set[tuple[Item, FieldPath]] = set()
+        self._read: set[tuple[Item, FieldPath]] = set()
+
+    def was_read(self, item: Item, path: FieldPath) -> bool:
+        """Returns whether all of a text became items of its own."""
+        return (item, path) in self._read
+
+    def _parsed(self, item: Item, path: FieldPath) -> list[Document]:
+        found = parsed(item, path)
+        with_content = [document for document in found if document.findings or document.value is not None]
+        if with_content and all(document.objects and not document.is_template for document in with_content):
+            self._read.add((item, path))
+        return found
 
     def as_values(self, item: Item, path: FieldPath) -> Document | None:
         self._taken.add((item, path))
-        found = parsed(item, path)
+        found = self._parsed(item, path)
         if not found:
             return None
         if found[0].findings and relevance.is_values_or_config(found[0].text) and not markers.has_marker(found[0].text):
@@ -36,7 +48,7 @@ class Texts:
         for path in _worth_parsing(item):
             if (item, path) in self._taken:
                 continue
-            for document in parsed(item, path):
+            for document in self._parsed(item, path):
                 if document.findings and (document.value is not None or str(path[-1]).endswith("values.yaml")):
                     self.as_values(item, path)
                 for inner in items.of(document):
@@ -72,8 +84,7 @@ def parsed(item: Item, path: FieldPath, yaml_1_2: bool = False) -> list[Document
     text = with_newlines(text)
     found = list(documents.of_text(text, yaml_1_2))
     if any(document.findings for document in found) and markers.has_directive(text):
-        found = list(documents.of_text(markers.neutralised(text)))
-        found = [replace(document, is_template=True) for document in found if not document.findings]
+        found = templates.read(text)
     found = [block_scalar_repair.fixed(document) for document in found if not document.is_bare]
     for document in found:
         document.outer, document.depth = items.at(item.origin, path), item.depth + 1

@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 from webhook import limits
 from webhook.errors import UserError
-from webhook.sources import folders
+from webhook.sources import folders, relevance, templates
 from webhook.sources.boundary import OUTSIDE, Boundary, repository_of
 from webhook.sources.documents import Source
 from webhook.sources.folders import Patterns
-from webhook.sources.tree import STDIN, FileTree, Skip
+from webhook.sources.tree import STDIN, FileTree, OtherFile, Skip
 
 _PIECE_BYTES = 2**16
 
@@ -50,13 +50,18 @@ def _name(path: str, is_relative: bool) -> str:
 def repository(root: str | None, path: str, boundary: Boundary, excluded: Iterable[Patterns]) -> FileTree:
     """Reads the files under `root`, which may be none yet. Without it, the kustomizations and charts around `path`."""
     result = empty(boundary, excluded, is_relative=False)
+    result.takes_templates = True
     with suppress(folders.NoManifests), _naming_the_file():
         _add(result, [root] if root else list(filter(boundary.holds, folders.sets_around([path]))), boundary, excluded)
     return result
 
 
 def tree(
-    paths: list[str], excluded: Iterable[Patterns] = (), changed: bool = False, most: int = limits.MAX_BYTES
+    paths: list[str],
+    excluded: Iterable[Patterns] = (),
+    changed: bool = False,
+    most: int = limits.MAX_BYTES,
+    takes_templates: bool = False,
 ) -> FileTree:
     """Reads the paths. With `changed`, it reads the whole repository around them, and only they are reported on.
 
@@ -67,6 +72,7 @@ def tree(
     whole = (repository_of(named) or os.getcwd()) if changed else None
     boundary = Boundary.around([whole] if whole else named)
     result = empty(boundary, excluded, is_relative)
+    result.takes_templates = takes_templates
     with _naming_the_file():
         if whole:
             for path in named:
@@ -100,6 +106,11 @@ def _add(
             result.given[path] = Source(name, data)
             result.walked.update([path] if is_walked else ())
 
+    def takes(other: OtherFile) -> bool:
+        is_taken = result.takes_templates and _is_template_of_ours(other)
+        result.others += () if is_taken else (other,)
+        return is_taken
+
     for path in dict.fromkeys(paths):
         if path == "-":
             result.given[f"/{STDIN}"] = _standard_input(most)
@@ -107,7 +118,7 @@ def _add(
         elif os.path.isdir(path):
             boundary.demand(path)
             result.folders = [*result.folders, os.path.abspath(path)]
-            for name, absolute, obstacle in folders.manifests(path, excluded, boundary):
+            for name, absolute, obstacle in folders.manifests(path, excluded, boundary, takes):
                 if obstacle:
                     result.skipped.append(Skip(name, obstacle))
                 else:
@@ -115,6 +126,15 @@ def _add(
         elif not result.is_excluded(os.path.abspath(path)):
             boundary.demand(path)
             add(path, os.path.abspath(path), is_walked=False)
+
+
+def _is_template_of_ours(other: OtherFile) -> bool:
+    """Returns whether it is worth reading. Most templates are those of other programs' configs."""
+    if not templates.is_named_as_one(other.name) or other.is_left_out():
+        return False
+    with suppress(OSError):
+        return relevance.mentions_hardware(_read(other.path)[0].decode(errors="replace"))
+    return False
 
 
 def _read(name: str, most: int = limits.MAX_BYTES) -> tuple[bytes, os.stat_result]:

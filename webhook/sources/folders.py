@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from webhook.errors import UserError
 from webhook.sources.boundary import OUTSIDE, Boundary, repository_of
 from webhook.sources.set_files import KUSTOMIZATIONS, SET_FILES
-from webhook.sources.tree import is_under
+from webhook.sources.tree import OtherFile, is_under
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -40,22 +41,39 @@ class Patterns:
         return bool(self.decide(path))
 
 
-def manifests(folder: str, excluded: Iterable[Patterns], boundary: Boundary) -> Iterator[tuple[str, str, str | None]]:
-    """Yields the name and absolute path of each YAML or JSON file, and what keeps us from reading it, if anything."""
+_Found = tuple[os.DirEntry[str], str, list[Patterns]]
+
+
+def manifests(
+    folder: str, excluded: Iterable[Patterns], boundary: Boundary, takes: Callable[[OtherFile], bool]
+) -> Iterator[tuple[str, str, str | None]]:
+    """Yields the name and absolute path of each YAML or JSON file, and what keeps us from reading it, if anything.
+
+    Any other regular file is offered to `takes`, and yielded too if that says so.
+    """
+
+    def is_left_out(path: str, ignores: list[Patterns]) -> bool:
+        return _is_ignored(path, ignores) or any(patterns.match(path) for patterns in excluded)
+
     found = False
-    for entry, path in _walk(folder):
+    for entry, path, ignores in _walk(folder):
         leaves = entry.is_symlink() and not boundary.holds(path)
         if _is_manifest(entry.name) or (leaves and os.path.isdir(path)):
             found = found or _is_manifest(entry.name)
             if not any(patterns.match(path) for patterns in excluded):
                 obstacle = OUTSIDE if leaves else None if _is_file(entry) else "no regular file"
                 yield os.path.normpath(entry.path), path, obstacle
+        elif entry.is_file(follow_symlinks=False) and takes(
+            OtherFile(entry.path, path, partial(is_left_out, path, ignores))
+        ):
+            found = True
+            yield os.path.normpath(entry.path), path, None
     if not found:
         raise NoManifests(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
 
 
 def all_files(folder: str) -> list[str]:
-    return [path for entry, path in _walk(folder, by_gitignore=False) if _is_file(entry)]
+    return [path for entry, path, _ in _walk(folder, by_gitignore=False) if _is_file(entry)]
 
 
 def _is_manifest(name: str) -> bool:
@@ -66,13 +84,13 @@ def _is_file(entry: os.DirEntry[str]) -> bool:
     return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()  # the latter fails on a looping link
 
 
-def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[str], str]]:
-    """Yields all but folders, each with its absolute path.
+def _walk(folder: str, by_gitignore: bool = True) -> Iterator[_Found]:
+    """Yields all but folders, each with its absolute path and the patterns that may yet ignore it.
 
     Hidden names are left out, and links to folders not followed.
     """
 
-    def walk(name: str, absolute: str, ignores: list[Patterns]) -> Iterator[tuple[os.DirEntry[str], str]]:
+    def walk(name: str, absolute: str, ignores: list[Patterns]) -> Iterator[_Found]:
         with os.scandir(name) as listing:
             entries = sorted(listing, key=lambda entry: (entry.is_dir(follow_symlinks=False), entry.name))
         if by_gitignore and any(entry.name == ".gitignore" for entry in entries):
@@ -85,7 +103,7 @@ def _walk(folder: str, by_gitignore: bool = True) -> Iterator[tuple[os.DirEntry[
             if entry.is_dir(follow_symlinks=False):
                 yield from () if _is_ignored(path + os.sep, ignores) else walk(entry.path, path, ignores)
             elif not (ignores and may_be_reported(entry) and _is_ignored(path, ignores)):
-                yield entry, path
+                yield entry, path, ignores
 
     def may_be_reported(entry: os.DirEntry[str]) -> bool:
         return entry.name.lower().endswith(_SUFFIXES) or entry.is_symlink()
@@ -137,4 +155,4 @@ def sets_around(paths: Sequence[str]) -> list[str]:
     outermost = os.path.commonpath(holding)
     root = root or (os.getcwd() if is_under(f"{outermost}/", os.getcwd()) and os.getcwd() != os.sep else None)
     tops = [root] if root else holding
-    return list({path: None for top in tops for entry, path in _walk(top) if entry.name in SET_FILES})
+    return list({path: None for top in tops for entry, path, _ in _walk(top) if entry.name in SET_FILES})

@@ -7,11 +7,15 @@ from webhook.engine.pods import texts_at_stake
 from webhook.fields import Json, value_at
 from webhook.yamlkit.faults import Damage
 
-_DIRECTIVE = re.compile(r"(?s)\{\{.{0,4000}?\}\}|\{%.{0,4000}?%\}|\{#.{0,4000}?#\}|<%.{0,4000}?%>")
-_BLANK = re.compile(
-    r"\$\{[^{}\n]{1,200}\}|%\{[^{}\n]{1,200}\}|\{[A-Za-z][\w-]{0,60}\}|\[[A-Z][A-Z0-9_ -]{1,60}\]|@\w{1,60}@|%[sdv]\b"
+_TERRAFORM = r"%\{~? *(?:if|else|endif|for|endfor)\b"
+_DIRECTIVE = re.compile(
+    r"(?s)\{\{.{0,4000}?\}\}|\{%.{0,4000}?%\}|\{#.{0,4000}?#\}|<%.{0,4000}?%>|" + _TERRAFORM + r".{0,4000}?\}"
 )
-_VARIABLE_LINE = re.compile(r"(?m)^ *\$(?:\{[^{}\n]{1,200}\}|[A-Z_]+)$")
+_BRACED = r"\$\{(?:[^{}\n]|\{[^{}\n]{0,200}\}){1,200}\}"  # Terraform's may hold a map
+_BLANK = re.compile(
+    _BRACED + r"|%\{[^{}\n]{1,200}\}|\{[A-Za-z][\w-]{0,60}\}|\[[A-Z][A-Z0-9_ -]{1,60}\]|@\w{1,60}@|%[sdv]\b"
+)
+_VARIABLE_LINE = re.compile(rf"(?m)^ *(?:{_BRACED}|\$[A-Z_]+)$")
 _LEFT_OF_A_DIRECTIVE = re.compile(r"(?:\$_*\s*)+")
 # A value that is, or holds, one of these is not the value that reaches the cluster.
 _MARKER = re.compile(
@@ -29,7 +33,12 @@ def has_directive(text: str) -> bool:
 
 
 def has_directive_line(text: str) -> bool:
-    return bool(re.search(r"(?m)^\s*(?:- )?(?:\{[{%]|<%)", text))
+    return bool(re.search(rf"(?m)^\s*(?:- )?(?:\{{[{{%]|<%|{_TERRAFORM})", text))
+
+
+def had_directive_line(neutral: str) -> bool:
+    """Returns whether a directive began a line of a text that is now `neutralised`."""
+    return bool(re.search(r"(?m)^ *#?\$_", neutral))
 
 
 def has_marker(text: str) -> bool:

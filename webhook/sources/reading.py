@@ -1,11 +1,12 @@
 """Reads each file once, and sorts out what is no manifest yet: templates, encrypted files, other programs' data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from webhook import limits
 from webhook.api.input_rules import SYNTAX
 from webhook.fields import mapping_at
-from webhook.sources import block_scalar_repair, documents, markers, relevance
+from webhook.sources import block_scalar_repair, documents, markers, relevance, templates
 from webhook.sources.documents import Document, Source
 from webhook.sources.located import Edit, Located, edits_of
 from webhook.sources.tree import FileTree
@@ -77,10 +78,10 @@ class FileReader:
             self._parses[key] = _sorted_out(source, path, yaml_1_2, may_skim)
         return replace(self._parses[key])  # a run sets its fields
 
-    def with_pods(self, path: str) -> None:
-        """Reads a file again, if a pod in it was passed over."""
+    def again_for(self, path: str, matters: Callable[[str], bool]) -> None:
+        """Reads a file again, if a document that was passed over matters after all."""
         file = self.files.get(path)
-        if file and any(document.is_unread and relevance.has_pod(document.text) for document in file.documents):
+        if file and any(document.is_unread and matters(document.text) for document in file.documents):
             self.file(path, whole=True)
 
     def template(self, path: str) -> File | None:
@@ -102,6 +103,8 @@ def decoded(source: Source) -> str:
 
 
 def _sorted_out(source: Source, path: str, yaml_1_2: bool, may_skim: bool) -> File:
+    if templates.is_named_as_one(path):
+        return _as_template(source, path)
     found = list(documents.read(source, yaml_1_2, relevance.concerns_us if may_skim else None))
     if len(found) == 1 and found[0].is_unread:  # most files of most repositories
         return _file(source, path, found)
@@ -152,11 +155,6 @@ def _is_meant_for_a_cluster(source: Source, broken: list[Document], may_skim: bo
 
 
 def _as_template(source: Source, path: str) -> File:
-    """Reads what a template spells out, which can still be judged as a fragment."""
     text = decoded(source)
     is_worth_it = len(source.data) <= limits.MAX_BYTES and relevance.mentions_hardware(text)
-    found = documents.of_text(markers.neutralised(text), concerns_us=relevance.concerns_us) if is_worth_it else ()
-    kept = [document for document in found if not document.findings]
-    for document in kept:
-        document.is_template = True
-    return _file(source, path, kept, TEMPLATE)
+    return _file(source, path, templates.read(text, relevance.concerns_us) if is_worth_it else [], TEMPLATE)

@@ -46,14 +46,18 @@ def concerns_us(text: str) -> bool:
 
     A CRD only describes such.
     """
-    if "\nkind: CustomResourceDefinition" in text:
+    if is_crd(text):
         return False
     gathered = (gathering.may_be_in(text) for gathering in REGISTRY.all_of(Gathering))
     return bool(_OF_A_KIND.search(text)) or mentions_hardware(text) or any(gathered)
 
 
+def is_crd(text: str) -> bool:
+    return "\nkind: CustomResourceDefinition" in text
+
+
 def has_pod(text: str) -> bool:
-    return "containers" in text and "\nkind: CustomResourceDefinition" not in text
+    return "containers" in text and not is_crd(text)
 
 
 def sieve(plain_pods: bool) -> Callable[[str], bool]:

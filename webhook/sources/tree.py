@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from webhook.sources.documents import Source
 
@@ -17,6 +18,14 @@ class Skip:
     why: str
 
 
+class OtherFile(NamedTuple):
+    """Describes a file that was found in a folder, and is no manifest."""
+
+    name: str
+    path: str
+    is_left_out: Callable[[], bool]  # by git or the user. Few files need the answer, which is slow
+
+
 @dataclass
 class FileTree:
     """Holds the files by absolute path. Reports use each Source's name."""
@@ -28,6 +37,8 @@ class FileTree:
     focus: set[str] | None = None  # report on these files alone
     piped: set[str] = field(default_factory=set)  # taken to be ready to apply, so nothing in them is passed over
     skipped: list[Skip] = field(default_factory=list)
+    others: list[OtherFile] = field(default_factory=list)
+    takes_templates: bool = False  # in a folder, also files such as `job.yaml.j2`
     is_on_disk: bool = False
     fetch: Callable[[str], Source | None] = lambda _: None
     list_folder: Callable[[str], list[str]] | None = None
