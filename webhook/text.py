@@ -30,6 +30,12 @@ def shorten(text: str, longest: int = _LONGEST_QUOTE) -> str:
     return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
+def shorten_path(path: str) -> str:
+    """Shortens a path or a URL in the middle, since its end tells most."""
+    half = _LONGEST_QUOTE // 2
+    return path if len(path) <= _LONGEST_QUOTE else f"{path[: half - 3]}...{path[-half:]}"
+
+
 def quote(value: object) -> str:
     return f"`{shorten(str(value))}`"
 

@@ -14,6 +14,8 @@ from webhook.text import shorten
 
 _MOST_AT_ONCE = 4  # each may take its whole share of memory
 _OUT_OF_MEMORY = re.compile(r"fatal error: .{0,40}(?:out of memory|cannot allocate memory)|pthread_create failed")
+_GO_VALUE = re.compile(r"(?:&|\b[a-z]\w*\.[A-Z]\w*|map\[\w+\]any|\[\]any)\{[^{}]*\}|\b0xc[0-9a-f]{8,}")
+_MOST_READ, _LONGEST_REASON = 20_000, 240
 
 
 class NotRendered(Exception):
@@ -27,7 +29,7 @@ OFF = NotRendered("rendering is off")
 class Invocation:
     command: list[str]  # it runs in the folder that holds the files
     files: Mapping[str, bytes]  # by relative path
-    in_users_terms: Callable[[str], str] = str  # for a message that names those files
+    explained: Callable[[str], str]  # turns the program's complaint into a reason, in the user's terms
 
 
 @dataclass
@@ -83,5 +85,13 @@ def _output(invocation: Invocation) -> str:
         cause = re.split(r"(?i)\berror: ", said, maxsplit=1)[-1].partition(" Use --debug")[0]
         if _OUT_OF_MEMORY.search(said):
             raise NotRendered(f"{program} needs more than {sandbox.MOST_MEMORY >> 30} GiB of memory for it")
-        raise NotRendered(f"{program} failed: {shorten(invocation.in_users_terms(cause), 300)}")
+        raise NotRendered(shorten(_without_go(invocation.explained(shorten(cause, _MOST_READ))), _LONGEST_REASON))
     return result.stdout.decode(errors="replace")
+
+
+def _without_go(reason: str) -> str:
+    """Takes out dumps of Go's values, the innermost first, and a crash's stack."""
+    reason = reason.partition(" goroutine ")[0].replace("interface {}", "any")
+    while (shorter := _GO_VALUE.sub("...", reason)) != reason:
+        reason = shorter
+    return reason

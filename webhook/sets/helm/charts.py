@@ -78,7 +78,9 @@ def _render_job(
     elif text_at(documents.parse(decoded(files[os.path.join(folder, CHART)])).value, "type") == "library":
         invocation = NotRendered("it is a library")
     elif program := shutil.which("helm"):
-        invocation = Invocation([program, "template", RELEASE, "./chart", "--namespace", RELEASE], copied)
+        invocation = Invocation(
+            [program, "template", RELEASE, "./chart", "--namespace", RELEASE], copied, "helm failed: {}".format
+        )
     note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
     return RenderJob(
         "chart", os.path.join(folder, CHART), set(files), invocation, rendered, lambda _: ObjectSet(fragments()), note

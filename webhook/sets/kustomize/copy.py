@@ -10,18 +10,28 @@ import re
 import shutil
 from typing import Any
 
-from webhook.fields import FieldPath, Json, path_text, text_at, value_at
-from webhook.sets.kustomize import graph
-from webhook.sets.kustomize.graph import INCLUDES, PATCHES, PLUGINS, Kustomization, Reference, is_kustomization
+from webhook.fields import FieldPath, Json, mapping_at, path_text, text_at, value_at
+from webhook.sets.kustomize import complaints, graph
+from webhook.sets.kustomize.graph import (
+    GENERATORS,
+    INCLUDES,
+    PATCHES,
+    PLUGINS,
+    Kustomization,
+    Reference,
+    is_kustomization,
+)
+from webhook.sets.kustomize.left_out import LeftOut, can_do_without
 from webhook.sets.rendering import Invocation, NotRendered
 from webhook.sources.reading import FileReader
+from webhook.text import quote, shorten_path, with_newlines
 from webhook.yamlkit import writing
 
 _OUR_NAME = re.compile(r"(?:\.\./)?(hwadmit-\d+)(?:/kustomization\.yaml)?")
 _KEPT = (
     *("apiVersion", "kind", "namespace", "namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"),
     *("images", "replicas", "generatorOptions", "vars", "replacements", "configurations", "crds", "openapi"),
-    *(*INCLUDES, *PATCHES, "configMapGenerator", "secretGenerator", "transformers"),
+    *(*INCLUDES, *PATCHES, *GENERATORS, "transformers"),
 )
 _KEPT_INSIDE = {
     **dict.fromkeys(("patches", "patchesJson6902"), ("path", "patch", "target", "options")),
@@ -35,31 +45,11 @@ _SELF_CONTAINED = [
 ]
 
 
-def left_out(root: Kustomization) -> list[str]:
-    """Lists what adds objects that we do not fetch or run."""
-    found = []
-    for kustomization in root.closure():
-        found += [ref.name for ref in kustomization.references if _can_do_without(kustomization, ref)]
-        found += [f"the chart {text_at(chart, 'name')}" for chart in kustomization.entries("helmCharts")]
-        if kustomization.entries("generators") or kustomization.entries("helmChartInflationGenerator"):
-            found.append("a generator plugin")
-    return list(dict.fromkeys(found))
-
-
-def _can_do_without(kustomization: Kustomization, reference: Reference) -> bool:
-    """Returns whether it is out of reach, but only adds objects and changes none."""
-    if reference.path is not None:
-        return False
-    if reference.field == "configMapGenerator":
-        return text_at(value_at(kustomization.raw, reference.where[:2]), "behavior") in ("", "create")
-    return reference.field in ("resources", "bases")
-
-
 class Copy:
     """Holds the files side by side, as `hwadmit-0`, `hwadmit-1` and so on. A kustomization is a folder of that name."""
 
-    def __init__(self, root: Kustomization, reader: FileReader) -> None:
-        self._root, self._reader = root, reader
+    def __init__(self, root: Kustomization, left_out: LeftOut, reader: FileReader) -> None:
+        self._root, self._left_out, self._reader = root, left_out, reader
         self._files: dict[str, bytes] = {}
         self._originals: dict[str, str] = {}  # by our name
         self._plain: dict[str, str] = {}  # our names for the files that are copied as they are, once each
@@ -76,16 +66,17 @@ class Copy:
             self._files[f"{self._folders[kustomization.path]}/kustomization.yaml"] = writing.dump(raw).encode()
         verb = "build" if os.path.basename(program).startswith("kustomize") else "kustomize"
         command = [program, verb, "--load-restrictor=LoadRestrictionsNone", f"./{self._folders[self._root.path]}"]
-        return Invocation(command, self._files, self._in_users_terms)
+        return Invocation(command, self._files, self._explained)
 
     def original(self, origin: str) -> str:
         """Finds the file that kustomize's origin annotation means."""
         match = _OUR_NAME.fullmatch(origin)
         return self._originals.get(match[1] if match else "", self._root.path)
 
-    def _in_users_terms(self, message: str) -> str:
+    def _explained(self, said: str) -> str:
         folder = os.path.dirname(self._root.path)
-        return _OUR_NAME.sub(lambda match: os.path.relpath(self.original(match[0]), folder), message)
+        cause = _OUR_NAME.sub(lambda match: os.path.relpath(self.original(match[0]), folder), complaints.cause(said))
+        return f"without what is remote or missing, {cause}" if self._left_out.note else cause
 
     def _new_name(self, original: str) -> str:
         name = f"hwadmit-{len(self._originals)}"
@@ -112,20 +103,42 @@ class Copy:
                 name = "../" + self._new_file(kustomization.path, value_at(raw, where).encode())
             elif reference is None:
                 raise NotRendered(f"`{path_text(where)}` holds something other than a file")
-            elif _can_do_without(kustomization, reference):
+            elif can_do_without(kustomization, reference):
                 dropped.add(where[:2])
                 continue
             else:
                 name = (f"{reference.key}=" if "files" in where else "") + "../" + self._copied(reference)
             value_at(raw, where[:-1])[where[-1]] = name
-        for field in {str(where[0]) for where in dropped}:
-            raw[field] = [entry for index, entry in enumerate(raw[field]) if (field, index) not in dropped]
+        for field, entries in raw.items():
+            if isinstance(entries, list):
+                kept = (index for index in range(len(entries)) if (field, index) not in dropped)
+                raw[field] = [entries[index] for index in kept if self._keeps(kustomization, field, entries, index)]
         return raw | {"resources": raw.get("resources") or []}
+
+    def _keeps(self, kustomization: Kustomization, field: str, entries: list[Any], index: int) -> bool:
+        """Returns whether any of an entry is left, once what aims at objects that we leave out is cut from it."""
+        entry, left_out = entries[index], self._left_out
+        if field in (*GENERATORS, "replicas", "vars"):
+            return left_out.is_needed(kustomization, field, entry)
+        if field == "replacements" and not text_at(entry, "path"):
+            return left_out.has_source(kustomization, entry)
+        if field not in ("replacements", "patches", "patchesStrategicMerge") or mapping_at(entry, "target"):
+            return True
+        name = entry if isinstance(entry, str) else text_at(entry, "path")
+        data = self._files.get(name.removeprefix("../"), b"") if name else text_at(entry, "patch").encode()
+        text = with_newlines(data.decode("utf-8-sig", "replace"))
+        cut = left_out.needed_replacements if field == "replacements" else left_out.needed_patches
+        if (needed := cut(kustomization, text)) == text:
+            return True
+        name = "../" + self._new_file(self.original(name), needed.encode())
+        entries[index] = name if isinstance(entry, str) else _with_only(("options",), entry) | {"path": name}
+        return bool(needed)
 
     def _copied(self, reference: Reference) -> str:
         path = reference.path
         if path is None or (source := self._reader.tree.source(path)) is None:
-            raise NotRendered(f"{reference.name} is remote, missing or outside the repository")
+            why = "remote, and nothing is fetched" if reference.is_remote else "not in the repository"
+            raise NotRendered(f"{quote(shorten_path(reference.name))} is {why}")
         if reference.field in PLUGINS:
             return self._new_file(path, _built_in_transformers(reference.name, path, self._reader))
         if reference.field not in INCLUDES or not is_kustomization(path):
@@ -159,5 +172,5 @@ def _built_in_transformers(name: str, path: str, reader: FileReader) -> bytes:
     if not objects or any(
         subject.raw.get("apiVersion") != "builtin" or subject.written_kind not in _SELF_CONTAINED for subject in objects
     ):
-        raise NotRendered(f"{name} is a plugin, or names more files")
+        raise NotRendered(f"{quote(name)} is a plugin, or a transformer that may name files")
     return "---\n".join(writing.dump(subject.raw) for subject in objects).encode()

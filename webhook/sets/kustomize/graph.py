@@ -1,12 +1,13 @@
 """Reads kustomizations, and follows their references to local files."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from webhook.fields import FieldPath, Json, mapping_at, value_at
+from webhook.fields import FieldPath, Json, mapping_at, text_at, value_at
 from webhook.sources.documents import Document
 from webhook.sources.reading import FileReader
 from webhook.sources.set_files import KUSTOMIZATIONS
@@ -14,6 +15,8 @@ from webhook.sources.set_files import KUSTOMIZATIONS
 INCLUDES = ("resources", "bases", "components")
 PATCHES = ("patchesStrategicMerge", "patches", "patchesJson6902")  # in the order that they are applied
 PLUGINS = ("generators", "transformers", "validators")
+GENERATORS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
+_REMOTE = re.compile(r"\w[\w+:-]*://|\w+@[\w.-]+[:/]|(?:github\.com|gitlab\.com|bitbucket\.org)[:/]")
 
 
 class Reference(NamedTuple):
@@ -25,6 +28,10 @@ class Reference(NamedTuple):
     @property
     def field(self) -> str:
         return str(self.where[0])
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(_REMOTE.match(self.name))
 
 
 @dataclass(eq=False)
@@ -89,6 +96,11 @@ def is_kustomization(path: str) -> bool:
     return path.rpartition(os.sep)[2] in KUSTOMIZATIONS
 
 
+def makes_an_object(generator: Any) -> bool:
+    """Returns whether a generator's entry makes an object of its own, and does not merge into or replace one."""
+    return text_at(generator, "behavior") in ("", "create")
+
+
 def file_fields(raw: Json) -> list[FieldPath]:
     """Lists every field that is set, and that kustomize may take for the name of a file."""
 
@@ -101,7 +113,7 @@ def file_fields(raw: Json) -> list[FieldPath]:
         places += listed(name)
     places += [(*entry, "path") for name in ("patches", "patchesJson6902", "replacements") for entry in listed(name)]
     places += [entry for entry in listed("patches") if not isinstance(value_at(raw, entry), dict)]  # once files
-    for entry in (*listed("configMapGenerator"), *listed("secretGenerator")):
+    for entry in (entry for name in GENERATORS for entry in listed(name)):
         places += [*listed(*entry, "files"), *listed(*entry, "envs"), (*entry, "env")]
     for entry in listed("helmCharts"):
         places += [(*entry, "valuesFile"), *listed(*entry, "additionalValuesFiles")]

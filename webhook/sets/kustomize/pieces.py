@@ -12,7 +12,7 @@ from webhook.engine.registry import REGISTRY
 from webhook.fields import FieldPath, Json, mapping_at, text_at, value_at
 from webhook.sets import embedded, items
 from webhook.sets.items import Item
-from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization, is_kustomization
+from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization, is_kustomization, makes_an_object
 from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader
 
@@ -67,7 +67,7 @@ def _generated(kustomization: Kustomization, namespace: str, reader: FileReader)
         own = items.in_document(kustomization.document)
         data: Json = {}
         origins: dict[str, tuple[FieldPath, Origin]] = {}
-        is_whole = text_at(entry, "behavior") in ("", "create")
+        is_whole = makes_an_object(entry)
         for reference in (ref for ref in kustomization.references if ref.where[:2] == where):
             text = reader.text(reference.path) if reference.path and reference.key else None
             is_whole = is_whole and text is not None
@@ -81,7 +81,7 @@ def _generated(kustomization: Kustomization, namespace: str, reader: FileReader)
         metadata = {"name": text_at(entry, "name"), "namespace": text_at(entry, "namespace")}
         subject = KubeObject({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}, namespace)
         item = Item(subject, _in_generator(own, where, origins), kustomization.path, is_fragment=not is_whole)
-        yield Piece(item, is_patch=text_at(entry, "behavior") not in ("", "create"))
+        yield Piece(item, is_patch=not makes_an_object(entry))
 
 
 def _in_generator(own: Origin, where: FieldPath, origins: dict[str, tuple[FieldPath, Origin]]) -> Origin:

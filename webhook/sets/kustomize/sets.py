@@ -11,12 +11,13 @@ from webhook.sets import items
 from webhook.sets.items import Item, ObjectSet
 from webhook.sets.kustomize import graph, pieces
 from webhook.sets.kustomize.graph import INCLUDES, PATCHES, Kustomization
+from webhook.sets.kustomize.left_out import LeftOut
 from webhook.sets.kustomize.pieces import Piece
 from webhook.sets.rendering import OFF, Invocation, NotRendered, RenderJob
 from webhook.sources import documents, relevance
 from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader, decoded
-from webhook.text import listing, with_newlines
+from webhook.text import with_newlines
 
 ORIGIN = "config.kubernetes.io/origin"
 
@@ -79,7 +80,8 @@ def _render_job(root: Kustomization, files: set[str], reader: FileReader, render
     from webhook.sets.kustomize import copy
 
     own = pieces.of(root, reader)
-    left_out, copied = copy.left_out(root), copy.Copy(root, reader)
+    left_out = LeftOut(root, reader)
+    copied = copy.Copy(root, left_out, reader)
     invocation: Invocation | NotRendered
     try:  # here, since the reader is not to be used from several threads
         if root.is_component:
@@ -89,10 +91,10 @@ def _render_job(root: Kustomization, files: set[str], reader: FileReader, render
         invocation = copied.invocation() if render else OFF
     except NotRendered as obstacle:
         invocation = obstacle
-    note = f"built without {listing(left_out, 3)}, since nothing is fetched or run" if left_out else ""
-    unrendered = partial(_unrendered, root, own, bool(left_out), reader)
-    rendered = partial(_rendered, root, own, bool(left_out), reader, copied.original)
-    return RenderJob("kustomization", root.path, files, invocation, rendered, unrendered, note)
+    note = left_out.note
+    unrendered = partial(_unrendered, root, own, bool(note), reader)
+    rendered = partial(_rendered, root, own, left_out, reader, copied.original)
+    return RenderJob("kustomization", root.path, files, invocation, rendered, unrendered, note and f"built {note}")
 
 
 def _new_set(root: Kustomization, found: list[Item], is_open: bool, reader: FileReader) -> ObjectSet:
@@ -111,18 +113,24 @@ def _unrendered(
     root: Kustomization, own: list[Piece], is_open: bool, reader: FileReader, plain_pods: bool
 ) -> ObjectSet:
     """Makes a set of the pieces themselves. What no patch touches is whole, and the rest are fragments."""
-    own = pieces.of(root, reader, whole=True) if plain_pods else own
+    found = list(_as_written(root, pieces.of(root, reader, whole=True) if plain_pods else own, reader))
+    return _new_set(root, found, is_open or _is_opaque(root) or any(map(_renames, root.closure())), reader)
+
+
+def _as_written(root: Kustomization, own: list[Piece], reader: FileReader) -> Iterator[Item]:
     closure = root.closure()
     replaced = [target for kustomization in closure for target in _replacement_targets(kustomization, reader)]
-    is_opaque = root.is_component or any(map(_has_unseen_changes, closure))
-    found = []
+    is_opaque = _is_opaque(root)
     for index, piece in enumerate(own):
         item = piece.item
         patches = _patches_to(piece, own[index + 1 :])
         fields = [field for kind, field in replaced if kind in ("", item.subject.written_kind)]
         is_fragment = item.is_fragment or is_opaque or bool(patches or fields)
-        found.append(replace(item, is_fragment=is_fragment, origin=_unless_overridden(item, patches, fields)))
-    return _new_set(root, found, is_open or is_opaque or any(map(_renames, closure)), reader)
+        yield replace(item, is_fragment=is_fragment, origin=_unless_overridden(item, patches, fields))
+
+
+def _is_opaque(root: Kustomization) -> bool:
+    return root.is_component or any(map(_has_unseen_changes, root.closure()))
 
 
 def _has_unseen_changes(kustomization: Kustomization) -> bool:
@@ -168,7 +176,7 @@ def _unless_overridden(item: Item, later: list[Piece], replaced_fields: list[str
 def _rendered(
     root: Kustomization,
     own: list[Piece],
-    is_open: bool,
+    left_out: LeftOut,
     reader: FileReader,
     original: Callable[[str], str],
     output: str,
@@ -181,7 +189,14 @@ def _rendered(
                 continue
             note = mapping_at(documents.parse(text_at(subject.raw, "metadata", "annotations", ORIGIN)).value)
             file = original(text_at(note, "path") or text_at(note, "configuredIn"))
-            found.append(Item(subject, partial(_source_of, subject, file, root, own, reader), file))
+            item = Item(subject, partial(_source_of, subject, file, root, own, reader), file)
+            origin = _unless_overridden(item, [], left_out.unreplaced_fields(subject))
+            found.append(replace(item, origin=origin, is_fragment=left_out.leaves_unfinished(subject)))
+    is_open = bool(left_out.note)
+    if is_open:  # what a patch writes into an object that we left out shows nowhere else
+        found += (
+            item for item, piece in zip(_as_written(root, own, reader), own, strict=True) if piece.item.is_fragment
+        )
     return replace(_new_set(root, found, is_open, reader), is_rendered=True)
 
 
