@@ -4,7 +4,7 @@ import pytest
 
 from tools.harness import manifests as m
 from webhook.lint.unjudged import AS_A_LABEL, LEFT_ALONE
-from webhook.sources.mentions import DOCUMENTATION, NO_YAML, NOT_JUDGED
+from webhook.sources.mentions import DOCUMENTATION, HIDDEN, NO_YAML, NOT_JUDGED
 
 POD = m.text(m.gpu_pod())
 SCRIPT = f"set -e\nkubectl get nodes\nkubectl run a --limits={m.GPU}=1\n"
@@ -19,6 +19,8 @@ CRD = m.thing("CustomResourceDefinition", "x", "apiextensions.k8s.io/v1", spec={
         ("app.libsonnet", "{ 'amd.com/gpus': 1 }\n" * 7, f"{NO_YAML}, on lines 1, 2, 3, 4, 5 and 2 more"),
         ("deploy", "helm install --set 'resources.limits.google\\.com/tpu=4'", f"{NO_YAML}, on line 1"),
         ("patch.py", "\n" * 9000 + 'path = "/limits/nvidia.com~1mig-1g.5gb"', f"{NO_YAML}, on line 9001"),
+        (".tekton/run.yaml", POD, f"{HIDDEN}, on line 11"),
+        (".pod.yaml", POD, f"{HIDDEN}, on line 11"),
         ("README.md", POD, f"{DOCUMENTATION}, on line 11"),
         ("a.yaml", m.text(m.config_map("a", "b", {"run": SCRIPT})), f"{NOT_JUDGED}, on line 10"),
         ("a.yaml", m.text(m.gpu_pod(own={"args": [SCRIPT]})), f"{NOT_JUDGED}, on line 16"),
@@ -50,7 +52,9 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
             "model.bin": f"\0{m.GPU}",
             "ignored.tf": m.GPU,
             "excluded.tf": m.GPU,
-            ".gitignore": "ignored.*\n",
+            ".git/a.yaml": POD,
+            ".cache/a.yaml": POD,
+            ".gitignore": "ignored.*\n.cache/\n",
         }
     )
     report = repository.report("--exclude=excluded.tf", ".")
@@ -59,7 +63,16 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
 
 def test_a_link_is_not_followed_for_a_mention(repository, tmp_path):
     (tmp_path / "outside.tf").write_text(m.GPU)
-    (repository.write({"pod.yaml": POD}).root / "main.tf").symlink_to(tmp_path / "outside.tf")
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/a.yaml").write_text(POD)
+    repository.write({"pod.yaml": POD})
+    for link, target in (
+        ("main.tf", "outside.tf"),
+        (".a.yaml", "outside.tf"),
+        (".more", "outside"),
+        ("a.j2", "outside.tf"),
+    ):
+        (repository.root / link).symlink_to(tmp_path / target)
     assert repository.skipped() == {}
 
 

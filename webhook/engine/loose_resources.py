@@ -142,7 +142,8 @@ def _by_value(path: FieldPath, key: str, holder: Json) -> LooseResources:
 
 def _with_neighbours(found: LooseResources, subject: KubeObject) -> LooseResources:
     """Adds the variables and the image that are written beside the resources."""
-    for path in dict.fromkeys((found.path, found.path[:-1])):
+    is_a_field = found.is_request or "resources" in found.path[-1:]  # and not one of many named profiles
+    for path in (found.path, found.path[:-1]) if is_a_field else (found.path,):
         holder = value_at(subject.raw, path)
         if isinstance(holder, dict) and (variables := _variables(holder, path)).entries:
             image = text_at(holder, "image") or text_at(holder, "image", "repository")

@@ -119,10 +119,8 @@ class _Run:
             self._judge_set(objects)
 
     def _may_matter(self, text: str) -> bool:
-        return relevance.has_pod(text) or (self._resources.words != REGISTRY.resources.words and self._names_one(text))
-
-    def _names_one(self, text: str) -> bool:
-        return any(True for _ in mentions.lines_in(text, self._resources))
+        has_added = self._resources.words != REGISTRY.resources.words  # the sieve knows only the features' own
+        return relevance.has_pod(text) or (has_added and mentions.has_one(text, self._resources))
 
     def _plain_sets(self, paths: list[str]) -> Iterator[ObjectSet]:
         tree, files = self._tree, self._reader.files

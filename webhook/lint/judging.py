@@ -14,8 +14,9 @@ from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
 from webhook.engine.objects import KubeObject
 from webhook.fields import path_text
-from webhook.lint import repeated_keys, unjudged
+from webhook.lint import unjudged
 from webhook.lint.placing import Placer, UnplacedFinding
+from webhook.lint.repeated_keys import RepeatedKeys
 from webhook.sets.embedded import Texts
 from webhook.sets.items import Item, ObjectSet
 from webhook.sources import markers
@@ -26,6 +27,7 @@ class Judge:
     def __init__(self, base: Context, background: list[KubeObject], placer: Placer, texts: Texts) -> None:
         self._base, self._placer, self._texts = base, placer, texts
         self._background = overlay.laid_over(base, background) if background else base
+        self._repeated_keys = RepeatedKeys(base.resources)
         self._seen: set[tuple[str, str, object]] = set()
 
     def recognised(self, files: Iterable[str]) -> Counter[str]:
@@ -72,14 +74,17 @@ class Judge:
         for finding in verdict.findings:
             if _holds(finding, item, objects):
                 self._place(finding, item)
-        subject, label = item.subject, item.label or item.subject.label
-        if not exemptions.is_exempt_namespace(subject.namespace, context):
-            for document, finding in repeated_keys.of(item, context.resources):
-                entry = UnplacedFinding(finding, label, path_text(finding.path), subject.namespace, subject.waived)
-                self._placer.add(document, entry)
-        for mention in unjudged.in_object(subject, verdict.judged, partial(self._texts.was_read, item), context):
+        self._tell_repeats(item)
+        for mention in unjudged.in_object(item.subject, verdict.judged, partial(self._texts.was_read, item), context):
             if placed := item.origin(mention):
                 self._placer.add(placed[0], UnplacedFinding(placed[1], None, "", "", ()))
+
+    def _tell_repeats(self, item: Item) -> None:
+        subject, label = item.subject, item.label or item.subject.label
+        if not exemptions.is_exempt_namespace(subject.namespace, self._base):
+            for document, finding in self._repeated_keys.of(item):
+                entry = UnplacedFinding(finding, label, path_text(finding.path), subject.namespace, subject.waived)
+                self._placer.add(document, entry)
 
     def _place(self, finding: Finding, item: Item) -> None:
         subject = item.subject

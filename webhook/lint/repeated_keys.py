@@ -1,6 +1,7 @@
 """Finds keys that are written twice in Helm values, of which Helm keeps the last without a word."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from webhook.api.findings import Finding
@@ -9,13 +10,11 @@ from webhook.api.implied import Release
 from webhook.api.names import Families
 from webhook.fields import FieldPath
 from webhook.sets.items import Item
-from webhook.sources import markers
+from webhook.sources import markers, mentions
 from webhook.sources.documents import Document
 from webhook.text import quote
 from webhook.yamlkit import yamltree
 from webhook.yamlkit.yamltree import YamlMapping, YamlNode, YamlScalar, YamlSequence
-
-_HELP = "merge the two into one"
 
 
 class _Repeat(NamedTuple):
@@ -24,24 +23,33 @@ class _Repeat(NamedTuple):
     kept: tuple[YamlScalar, YamlNode]
 
 
-def of(item: Item, resources: Families) -> Iterator[tuple[Document, Finding]]:
-    """Reports any in the values of a chart that we know. Elsewhere it must drop something about hardware."""
-    subject = item.subject
-    if subject.kind:
-        return
-    is_known = subject.target is not None and isinstance(subject.view, Release)
-    for document, root in _written_at(item, list(subject.view.values) if is_known else list(subject.raw)[:1]):
-        if not (is_known or resources.written.search(document.text)):
-            continue
+class RepeatedKeys:
+    def __init__(self, resources: Families) -> None:
+        self._resources = resources
+        self._in_document = cache(self._find)  # a List is the document of many items
+
+    def of(self, item: Item) -> Iterator[tuple[Document, Finding]]:
+        """Reports any in the values of a chart that we know. Elsewhere it must drop a hardware resource."""
+        subject = item.subject
+        if subject.kind:
+            return
+        is_known = subject.target is not None and isinstance(subject.view, Release)
+        for document, root in _written_at(item, list(subject.view.values) if is_known else list(subject.raw)[:1]):
+            for finding in self._in_document(document, is_known):
+                if finding.path[: len(root)] == root[: len(finding.path)]:
+                    yield document, finding
+
+    def _find(self, document: Document, is_known: bool) -> list[Finding]:
+        if not (is_known or mentions.has_one(document.text, self._resources)):
+            return []
+        found = []
         for repeat in _repeats(document.locator.node(()), (), set()):
-            is_within = repeat.path[: len(root)] == root[: len(repeat.path)]
-            if not is_within or _are_branches(repeat, document):
-                continue
-            lost = _lost_resource(repeat, resources)
-            if lost or is_known:
+            lost = _lost_resource(repeat, self._resources)
+            if (lost or is_known) and not _are_branches(repeat, document):
                 message = f"{quote(repeat.path[-1])} is repeated, and only the last one counts"
                 drops = f", so what the earlier says of {quote(lost)} is dropped" if lost else ""
-                yield document, DUPLICATE_KEY.at(repeat.path, message + drops, _HELP)
+                found.append(DUPLICATE_KEY.at(repeat.path, message + drops, "merge the two into one"))
+        return found
 
 
 def _written_at(item: Item, keys: list[str]) -> list[tuple[Document, FieldPath]]:

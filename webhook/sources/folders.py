@@ -13,6 +13,8 @@ from webhook.sources.set_files import KUSTOMIZATIONS, SET_FILES
 from webhook.sources.tree import OtherFile, is_under
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+SETTINGS_FILE = ".hwadmit.yaml"
+_NEVER_READ = (".git", "node_modules", SETTINGS_FILE)
 
 
 class NoManifests(UserError):
@@ -56,7 +58,11 @@ def manifests(
         return _is_ignored(path, ignores) or any(patterns.match(path) for patterns in excluded)
 
     found = False
-    for entry, path, ignores in _walk(folder):
+    for entry, path, ignores in _walk(folder, with_hidden=True):
+        if entry.name.startswith("."):
+            for name, absolute in () if _is_ignored(path + os.sep, ignores) else _hidden_manifests(entry, path):
+                takes(OtherFile(name, absolute, partial(is_left_out, absolute, ignores), is_hidden=True))
+            continue
         leaves = entry.is_symlink() and not boundary.holds(path)
         if _is_manifest(entry.name) or (leaves and os.path.isdir(path)):
             found = found or _is_manifest(entry.name)
@@ -72,6 +78,14 @@ def manifests(
         raise NoManifests(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
 
 
+def _hidden_manifests(hidden: os.DirEntry[str], path: str) -> Iterator[tuple[str, str]]:
+    """Yields names and absolute paths. A hidden folder is mostly another program's, and we may not be let in."""
+    with suppress(OSError):
+        for entry, absolute, _ in _walk(hidden.path) if hidden.is_dir(follow_symlinks=False) else [(hidden, path, [])]:
+            if _is_manifest(entry.name) and entry.is_file(follow_symlinks=False):
+                yield entry.path, absolute
+
+
 def all_files(folder: str) -> list[str]:
     return [path for entry, path, _ in _walk(folder, by_gitignore=False) if _is_file(entry)]
 
@@ -84,10 +98,10 @@ def _is_file(entry: os.DirEntry[str]) -> bool:
     return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()  # the latter fails on a looping link
 
 
-def _walk(folder: str, by_gitignore: bool = True) -> Iterator[_Found]:
+def _walk(folder: str, by_gitignore: bool = True, with_hidden: bool = False) -> Iterator[_Found]:
     """Yields all but folders, each with its absolute path and the patterns that may yet ignore it.
 
-    Hidden names are left out, and links to folders not followed.
+    Links to folders are not followed. Nor are hidden folders, which `with_hidden` yields, as it does hidden files.
     """
 
     def walk(name: str, absolute: str, ignores: list[Patterns]) -> Iterator[_Found]:
@@ -99,6 +113,7 @@ def _walk(folder: str, by_gitignore: bool = True) -> Iterator[_Found]:
         for entry in entries:
             path = prefix + entry.name
             if entry.name.startswith(".") or entry.name == "node_modules":
+                yield from [(entry, path, ignores)] if with_hidden and entry.name not in _NEVER_READ else ()
                 continue
             if entry.is_dir(follow_symlinks=False):
                 yield from () if _is_ignored(path + os.sep, ignores) else walk(entry.path, path, ignores)

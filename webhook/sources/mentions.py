@@ -12,6 +12,7 @@ from webhook.text import with_newlines
 
 NOT_JUDGED = "it names a hardware resource where that is not judged"
 NO_YAML = "it names a hardware resource, but is no YAML or JSON"
+HIDDEN = "it names a hardware resource, but hidden files are judged only if they are named"
 DOCUMENTATION = "documentation that names a hardware resource"
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".adoc")
@@ -27,6 +28,10 @@ def lines_in(text: str, resources: Families) -> Iterator[int]:
         for number, line in enumerate(text.split("\n")):
             if any(map(line.__contains__, present)) and resources.written.search(_COMMENT_OR_URL.sub("", line)):
                 yield number
+
+
+def has_one(text: str, resources: Families) -> bool:
+    return next(lines_in(text, resources), None) is not None
 
 
 @lru_cache(maxsize=4)
@@ -46,7 +51,7 @@ def in_other_files(tree: FileTree, resources: Families, judged: Collection[str] 
         if other.path in judged or not (tree.focus is None or other.path in tree.focus):
             continue
         if (lines := list(lines_in(_text_of(other), resources))) and not other.is_left_out():
-            why = DOCUMENTATION if other.name.lower().endswith(_PROSE) else NO_YAML
+            why = HIDDEN if other.is_hidden else DOCUMENTATION if other.name.lower().endswith(_PROSE) else NO_YAML
             yield skip(os.path.normpath(other.name), why, lines)
 
 

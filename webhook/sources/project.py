@@ -6,9 +6,7 @@ from pathlib import Path
 
 from webhook.api.settings import CoreSettings
 from webhook.sources.boundary import Boundary
-from webhook.sources.folders import Patterns
-
-FILE = ".hwadmit.yaml"
+from webhook.sources.folders import SETTINGS_FILE, Patterns
 
 
 def settings_file(given: Path | None, paths: list[str]) -> Path | None:
@@ -17,16 +15,16 @@ def settings_file(given: Path | None, paths: list[str]) -> Path | None:
         return given
     start = Path(os.path.commonpath([os.path.abspath(os.curdir if path == "-" else path) for path in paths or ["-"]]))
     for folder in (start, *start.parents):
-        if os.path.isfile(folder / FILE):
-            Boundary.around([str(folder)]).demand(str(folder / FILE))
-            return folder / FILE
+        if os.path.isfile(folder / SETTINGS_FILE):
+            Boundary.around([str(folder)]).demand(str(folder / SETTINGS_FILE))
+            return folder / SETTINGS_FILE
         if (folder / ".git").exists():
             break
     return None
 
 
 def _folder(file: Path | None) -> str:
-    return str(file.parent) if file and file.name == FILE else os.curdir
+    return str(file.parent) if file and file.name == SETTINGS_FILE else os.curdir
 
 
 def excluded(settings: CoreSettings, file: Path | None, flags: list[str] | None) -> list[Patterns]:

@@ -19,11 +19,12 @@ class Skip:
 
 
 class OtherFile(NamedTuple):
-    """Describes a file that was found in a folder, and is no manifest."""
+    """Describes a file that was found in a folder, and is no manifest or is hidden."""
 
     name: str
     path: str
     is_left_out: Callable[[], bool]  # by git or the user. Few files need the answer, which is slow
+    is_hidden: bool = False
 
 
 @dataclass
