@@ -1,6 +1,7 @@
 """Reads fields of raw JSON objects. One of the wrong type is absent."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -42,6 +43,16 @@ def mapping_at(value: Any, *path: str) -> Json:
 def mappings_at(value: Any, *path: str) -> list[Json]:
     found = dig(value, *path)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def walk(value: Any) -> Iterator[tuple[FieldPath, Any]]:
+    """Yields all that is inside a mapping or a list, each with its path, the outermost first."""
+    pending: list[tuple[FieldPath, Any]] = [((), value)]
+    for path, parent in pending:
+        for key, child in parent.items() if isinstance(parent, dict) else enumerate(parent):
+            yield (*path, key), child
+            if isinstance(child, dict | list):
+                pending.append(((*path, key), child))
 
 
 def path_text(path: FieldPath) -> str:

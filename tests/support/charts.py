@@ -100,3 +100,17 @@ HOLDERS = {
 
 def held(holder, chart, values):
     return {name: m.text(text).replace("CHART", chart) for name, text in HOLDERS[holder](values).items()}
+
+
+def chart(name="chart", folder="chart", values="", pod="", **more):
+    """A chart of one pod, whose container ends with the text of `pod`."""
+    files = {"Chart.yaml": m.text({"apiVersion": "v2", "name": name, "version": "1.0.0"} | more), "values.yaml": values}
+    if pod:
+        head = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Values.name | default .Chart.Name }}\nspec:\n"
+        container = "  containers:\n    - name: {{ .Values.name | default `model` }}\n      image: model:1\n"
+        files["templates/pod.yaml"] = head + container + indented(pod, 6)
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+PASTED = "resources:\n  {{- toYaml .Values.resources | nindent 8 }}\n"
+COUNTED = "resources:\n  limits:\n    nvidia.com/gpu: {{ .Values.count }}\n"

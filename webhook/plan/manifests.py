@@ -91,7 +91,7 @@ def _name(job: RenderJob, tree: FileTree) -> str:
 
 
 def _add_built(given: Given, job: RenderJob, reader: FileReader) -> None:
-    name, output = _name(job, given.tree), rendering.attempt(job)
+    name, output = _name(job, given.tree), rendering.attempt(job.invocation)
     if isinstance(output, NotRendered):
         raise UserError(f"cannot plan without the {job.noun} {name}: it is not rendered, as {output}")
     found = list(_items(Source(name, output.encode()), job.root))

@@ -14,7 +14,7 @@ from webhook.text import shorten
 
 _MOST_AT_ONCE = 4  # each may take its whole share of memory
 _OUT_OF_MEMORY = re.compile(r"fatal error: .{0,40}(?:out of memory|cannot allocate memory)|pthread_create failed")
-_GO_VALUE = re.compile(r"(?:&|\b[a-z]\w*\.[A-Z]\w*|map\[\w+\]any|\[\]any)\{[^{}]*\}|\b0xc[0-9a-f]{8,}")
+_GO_VALUE = re.compile(r"(?:&|\b[a-z]\w*\.[A-Z]\w*|map\[\w+\]any|\[\]any)\{[^{}]*\}|\b0x[0-9a-f]{9,}")
 _MOST_READ, _LONGEST_REASON = 20_000, 240
 
 
@@ -30,6 +30,7 @@ class Invocation:
     command: list[str]  # it runs in the folder that holds the files
     files: Mapping[str, bytes]  # by relative path
     explained: Callable[[str], str]  # turns the program's complaint into a reason, in the user's terms
+    seconds: int | None = None  # if it gets less time than usual
 
 
 @dataclass
@@ -44,6 +45,7 @@ class RenderJob:
     rendered: Callable[[str, bool], ObjectSet]
     unrendered: Callable[[bool], ObjectSet]
     left_out: str = ""  # what even rendering does not show
+    failure: str = "not rendered"
 
 
 def run_all(
@@ -55,17 +57,18 @@ def run_all(
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
-        for job, output in zip(progress(jobs, "rendering"), pool.map(attempt, jobs), strict=True):
+        outputs = pool.map(attempt, [job.invocation for job in jobs])
+        for job, output in zip(progress(jobs, "rendering"), outputs, strict=True):
             if isinstance(output, str):
                 yield job, partial(job.rendered, output), job.left_out
             else:
-                yield job, job.unrendered, f"not rendered, as {output}"
+                yield job, job.unrendered, f"{job.failure}, as {output}"
 
 
-def attempt(job: RenderJob) -> str | NotRendered:
+def attempt(invocation: Invocation | NotRendered) -> str | NotRendered:
     """Returns what the program prints, or why it prints nothing."""
     try:
-        return _output(job.invocation) if isinstance(job.invocation, Invocation) else job.invocation
+        return _output(invocation) if isinstance(invocation, Invocation) else invocation
     except NotRendered as obstacle:
         return obstacle
 
@@ -73,9 +76,9 @@ def attempt(job: RenderJob) -> str | NotRendered:
 def _output(invocation: Invocation) -> str:
     program = os.path.basename(invocation.command[0])
     try:
-        result = sandbox.run(invocation.command, invocation.files)
-    except subprocess.TimeoutExpired:
-        raise NotRendered(f"{program} took over {sandbox.LONGEST_SECONDS} s") from None
+        result = sandbox.run(invocation.command, invocation.files, invocation.seconds)
+    except subprocess.TimeoutExpired as expired:
+        raise NotRendered(f"{program} took over {expired.timeout:.0f} s") from None
     except OSError as failure:
         raise NotRendered(f"{program} could not run: {failure.strerror}") from None
     if len(result.stdout) >= sandbox.MOST_OUTPUT:

@@ -23,7 +23,7 @@ _CALL_NUMBER, _ARCHITECTURE = 0, 4
 _ALLOW, _PERMISSION_DENIED = 0x7FFF0000, 0x00050000 | 13
 
 
-def run(command: list[str], files: Mapping[str, bytes]) -> "CompletedProcess[bytes]":
+def run(command: list[str], files: Mapping[str, bytes], seconds: int | None = None) -> "CompletedProcess[bytes]":
     """Runs the command in a new folder that holds only these files. Output is cut off at its bound."""
     import subprocess
     import tempfile
@@ -45,7 +45,7 @@ def run(command: list[str], files: Mapping[str, bytes]) -> "CompletedProcess[byt
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=complaint,
-            timeout=LONGEST_SECONDS,
+            timeout=seconds or LONGEST_SECONDS,
         ).returncode
         output.seek(0)
         complaint.seek(0)

@@ -7,7 +7,7 @@ from webhook.engine.objects import KubeObject
 from webhook.fields import dig
 from webhook.sets import implied, items
 from webhook.sets.embedded import Texts
-from webhook.sets.helm.charts import is_template
+from webhook.sets.helm.charts import is_template, reaches_out
 from webhook.sets.items import ObjectSet
 from webhook.sets.kustomize import graph
 from webhook.sets.plain_sets import STORED
@@ -27,7 +27,9 @@ def of(path: str, repository: FileTree, parses: Parses) -> Surroundings:
     charts = {os.path.dirname(other) for other in repository.given if os.path.basename(other) == CHART}
     owners = {kustomization for kustomization in kustomizations if path in kustomization.own_files}
     sets = [root.path for root in kustomizations if owners and not owners.isdisjoint(root.closure())]
-    sets += [os.path.join(folder, CHART) for folder in sorted(charts) if is_under(path, folder)]
+    if around := {folder for folder in charts if is_under(path, folder)}:
+        around |= {folder for folder in charts if reaches_out(folder, repository)}
+        sets += [os.path.join(folder, CHART) for folder in sorted(around)]
     if owners or is_template(path, charts):
         return Surroundings(sets, [])
     owned = {other for kustomization in kustomizations for other in kustomization.own_files}

@@ -1,52 +1,64 @@
-"""Makes one set of each chart that no other holds: as rendered with its own values, and as its templates read."""
+"""Makes sets of each chart that no other holds: as rendered with its own values, and with each other values file."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
-from webhook.fields import mapping_at, mappings_at, text_at
-from webhook.sets import items
-from webhook.sets.helm import origins
+from webhook.sets import items, rendering
+from webhook.sets.helm import complaints, layers, origins, packages, values_files
+from webhook.sets.helm.packages import VALUES, Package
+from webhook.sets.helm.repeats import Repeats
+from webhook.sets.helm.tracing import Tracer
+from webhook.sets.helm.values_files import ValuesFile
 from webhook.sets.items import Item, ObjectSet
 from webhook.sets.rendering import OFF, Invocation, NotRendered, RenderJob
 from webhook.sources import documents, relevance
-from webhook.sources.documents import Source
-from webhook.sources.reading import FileReader, decoded
+from webhook.sources.documents import Origin
+from webhook.sources.reading import FileReader
 from webhook.sources.set_files import CHART
-from webhook.sources.tree import is_under
-from webhook.text import listing
+from webhook.sources.tree import FileTree, is_under
 from webhook.yamlkit import writing
 
 RELEASE = "release"  # the name and the namespace that a chart is rendered with
-_LEFT_OUT = ("values.schema.json", "requirements.yaml", ".tgz", ".lock")
-_LARGEST_FILE = 5 * 2**20  # Helm refuses larger ones
+_MOST_VALUES_FILES = 24
+_SECONDS_AGAIN = 15  # for each rendering of a chart but the first
 
 
 def render_jobs(
     reader: FileReader, render: bool, plain_pods: bool, every: bool = False
 ) -> tuple[list[RenderJob], set[str]]:
-    """Returns a job for each chart that mentions hardware, or for `every` one, and the given templates."""
+    """Returns the jobs of each chart that mentions hardware, or one for `every` chart, and the given templates."""
     tree = reader.tree
     folders = {os.path.dirname(path) for path in (*tree.given, *tree.around) if os.path.basename(path) == CHART}
     templates = {path for path in tree.given if is_template(path, folders)} if folders else set()
     for path in templates:
         reader.template(path)
     asked_for = tree.given if tree.focus is None else tree.focus
-    result = []
+
+    def is_of_interest(text: str) -> bool:
+        return relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text))
+
+    repeats = Repeats()
+    result: list[RenderJob] = []
     for folder in sorted(folders):
-        if _is_subchart(folder, folders) or not any(is_under(path, folder) for path in asked_for):
+        if _is_subchart(folder, folders):
             continue
-        files = {path: source for path in tree.files_under(folder) if (source := tree.source(path))}
-        own_templates = [path for path in files if is_template(path, folders)]
-        inputs = [*own_templates, *(path for path in files if os.path.basename(path) == "values.yaml")]
-        texts = (decoded(files[path]) for path in inputs)
-        if every or any(
-            relevance.mentions_hardware(text) or (plain_pods and relevance.has_pod(text)) for text in texts
-        ):
-            result.append(_render_job(folder, files, own_templates, reader, render))
+        if any(is_under(path, folder) for path in asked_for) or (not every and reaches_out(folder, tree)):
+            chart = _Chart(packages.load(folder, tree), reader, render, repeats)
+            if every:
+                result.append(chart.job())
+            elif any(map(tree.is_asked_for, chart.paths)):
+                result += chart.jobs(is_of_interest)
     return result, templates
+
+
+def reaches_out(folder: str, tree: FileTree) -> bool:
+    """Returns whether a chart may depend on one in another folder."""
+    source = tree.source(os.path.join(folder, CHART))
+    return source is not None and packages.LOCAL.encode() in source.data
 
 
 def _is_subchart(folder: str, charts: set[str]) -> bool:
@@ -59,69 +71,113 @@ def is_template(path: str, charts: set[str]) -> bool:
     return any(part == "templates" and os.sep.join(parts[:index]) in charts for index, part in enumerate(parts))
 
 
-def _render_job(
-    folder: str, files: dict[str, Source], templates: list[str], reader: FileReader, render: bool
-) -> RenderJob:
-    def fragments() -> list[Item]:
-        """Reads the templates, also of a chart that renders, since its default values often leave the GPUs off."""
-        read = filter(None, map(reader.template, templates))
-        return [item for file in read for document in file.documents for item in items.of(document)]
+class _Chart:
+    def __init__(self, package: Package, reader: FileReader, render: bool, repeats: Repeats) -> None:
+        self._package, self._reader, self._render, self._repeats = package, reader, render, repeats
+        self._unpacked = {place: member for place, member in package.walk() if not member.is_archive}
+        self._templates = [member.path(name) for member in self._unpacked.values() for name in member.templates]
+        folders = {member.folder for member in self._unpacked.values()}
+        self.paths = {path for folder in folders for path in reader.tree.files_under(folder)}
 
-    def rendered(output: str, plain_pods: bool) -> ObjectSet:
-        found = [*_objects(output, folder, reader, plain_pods), *fragments()]
-        return ObjectSet(found, is_open=bool(missing), is_rendered=True)
+    def jobs(self, is_of_interest: Callable[[str], bool]) -> list[RenderJob]:
+        package, tree = self._package, self._reader.tree
+        own = (member.text(name) for _, member in package.walk() for name in (VALUES, *member.templates))
+        names = values_files.candidates(package, tree)
+        has_hardware = any(map(is_of_interest, own))
+        if not has_hardware and not any(relevance.mentions_hardware(package.text(name)) for name in names):
+            return []
+        files = [file for file in values_files.among(names, package) if has_hardware or file.mentions_hardware]
+        if not has_hardware and not files:
+            return []
+        first = self.job()
+        if isinstance(first.invocation, NotRendered) or not files:
+            return [first]
+        first.failure = "not rendered with its own values alone"
+        more = [self._job_with(file) for file in files]
+        for job in more[_MOST_VALUES_FILES:]:
+            job.invocation = NotRendered(f"only {_MOST_VALUES_FILES} of a chart's values files are tried")
+        asked_for = set(filter(tree.is_asked_for, self.paths))
+        is_for_some = asked_for <= {file.path for file in files}
+        return [first, *(job for job in more if job.root in asked_for or not is_for_some)]
 
-    copied, missing = _copy(folder, files)
-    invocation: Invocation | NotRendered = NotRendered("helm is not on the PATH")
-    if not render:
-        invocation = OFF
-    elif text_at(documents.parse(decoded(files[os.path.join(folder, CHART)])).value, "type") == "library":
-        invocation = NotRendered("it is a library")
-    elif program := shutil.which("helm"):
-        invocation = Invocation(
-            [program, "template", RELEASE, "./chart", "--namespace", RELEASE], copied, "helm failed: {}".format
+    def job(self) -> RenderJob:
+        note = self._package.note
+
+        def fragments() -> list[Item]:
+            """Reads the templates, also of a chart that renders, since its default values often leave the GPUs off."""
+            read = filter(None, map(self._reader.template, self._templates))
+            return [item for file in read for document in file.documents for item in items.of(document)]
+
+        def rendered(output: str, plain_pods: bool) -> ObjectSet:
+            found = [*self._objects(output, None, plain_pods), *fragments()]
+            return ObjectSet(found, is_open=bool(note), is_rendered=True)
+
+        root, invocation = self._package.path(CHART), self._invocation(None)
+        return RenderJob(
+            "chart",
+            root,
+            self.paths,
+            invocation,
+            rendered,
+            lambda _: ObjectSet(fragments()),
+            note and f"rendered {note}",
         )
-    note = f"rendered without {listing(missing, 3)}, since nothing is fetched" if missing else ""
-    return RenderJob(
-        "chart", os.path.join(folder, CHART), set(files), invocation, rendered, lambda _: ObjectSet(fragments()), note
-    )
 
+    def _job_with(self, file: ValuesFile) -> RenderJob:
+        def rendered(output: str, plain_pods: bool) -> ObjectSet:
+            return ObjectSet(list(self._objects(output, file, plain_pods)), is_open=True, is_rendered=True)
 
-def _copy(folder: str, files: dict[str, Source]) -> tuple[dict[str, bytes], list[str]]:
-    """Returns the files that Helm gets, and the names of the missing dependencies.
+        job = RenderJob("values file", file.path, self.paths, self._invocation(file), rendered, lambda _: ObjectSet([]))
+        job.failure = "its chart is not rendered with it"
+        return job
 
-    It leaves out dependencies that are not there as folders, and schemas, whose `$ref` Helm would fetch.
-    """
-    charts = {
-        path: mapping_at(documents.parse(decoded(source)).value)
-        for path, source in files.items()
-        if os.path.basename(path) == CHART
-    }
-    copied: dict[str, bytes] = {}
-    missing: list[str] = []
-    for path, source in files.items():
-        data = source.data
-        if path in charts:
-            own = os.path.join(os.path.dirname(path), "charts")
-            present = {text_at(raw, "name") for other, raw in charts.items() if is_under(other, own)}
-            kept = []
-            for dependency in mappings_at(charts[path], "dependencies"):
-                if (name := text_at(dependency, "name")) in present:
-                    kept.append(dependency)
-                else:
-                    missing.append(name)
-            data = writing.dump(charts[path] | {"dependencies": kept, "kubeVersion": ""}).encode()
-        if not path.endswith(_LEFT_OUT) and len(data) <= _LARGEST_FILE:
-            copied[os.path.join("chart", os.path.relpath(path, folder))] = data
-    return copied, missing
+    @cached_property
+    def _copy(self) -> dict[str, bytes]:
+        return self._package.copy()
 
+    def _invocation(self, file: ValuesFile | None) -> Invocation | NotRendered:
+        if not self._render:
+            return OFF
+        if self._package.is_library:
+            return NotRendered("it is a library")
+        if (program := shutil.which("helm")) is None:
+            return NotRendered("helm is not on the PATH")
+        command = [program, "template", RELEASE, "./chart", "--namespace", RELEASE]
+        explained = partial(complaints.cause, self._package)
+        if file is None:
+            return Invocation(command, self._copy, explained)
+        # Under a name of ours, since Helm would split the user's at commas, and might take it for a URL.
+        files = self._copy | {VALUES: self._package.files[file.name]}
+        return Invocation([*command, "--values", VALUES], files, explained, _SECONDS_AGAIN)
 
-def _objects(output: str, folder: str, reader: FileReader, plain_pods: bool) -> Iterator[Item]:
-    name = CHART
-    for document in documents.of_text(output, concerns_us=relevance.sieve(plain_pods)):
-        name = (origins.source_of(document.text) or f"/{name}").partition("/")[2]
-        path = os.path.join(folder, name)
-        path = path if reader.tree.source(path) else os.path.join(folder, CHART)
-        for item in items.of(document):
-            origin = partial(origins.in_chart, item.origin, path, folder, reader)
-            yield replace(item, origin=origin, file=path, written=None)
+    def _tracer(self, file: ValuesFile | None) -> Tracer:
+        copies = {VALUES: file.path} if file else {}
+        copies |= {f"{place}/{VALUES}": member.path(VALUES) for place, member in self._unpacked.items()}
+
+        def rerender(changed: Mapping[str, Any]) -> str | None:
+            usual = self._invocation(file)
+            assert isinstance(usual, Invocation)
+            files = {name: writing.dump(changed[path]).encode() for name, path in copies.items() if path in changed}
+            output = rendering.attempt(replace(usual, files={**usual.files, **files}, seconds=_SECONDS_AGAIN))
+            return output if isinstance(output, str) else None
+
+        return Tracer(list(dict.fromkeys(copies.values())), self._reader, rerender)
+
+    def _objects(self, output: str, file: ValuesFile | None, plain_pods: bool) -> Iterator[Item]:
+        values, source = self._tracer(file), ""
+        helpers = [path for path in self._templates if os.path.basename(path).startswith("_")]
+        for document in documents.of_text(output, concerns_us=relevance.sieve(plain_pods)):
+            source = origins.source_of(document.text) or source
+            holder, name = self._package.holder_of(source)
+            is_written = not holder.is_archive and name in holder.files
+            path = holder.path(name if is_written else CHART)
+            for item in items.of(document):
+                origin: Origin = partial(origins.placed, item.origin, [path, *helpers], values, self._reader)
+                if not is_written:
+                    origin = partial(origins.in_archive, item.origin, path, holder.name, values, self._reader)
+                if file:
+                    origin = partial(layers.weighed, file, item.origin, origin)
+                origin = partial(self._repeats.once, origin, values)
+                yield replace(
+                    item, origin=origin, file=path, written=None, is_fragment=bool(file and not file.is_whole)
+                )

@@ -2,21 +2,20 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
-from operator import eq
-from typing import Any
 
 from webhook.api.findings import Finding
-from webhook.engine.objects import KubeObject
-from webhook.fields import FieldPath, value_at
+from webhook.fields import FieldPath, mapping_at, value_at
 from webhook.sets import items
+from webhook.sets.helm.packages import VALUES
+from webhook.sets.helm.tracing import Setting, Tracer
 from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader
+from webhook.text import quote
 from webhook.yamlkit.faults import Position
 
 _SOURCE = re.compile(r"(?:---\s*\n)?# Source: (\S.*)")
-_VALUE = re.compile(r"\.Values((?:\.\w+)+)")
 _CONTEXT_LINES = 12
 
 Placed = tuple[Document, Finding]
@@ -29,11 +28,21 @@ def source_of(text: str) -> str | None:
 
 
 def in_chart(in_output: Origin, template_path: str, chart: str, reader: FileReader, finding: Finding) -> Placed | None:
-    """Places a finding about Helm's output on the line of the template, or of the values, that wrote it."""
-    placed, template = in_output(finding), reader.text(template_path)
-    if placed is None or template is None:
+    """Places a finding about piped output, for which we know only the chart's own values."""
+    return placed(in_output, [template_path], Tracer([os.path.join(chart, VALUES)], reader), reader, finding)
+
+
+def placed(
+    in_output: Origin, templates: Sequence[str], values: Tracer, reader: FileReader, finding: Finding
+) -> Placed | None:
+    """Places a finding about Helm's output on the line of the template, or of the values, that wrote it.
+
+    `templates` are the one that Helm names, and then the helpers that it may call.
+    """
+    found, template = in_output(finding), reader.text(templates[0])
+    if found is None or template is None:
         return None
-    output, finding = placed
+    output, finding = found
     value = value_at(output.value, finding.path)
     if value == "" and finding.position is None:  # a default that is there to be set
         return None
@@ -45,15 +54,63 @@ def in_chart(in_output: Origin, template_path: str, chart: str, reader: FileRead
         return _at_line(template, same_text, column - _indent(rendered[line]), finding)
 
     same_key = _best(line, rendered, written, _lines_with_key(written, rendered[line]))
-    values = _values_of(chart, reader)
+    setting = None
     # A value that is wrong in itself is fixed where it is set. One that is only misused is fixed in the template.
-    if values and (finding.position or finding.in_fragments or same_key is None):
-        template_line = "" if same_key is None else written[same_key]
-        if path := _path_in_values(values, template_line, finding.path, value):
-            return values, replace(finding, path=path, other_paths=())
-    if same_key is None:  # a helper or a file wrote it
-        return _at_line(template, _nearest_above(rendered[:line], written), 0, finding)
-    return _at_line(template, same_key, 0, finding)
+    if _is_about_its_key(finding, value):
+        setting = None if same_key is not None else _setting_of_key(output, finding.path, values)
+    elif finding.position or finding.in_fragments or same_key is None:
+        setting = values.of_value(output, finding.path, "" if same_key is None else written[same_key])
+    if setting:
+        return setting.document, replace(finding, path=setting.path, other_paths=())
+    if same_key is not None:
+        return _at_line(template, same_key, 0, finding)
+    if "/" in _key(rendered[line]):  # a name that is rare enough to be told in another file
+        for helper in filter(None, map(reader.text, templates[1:])):
+            lines = helper.lines_as_written
+            numbers = _lines_with_text(lines, rendered[line]) or _lines_with_key(lines, rendered[line])
+            if (number := _best(line, rendered, lines, numbers)) is not None:
+                return _at_line(helper, number, 0, finding)
+    return _at_line(template, _nearest_above(rendered[:line], written), 0, finding)
+
+
+def in_archive(
+    in_output: Origin, chart_path: str, name: str, values: Tracer, reader: FileReader, finding: Finding
+) -> Placed | None:
+    """Places a finding about what a packaged dependency wrote: in our values, or else where the dependency is listed.
+
+    Nobody can edit it there, so that is done only for an error.
+    """
+    found, chart = in_output(finding), reader.text(chart_path)
+    if found is None or chart is None:
+        return None
+    output, finding = found
+    value = value_at(output.value, finding.path)
+    if value in ("", None) and finding.position is None:
+        return None
+    is_about_key = _is_about_its_key(finding, value)
+    if (
+        setting := _setting_of_key(output, finding.path, values)
+        if is_about_key
+        else values.of_value(output, finding.path)
+    ):
+        return setting.document, replace(finding, path=setting.path, other_paths=())
+    listed = (number for number, text in enumerate(chart.lines_as_written) if text.rstrip("\"' ").endswith(name))
+    return _at_line(chart, next(listed, 0), 0, finding) if finding.is_error else None
+
+
+def _is_about_its_key(finding: Finding, value: object) -> bool:
+    """Tells a finding about a name from one about an amount, which has the same path."""
+    quotes_key = bool(finding.path) and quote(finding.path[-1]) in finding.message
+    return quotes_key and finding.position is None and quote(value) not in finding.message
+
+
+def _setting_of_key(output: Document, path: FieldPath, values: Tracer) -> Setting | None:
+    setting = values.of_key(output, path) or values.of_value(output, path)
+    if setting is None or path[-1] not in (setting.path[-1], value_at(setting.document.value, setting.path)):
+        return None
+    # The values have it under a key that the output has beside it, so the template indents it too little.
+    beside = mapping_at(value_at(output.value, path[:-1]))
+    return None if len(setting.path) > 1 and beside.get(str(setting.path[-2]), "") is None else setting
 
 
 def _lines_with_text(written: list[str], rendered_line: str) -> list[int]:
@@ -71,35 +128,6 @@ def _nearest_above(rendered_above: list[str], written: list[str]) -> int:
         if numbers := _lines_with_key(written, rendered_line):
             return numbers[0]
     return 0
-
-
-def _path_in_values(values: Document, template_line: str, path: FieldPath, value: Any) -> FieldPath | None:
-    """Finds where the values set what was rendered at `path`, trying first what the template's line names."""
-    named: list[FieldPath] = [tuple(match[1].split(".")[1:]) for match in _VALUE.finditer(template_line)]
-    for candidate in (*named, *_by_tail(values, path, value)):
-        if _is_same(value_at(values.value, candidate), value):
-            return candidate
-    return None
-
-
-def _values_of(chart: str, reader: FileReader) -> Document | None:
-    file = reader.file(os.path.join(chart, "values.yaml"), whole=True)
-    return file.first_mapping if file else None
-
-
-def _by_tail(values: Document, path: FieldPath, value: Any) -> list[FieldPath]:
-    """Lists the paths in the values that end as `path` does, the longest match first."""
-
-    def shared_tail(other: FieldPath) -> int:
-        return sum(takewhile(bool, map(eq, reversed(path), reversed(other))))
-
-    paths = [(*parent, key) for parent, mapping in KubeObject(values.value).mappings for key in mapping]
-    is_config = isinstance(value, str) and "\n" in value  # which may be under any key
-    return sorted(paths if is_config else filter(shared_tail, paths), key=shared_tail, reverse=True)
-
-
-def _is_same(written: Any, rendered: Any) -> bool:
-    return written is not None and str(written).rstrip() == str(rendered).rstrip()
 
 
 def _best(line: int, rendered: list[str], written: list[str], candidates: list[int]) -> int | None:
