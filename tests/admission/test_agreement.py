@@ -30,7 +30,7 @@ NEVER_SENT = {
     "resource-name": "the API server's own validation comes first",
     "resource-request-limit": "the API server's own validation comes first",
 }
-OF_HELM_VALUES = {"values-config-not-created", "values-plugin-refused"}  # a cluster sees only what a chart makes
+OF_HELM_VALUES = {rule for rule in RULES if rule.startswith("values-")}  # a cluster sees only what a chart makes
 OF_CONFIG_FILES = {"kubelet-reserves-nothing"}  # no kind of the API holds the file
 
 

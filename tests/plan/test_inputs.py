@@ -61,6 +61,11 @@ def test_the_charts_own_defaults_and_labels_are_no_change():
     assert [field.path for field in other.unmodelled] == ["spec.devicePlugin.hostNetwork"]
 
 
+def test_values_that_turn_to_a_gpu_cluster_are_not_called_safe():
+    turned = {"gpuCluster": {"deployCR": True}, "clusterPolicy": {"deployCR": False}, "driver": {"enabled": False}}
+    assert "gpuCluster.deployCR" in [field.path for field in plan(owned(HELM), turned).unmodelled]
+
+
 def test_a_hand_over_waits_only_for_what_the_cluster_can_show():
     def line(present, given):
         return next(line for line in outline(plan(present, given)) if "helm upgrade" in line)

@@ -32,6 +32,7 @@ class Release(NamedTuple):
     namespace: str  # empty if it is not known
     is_whole: bool  # no other file adds values, so the chart's defaults fill in the rest
     version: str = ""  # the chart's, as written; empty if it is not known, or a range
+    is_lookalike: bool = False  # the values only resemble the chart's, so their keys are not held to it
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +42,7 @@ class Chart:
     names: tuple[str, ...]  # all that it has been published under
     words: tuple[str, ...]  # values that are worth judging have one of these
     looks_like: Callable[[Json, Formats], bool]  # for values that do not say which chart they are for
+    has_version: Callable[[str], bool]  # that we know of
     objects: Callable[[Release], Iterable[ImpliedObject]]
     target: CheckTarget[Release]  # for checks of the values themselves
 

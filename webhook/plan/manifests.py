@@ -28,7 +28,7 @@ from webhook.sources.tree import FileTree
 from webhook.text import listing
 
 _HOOKS = ("helm.sh/hook", "argocd.argoproj.io/hook")
-_OTHER_VALUES = ("nfd", "node-feature-discovery", "platform", "clusterPolicy", "global")
+_OTHER_VALUES = ("nfd", "node-feature-discovery", "platform", "clusterPolicy", "gpuCluster", "draDriver", "global")
 
 
 class Manifest(NamedTuple):
@@ -147,4 +147,5 @@ def _unseen_values(values: Json) -> list[str]:
     """Lists the values that choose a program, but that no object shows to compare them with."""
     if values.keys().isdisjoint(SECTIONS):  # the device plugin's own chart
         return list(map(str, values))
-    return ["operator.version"] if "version" in mapping_at(values, "operator") else []
+    unseen = ["operator.version"] if "version" in mapping_at(values, "operator") else []
+    return unseen + ["gpuCluster.deployCR"] * bool(mapping_at(values, "gpuCluster").get("deployCR"))

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any, NamedTuple
 
+from webhook import limits
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.findings import Finding
 from webhook.api.implied import VERSION
@@ -16,9 +16,11 @@ from webhook.sets.embedded import Texts
 from webhook.sets.items import Item
 from webhook.sources.documents import Document, Origin
 from webhook.sources.reading import FileReader
+from webhook.sources.set_files import CHART
 from webhook.yamlkit import scalars
 
 _ONE_VERSION = re.compile(r"=? *(v?\d{1,9}\.\d{1,9}\.\d{1,9}(?:[-+][\w.+-]+)?)(?:@sha256:\w+)?")
+_STEP = re.compile(r"\[(\d{1,3})\]|((?:\\.|[^.\[])+)")  # of a name as `--set` takes it
 _FLUX_SOURCES = "source.toolkit.fluxcd.io"
 
 
@@ -35,13 +37,10 @@ class ChartUse:
     is_published: bool = True  # it comes from a chart repository; a folder of that name may hold anything
     version: str = ""
     version_place: Origin | None = None
+    values: Json = field(default_factory=dict)  # a null stays, since it removes the chart's default
     layers: list[Layer] = field(default_factory=list)  # a later one wins
     is_whole: bool = True
     texts: list[Document] = field(default_factory=list)  # those of the layers that are documents of their own
-
-    @property
-    def values(self) -> Json:
-        return reduce(_merged, (layer.values for layer in self.layers), {})
 
     def origin(self, finding: Finding) -> tuple[Document, Finding] | None:
         """Places a finding in the last layer that has the most of its path."""
@@ -50,7 +49,7 @@ class ChartUse:
 
         def reach(layer: Layer) -> int:
             return sum(
-                value_at(layer.values, finding.path[: depth + 1]) is not None for depth in range(len(finding.path))
+                _has(value_at(layer.values, finding.path[:depth]), step) for depth, step in enumerate(finding.path)
             )
 
         return (max(reversed(self.layers), key=reach).origin if self.layers else self.place)(finding)
@@ -63,28 +62,57 @@ class ChartUse:
 
     def add_mapping(self, item: Item, path: FieldPath) -> None:
         if isinstance(values := value_at(item.subject.raw, path), dict):
-            self.layers.append(Layer(values, items.at(item.origin, path)))
+            self._add(values, items.at(item.origin, path))
 
     def add_document(self, document: Document | None) -> None:
         if document and isinstance(document.value, dict):
-            self.layers.append(Layer(document.value, items.in_document(document)))
+            self._add(document.value, items.in_document(document))
             self.texts.append(document)
         if document is None or document.is_template or (document.findings and document.value is None):
             self.is_whole = False
 
-    def add_setting(self, item: Item, name: str, path: FieldPath) -> None:
-        """Adds one value, as `--set` takes it."""
+    def add_setting(self, item: Item, name: str, path: FieldPath, is_text: bool = False) -> None:
+        """Adds one value, as `--set` takes it. One that we cannot see only hides what it replaces."""
         value: Any = value_at(item.subject.raw, path)
-        if isinstance(value, str) and (value in ("true", "false") or value.isdecimal()):
-            value = scalars.resolve(value)
-        keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", name)]
-        for key in reversed(keys):
-            value = {key: value}
+        if isinstance(value, str) and not is_text:
+            value = _as_set(value)
+        steps = tuple(int(index) if index else key.replace("\\", "") for index, key in _STEP.findall(name))
+        if steps and isinstance(steps[0], str) and len(steps) < limits.MAX_DEPTH:
+            self.values = _with(self.values, steps, value)
+            self.layers.append(Layer(_with({}, steps, value), lambda found: item.origin(found.moved(lambda _: path))))
 
-        def origin(finding: Finding) -> tuple[Document, Finding] | None:
-            return item.origin(finding.moved(lambda _: path))
+    def _add(self, values: Json, origin: Origin) -> None:
+        self.values = _merged(self.values, values)
+        self.layers.append(Layer(values, origin))
 
-        self.layers.append(Layer(value, origin))
+
+def _has(holder: Any, step: str | int) -> bool:
+    return step in holder if isinstance(holder, dict) else value_at(holder, (step,)) is not None
+
+
+def _as_set(text: str) -> Any:
+    if text.startswith("{") and text.endswith("}") and not text.startswith("{{"):
+        return [_as_scalar(item) for item in text[1:-1].split(",") if item]
+    return _as_scalar(text)
+
+
+def _as_scalar(text: str) -> Any:
+    is_typed = text.lower() in ("true", "false", "null") or re.fullmatch(r"0|-?[1-9]\d{0,17}", text)
+    return scalars.resolve(text.lower()) if is_typed else text
+
+
+def _with(holder: Any, steps: FieldPath, value: Any) -> Any:
+    """Returns a copy with a value put in, or for None taken out. Other items of a list stay, as with `--set`."""
+    if not steps:
+        return value
+    step, inner = steps[0], _with(value_at(holder, steps[:1]), steps[1:], value)
+    if isinstance(step, int):
+        listed = holder if isinstance(holder, list) else []
+        return [*listed[:step], *[None] * (step - len(listed)), inner, *listed[step + 1 :]]
+    result = mapping_at(holder) | {step: inner}
+    if inner is None:
+        del result[step]
+    return result
 
 
 def _merged(base: Json, layer: Json) -> Json:
@@ -92,8 +120,6 @@ def _merged(base: Json, layer: Json) -> Json:
     for key, value in layer.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = _merged(merged[key], value) if both else value
-        if value is None:  # Helm removes it
-            del merged[key]
     return merged
 
 
@@ -101,7 +127,10 @@ class Finder:
     def __init__(self, all_items: list[Item], texts: Texts, reader: FileReader) -> None:
         self._texts, self._reader = texts, reader
         self._sources: dict[tuple[str, str], list[Item]] = {}
+        self._loose: dict[str, list[Document]] = {}  # values files, by their names
         for item in all_items:
+            if item.written and item.subject.raw and not item.subject.written_kind:
+                self._loose.setdefault(os.path.basename(item.file), []).append(item.written[0])
             if item.subject.kind is CONFIG_MAP or item.subject.group == _FLUX_SOURCES:
                 self._sources.setdefault((item.subject.written_kind, item.subject.name), []).append(item)
 
@@ -176,16 +205,24 @@ class Finder:
             use = ChartUse(chart or text_at(source, "path"), namespace, place, is_published=bool(chart))
             use.pin(item, (*path, "targetRevision"))
             # A chart from a git path may be a wrapper with values of its own.
-            use.is_whole = use.is_published and not any(
-                dig(source, "helm", key) for key in ("valueFiles", "fileParameters")
-            )
+            use.is_whole = use.is_published and not dig(source, "helm", "fileParameters")
+            files = dig(source, "helm", "valueFiles")
+            for name in files if isinstance(files, list) else ():
+                use.add_document(self._of_another_source(str(name)))
             if dig(source, "helm", "valuesObject"):  # Argo CD then ignores the text
                 use.add_mapping(item, (*helm, "valuesObject"))
             elif text_at(source, "helm", "values"):
                 use.add_document(self._texts.as_values(item, (*helm, "values")))
             for index, parameter in enumerate(mappings_at(source, "helm", "parameters")):
-                use.add_setting(item, text_at(parameter, "name"), (*helm, "parameters", index, "value"))
+                name, is_text = text_at(parameter, "name"), parameter.get("forceString") is True
+                use.add_setting(item, name, (*helm, "parameters", index, "value"), is_text)
             yield use
+
+    def _of_another_source(self, name: str) -> Document | None:
+        """Finds the one values file that `$source/path` can mean. Any other name is of a file in the chart."""
+        source, _, path = name.partition("/")
+        alike = [found for found in self._loose.get(os.path.basename(path), ()) if found.file.endswith(f"/{path}")]
+        return alike[0] if source.startswith("$") and len(alike) == 1 else None
 
     def _k3s(self, item: Item) -> ChartUse:
         """Reads a HelmChart or a HelmChartConfig of k3s.
@@ -200,8 +237,8 @@ class Finder:
         use.add_mapping(item, ("spec", "values"))
         if text_at(spec, "valuesContent"):
             use.add_document(self._texts.as_values(item, ("spec", "valuesContent")))
-        for name in mapping_at(spec, "set"):
-            use.add_setting(item, name, ("spec", "set", name))
+        for name, value in mapping_at(spec, "set").items():  # it passes all text but `true` and `false` as text
+            use.add_setting(item, name, ("spec", "set", name), is_text=value not in ("true", "false"))
         return use
 
     def _kustomize(self, item: Item) -> Iterator[ChartUse]:
@@ -217,6 +254,22 @@ class Finder:
             for name in more if isinstance(more, list) else ():
                 use.add_document(self._beside(item, str(name)))
             yield use
+
+    def dependencies(self, item: Item) -> dict[str, ChartUse] | None:
+        """Reads values that lie beside a Chart.yaml as those of its dependencies, by their keys."""
+        chart = self._beside(item, CHART) if item.written and not item.depth else None
+        if chart is None:
+            return None
+        found, values = {}, item.subject.raw
+        for holder in items.of(chart):
+            for index, dependency in enumerate(mappings_at(holder.subject.raw, "dependencies")):
+                key = text_at(dependency, "alias") or text_at(dependency, "name")
+                use = found[key] = ChartUse(text_at(dependency, "name"), "", item.origin, is_whole=False)
+                use.is_published = not text_at(dependency, "repository").startswith("file:")
+                use.pin(holder, ("dependencies", index, "version"))
+                if dig(values, *text_at(dependency, "condition").partition(",")[0].split(".")) is not False:
+                    use.add_mapping(item, (key,))
+        return found
 
     def _beside(self, item: Item, name: str) -> Document | None:
         file = self._reader.file(os.path.normpath(os.path.join(os.path.dirname(item.file), name)), whole=True)

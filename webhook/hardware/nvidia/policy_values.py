@@ -1,10 +1,13 @@
 """Finds the impossible settings of a ClusterPolicy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from webhook.api.checks import check
 from webhook.api.context import Context
-from webhook.api.findings import Finding, error
+from webhook.api.findings import Finding, error, error_if
+from webhook.fields import dig
+from webhook.hardware.nvidia import images
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, STRATEGIES, ClusterPolicy
 from webhook.text import quote, suggest
 
@@ -12,13 +15,13 @@ POLICY_VALUE = error(
     id="policy-value",
     summary="The ClusterPolicy has an impossible setting",
     why="`mig.strategy` is `none`, `single` or `mixed`, and `migManager.config.default` is `all-disabled` or empty. "
-    "`cdi.nriPluginEnabled` needs CDI and the toolkit.",
+    "`cdi.nriPluginEnabled` needs CDI and the toolkit, and `gds` and `gdrcopy` a driver that is not precompiled.",
     fix="use one of those values; nodes choose their config by label",
     in_fragments=True,
 )
 
 
-@check(on=CLUSTER_POLICY, rules=[POLICY_VALUE])
+@check(on=CLUSTER_POLICY, rules=[POLICY_VALUE, images.POLICY_IMAGE])
 def check_values(policy: ClusterPolicy, _: Context) -> Iterator[Finding]:
     if policy.mig_strategy not in ("", *STRATEGIES):
         message = f"{quote(policy.mig_strategy)} is not a MIG strategy"
@@ -30,3 +33,17 @@ def check_values(policy: ClusterPolicy, _: Context) -> Iterator[Finding]:
         needed = "cdi" if policy.cdi is False else "toolkit"
         message = f"the operator refuses the NRI plugin while `{needed}.enabled` is false"
         yield POLICY_VALUE.at(("spec", "cdi", "nriPluginEnabled"), message, f"enable `{needed}`, or turn NRI off")
+    yield from _precompiled(policy)
+    if not policy.is_incomplete:  # a chart fills in the rest, which the check of its values allows for
+        yield from images.of_policy(policy.spec)
+
+
+def _precompiled(policy: ClusterPolicy) -> Iterator[Finding]:
+    if dig(policy.spec, "driver", "usePrecompiled") is True:
+        severity = error_if(not policy.is_incomplete)  # values that we lack may turn the driver off
+        for name in (name for name, *_ in images.running(policy.spec) if name in images.OF_THE_DRIVER):
+            message = (
+                f"the operator makes no driver pod while `{name}.enabled` and `driver.usePrecompiled` are both true"
+            )
+            finding = POLICY_VALUE.at(("spec", name, "enabled"), message, "turn one of them off", severity)
+            yield replace(finding, in_fragments=False)

@@ -37,7 +37,7 @@ def check_values(release: Release, context: Context) -> Iterator[Finding]:
 
 def _selections(config: Json, keys: Collection[str], holder: str, context: Context) -> Iterator[Finding]:
     default = text_at(config, "default")
-    if default and default not in keys:
+    if default and default not in keys and "\n" not in default.strip():  # a whole config is a fault of type
         message = f"the default config {quote(default)} is no key of {holder}"
         yield MISSING.at(("config", "default"), message, suggest(default, keys), cause=Cause.DISAGREEMENT)
     for hardware, nodes in fleet(context).items() if policy_of(context) is None else ():

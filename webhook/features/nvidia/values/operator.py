@@ -1,26 +1,19 @@
-"""Reads the GPU Operator's Helm values (deployments/gpu-operator) as the ClusterPolicy and ConfigMaps they become."""
+"""Reads the GPU Operator's Helm values (deployments/gpu-operator) as the objects that they become."""
 
 from collections.abc import Iterator
 
-from webhook.api.checks import check
-from webhook.api.context import Context
-from webhook.api.findings import Finding, warning
 from webhook.api.formats import Formats
 from webhook.api.implied import INCOMPLETE, UNKNOWN, VERSION, Chart, ImpliedObject, Release
-from webhook.fields import Json, dig, mapping_at, text_at
+from webhook.features.nvidia.values.keys import Table
+from webhook.features.nvidia.values.reading import Values
+from webhook.fields import FieldPath, Json, dig, mapping_at
 from webhook.hardware.nvidia.charts import OPERATOR_VALUES, VERSION_LABEL
 from webhook.hardware.nvidia.policy import SECTIONS
 from webhook.kube.merging import merged
 
-NOT_CREATED = warning(
-    id="values-config-not-created",
-    summary="The GPU Operator's values hold configs that its chart does not install",
-    why="The chart makes a ConfigMap of `config.data` only when `config.create` is true. Otherwise it drops the data "
-    "without a word.",
-    fix="set `create: true` beside `data`, and give the ConfigMap a `name`",
-)
-
+TABLE = Table("gpu-operator")
 _WITH_CONFIG = ("migManager", "devicePlugin")
+_OF_A_CLUSTER = ("draDriver", "dcgm", "dcgmExporter", "hostPaths", "daemonsets")
 _OPERATORS_OWN = ("runtimeClass", "defaultGPUMode", "use_ocp_driver_toolkit")  # its other values are its Deployment's
 # The chart's defaults for the fields that we judge by. Its other defaults change with its version.
 _DEFAULTS: Json = {
@@ -40,31 +33,44 @@ def _looks_like(values: Json, _: Formats) -> bool:
         "migManager" in sections
         or ("devicePlugin" in sections and has_neighbour)
         or {"name", "default"} <= plugin_config.keys()
+        or "deployCR" in mapping_at(values, "gpuCluster")
+        or (
+            "toolkit" in sections
+            and sections <= TABLE.root.children.keys()
+            and values["toolkit"].keys() & {"enabled", "env"} != set()
+        )
         or (list(mapping_at(values, "mig")) == ["strategy"] and sections <= _TYPICAL | {"operator"})
     )
 
 
 def _objects(release: Release) -> Iterator[ImpliedObject]:
+    values = Values(release, TABLE)
     for operand in _WITH_CONFIG:
         config = mapping_at(release.values, operand, "config")
-        if config.get("data") and config.get("name") and _is_created(config, release):
+        if config.get("data") and config.get("name") and is_created(config, release):
             metadata = {"name": config["name"], "namespace": release.namespace}
             raw = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": config["data"]}
             yield ImpliedObject(raw, {(): (operand, "config", "name"), ("data",): (operand, "config", "data")})
-    if dig(release.values, "clusterPolicy", "deployCR") is not False:
-        labels = {"labels": {VERSION_LABEL: release.version}} if release.version else {}
-        metadata = {"name": "cluster-policy", "annotations": {INCOMPLETE: ""}} | labels
-        raw = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": metadata}
-        raw |= {"spec": _spec(release), "status": {"namespace": release.namespace}}
-        yield ImpliedObject(raw, {("spec",): (), ("metadata", "labels", VERSION_LABEL): VERSION})
+    if values.holds("gpuCluster.deployCR"):  # the chart never makes both
+        yield _operators_object("v1alpha1", "GPUCluster", "gpu-cluster", _cluster_spec(values), release)
+    elif values.holds("clusterPolicy.deployCR"):
+        yield _operators_object("v1", "ClusterPolicy", "cluster-policy", policy_spec(values), release)
 
 
-def _is_created(config: Json, release: Release) -> bool:
+def _operators_object(version: str, kind: str, name: str, spec: Json, release: Release) -> ImpliedObject:
+    labels = {"labels": {VERSION_LABEL: release.version}} if release.version else {}
+    metadata = {"name": name, "annotations": {INCOMPLETE: ""}} | labels
+    raw = {"apiVersion": f"nvidia.com/{version}", "kind": kind, "metadata": metadata, "spec": spec}
+    sources: dict[FieldPath, FieldPath] = {("spec",): (), ("metadata", "labels", VERSION_LABEL): VERSION}
+    return ImpliedObject(raw | {"status": {"namespace": release.namespace}}, sources)
+
+
+def is_created(config: Json, release: Release) -> bool:
     return bool(config.get("create", not release.is_whole))
 
 
-def _spec(release: Release) -> Json:
-    values = release.values
+def policy_spec(read: Values) -> Json:
+    values = read.passed_on()
     spec = {name: mapping_at(values, name) for name in SECTIONS if name in values}
     spec["operator"] = {name: value for name, value in spec.get("operator", {}).items() if name in _OPERATORS_OWN}
     of_driver = {
@@ -76,26 +82,24 @@ def _spec(release: Release) -> Json:
         },
     }
     renamed = {"driver": of_driver} | {operand: {"config": {"create": None, "data": None}} for operand in _WITH_CONFIG}
-    defaults = _DEFAULTS if release.is_whole else _UNSAID
+    defaults = _DEFAULTS if read.release.is_whole else _UNSAID
     result: Json = defaults | {name: merged(defaults.get(name), own) for name, own in merged(spec, renamed).items()}
     return result
 
 
-@check(on=OPERATOR_VALUES, rules=[NOT_CREATED])
-def check_values(release: Release, _: Context) -> Iterator[Finding]:
-    for operand in _WITH_CONFIG:
-        config = mapping_at(release.values, operand, "config")
-        if config.get("data") and not _is_created(config, release):
-            message = f"`{operand}.config.data` is dropped, as `create` is not true"
-            yield NOT_CREATED.at((operand, "config", "data"), message)
-        elif config.get("data") and release.is_whole and not text_at(config, "name"):
-            yield NOT_CREATED.at((operand, "config", "data"), f"the ConfigMap of `{operand}.config` has no `name`")
+def _cluster_spec(read: Values) -> Json:
+    values = read.passed_on()
+    spec = {name: mapping_at(values, name) for name in _OF_A_CLUSTER if name in values}
+    dropped = {"hostPaths": {"rootFS": None}, "dcgmExporter": {"config": {"create": None, "data": None}}}
+    result: Json = merged(spec, {name: own for name, own in dropped.items() if name in spec})
+    return result
 
 
 CHART = Chart(
-    names=("gpu-operator",),
-    words=(*_WITH_CONFIG, "mig:", "mig.strategy"),
+    names=(TABLE.chart,),
+    words=(*_WITH_CONFIG, "mig:", "mig.strategy", "toolkit:", "gpuCluster"),
     looks_like=_looks_like,
+    has_version=TABLE.has_version,
     objects=_objects,
     target=OPERATOR_VALUES,
 )
