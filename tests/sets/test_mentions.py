@@ -49,6 +49,7 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
             "inner.yaml": m.config_map("a", "b", {"values.yaml": f"limits:\n  {m.GPU}: 1\n"}),
             "build.sh": f"# {m.GPU}\nhelm install nvidia/gpu-operator -l {m.GPU}.present\n",
             "notes.txt": "see https://cloud.google.com/tpu and nvidia/cuda, nvidia.com/v1, amd.com/v1alpha1",
+            "vendor/lib/gpu.go": m.GPU,
             "model.bin": f"\0{m.GPU}",
             "ignored.tf": m.GPU,
             "excluded.tf": m.GPU,

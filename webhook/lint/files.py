@@ -120,7 +120,7 @@ class _Run:
 
     def _may_matter(self, text: str) -> bool:
         has_added = self._resources.words != REGISTRY.resources.words  # the sieve knows only the features' own
-        return relevance.has_pod(text) or (has_added and mentions.has_one(text, self._resources))
+        return relevance.has_pod(text) or (has_added and bool(mentions.lines_in(text, self._resources)))
 
     def _plain_sets(self, paths: list[str]) -> Iterator[ObjectSet]:
         tree, files = self._tree, self._reader.files

@@ -40,7 +40,7 @@ class RepeatedKeys:
                     yield document, finding
 
     def _find(self, document: Document, is_known: bool) -> list[Finding]:
-        if not (is_known or mentions.has_one(document.text, self._resources)):
+        if not (is_known or mentions.lines_in(document.text, self._resources)):
             return []
         found = []
         for repeat in _repeats(document.locator.node(()), (), set()):

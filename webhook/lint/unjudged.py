@@ -11,7 +11,7 @@ from webhook.api.findings import Finding, Severity
 from webhook.api.names import Families
 from webhook.engine import exemptions, loose_resources
 from webhook.engine.objects import KubeObject
-from webhook.fields import FieldPath
+from webhook.fields import FieldPath, Json
 from webhook.sources import mentions, relevance
 from webhook.sources.documents import Document
 from webhook.yamlkit.faults import Position
@@ -31,8 +31,8 @@ def in_object(
         return
     is_left_alone = is_exempt or (subject.kind and subject.namespace in exemptions.spared_namespaces(context))
     configs = {config_map.path_of(key) for config_map in subject.config_maps for key in registry.formats.of(config_map)}
-    for path, text in _texts(subject.raw, ()):
-        lines = list(mentions.lines_in(text, context.resources)) if "/" in text else []
+    for path, text in _texts(subject.raw):
+        lines = mentions.lines_in(text, context.resources)
         if not lines or was_read(path) or (path in configs and not is_exempt):
             continue
         if "\n" in text.rstrip():  # such as a script
@@ -61,16 +61,17 @@ def _may_have_blocks(subject: KubeObject) -> bool:
         return True
 
 
-def _texts(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            yield (*path, key), key
-            yield from _texts(inner, (*path, key))
-    elif isinstance(value, list):
-        for index, inner in enumerate(value):
-            yield from _texts(inner, (*path, index))
+def _texts(raw: Json) -> Iterator[tuple[FieldPath, str]]:
+    """Yields the keys and values that may hold a resource's name, which has a slash."""
+    pending: list[tuple[FieldPath, Any]] = [((), raw)]
+    for path, holder in pending:
+        for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+            if type(key) is str and "/" in key:
+                yield (*path, key), key
+            if type(value) is str and "/" in value:
+                yield (*path, key), value
+            elif isinstance(value, dict | list):
+                pending.append(((*path, key), value))
 
 
 def _place(path: FieldPath, why: str, position: Position | None = None) -> Finding:

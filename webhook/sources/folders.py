@@ -60,7 +60,7 @@ def manifests(
     found = False
     for entry, path, ignores in _walk(folder, with_hidden=True):
         if entry.name.startswith("."):
-            for name, absolute in () if _is_ignored(path + os.sep, ignores) else _hidden_manifests(entry, path):
+            for name, absolute in _hidden_manifests(entry, path, ignores):
                 takes(OtherFile(name, absolute, partial(is_left_out, absolute, ignores), is_hidden=True))
             continue
         leaves = entry.is_symlink() and not boundary.holds(path)
@@ -78,10 +78,11 @@ def manifests(
         raise NoManifests(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
 
 
-def _hidden_manifests(hidden: os.DirEntry[str], path: str) -> Iterator[tuple[str, str]]:
+def _hidden_manifests(hidden: os.DirEntry[str], path: str, ignores: list[Patterns]) -> Iterator[tuple[str, str]]:
     """Yields names and absolute paths. A hidden folder is mostly another program's, and we may not be let in."""
     with suppress(OSError):
-        for entry, absolute, _ in _walk(hidden.path) if hidden.is_dir(follow_symlinks=False) else [(hidden, path, [])]:
+        is_open = hidden.is_dir(follow_symlinks=False) and not _is_ignored(path + os.sep, ignores)
+        for entry, absolute, _ in _walk(hidden.path, above=ignores) if is_open else [(hidden, path, ignores)]:
             if _is_manifest(entry.name) and entry.is_file(follow_symlinks=False):
                 yield entry.path, absolute
 
@@ -98,7 +99,9 @@ def _is_file(entry: os.DirEntry[str]) -> bool:
     return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()  # the latter fails on a looping link
 
 
-def _walk(folder: str, by_gitignore: bool = True, with_hidden: bool = False) -> Iterator[_Found]:
+def _walk(
+    folder: str, by_gitignore: bool = True, with_hidden: bool = False, above: list[Patterns] | None = None
+) -> Iterator[_Found]:
     """Yields all but folders, each with its absolute path and the patterns that may yet ignore it.
 
     Links to folders are not followed. Nor are hidden folders, which `with_hidden` yields, as it does hidden files.
@@ -124,7 +127,8 @@ def _walk(folder: str, by_gitignore: bool = True, with_hidden: bool = False) -> 
         return entry.name.lower().endswith(_SUFFIXES) or entry.is_symlink()
 
     absolute = os.path.abspath(folder)
-    above = _gitignores_above(absolute) if by_gitignore else []
+    if above is None:
+        above = _gitignores_above(absolute) if by_gitignore else []
     # An ignored folder that is asked for by name, such as rendered output, is checked.
     return walk(folder, absolute, [] if _is_ignored(absolute + os.sep, above) else above)
 

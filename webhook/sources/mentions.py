@@ -17,21 +17,29 @@ DOCUMENTATION = "documentation that names a hardware resource"
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 _COMMENT_OR_URL = re.compile(r"^\s*(?:#|//).*|://\S+")
+_VENDORED = f"{os.sep}vendor{os.sep}"
 _FIRST_BYTES, _MOST_BYTES = 2**13, 2**22
 _LINES_SHOWN = 5
 
 
-def lines_in(text: str, resources: Families) -> Iterator[int]:
+def lines_in(text: str, resources: Families) -> list[int]:
     """Counts from 0. It sees through the escapes of `--set`, of a JSONPath and of a JSON patch."""
-    text = text.replace("\\n", " ").replace("\\", "").replace("~1", "/").lower()
-    if present := [word for word in _words(resources) if word in text]:
-        for number, line in enumerate(text.split("\n")):
-            if any(map(line.__contains__, present)) and resources.written.search(_COMMENT_OR_URL.sub("", line)):
-                yield number
+    if "\\" in text:
+        text = text.replace("\\n", " ").replace("\\", "")
+    text = (text.replace("~1", "/") if "~" in text else text).lower()
+    found, line, counted = [], 0, 0
+    for start, end in sorted({span for word in _words(resources) for span in _spans_of_lines(word, text)}):
+        if resources.written.search(_COMMENT_OR_URL.sub("", text[start:end])):
+            line, counted = line + text.count("\n", counted, start), start
+            found.append(line)
+    return found
 
 
-def has_one(text: str, resources: Families) -> bool:
-    return next(lines_in(text, resources), None) is not None
+def _spans_of_lines(word: str, text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (at := text.find(word, end)) >= 0:
+        end = newline if (newline := text.find("\n", at)) >= 0 else len(text)
+        yield text.rfind("\n", 0, at) + 1, end
 
 
 @lru_cache(maxsize=4)
@@ -48,9 +56,10 @@ def skip(file: str, why: str, lines: Collection[int]) -> Skip:
 
 def in_other_files(tree: FileTree, resources: Families, judged: Collection[str] = ()) -> Iterator[Skip]:
     for other in tree.others:
-        if other.path in judged or not (tree.focus is None or other.path in tree.focus):
+        is_vendored = other.name.endswith(".go") and _VENDORED in other.path  # often most of a repository's bytes
+        if is_vendored or other.path in judged or not (tree.focus is None or other.path in tree.focus):
             continue
-        if (lines := list(lines_in(_text_of(other), resources))) and not other.is_left_out():
+        if (lines := lines_in(_text_of(other), resources)) and not other.is_left_out():
             why = HIDDEN if other.is_hidden else DOCUMENTATION if other.name.lower().endswith(_PROSE) else NO_YAML
             yield skip(os.path.normpath(other.name), why, lines)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 from webhook.engine.registry import REGISTRY
 from webhook.sources import documents, markers, mentions
@@ -31,7 +30,7 @@ def read(text: str, concerns_us: Callable[[str], bool] | None = None) -> list[Do
 def _excerpts(broken: Document) -> Iterator[Document]:
     """Reads each line that names a resource with only the keys above it, where the branches do not parse together."""
     lines = broken.text.split("\n")
-    for number in islice(mentions.lines_in(broken.text, REGISTRY.resources), _MOST_EXCERPTS):
+    for number in mentions.lines_in(broken.text, REGISTRY.resources)[:_MOST_EXCERPTS]:
         kept = _with_parents(lines, number)
         first = min(kept)
         text = "\n".join(lines[index] if index in kept else "" for index in range(first, number + 1))
