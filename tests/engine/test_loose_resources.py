@@ -70,6 +70,7 @@ def test_any_vendors_resource_is_judged_and_one_that_the_settings_add():
         at("tenants.a", {"requests": {m.GPU: 2}, "limits": {m.GPU: 4}}),
         at("tenants.a.limits", {"nvidia.com/mig-1g.5gb": 7, "nvidia.com/mig-2g.10gb": 3}),
         at("fairSharing.resourceWeights", {m.GPU: 0.5}),
+        at("results.0.utilization", {m.GPU: 0.83}),
         at("prices", {m.GPU: 0.95}),
         at("replicated.0", {"rename": GPUS}),
         {"chart": "nvidia/gpu-operator", "from": "nvidia/cuda", "when": f"{m.GPU}.present", "api": "amd.com/v1"},

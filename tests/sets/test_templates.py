@@ -19,6 +19,11 @@ def test_a_file_is_a_template_by_its_name(repository, name):
         assert repository.skipped(path) == {name: "a template"}
 
 
+def test_a_container_that_a_directive_names_is_not_quoted(repository):
+    repository.write({"a.j2": POD.replace("gpu: 1", "gpu: 0.5").replace("name: app", "name: {{ name }}")})
+    assert repository.report()["findings"][0]["message"].startswith("a container asks for `0.5`")
+
+
 def test_other_programs_templates_and_ignored_ones_are_not_read(repository):
     files = {"pod.yaml": POD, "nginx.conf.j2": "listen {{ port }};", "old.j2": MISSPELT, ".gitignore": "old.j2"}
     report = repository.write(files).report()

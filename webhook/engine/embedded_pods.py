@@ -1,5 +1,6 @@
 """Finds the pods in an object, however little of a pod its kind keeps."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,6 +19,7 @@ from webhook.text import quote
 
 _CONTAINER: FieldPath = ("spec", "containers", 0)
 _NAMELESS = "<nameless>"
+_UNNAMED = re.compile(r"container `(?:\$_*)?`")  # in a patch, or by a template's directive
 _STEPS_SHOWN = 4
 
 
@@ -53,6 +55,7 @@ class EmbeddedPod:
         if _NAMELESS in finding.message:
             place = quote(path_text(self.path[-_STEPS_SHOWN:])) if self.path else "the top level"
             finding.message = finding.message.replace(f"container {quote(_NAMELESS)}", place)
+        finding.message = _UNNAMED.sub("a container", finding.message)
         return finding if self.is_certain else finding.as_warning()
 
 

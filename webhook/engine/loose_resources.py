@@ -25,6 +25,7 @@ _TOTALS = re.compile(r"(?i)quota|queue|cohort|karpenter|provisioner|node-?_?pool
 _OTHER_USES = re.compile(
     r"(?i)\b(?:hard|used|key|rename|properties)\b|capacity|allocatable|weight|price|pricing|cost|threshold|\bratio"
     r"|factor|metric|transformation|sharing|timeslicing|autoscal|scheduler|feature|image|repositor|chart\b"
+    r"|usage|utili[sz]ation|average|percent|multipl|overcommit|\bscores?\b"
 )
 
 
