@@ -101,7 +101,7 @@ class NodeGroups:
             alike.append(key if key in self._own_labels else label)
         sizes = frozenset((name, _rounded(amount)) for name, amount in node.native)
         state = node.taints or (), node.is_cordoned, node.is_autoscaled, node.open_labels, node.unsettled_labels
-        return (frozenset(alike), sizes, node.offers, node.cpus, node.runtime, state), own
+        return (frozenset(alike), sizes, node.offers, node.cpus, node.platform, state), own
 
     def _without(self, name: str, successor: Callable[[Iterable[str]], str] = _any) -> "NodeGroups":
         node = self._nodes.get(name)

@@ -11,10 +11,12 @@ from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube import quantity
 from webhook.kube.memo import Memo, shared
 from webhook.kube.metadata import labels_of, name_of
+from webhook.model.platforms import Platform
 
 HOSTNAME = "kubernetes.io/hostname"
 ANY_LABEL = ("",)
 
+_UNKNOWN_PLATFORM = Platform()
 _OF_EVERY_NODE = ("cpu", "memory", "pods", "ephemeral-storage")  # so only a file that was cut short lacks one
 # Kubernetes, autoscalers and node agents set these for a while, and take them off again.
 _PASSING_TAINTS = (
@@ -63,7 +65,7 @@ class NodeInfo(Memo):
     offers: tuple[tuple[str, int], ...] | None = None  # allocatable extended resources; None without a status
     native: tuple[tuple[str, int], ...] = ()  # the other allocatable resources, as `counted`
     cpus: int | None = None
-    runtime: str = ""  # such as containerd or cri-o
+    platform: Platform = _UNKNOWN_PLATFORM
     taints: tuple[Taint, ...] | None = None  # None if the object has no such field
     is_cordoned: bool = False
     is_autoscaled: bool = False  # it bears a mark of cluster-autoscaler
@@ -84,7 +86,7 @@ class NodeInfo(Memo):
             offers=shared(tuple(pair for pair in amounts if "/" in pair[0])) if allocatable else None,
             native=tuple(shared(pair) for pair in amounts if "/" not in pair[0]),
             cpus=quantity.whole(dig(raw, "status", "capacity", "cpu")),
-            runtime=sys.intern(text_at(raw, "status", "nodeInfo", "containerRuntimeVersion").partition(":")[0]),
+            platform=Platform.of(raw, labels),
             taints=None if dig(raw, "spec", "taints") is None else Taint.all_of(mapping_at(raw, "spec")),
             is_cordoned=dig(raw, "spec", "unschedulable") is True,
             is_autoscaled=any(mark.startswith(_CLUSTER_AUTOSCALER) for mark in marks),
@@ -128,7 +130,7 @@ class NodeInfo(Memo):
         return replace(
             reporting,
             label_groups=earlier.with_labels(self.labels_under("")).label_groups,
-            runtime=self.runtime or earlier.runtime,
+            platform=self.platform.laid_over(earlier.platform),
             taints=earlier.taints if self.taints is None else self.taints,
             is_cordoned=self.is_cordoned or reporting.is_cordoned,
             is_autoscaled=self.is_autoscaled or earlier.is_autoscaled,

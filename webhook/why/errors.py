@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 from webhook.api.diagnosis import last_line, logs_command
 from webhook.fields import Json, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia import cuda
 from webhook.hardware.nvidia.names import DOMAIN, GPU, is_gpu
 from webhook.kube.metadata import labels_of
 from webhook.text import quote
 from webhook.why.answer import Cause
 from webhook.why.reads import Reads
 from webhook.why.wording import pod_name, quotation
-
-# Such as `cuda:13.0.1`, `-cuda12.8`, `cuda12` and `cu130`. A tag is only a hint; the image's config would tell.
-_CUDA_IN_IMAGE = re.compile(r"(?<![a-z])(?:cuda[-:_]?(?P<dotted>1\d)(?!\d)|cu(?P<joined>1\d)\d(?!\d))")
 
 
 class Failing(NamedTuple):
@@ -87,15 +85,14 @@ def _too_old(failing: Failing) -> _Verdict:
     if not failing.has_gpu:  # CUDA says the same when it finds no driver at all
         return _not_visible(failing)
     image, level = text_at(failing.container, "image"), _cuda_level(failing)
-    facts, tag = _driver(failing), _CUDA_IN_IMAGE.search(image.lower())
+    facts, major = _driver(failing), cuda.named_by(image)
     step = (
         f"use an image built for {f'CUDA {level} or earlier' if level else 'an earlier CUDA'}, "
         f"or upgrade the node's driver"
     )
-    if tag:
-        major = tag["dotted"] or tag["joined"]
+    if major:
         facts += f", and the image {quote(image)} names CUDA {major}"
-        if level.partition(".")[0].isdecimal() and int(major) < int(level.partition(".")[0]):
+        if level.partition(".")[0].isdecimal() and major < int(level.partition(".")[0]):
             return f"{facts}, so the driver's library may not have reached it", _not_visible(failing)[1]
     return facts, step
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from webhook.fields import FieldPath
 from webhook.hardware.dra.node_filter import NAME as DYNAMIC_RESOURCES
+from webhook.hardware.nvidia import cards
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.model.fitting import Fit
 from webhook.model.nodes import NodeInfo
@@ -16,7 +17,6 @@ from webhook.why.pending import Pending
 _MOST_GROUPS = 3
 _CHOOSING = ("NodeAffinity", "TaintToleration")
 _ROLE = "node-role.kubernetes.io/"
-_CARD_LABELS = (f"{DOMAIN}gpu.present", f"{DOMAIN}gpu.product", "feature.node.kubernetes.io/pci-10de.present")
 
 
 class Lack(IntEnum):
@@ -121,7 +121,7 @@ def _may_have(node: NodeInfo, absent: Obstacle) -> bool:
     if not isinstance(absent.subject, str):
         return False
     domain = absent.subject.partition("/")[0] + "/"
-    is_labelled = domain == DOMAIN and any(node.label(key) not in (None, "false") for key in _CARD_LABELS)
+    is_labelled = domain == DOMAIN and cards.shows_card(node)
     return is_labelled or any(name.startswith(domain) for name, _ in node.offers or ())
 
 
