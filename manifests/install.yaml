@@ -99,6 +99,7 @@ rules:
   - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], verbs: [list, watch]}
   - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], verbs: [list, watch]}
   - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
+  - {apiGroups: [nvidia.com], resources: [gpuclusters], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch]}
@@ -463,7 +464,9 @@ webhooks:
             has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
               k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0')))) ||
           object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-          object.?metadata.?annotations[?'gpu-memory'].hasValue()) &&
+          object.?metadata.?annotations[?'gpu-memory'].hasValue() ||
+          (request.kind.kind == 'DaemonSet' && (object.spec.template.spec.?volumes.orValue([]).exists(v,
+            v.?hostPath.?path.orValue('').contains('/device-plugins'))))) &&
           !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
@@ -586,6 +589,20 @@ webhooks:
         expression: |-
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: gpuclusters.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [gpuclusters], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: gpuclusters
+        expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: clusterpolicies.hwadmit.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -597,6 +614,20 @@ webhooks:
       - {apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], operations: [CREATE, UPDATE]}
     matchConditions:
       - name: clusterpolicies
+        expression: |-
+          !request.userInfo.username.matches(
+            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
+  - name: nvidiadrivers.hwadmit.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
+    rules:
+      - {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: nvidiadrivers
         expression: |-
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
@@ -643,20 +674,6 @@ webhooks:
       - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [deviceclasses], operations: [CREATE, UPDATE]}
     matchConditions:
       - name: deviceclasses
-        expression: |-
-          !request.userInfo.username.matches(
-            '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
-  - name: nvidiadrivers.hwadmit.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Ignore
-    timeoutSeconds: 10
-    clientConfig:
-      service: {name: hwadmit, namespace: "hwadmit", path: /validate}
-    rules:
-      - {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
-    matchConditions:
-      - name: nvidiadrivers
         expression: |-
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')

@@ -13,6 +13,7 @@ from tools.harness.programs import ROOT, program
 from webhook.doctor.ids import MEANINGS
 from webhook.engine.registry import RULES
 from webhook.engine.settings import Settings
+from webhook.hardware.nvidia.stack.requirements import REQUIREMENTS
 from webhook.server.metrics import Metrics
 
 CHART = ROOT / "manifests/chart"
@@ -88,6 +89,18 @@ def metric_rows():
             yield [f"`{name}`", family.type, ", ".join(labels), family.documentation]
 
 
+def requirement_rows():
+    cells = (
+        (f"`{row.rule.id}`", row.says, row.fix, f"[{source_title(row.source)}]({row.source})") for row in REQUIREMENTS
+    )
+    return dict.fromkeys(cells)
+
+
+def source_title(url):
+    host, _, path = url.removeprefix("https://").partition("/")
+    return "/".join(path.split("/")[:2]) if host == "github.com" else host
+
+
 def install_manifest():
     command = [program("helm"), "template", "hwadmit", CHART, "--namespace", "hwadmit"]
     rendered = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -120,6 +133,7 @@ FILES = {
     "docs/rules.md": lambda page: with_section(page, rule_reference.page()),
     "docs/check.svg": lambda _: picture.svg(),
     "docs/settings.md": lambda page: with_section(page, table(["Setting", "Default", "Meaning"], setting_rows())),
+    "docs/stack.md": lambda page: with_tables(page, table(["Rule", "Fault", "Fix", "Source"], requirement_rows())),
     "docs/chart.md": lambda page: with_section(page, values_table()),
     "docs/monitoring.md": lambda page: with_tables(
         page,

@@ -31,7 +31,8 @@ NEVER_SENT = {
     "resource-request-limit": "the API server's own validation comes first",
 }
 OF_HELM_VALUES = {rule for rule in RULES if rule.startswith("values-")}  # a cluster sees only what a chart makes
-OF_CONFIG_FILES = {"kubelet-reserves-nothing"}  # no kind of the API holds the file
+# No kind of the API holds a kubelet's file, and the server does not watch DaemonSets.
+OF_FILES = {"kubelet-reserves-nothing", "stack-mps-daemon"}
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,7 @@ def serving(api, tmp_path_factory):
     """A function that gives a server with these settings, and stops the one before."""
     api.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     api.define("nvidia.com", "NVIDIADriver", "nvidiadrivers", "Cluster", "v1alpha1")
+    api.define("nvidia.com", "GPUCluster", "gpuclusters", "Cluster", "v1alpha1")
     cpu_manager.define_kinds(api)
     running = {}
     with ExitStack() as stack:
@@ -69,7 +71,7 @@ def by_settings(rule):
 @pytest.mark.parametrize(
     "rule",
     sorted(
-        set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES - OF_CONFIG_FILES - judging.OF_UPDATES,
+        set(RULES) - set(NEVER_SENT) - OF_HELM_VALUES - OF_FILES - judging.OF_UPDATES,
         key=lambda rule: (by_settings(rule), rule),
     ),
 )

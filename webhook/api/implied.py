@@ -10,9 +10,10 @@ from webhook.fields import FieldPath, Json
 
 UNKNOWN = "${unknown}"  # for a value that another file may set; nothing that rests on it is reported
 
-VERSION: FieldPath = ("$version",)  # a finding at this path of a release's values lands on the chart's version
+VERSION: FieldPath = ("(version)",)  # a finding at this path of a release's values lands on the chart's version
 
 # An annotation of an implied object that lacks what its chart would fill in. It is laid over the one that it changes.
+# Its value is UNKNOWN if other files may add to the values.
 INCOMPLETE = "hwadmit.io/incomplete"
 
 

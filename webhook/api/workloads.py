@@ -22,7 +22,8 @@ def _workload(group: str, name: str) -> Kind[Json]:
     return Kind(name=name, group=group, plural=f"{name.lower()}s", namespaced=True, view=dict, template=_TEMPLATE)
 
 
-APPS = [_workload("apps", name) for name in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")]
+DAEMON_SET = _workload("apps", "DaemonSet")
+APPS = [_workload("apps", "Deployment"), _workload("apps", "StatefulSet"), DAEMON_SET, _workload("apps", "ReplicaSet")]
 JOB = _workload("batch", "Job")
 CRON_JOB = Kind(
     name="CronJob",

@@ -16,7 +16,7 @@ from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.names import is_gpu
 from webhook.hardware.nvidia.node_states import NodeState
-from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.policy import lacks_mig_manager, policy_of
 from webhook.model.nodes import NodeInfo
 from webhook.text import listing, quote
 
@@ -99,8 +99,9 @@ def present_configs(context: Context) -> Mapping[str, list[Entry]]:
     Without one, they are the operator's that are in use, since a ConfigMap replaces them.
     """
     policy = policy_of(context)
-    if policy and not policy.mig_manager:
-        raise UserError("the ClusterPolicy turns mig-manager off, so nothing would apply a design")
+    if lacks_mig_manager(policy, context):
+        why = "the ClusterPolicy turns mig-manager off" if policy else "a GPUCluster has no mig-manager"
+        raise UserError(f"{why}, so nothing would apply a design")
     if name := selected.custom_name(policy):
         config = selected.config_of(selected.config_map_of(policy, context))
         if config is None or config.model is None or config.refused:

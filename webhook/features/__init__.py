@@ -7,6 +7,7 @@ NAMES = (
     "pods",
     "cpu_pooler",
     "cpu_manager",
+    "nvidia.stack",
     "nvidia.operator",
     "nvidia.mig",
     "nvidia.sharing",

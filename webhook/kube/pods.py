@@ -34,6 +34,7 @@ class Resources(Struct):
 
 class Container(Struct):
     name: str = ""
+    image: Any = ""
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: tuple[Variable, ...] = ()

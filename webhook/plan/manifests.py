@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from webhook.api.context import Context
 from webhook.api.implied import Release
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
-from webhook.fields import Json, mapping_at, text_at
-from webhook.hardware.nvidia.policy import SECTIONS
+from webhook.fields import Json, dig, mapping_at, text_at
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, SECTIONS
 from webhook.kube.merging import merged
 from webhook.lint import files
 from webhook.lint.files import Outcome
@@ -48,6 +48,14 @@ class Given:
     @property
     def subjects(self) -> list[KubeObject]:
         return [manifest.subject for manifest in self.manifests]
+
+    def beside_a_gpu_cluster(self) -> "Given":
+        """Takes the operator's values for unforeseen, since we follow them only into a ClusterPolicy."""
+        policies = [
+            one for one in self.manifests if one.subject.kind is CLUSTER_POLICY and one.subject.view.is_of_values
+        ]
+        unseen = [*self.unseen, *((one.file, "values") for one in policies)]
+        return replace(self, manifests=[one for one in self.manifests if one not in policies], unseen=unseen)
 
     def judged(self, context: Context) -> Outcome:
         if self.has_sets:
@@ -145,7 +153,7 @@ def _as_operators_values(item: Item, name: str) -> Iterator[Item]:
 
 def _unseen_values(values: Json) -> list[str]:
     """Lists the values that choose a program, but that no object shows to compare them with."""
-    if values.keys().isdisjoint(SECTIONS):  # the device plugin's own chart
+    if values.keys().isdisjoint(SECTIONS) or dig(values, "gpuCluster", "deployCR"):  # they make no ClusterPolicy
         return list(map(str, values))
     unseen = ["operator.version"] if "version" in mapping_at(values, "operator") else []
     return unseen + ["gpuCluster.deployCR"] * bool(mapping_at(values, "gpuCluster").get("deployCR"))

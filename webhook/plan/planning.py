@@ -8,8 +8,10 @@ from webhook.api.context import Context
 from webhook.errors import UserError
 from webhook.fields import text_at
 from webhook.hardware.nvidia.changes import Risk
+from webhook.hardware.nvidia.gpu_cluster import gpu_cluster_of
+from webhook.hardware.nvidia.policy import policy_of
 from webhook.model.storage import Storage
-from webhook.plan import blockers, edits, moves, steps, stranding, unmodelled, work
+from webhook.plan import blockers, edits, moves, stack, steps, stranding, unmodelled, work
 from webhook.plan.blockers import pod_name
 from webhook.plan.manifests import Given
 from webhook.plan.moves import Wave
@@ -30,6 +32,7 @@ def make(given: Given, context: Context, present: Present, manner: Manner) -> Pl
     if not context.table(NODE):
         raise UserError("the present state has no Node; add the output of `kubectl get nodes,pods -A -o yaml`")
     outcome, before = given.judged(context), work.with_unhealthy_devices(context, present)
+    given = given.beside_a_gpu_cluster() if gpu_cluster_of(before) and not policy_of(before) else given
     all_edits = edits.of(given.manifests, present, before)
     survey = work.Survey(before, all_edits, present)
     everyone = survey.work()
@@ -56,7 +59,7 @@ def make(given: Given, context: Context, present: Present, manner: Manner) -> Pl
         at_risk=at_risk,
         evictions=rehearsal.evictions,
         stranded=stranded,
-        blockers=[*rehearsal.blockers, *hooks, *unmodelled.of_kubelets(all_edits)],
+        blockers=[*rehearsal.blockers, *hooks, *unmodelled.of_kubelets(all_edits), *stack.blockers_in(outcome, before)],
         unmodelled=[*unmodelled.of(all_edits, survey.after, present), *map(Unmodelled._make, given.unseen)],
         steps=list(steps.in_order(waves, survey.first, all_edits, before)) if outcome.allowed else [],
         outcome=outcome,

@@ -13,5 +13,6 @@ class Sort(StrEnum):
     EMPTY_DIR = "empty-dir"
     COMES_BACK = "comes-back"
     KUBELET = "kubelet"
+    STACK = "stack"
     STRANDED = "stranded"
     UNMODELLED = "unmodelled"

@@ -8,6 +8,7 @@ from webhook.api.builtin import CONFIG_MAP
 from webhook.api.kinds import ObjectId
 from webhook.api.watches import Gathering, Watch
 from webhook.engine.registry import REGISTRY
+from webhook.fields import Json
 from webhook.sets.items import Item, ObjectSet
 
 _NO_CONTEXT = {"vendor", "third_party", "third-party", "test", "tests", "testdata", "test-data", "fixtures", "e2e"}
@@ -63,5 +64,8 @@ def _contested_files(all_items: list[Item]) -> set[str]:
 
 
 def _is_context(item: Item) -> bool:
-    gathered = (gathering.view(item.subject.raw) is not None for gathering in REGISTRY.all_of(Gathering))
-    return not item.is_fragment and (item.subject.kind in STORED or any(gathered))
+    return not item.is_fragment and (item.subject.kind in STORED or is_gathered(item.subject.raw))
+
+
+def is_gathered(raw: Json) -> bool:
+    return any(gathering.view(raw) is not None for gathering in REGISTRY.all_of(Gathering))

@@ -10,7 +10,7 @@ from webhook.sets.embedded import Texts
 from webhook.sets.helm.charts import is_template, reaches_out
 from webhook.sets.items import ObjectSet
 from webhook.sets.kustomize import graph
-from webhook.sets.plain_sets import STORED
+from webhook.sets.plain_sets import STORED, is_gathered
 from webhook.sources.reading import File, FileReader, Parses
 from webhook.sources.set_files import CHART
 from webhook.sources.tree import FileTree, is_under
@@ -47,7 +47,7 @@ def _bearing_on_others(paths: list[str], reader: FileReader) -> list[str]:
 def _is_context(subject: KubeObject) -> bool:
     """Returns whether others are judged by it, or it judges another file's text, as Flux's values."""
     is_stored = subject.kind in STORED and subject.template_path is None
-    return is_stored or bool(subject.config_maps or dig(subject.raw, "spec", "valuesFrom"))
+    return is_stored or is_gathered(subject.raw) or bool(subject.config_maps or dig(subject.raw, "spec", "valuesFrom"))
 
 
 def _may_hide_an_object(file: File) -> bool:

@@ -62,6 +62,7 @@ _WORKLOAD_STATUS = _status(
 # The operator's settings that shape what a node offers, and its switches.
 _OPERAND_VARIABLES = [
     re.compile(r"\A(?:MIG_STRATEGY|DEVICE_(?:ID|LIST)_STRATEGY|CRIO_CONFIG_MODE)=[-\w,]*\Z"),
+    re.compile(r"\A(?:CONTAINERD|RUNTIME)_(?:SOCKET|(?:DROP_IN_)?CONFIG(?:_SOURCES?)?|RESTART_MODE)=[-\w/.=,]*\Z"),
     re.compile(r"\A\w+=(?:true|false)\Z"),
 ]
 _OPERAND_OPTIONS = [re.compile(r"-?-mig-strategy[= \n]\w+")]

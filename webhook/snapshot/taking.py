@@ -18,6 +18,7 @@ from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.errors import UserError
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia.gpu_cluster import GPU_CLUSTER
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.status import is_crash_looping, statuses
 from webhook.model import autoscalers
@@ -30,7 +31,7 @@ _LOG_SECONDS = 60  # each log is a call to a kubelet, and one that is silent tak
 _EVENTS = "/api/v1/events"
 # A message may repeat a value of what its object owns, so those come first.
 _FIRST = ("/api/v1/pods", "/apis/apps/v1/replicasets", "/apis/batch/v1/jobs")
-_CUSTOM = {("kueue.x-k8s.io", "Workload"), ("nvidia.com", "GPUCluster")}
+_CUSTOM = {("kueue.x-k8s.io", "Workload")}
 
 
 def take(live: Reader, namespace: str, load: Callable[[Json | None], CoreSettings], keeps_logs: bool) -> Recording:
@@ -50,7 +51,7 @@ def take(live: Reader, namespace: str, load: Callable[[Json | None], CoreSetting
 
 
 def _read_objects(recording: Recording, trimmer: Trimmer, settings: CoreSettings) -> None:
-    shaping = [raw for kind in (NODE, CLUSTER_POLICY) for raw in _list(recording, kind.path())]
+    shaping = [raw for kind in (NODE, CLUSTER_POLICY, GPU_CLUSTER) for raw in _list(recording, kind.path())]
     trimmer.context = overlay.laid_over(trimmer.context, map(KubeObject, shaping))
     kinds = [kind for kind in REGISTRY.kinds.values() if kind.in_api]
     of_kinds = (kind.path(version=version) for kind in kinds for version in kind.versions)

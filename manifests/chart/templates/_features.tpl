@@ -63,7 +63,9 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
 [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}) ||
 object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-object.?metadata.?annotations[?'gpu-memory'].hasValue())
+object.?metadata.?annotations[?'gpu-memory'].hasValue() ||
+(request.kind.kind == 'DaemonSet' && (object.spec.template.spec.?volumes.orValue([]).exists(v,
+  v.?hostPath.?path.orValue('').contains('/device-plugins')))))
 {{- end }}
 
 {{- define "hwadmit.rules.workloads" -}}
@@ -197,11 +199,27 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
+{{- define "hwadmit.validatingHooks.gpuclusters.rules" -}}
+- {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [gpuclusters], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.gpuclusters.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
 {{- define "hwadmit.validatingHooks.clusterpolicies.rules" -}}
 - {apiGroups: [nvidia.com], apiVersions: [v1], resources: [clusterpolicies], operations: [CREATE, UPDATE]}
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.clusterpolicies.when" -}}
+{{ include "hwadmit.cel.byUser" . }}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.nvidiadrivers.rules" -}}
+- {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
+{{- end }}
+
+{{- define "hwadmit.validatingHooks.nvidiadrivers.when" -}}
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
@@ -230,14 +248,6 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
 {{- end }}
 
 {{- define "hwadmit.validatingHooks.deviceclasses.when" -}}
-{{ include "hwadmit.cel.byUser" . }}
-{{- end }}
-
-{{- define "hwadmit.validatingHooks.nvidiadrivers.rules" -}}
-- {apiGroups: [nvidia.com], apiVersions: [v1alpha1], resources: [nvidiadrivers], operations: [CREATE, UPDATE]}
-{{- end }}
-
-{{- define "hwadmit.validatingHooks.nvidiadrivers.when" -}}
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
 
@@ -281,16 +291,18 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   "rules" "hwadmit.validatingHooks.kubeletconfigs.rules" "when" "hwadmit.validatingHooks.kubeletconfigs.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "performanceprofiles" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.performanceprofiles.rules" "when" "hwadmit.validatingHooks.performanceprofiles.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "gpuclusters" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.gpuclusters.rules" "when" "hwadmit.validatingHooks.gpuclusters.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterpolicies" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.clusterpolicies.rules" "when" "hwadmit.validatingHooks.clusterpolicies.when") }}
+{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "nvidiadrivers" "namespaces" "all"
+  "rules" "hwadmit.validatingHooks.nvidiadrivers.rules" "when" "hwadmit.validatingHooks.nvidiadrivers.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourceclaims" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.resourceclaims.rules" "when" "hwadmit.validatingHooks.resourceclaims.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourceclaimtemplates" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.resourceclaimtemplates.rules" "when" "hwadmit.validatingHooks.resourceclaimtemplates.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "deviceclasses" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.deviceclasses.rules" "when" "hwadmit.validatingHooks.deviceclasses.when") }}
-{{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "nvidiadrivers" "namespaces" "all"
-  "rules" "hwadmit.validatingHooks.nvidiadrivers.rules" "when" "hwadmit.validatingHooks.nvidiadrivers.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "resourcequotas" "namespaces" "all"
   "rules" "hwadmit.validatingHooks.resourcequotas.rules" "when" "hwadmit.validatingHooks.resourcequotas.when") }}
 {{- include "hwadmit.webhook" (dict "root" . "path" "/validate" "name" "clusterqueues" "namespaces" "all"
@@ -308,6 +320,7 @@ object.metadata.?labels[?'nvidia.com/device-plugin.config'].orValue('') !=
   - {apiGroups: [machineconfiguration.openshift.io], resources: [kubeletconfigs], verbs: [list, watch]}
   - {apiGroups: [performance.openshift.io], resources: [performanceprofiles], verbs: [list, watch]}
   - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
+  - {apiGroups: [nvidia.com], resources: [gpuclusters], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
 {{- if include "hwadmit.hasGpuPolicy" . }}
   # Changing an object's owners takes the right to delete it.

@@ -47,6 +47,10 @@ def capability_of(node: NodeInfo) -> tuple[int, int] | None:
     return gpu_labels_of(node).compute_capability or next(named, None)
 
 
+def card_name_of(node: NodeInfo) -> str:
+    return next(filter(None, map(node.label, _NAMING_A_CARD)), "")
+
+
 def driver_of(node: NodeInfo) -> str:
     return _first_label(node, _SAYING_THE_DRIVER)
 

@@ -25,13 +25,19 @@ class Driver(NamedTuple):
     name: str
     selector: frozenset[str]  # as key=value; empty for every GPU node
     is_default: bool
+    spec: Json
 
     @classmethod
     def of(cls, raw: Json) -> "Driver":
         selector = frozenset(
             f"{key}={key_text(value)}" for key, value in mapping_at(raw, "spec", "nodeSelector").items()
         )
-        return cls(name_of(raw), selector - {"nvidia.com/gpu.present=true"}, dig(raw, "spec", "default") is True)
+        return cls(
+            name_of(raw),
+            selector - {"nvidia.com/gpu.present=true"},
+            dig(raw, "spec", "default") is True,
+            mapping_at(raw, "spec"),
+        )
 
 
 NVIDIA_DRIVER = Kind(
@@ -92,9 +98,9 @@ def _spec_for(node: NodeInfo, policy: ClusterPolicy | None, nvidia_drivers: Iter
     if policy and dig(policy.spec, "driver", "useNvidiaDriverCRD") is not True:
         return mapping_at(policy.spec, "driver")
     own = (mapping_at(raw, "spec") for raw in nvidia_drivers)
-    return min((one for one in own if _selects(one, node)), key=lambda one: one.get("default") is True, default={})
+    return min((one for one in own if selects(one, node)), key=lambda one: one.get("default") is True, default={})
 
 
-def _selects(spec: Json, node: NodeInfo) -> bool:
+def selects(spec: Json, node: NodeInfo) -> bool:
     wanted = {key: value for key, value in mapping_at(spec, "nodeSelector").items() if key != f"{DOMAIN}gpu.present"}
     return all(node.label(key) == key_text(value) for key, value in wanted.items())

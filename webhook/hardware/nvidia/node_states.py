@@ -12,7 +12,7 @@ from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.geometry import Layout
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.names import GPU
-from webhook.hardware.nvidia.policy import policy_of
+from webhook.hardware.nvidia.policy import lacks_mig_manager, policy_of
 from webhook.hardware.nvidia.sharing import grammar, overrides, strategy
 from webhook.hardware.nvidia.sharing import selected as selected_sharing
 
@@ -119,7 +119,7 @@ def cards_of(hardware: GpuLabels, context: Context, earlier: tuple[Card, ...] | 
 def touches_nothing(hardware: GpuLabels, context: Context) -> bool:
     """Returns whether mig-manager is sure to stop before the cards: it has no config to apply, or cannot read it."""
     policy = policy_of(context)
-    if not hardware.mig_config or hardware.mig_capable is False or (policy and not policy.mig_manager):
+    if not hardware.mig_config or hardware.mig_capable is False or lacks_mig_manager(policy, context):
         return True
     if selected.config_map_of(policy, context):
         return entries_of(hardware, context) is None
@@ -132,7 +132,7 @@ def touches_nothing(hardware: GpuLabels, context: Context) -> bool:
 def entries_of(hardware: GpuLabels, context: Context) -> list[Entry] | None:
     """Returns the config that mig-manager would apply. None if it would touch nothing, or we do not have the config."""
     policy, name = policy_of(context), hardware.mig_config
-    if not name or (policy and not policy.mig_manager):
+    if not name or lacks_mig_manager(policy, context):
         return None
     if config_map := selected.config_map_of(policy, context):
         config = selected.config_of(config_map)

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from webhook.api.diagnosis import Evidence
 from webhook.api.leads import STARTUP, is_failing
-from webhook.fields import Json, mappings_at
-from webhook.hardware.nvidia import names
+from webhook.fields import Json, mapping_at, mappings_at
+from webhook.hardware.dra.nvidia import DRIVER
+from webhook.hardware.nvidia import cards, names
 from webhook.hardware.nvidia.gpu_labels import MIG_STATE_LABEL
 from webhook.kube.metadata import labels_of, name_of
 from webhook.kube.pods import Pod
@@ -17,6 +18,7 @@ Operand = Callable[[Json], bool]
 # What some faults withhold, and others lack.
 THE_OPERATOR, ALL_OPERANDS = "a running operator", "all of the operator's operands"
 DRIVER_STARTUP = timedelta(minutes=21)  # the chart's startup probe allows a driver's build 60 s and 120 tries of 10 s
+SLICES = [f"/apis/resource.k8s.io/{version}/resourceslices" for version in ("v1", "v1beta1")]
 _REGISTRATION = timedelta(minutes=1)  # from a ready pod to the kubelet's next report of the node
 # Words in the names of other projects' plugins for NVIDIA's cards. Volcano's vGPU plugin is kept by HAMi's project.
 _OTHER_PLUGINS = {"volcano": "Volcano's", "hami": "HAMi's", "nvidia-gpu-device-plugin": "GKE's"}
@@ -127,6 +129,18 @@ def patience_with(pod: Json) -> timedelta:
     if is_ready(pod):
         return _REGISTRATION
     return DRIVER_STARTUP if is_driver(pod) and any(map(has_log, statuses(pod))) else STARTUP
+
+
+def serves_gpus(evidence: Evidence, node: Json) -> bool:
+    """Returns whether a node offers a GPU, by a device plugin or by DRA."""
+    if any(cards.gpus_in(node, "allocatable").values()):
+        return True
+    return publishes(node, evidence.known(SLICES[0]) or evidence.known(SLICES[1]) or [])
+
+
+def publishes(node: Json, slices: list[Json]) -> bool:
+    specs, own = (mapping_at(one, "spec") for one in slices), (DRIVER, name_of(node))
+    return any(spec.get("devices") and (spec.get("driver"), spec.get("nodeName")) == own for spec in specs)
 
 
 def is_changing(node: Json) -> bool:

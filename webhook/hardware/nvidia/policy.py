@@ -9,8 +9,12 @@ from webhook.api.context import Context
 from webhook.api.implied import INCOMPLETE, UNKNOWN
 from webhook.api.kinds import Kind
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
+from webhook.hardware.nvidia.charts import VERSION_LABEL
+from webhook.hardware.nvidia.gpu_cluster import gpu_cluster_of
 from webhook.hardware.nvidia.settings import OperatorSettings
+from webhook.hardware.nvidia.versions import numbers
 from webhook.kube.merging import merged
+from webhook.kube.metadata import labels_of
 from webhook.yamlkit.scalars import key_text
 
 # The chart copies these values into the ClusterPolicy, nearly all under the same names.
@@ -51,7 +55,9 @@ class ClusterPolicy:
     toolkit_env: Mapping[str, str]
     plugin_env: Mapping[str, str]
     spec: Json
-    is_incomplete: bool  # it comes of Helm values
+    version: str  # the operator's; empty if it is not known
+    is_of_values: bool  # so it lacks what the chart would fill in
+    is_whole: bool  # no other values may yet change it
 
     @classmethod
     def of(cls, raw: Json) -> "ClusterPolicy":
@@ -61,6 +67,7 @@ class ClusterPolicy:
         cdi = dig(spec, "cdi", "enabled")
         imposed, path = _imposed_strategy(spec)
         sandboxes = mapping_at(spec, "sandboxWorkloads")
+        versions = labels_of(raw).get(VERSION_LABEL, ""), text_at(spec, "validator", "version")  # the chart sets both
         return cls(
             name=text_at(raw, "metadata", "name"),
             namespace=text_at(raw, "status", "namespace"),
@@ -83,15 +90,19 @@ class ClusterPolicy:
             toolkit_env=_variables(spec, "toolkit"),
             plugin_env=_variables(spec, "devicePlugin"),
             spec=spec,
-            is_incomplete=INCOMPLETE in mapping_at(raw, "metadata", "annotations"),
+            version=next(filter(numbers, versions), ""),
+            is_of_values=INCOMPLETE in mapping_at(raw, "metadata", "annotations"),
+            is_whole=text_at(raw, "metadata", "annotations", INCOMPLETE) != UNKNOWN,
         )
 
     def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
         """Keeps the earlier policy's namespace, since a file has no status, and all that Helm values leave unsaid."""
         own = self
-        if self.is_incomplete:
+        if self.is_of_values:
             own = ClusterPolicy.of({"spec": merged(earlier.spec, _known(self.spec, earlier.spec))})
-        return replace(own, name=self.name, namespace=self.namespace or earlier.namespace)
+            own = replace(own, is_of_values=True, is_whole=self.is_whole or earlier.is_whole)
+        namespace, version = self.namespace or earlier.namespace, self.version or earlier.version
+        return replace(own, name=self.name, namespace=namespace, version=version)
 
 
 def _known(spec: Json, earlier: Json) -> Json:
@@ -137,17 +148,23 @@ def policy_of(context: Context) -> ClusterPolicy | None:
 
 
 def _obeyed(context: Context) -> ClusterPolicy | None:
-    """Finds the one ClusterPolicy that the operator obeys, into whose status it writes its namespace."""
-    return min(
-        context.table(CLUSTER_POLICY).values(), key=lambda policy: (not policy.namespace, policy.name), default=None
-    )
+    """Finds the one ClusterPolicy that the operator obeys, into whose status it writes its namespace.
+
+    Beside a GPUCluster, a part of the chart's values makes none.
+    """
+    made = (one for one in context.table(CLUSTER_POLICY).values() if one.is_whole or not gpu_cluster_of(context))
+    return min(made, key=lambda policy: (not policy.namespace, policy.name), default=None)
+
+
+def lacks_mig_manager(policy: ClusterPolicy | None, context: Context) -> bool:
+    """Says whether the operator is known to run none, so that a node's MIG label does nothing."""
+    return not policy.mig_manager if policy else gpu_cluster_of(context) is not None
 
 
 def home_of(policy: ClusterPolicy | None, context: Context) -> tuple[str, ...]:
     """Says where the operator looks for this policy's ConfigMaps."""
-    written = next(
-        (candidate.namespace for candidate in (policy, policy_of(context)) if candidate and candidate.namespace), None
-    )
+    candidates = policy, policy_of(context), gpu_cluster_of(context)
+    written = next((candidate.namespace for candidate in candidates if candidate and candidate.namespace), None)
     return (written,) if written else OperatorSettings.of(context).operator_namespaces
 
 

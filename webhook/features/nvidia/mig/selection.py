@@ -16,7 +16,7 @@ from webhook.hardware.nvidia.mig import gpus, layouts, stock
 from webhook.hardware.nvidia.mig.gpus import GpuCatalog
 from webhook.hardware.nvidia.mig.grammar import FORMAT, KEY
 from webhook.hardware.nvidia.mig.selected import config_of, custom_name
-from webhook.hardware.nvidia.policy import STRATEGY_PATH, ClusterPolicy
+from webhook.hardware.nvidia.policy import STRATEGY_PATH, ClusterPolicy, lacks_mig_manager
 from webhook.hardware.nvidia.references import Problem
 from webhook.hardware.nvidia.sharing import strategy as strategies
 from webhook.text import listing, quote, suggest
@@ -67,7 +67,7 @@ def selections(
     context: Context,
 ) -> Iterator[CrossObjectFinding]:
     """Checks what goes wrong on each kind of node with the config that its label selects."""
-    if policy and not policy.mig_manager:
+    if lacks_mig_manager(policy, context):
         return
     for hardware, names in fleet.items():
         if not hardware.mig_config:

@@ -12,14 +12,13 @@ from webhook.features.nvidia.operator.validator import STAGES
 from webhook.fields import Json, mapping_at, text_at
 from webhook.hardware.nvidia import names, operands
 from webhook.hardware.nvidia.cards import gpus_in, has_card
+from webhook.hardware.nvidia.gpu_cluster import GPU_CLUSTER
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import has_log, is_down, is_ready, unfinished
 from webhook.model.nodes import NodeInfo
 
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
-_DRA_DRIVER = "gpu.nvidia.com"
-_SLICES = [f"/apis/resource.k8s.io/{version}/resourceslices" for version in ("v1", "v1beta1")]
 _PLUGIN_SWITCH = "nvidia.com/gpu.deploy.device-plugin"
 _PLUGIN = "gpu-device-plugin"
 
@@ -48,7 +47,8 @@ _CONTAINER_NODE = _Link(
         "gpu-runtime": "A node offers no GPU because its container runtime has no NVIDIA handler.",
         _PLUGIN: "A node offers no GPU because its device plugin, be it NVIDIA's or another project's, is absent, not "
         "ready, or finds no healthy one.",
-        "gpu-dra-driver": "A node runs NVIDIA's DRA driver and no device plugin, but no ResourceSlice lists its GPUs.",
+        "gpu-dra-driver": "A node is to run NVIDIA's DRA driver and no device plugin, "
+        "but no ResourceSlice lists its GPUs.",
     },
     about="Node",
 )
@@ -104,14 +104,9 @@ def _serves_otherwise(evidence: Evidence, node: Json) -> bool:
     if operands.find(evidence, name, operands.is_plugin):
         return False
     if not (dra := operands.find(evidence, name, operands.is_dra_plugin)):
-        return _publishes(node, evidence.known(_SLICES[0]) or evidence.known(_SLICES[1]) or [])
-    slices = next((found for path in _SLICES if (found := evidence.listed(path)) is not None), None)
-    return is_ready(dra) if slices is None else _publishes(node, slices)
-
-
-def _publishes(node: Json, slices: list[Json]) -> bool:
-    specs, own = (mapping_at(one, "spec") for one in slices), (_DRA_DRIVER, name_of(node))
-    return any(spec.get("devices") and (spec.get("driver"), spec.get("nodeName")) == own for spec in specs)
+        return operands.serves_gpus(evidence, node)
+    slices = next((found for path in operands.SLICES if (found := evidence.listed(path)) is not None), None)
+    return is_ready(dra) if slices is None else operands.publishes(node, slices)
 
 
 def _is_for_machines(evidence: Evidence, node: Json) -> bool:
@@ -175,6 +170,9 @@ def _no_plugin(evidence: Evidence, node: Json) -> _Link:
     if dra := operands.find(evidence, name, operands.is_dra_plugin):
         state = "runs but publishes no GPU" if is_ready(dra) else "is not ready"
         return _at_pod(evidence, "gpu-dra-driver", f"the DRA driver {state}", dra)
+    if not _policies(evidence) and evidence.known(GPU_CLUSTER.path()):
+        step = "see `kubectl describe gpucluster`, and check the node's taints and its `nvidia.com/gpu.deploy` labels"
+        return _Link("gpu-dra-driver", "the operator runs no DRA driver there", step, lacks=(operands.THE_OPERATOR,))
     look = "look for the plugin's DaemonSet in `kubectl get daemonsets -A`, and check the node's labels and taints"
     if capacity := gpus_in(node, "capacity"):  # only a plugin puts a resource there
         if any(capacity.values()):

@@ -1,4 +1,4 @@
-"""Reports what a live ClusterPolicy says of itself, and the ConfigMaps that it needs."""
+"""Reports what a live ClusterPolicy or GPUCluster says of itself, and the ConfigMaps that it needs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.api.leads import config_map_label, is_starting, lead_of
 from webhook.fields import Json, dig, mappings_at, text_at
 from webhook.hardware.nvidia import operands
+from webhook.hardware.nvidia.gpu_cluster import GPU_CLUSTER
 from webhook.hardware.nvidia.names import DOMAIN, MIG_PREFIX
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.hardware.nvidia.settings import OperatorSettings
@@ -23,8 +24,9 @@ _MOUNTED = {
 
 
 def obeyed_policies(evidence: Evidence) -> list[Json]:
-    """Lists the ClusterPolicies, less those that the operator passes over for an older one."""
-    return [one for one in evidence.all(CLUSTER_POLICY.path()) if text_at(one, "status", "state") != "ignored"]
+    """Lists the ClusterPolicies, or else the GPUCluster, less those that the operator passes over for an older one."""
+    policies = evidence.known(CLUSTER_POLICY.path()) or evidence.known(GPU_CLUSTER.path()) or ()
+    return [one for one in policies if text_at(one, "status", "state") != "ignored"]
 
 
 def homes_of(policy: Json, evidence: Evidence) -> Sequence[str]:
@@ -59,13 +61,14 @@ def missing_config_maps(evidence: Evidence) -> Iterator[Diagnosis]:
 
 @diagnoser(
     {
-        "operator-not-ready": "The ClusterPolicy's state is `notReady`: an operand is not up, or the operator is "
+        "operator-not-ready": "The ClusterPolicy or the GPUCluster is `notReady`: an operand is not up, "
+        "or the operator is "
         "stuck. The operator's own message is passed on."
     },
     is_symptom=True,
 )
 def unready_policies(evidence: Evidence) -> Iterator[Diagnosis]:
-    for policy in evidence.all(CLUSTER_POLICY.path()):
+    for policy in obeyed_policies(evidence):
         if text_at(policy, "status", "state") != "notReady":
             continue
         conditions = mappings_at(policy, "status", "conditions")

@@ -3,6 +3,7 @@
 from webhook.api.builtin import RUNTIME_CLASS
 from webhook.api.context import Context
 from webhook.hardware.nvidia.cards import gpu_runtimes
+from webhook.hardware.nvidia.gpu_cluster import gpu_cluster_of
 from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 
@@ -25,14 +26,14 @@ def addable(context: Context) -> str | None:
 def is_absent(name: str, context: Context) -> bool:
     """Returns whether a class is known not to exist.
 
-    Among files, the operator is expected to create its own, unless it deletes them.
+    Among files, the operator is expected to create its own, unless it deletes them or has a GPUCluster.
     """
     classes, policy = context.table(RUNTIME_CLASS), policy_of(context)
     if classes.get(name) or classes.is_listed():
         return classes.get(name) is None
     if policy and name in (policy.runtime_class, _CDI_CLASS, "nvidia-legacy"):
         return policy.nri
-    return bool(classes)
+    return bool(classes or gpu_cluster_of(context))
 
 
 def may_lack_handler(name: str, context: Context) -> bool:

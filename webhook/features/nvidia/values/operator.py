@@ -59,7 +59,7 @@ def _objects(release: Release) -> Iterator[ImpliedObject]:
 
 def _operators_object(version: str, kind: str, name: str, spec: Json, release: Release) -> ImpliedObject:
     labels = {"labels": {VERSION_LABEL: release.version}} if release.version else {}
-    metadata = {"name": name, "annotations": {INCOMPLETE: ""}} | labels
+    metadata = {"name": name, "annotations": {INCOMPLETE: "" if release.is_whole else UNKNOWN}} | labels
     raw = {"apiVersion": f"nvidia.com/{version}", "kind": kind, "metadata": metadata, "spec": spec}
     sources: dict[FieldPath, FieldPath] = {("spec",): (), ("metadata", "labels", VERSION_LABEL): VERSION}
     return ImpliedObject(raw | {"status": {"namespace": release.namespace}}, sources)

@@ -1,0 +1,23 @@
+apiVersion: v1
+kind: Node
+metadata:
+  name: gpu-1
+  labels:
+    kubernetes.io/hostname: gpu-1
+    nvidia.com/gpu.present: "true"
+spec:
+  taints:
+    - {key: dedicated, value: training, effect: NoSchedule}
+status:
+  allocatable: {cpu: "16", memory: 64Gi, nvidia.com/gpu: "1"}
+---
+apiVersion: nvidia.com/v1
+kind: ClusterPolicy
+metadata:
+  name: cluster-policy
+  labels:
+    app.kubernetes.io/version: v25.10.1
+spec:
+  daemonsets:
+    tolerations:
+      - {key: nvidia.com/gpu, operator: Exists}

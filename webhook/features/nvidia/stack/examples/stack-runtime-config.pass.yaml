@@ -1,0 +1,22 @@
+apiVersion: v1
+kind: Node
+metadata:
+  name: gpu-1
+  labels:
+    kubernetes.io/hostname: gpu-1
+    nvidia.com/gpu.present: "true"
+status:
+  allocatable: {cpu: "16", memory: 64Gi, nvidia.com/gpu: "1"}
+  nodeInfo: {kubeletVersion: v1.33.5+k3s1, containerRuntimeVersion: "containerd://2.1.4-k3s1"}
+---
+apiVersion: nvidia.com/v1
+kind: ClusterPolicy
+metadata:
+  name: cluster-policy
+  labels:
+    app.kubernetes.io/version: v25.10.1
+spec:
+  toolkit:
+    enabled: true
+    env:
+      - {name: CONTAINERD_SOCKET, value: /run/k3s/containerd/containerd.sock}
