@@ -34,13 +34,13 @@ def check_values(policy: ClusterPolicy, _: Context) -> Iterator[Finding]:
         message = f"the operator refuses the NRI plugin while `{needed}.enabled` is false"
         yield POLICY_VALUE.at(("spec", "cdi", "nriPluginEnabled"), message, f"enable `{needed}`, or turn NRI off")
     yield from _precompiled(policy)
-    if not policy.is_incomplete:  # a chart fills in the rest, which the check of its values allows for
+    if not policy.is_of_values:  # a chart fills in the rest, which the check of its values allows for
         yield from images.of_policy(policy.spec)
 
 
 def _precompiled(policy: ClusterPolicy) -> Iterator[Finding]:
     if dig(policy.spec, "driver", "usePrecompiled") is True:
-        severity = error_if(not policy.is_incomplete)  # values that we lack may turn the driver off
+        severity = error_if(not policy.is_of_values)  # values that we lack may turn the driver off
         for name in (name for name, *_ in images.running(policy.spec) if name in images.OF_THE_DRIVER):
             message = (
                 f"the operator makes no driver pod while `{name}.enabled` and `driver.usePrecompiled` are both true"
