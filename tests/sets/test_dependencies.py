@@ -10,6 +10,7 @@ from tests.support.charts import COUNTED, chart
 from tests.support.repository import PLANTED
 from webhook.lsp.workspace import Project, Workspace
 from webhook.sets.helm import archives, packages
+from webhook.sources import disk
 
 pytestmark = pytest.mark.process
 
@@ -96,8 +97,9 @@ def test_only_an_error_that_is_an_archives_own_is_told_and_where_it_is_listed(re
 
 
 def test_the_source_comes_before_a_stale_archive_of_it(repository):
-    stale = packed(chart("worker", "worker", pod="resources: {limits: {nvidia.com/gpu: 0.25}}"))
+    stale = packed(chart("worker", "worker", dependencies=[{"name": "db", "repository": "oci://a"}]))
     assert with_archive(repository, stale, parent() | WORKER).found() == repository.planted()
+    assert "chart/Chart.yaml" not in repository.skipped()
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,9 @@ def test_a_bad_archive_is_a_named_skip(repository, make):
 def test_unpacking_takes_no_link_and_stops_at_its_bound():
     link = tarfile.TarInfo("worker/link")
     link.type, link.linkname = tarfile.SYMTYPE, "../../secret"
-    assert archives.unpacked(packed({"worker/a": "b"}, link), 2**20) == {"a": b"b"}
+    sparse = tarfile.TarInfo("worker/sparse")
+    sparse.pax_headers = {"GNU.sparse.map": "0,0", "GNU.sparse.size": "999999"}
+    assert archives.unpacked(packed({"worker/a": "b"}, link, sparse), 2**20) == {"a": b"b"}
     assert archives.unpacked(packed({"worker/a": "b"}) * 200, 2**20) is None
 
 
@@ -142,7 +146,9 @@ def test_a_circle_of_dependencies_ends_at_once(repository):
         "worker", "worker", "count: 1\n", COUNTED, dependencies=[{"name": "chart", "repository": "file://../chart"}]
     )
     report = repository.install("helm").write(parent() | back).report("chart")
-    assert len(report["findings"]) == 1 and report["recognised"]["hardware pod"] <= 2
+    assert len(report["findings"]) == 1
+    folder = str(repository.root / "chart")
+    assert [member.name for _, member in packages.load(folder, disk.tree([folder])).walk()] == ["chart", "worker"]
     assert (
         "without `chart`, which is broken, too large or depends on itself" in repository.skipped()["chart/Chart.yaml"]
     )
@@ -163,3 +169,18 @@ def test_a_failure_for_want_of_a_remote_library_says_so(repository):
     }
     why = '`templates/a.yaml:1` needs the template "pod" (helm ran without `worker`, since nothing is fetched)'
     assert repository.install("helm").write(files).skipped()["chart/Chart.yaml"] == f"not rendered, as {why}"
+
+
+def test_many_bombs_cost_no_more_than_two(repository, monkeypatch):
+    allowed = []
+    monkeypatch.setattr(archives, "unpacked", lambda _, most: allowed.append(most))
+    repository.write(chart() | {f"chart/charts/{number}.tgz": "" for number in range(9)}).report()
+    assert len(allowed) == 9 and sum(allowed) < 2 * allowed[0]
+
+
+def test_a_path_that_an_archive_names_is_not_followed(repository):
+    inner = chart(
+        "worker", "worker", "count: 1\n", COUNTED, dependencies=[{"name": "db", "repository": "file://../db"}]
+    )
+    with_archive(repository, packed(inner)).write(chart("db", "db"))
+    assert repository.skipped()["chart/Chart.yaml"].startswith("rendered without `db`")

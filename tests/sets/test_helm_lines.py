@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.charts import COUNTED, PASTED, chart
 from tests.support.repository import PLANTED
+from webhook.sets.helm import tracing
 
 pytestmark = pytest.mark.process
 
@@ -83,3 +84,9 @@ def test_a_failure_names_the_users_file_and_the_cause(repository, template, why)
     if "gpus" in template:
         files["chart/values.yaml"] = "count: 1\na: {b: 1}\n"
     assert repository.install("helm").write(files).skipped()["chart/Chart.yaml"] == f"not rendered, as {why}"
+
+
+def test_renderings_that_look_for_a_value_are_bounded(repository, monkeypatch):
+    monkeypatch.setattr(tracing, "_MOST_TRIALS", 0)
+    repository.install("helm").write(chart(values="card: {count: 0.5}\n", pod=LIMITS % WAYS["with"]))
+    assert repository.rules() == [("chart/templates/pod.yaml", "resource-amount")]

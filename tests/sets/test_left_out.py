@@ -33,6 +33,8 @@ IMAGE = COPYING % ("ConfigMap", "upstream", "spec.containers.0.image")
 CHANGES = {
     "merging generator": "configMapGenerator: [{name: upstream, behavior: merge, literals: [a=b]}]",
     "replacing generator": "configMapGenerator: [{name: upstream, behavior: replace, literals: [a=b]}]",
+    "missing file": "configMapGenerator: [{name: upstream, behavior: merge, envs: [gone.env]}]",
+    "json patch": "patchesJson6902: [{target: {version: v1, kind: Pod, name: up}, patch: '- {op: remove, path: /a}'}]",
     "secret generator": "secretGenerator: [{name: upstream, behavior: merge, literals: [a=b]}]",
     "patch file": "patches: [{path: upstream.yaml}]",
     "inline patch": f"patches:\n- patch: |\n{textwrap.indent(UPSTREAM, '    ')}",
@@ -54,6 +56,7 @@ FILES = {
     "part/kustomization.yaml": f"kind: Component\n{CHANGES['merging generator']}\n",
 }
 NO_SUCH = "ConfigMap/upstream does not exist; cannot merge or replace"
+WITHOUT_REMOTE = f"built without `{REMOTE}`, since nothing is fetched or run"
 NO_LIMIT = [("base/pod.yaml", "resource-request-limit")]
 
 
@@ -72,7 +75,7 @@ def outcome(repository):
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_to_what_a_remote_base_holds_does_not_stop_the_build(repository, program, change):
     site(repository.install(program), CHANGES[change])
-    assert outcome(repository) == (NO_LIMIT, f"built without `{REMOTE}`, since nothing is fetched or run")
+    assert outcome(repository) == (NO_LIMIT, WITHOUT_REMOTE)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +104,7 @@ def test_the_rest_of_a_patch_file_still_applies_also_to_a_name_with_affixes(repo
     both = f"{UPSTREAM}---\n{POD.replace('name: serve', f'name: {name}', 1)}---\n{UPSTREAM}"
     site(repository.install("kustomize"), "patches: [{path: both.yaml}]", both=both.replace("\n", ending))
     repository.write({"base/kustomization.yaml": FILES["base/kustomization.yaml"] + "namePrefix: a-\nnameSuffix: -z\n"})
-    assert outcome(repository) == ([], f"built without `{REMOTE}`, since nothing is fetched or run")
+    assert outcome(repository) == ([], WITHOUT_REMOTE)
     repository.write({"site/both.yaml": both.replace("gpu: 1\n---", "gpu: null\n---")})
     assert [rule for _, rule in repository.rules()] == ["resource-request-limit"]
 
@@ -113,10 +116,10 @@ def test_a_name_that_only_holds_a_local_one_is_anothers(repository):
 
 
 def test_an_object_that_a_patch_renames_is_not_judged_without_its_later_patch(repository):
-    renaming = "{target: {kind: Pod}, patch: '[{op: replace, path: /metadata/name, value: new}]'}"
+    renaming = "{target: {kind: Pod}, patch: '- {op: replace, path: /metadata/name, value: new}'}"
     limits = POD.replace("name: serve", "name: new", 1)
     site(repository.install("kustomize"), f"patches: [{renaming}, {{path: limits.yaml}}]", limits=limits)
-    assert outcome(repository)[0] == []
+    assert outcome(repository) == ([], WITHOUT_REMOTE)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_an_object_that_a_patch_renames_is_not_judged_without_its_later_patch(re
 def test_what_a_dropped_replacement_would_have_written_is_no_fault(repository, field, pod):
     text = f"replacements: [{COPYING % ('ConfigMap', 'upstream', field)}]"
     site(repository.install("kustomize"), text, f"'{REMOTE}', pod.yaml", pod=pod)
-    assert repository.found("site") == []
+    assert repository.found("site") == [] and outcome(repository)[1] == WITHOUT_REMOTE
 
 
 def test_the_other_replacements_of_a_file_still_apply(repository):

@@ -45,7 +45,10 @@ def test_gpus_that_only_another_values_file_gives_are_seen(repository, found, na
 @pytest.mark.parametrize(
     "files",
     [
-        {"chart/job.yaml": f"apiVersion: a/v1\nkind: A\n{ONE}", "chart/values.yaml": "kind: a\nresources: {}\n"},
+        {
+            "chart/job.yaml": f"apiVersion: a/v1\nkind: A\n{ONE}",
+            "chart/values.yaml": "apiVersion: a\nkind: a\nresources: {}\n",
+        },
         {"chart/other.yaml": f"model: a\nport: 1\n{ONE}"},
         {"chart/secret.yaml": f"sops: {{mac: a}}\nname: a\n{ONE}"},
         {"chart/two.yaml": f"{ONE}---\n{ONE}"},
@@ -136,3 +139,8 @@ def test_the_number_of_files_and_their_time_are_bounded(repository, found, monke
     skipped = repository.skipped()
     assert skipped["chart/a.yaml"].endswith("helm took over 3 s") and "chart/z.yaml" not in skipped
     assert skipped["chart/b.yaml"].endswith("only 2 of a chart's values files are tried")
+
+
+def test_an_excluded_file_is_not_tried_for_a_template_that_is_named(found):
+    files = SLIPPED | {"chart/gpu.yaml": ONE, ".hwadmit.yaml": "exclude: [gpu.yaml]\n"}
+    assert found(files, "chart/templates/pod.yaml") == []

@@ -93,9 +93,9 @@ class _Chart:
         if isinstance(first.invocation, NotRendered) or not files:
             return [first]
         first.failure = "not rendered with its own values alone"
-        more = [self._job_with(file) for file in files]
-        for job in more[_MOST_VALUES_FILES:]:
-            job.invocation = NotRendered(f"only {_MOST_VALUES_FILES} of a chart's values files are tried")
+        too_many = NotRendered(f"only {_MOST_VALUES_FILES} of a chart's values files are tried")
+        more = [self._job_with(file, self._invocation(file)) for file in files[:_MOST_VALUES_FILES]]
+        more += (self._job_with(file, too_many) for file in files[_MOST_VALUES_FILES:])
         asked_for = set(filter(tree.is_asked_for, self.paths))
         is_for_some = asked_for <= {file.path for file in files}
         return [first, *(job for job in more if job.root in asked_for or not is_for_some)]
@@ -123,11 +123,11 @@ class _Chart:
             note and f"rendered {note}",
         )
 
-    def _job_with(self, file: ValuesFile) -> RenderJob:
+    def _job_with(self, file: ValuesFile, invocation: Invocation | NotRendered) -> RenderJob:
         def rendered(output: str, plain_pods: bool) -> ObjectSet:
             return ObjectSet(list(self._objects(output, file, plain_pods)), is_open=True, is_rendered=True)
 
-        job = RenderJob("values file", file.path, self.paths, self._invocation(file), rendered, lambda _: ObjectSet([]))
+        job = RenderJob("values file", file.path, self.paths, invocation, rendered, lambda _: ObjectSet([]))
         job.failure = "its chart is not rendered with it"
         return job
 

@@ -6,7 +6,7 @@ from webhook.sets.helm.packages import Package
 from webhook.text import quote
 
 # Helm names each template on the way to the one that failed.
-_PLACE = re.compile(r"([^\s():\"]+/templates/[^\s():\"]+)(?::(\d+)(?::\d+)?)?\)?:? ")
+_PLACE = re.compile(r"(?<![^\s(:])(?=[^\s():]*/templates/)([^\s():\"]++)(?::(\d+)(?::\d+)?)?\)?:? ")
 _STEP = re.compile(r'.*executing "[^"]*" at <(.*?)>: ')
 _UNSET = re.compile(r"nil pointer evaluating|invalid value; expected|of nil pointer|of untyped nil|got interface \{\}")
 _NO_TEMPLATE = re.compile(r'no template ("[^"]*")')

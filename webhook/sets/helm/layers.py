@@ -34,7 +34,7 @@ def weighed(file: ValuesFile, in_output: Origin, in_chart: Origin, finding: Find
             return False
         path, position = place[1].path, place[1].position
         if path:  # in the chart's own values
-            return any(path in other.settings for other in file.others)
+            return any(path in other.settings for other in file.siblings)
         return not is_structure and position is not None and markers.has_directive(position.source)
 
     also = (in_chart(replace(finding, path=path, other_paths=())) for path in finding.other_paths)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from webhook.api.findings import Finding
 from webhook.fields import FieldPath, mapping_at, value_at
@@ -57,7 +58,7 @@ def placed(
     setting = None
     # A value that is wrong in itself is fixed where it is set. One that is only misused is fixed in the template.
     if _is_about_its_key(finding, value):
-        setting = None if same_key is not None else _setting_of_key(output, finding.path, values)
+        setting = None if same_key is not None else _setting_of_key(values, output, finding.path)
     elif finding.position or finding.in_fragments or same_key is None:
         setting = values.of_value(output, finding.path, "" if same_key is None else written[same_key])
     if setting:
@@ -87,12 +88,8 @@ def in_archive(
     value = value_at(output.value, finding.path)
     if value in ("", None) and finding.position is None:
         return None
-    is_about_key = _is_about_its_key(finding, value)
-    if (
-        setting := _setting_of_key(output, finding.path, values)
-        if is_about_key
-        else values.of_value(output, finding.path)
-    ):
+    find = partial(_setting_of_key, values) if _is_about_its_key(finding, value) else values.of_value
+    if setting := find(output, finding.path):
         return setting.document, replace(finding, path=setting.path, other_paths=())
     listed = (number for number, text in enumerate(chart.lines_as_written) if text.rstrip("\"' ").endswith(name))
     return _at_line(chart, next(listed, 0), 0, finding) if finding.is_error else None
@@ -104,7 +101,7 @@ def _is_about_its_key(finding: Finding, value: object) -> bool:
     return quotes_key and finding.position is None and quote(value) not in finding.message
 
 
-def _setting_of_key(output: Document, path: FieldPath, values: Tracer) -> Setting | None:
+def _setting_of_key(values: Tracer, output: Document, path: FieldPath) -> Setting | None:
     setting = values.of_key(output, path) or values.of_value(output, path)
     if setting is None or path[-1] not in (setting.path[-1], value_at(setting.document.value, setting.path)):
         return None

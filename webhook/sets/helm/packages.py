@@ -133,10 +133,8 @@ class _Loader:
             if entry.endswith(".tgz") and "" in held:
                 self._add_archive(package, entry, held[""], sources, above)
         present = {subchart.name for subchart in package.subcharts}
-        package.missing = (
-            dict.fromkeys((text_at(entry, "name") for entry in package.dependencies), _REMOTE) | package.missing
-        )
-        package.missing = {name: why for name, why in package.missing.items() if name not in present}
+        listed = dict.fromkeys((text_at(entry, "name") for entry in package.dependencies), _REMOTE)
+        package.missing = {name: why for name, why in (listed | package.missing).items() if name not in present}
         return package
 
     def _add(self, parent: Package, name: str, files: dict[str, bytes], folder: str, above: tuple[str, ...]) -> None:
@@ -163,9 +161,8 @@ class _Loader:
         files = archives.unpacked(data, self._bytes_left)
         if files is None or CHART not in files or not self._affords(files):
             known = (text_at(entry, "name") for entry in parent.dependencies)
-            parent.missing[max((each for each in known if name.startswith(f"{each}-")), key=len, default=name)] = (
-                _UNREADABLE
-            )
+            meant = max((other for other in known if name.startswith(f"{other}-")), key=len, default=name)
+            parent.missing[meant] = _UNREADABLE
             self._bytes_left //= 2  # so that many bombs cost no more than two
         elif Package(files, "").name not in sources:
             self._add(parent, name, files, parent.folder, above)

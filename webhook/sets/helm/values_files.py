@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-from webhook.fields import FieldPath, Json, text_at, walk
+from webhook.fields import FieldPath, Json, mapping_at, text_at, walk
 from webhook.sets import plain_sets
 from webhook.sets.helm.packages import VALUES, Package
 from webhook.sources import documents, relevance
@@ -23,7 +23,7 @@ class ValuesFile:
     values: Json
     mentions_hardware: bool
     is_surely_values: bool  # or else it may be for another chart, which has many of the same keys
-    others: list["ValuesFile"] = field(default_factory=list)  # any of which may be laid over or under it
+    siblings: list["ValuesFile"]  # all of the chart's, any of which may be laid over or under it
 
     @cached_property
     def settings(self) -> dict[FieldPath, object]:
@@ -36,15 +36,13 @@ class ValuesFile:
     @cached_property
     def is_whole(self) -> bool:
         """Returns whether the other files only say otherwise about hardware, and none says more."""
-        return self.is_surely_values and all(other._about_hardware <= self.settings.keys() for other in self.others)
+        return self.is_surely_values and all(other._about_hardware <= self.settings.keys() for other in self.siblings)
 
 
 def candidates(chart: Package, tree: FileTree) -> list[str]:
     """Lists by their names alone the files that may be values."""
     other_charts = tuple(name.removesuffix(CHART) for name in chart.files if name.endswith(f"/{CHART}"))
-    is_walked = tree.is_in_a_named_folder(chart.path(CHART)) or (
-        tree.focus is not None and chart.path(CHART) in tree.walked
-    )
+    is_walked = chart.path(CHART) in tree.walked
     return [
         name
         for name in chart.files
@@ -66,7 +64,7 @@ def among(names: list[str], chart: Package) -> list[ValuesFile]:
     known = {"global", *chart.mapping(VALUES), *_TOP_KEY.findall(templates)}
     known |= {subchart.name for subchart in chart.subcharts}
     known |= {text_at(entry, "alias") or text_at(entry, "name") for entry in chart.dependencies}
-    found = []
+    found: list[ValuesFile] = []
     for name in names:
         text = chart.text(name)
         values = {} if f'"{name}"' in templates else _values_in(text)  # a template may read a file itself
@@ -74,14 +72,11 @@ def among(names: list[str], chart: Package) -> list[ValuesFile]:
         is_named_so = "values" in name and os.path.dirname(name) in ("", "ci", "values")
         if unknown < len(values) and (is_named_so or 2 * unknown < len(values)):
             is_sure = not unknown or (is_named_so and 2 * unknown <= len(values))
-            found.append(ValuesFile(name, chart.path(name), values, relevance.mentions_hardware(text), is_sure))
-    for file in found:
-        file.others = [other for other in found if other is not file]
+            found.append(ValuesFile(name, chart.path(name), values, relevance.mentions_hardware(text), is_sure, found))
     return sorted(found, key=lambda file: not file.mentions_hardware)
 
 
 def _values_in(text: str) -> Json:
     written = [document for document in documents.of_text(text) if document.value is not None or document.findings]
-    values = written[0].value if len(written) == 1 else None
-    is_values = isinstance(values, dict) and "sops" not in values and not {"apiVersion", "kind"} <= values.keys()
-    return values if is_values and isinstance(values, dict) else {}
+    values = mapping_at(written[0].value) if len(written) == 1 else {}
+    return {} if "sops" in values or {"apiVersion", "kind"} <= values.keys() else values

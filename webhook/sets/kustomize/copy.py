@@ -10,7 +10,7 @@ import re
 import shutil
 from typing import Any
 
-from webhook.fields import FieldPath, Json, mapping_at, path_text, text_at, value_at
+from webhook.fields import Json, mapping_at, path_text, text_at, value_at
 from webhook.sets.kustomize import complaints, graph
 from webhook.sets.kustomize.graph import (
     GENERATORS,
@@ -96,8 +96,10 @@ class Copy:
         written = copy.deepcopy(kustomization.raw)
         raw = {name: _known_part(name, value) for name, value in written.items() if name in _KEPT}
         references = {reference.where: reference for reference in kustomization.references}
-        dropped: set[FieldPath] = set()
+        dropped = set(self._left_out.unneeded(kustomization))
         for where in graph.file_fields(raw):
+            if where[:2] in dropped:
+                continue
             reference = references.get(where)
             if graph.is_inline_patch(raw, where):  # kustomize would try one that does not parse as a path
                 name = "../" + self._new_file(kustomization.path, value_at(raw, where).encode())
@@ -118,8 +120,6 @@ class Copy:
     def _keeps(self, kustomization: Kustomization, field: str, entries: list[Any], index: int) -> bool:
         """Returns whether any of an entry is left, once what aims at objects that we leave out is cut from it."""
         entry, left_out = entries[index], self._left_out
-        if field in (*GENERATORS, "replicas", "vars"):
-            return left_out.is_needed(kustomization, field, entry)
         if field == "replacements" and not text_at(entry, "path"):
             return left_out.has_source(kustomization, entry)
         if field not in ("replacements", "patches", "patchesStrategicMerge") or mapping_at(entry, "target"):

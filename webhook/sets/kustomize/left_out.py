@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from webhook.engine.objects import KubeObject, objects_in
-from webhook.fields import Json, dig, mapping_at, mappings_at, text_at, value_at
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at, value_at
 from webhook.sets.kustomize.graph import GENERATORS, Kustomization, Reference, is_kustomization, makes_an_object
 from webhook.sources import documents
 from webhook.sources.reading import FileReader
@@ -51,13 +51,18 @@ class LeftOut:
         }
         return ", and ".join(f"without {part}" for part, applies in parts.items() if applies)
 
-    def is_needed(self, kustomization: Kustomization, field: str, entry: Any) -> bool:
-        """Returns whether an entry of a generator, of `replicas` or of `vars` stays."""
-        if field in GENERATORS:
-            aim = {"kind": GENERATORS[field], "name": text_at(entry, "name")}
-            return makes_an_object(entry) or self._finds(kustomization, aim)
-        aim = mapping_at(entry, "objref") if field == "vars" else mapping_at(entry)
-        return self._may_hold(kustomization, aim)
+    def unneeded(self, kustomization: Kustomization) -> Iterator[FieldPath]:
+        """Yields the entries of generators, `replicas` and `vars` that would find no object."""
+        for field, kind in GENERATORS.items():
+            for index, entry in enumerate(kustomization.entries(field)):
+                if not (
+                    makes_an_object(entry) or self._finds(kustomization, {"kind": kind, "name": text_at(entry, "name")})
+                ):
+                    yield field, index
+        for field, inside in (("replicas", ()), ("vars", ("objref",))):
+            for index, entry in enumerate(kustomization.entries(field)):
+                if not self._may_hold(kustomization, mapping_at(entry, *inside)):
+                    yield field, index
 
     def needed_patches(self, kustomization: Kustomization, text: str) -> str:
         """Takes out of a strategic merge patch with no target the documents that would find no object."""

@@ -85,7 +85,7 @@ def _render_job(root: Kustomization, files: set[str], reader: FileReader, render
     invocation: Invocation | NotRendered
     try:  # here, since the reader is not to be used from several threads
         if root.is_component:
-            raise NotRendered("it is a component that nothing includes")
+            raise NotRendered("it is a component that no kustomization file includes")
         if broken := next((file for file in map(reader.files.get, sorted(files)) if file and not file.is_sound), None):
             raise NotRendered(f"{broken.source.name} is {broken.skipped or 'faulty'}")
         invocation = copied.invocation() if render else OFF
