@@ -160,10 +160,11 @@ def test_what_is_written_into_a_remote_object_is_still_judged(repository, target
         (CHANGES["merging generator"], f"kustomize failed: {NO_SUCH}"),
         (CHANGES["replacement"], "kustomize failed: nothing selected by ConfigMap/upstream:data.a"),
         (CHANGES["component"], f"kustomize failed in ../part/kustomization.yaml: {NO_SUCH}"),
+        ("replicas: [1]", "kustomize failed: invalid Kustomization: `replicas` takes no number"),
         ("patches: [{path: gone.yaml}]", "`gone.yaml` is not in the repository"),
         (f"patches: [{{path: '{REMOTE}'}}]", f"`{REMOTE}` is remote, and nothing is fetched"),
     ],
-    ids=["generator", "replacement", "component", "missing", "remote"],
+    ids=["generator", "replacement", "component", "type", "missing", "remote"],
 )
 def test_a_kustomization_that_is_at_fault_itself_is_told_in_plain_words(repository, program, text, why):
     site(repository.install(program), text, "../base")

@@ -144,3 +144,12 @@ def test_the_number_of_files_and_their_time_are_bounded(repository, found, monke
 def test_an_excluded_file_is_not_tried_for_a_template_that_is_named(found):
     files = SLIPPED | {"chart/gpu.yaml": ONE, ".hwadmit.yaml": "exclude: [gpu.yaml]\n"}
     assert found(files, "chart/templates/pod.yaml") == []
+
+
+def test_a_file_that_helm_cannot_read_is_blamed_itself(repository, found):
+    found(SLIPPED | {"chart/a-values.yaml": f"{ONE}null: 1\n"})
+    assert "helm failed: failed to parse it: " in repository.skipped()["chart/a-values.yaml"]
+    found({"chart/Chart.yaml": "name: ["})
+    assert {"file": "chart/Chart.yaml", "why": "not rendered, as it is no YAML mapping"} in repository.report()[
+        "skipped"
+    ]

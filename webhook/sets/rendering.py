@@ -15,6 +15,7 @@ from webhook.text import shorten
 _MOST_AT_ONCE = 4  # each may take its whole share of memory
 _OUT_OF_MEMORY = re.compile(r"fatal error: .{0,40}(?:out of memory|cannot allocate memory)|pthread_create failed")
 _GO_VALUE = re.compile(r"(?:&|\b[a-z]\w*\.[A-Z]\w*|map\[\w+\]any|\[\]any)\{[^{}]*\}|\b0x[0-9a-f]{9,}")
+_GO_TYPE = re.compile(r"json: cannot unmarshal (\w+) into Go struct field \w*\.(\S+) of type \S+")
 _MOST_READ, _LONGEST_REASON = 20_000, 240
 
 
@@ -93,8 +94,9 @@ def _output(invocation: Invocation) -> str:
 
 
 def _without_go(reason: str) -> str:
-    """Takes out dumps of Go's values, the innermost first, and a crash's stack."""
+    """Takes out a crash's stack, Go's types, and dumps of its values, the innermost first."""
     reason = reason.partition(" goroutine ")[0].replace("interface {}", "any")
+    reason = _GO_TYPE.sub(r"`\2` takes no \1", reason)
     while (shorter := _GO_VALUE.sub("...", reason)) != reason:
         reason = shorter
     return reason

@@ -9,7 +9,7 @@ from typing import Any
 
 from webhook.sets import items, rendering
 from webhook.sets.helm import complaints, layers, origins, packages, values_files
-from webhook.sets.helm.packages import VALUES, Package
+from webhook.sets.helm.packages import EXTRA, VALUES, Package
 from webhook.sets.helm.repeats import Repeats
 from webhook.sets.helm.tracing import Tracer
 from webhook.sets.helm.values_files import ValuesFile
@@ -138,6 +138,8 @@ class _Chart:
     def _invocation(self, file: ValuesFile | None) -> Invocation | NotRendered:
         if not self._render:
             return OFF
+        if not self._package.raw:
+            return NotRendered("it is no YAML mapping")
         if self._package.is_library:
             return NotRendered("it is a library")
         if (program := shutil.which("helm")) is None:
@@ -147,11 +149,11 @@ class _Chart:
         if file is None:
             return Invocation(command, self._copy, explained)
         # Under a name of ours, since Helm would split the user's at commas, and might take it for a URL.
-        files = self._copy | {VALUES: self._package.files[file.name]}
-        return Invocation([*command, "--values", VALUES], files, explained, _SECONDS_AGAIN)
+        files = self._copy | {EXTRA: self._package.files[file.name]}
+        return Invocation([*command, "--values", EXTRA], files, explained, _SECONDS_AGAIN)
 
     def _tracer(self, file: ValuesFile | None) -> Tracer:
-        copies = {VALUES: file.path} if file else {}
+        copies = {EXTRA: file.path} if file else {}
         copies |= {f"{place}/{VALUES}": member.path(VALUES) for place, member in self._unpacked.items()}
 
         def rerender(changed: Mapping[str, Any]) -> str | None:

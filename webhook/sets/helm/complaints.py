@@ -2,7 +2,7 @@
 
 import re
 
-from webhook.sets.helm.packages import Package
+from webhook.sets.helm.packages import EXTRA, Package
 from webhook.text import quote
 
 # Helm names each template on the way to the one that failed.
@@ -15,7 +15,7 @@ _NO_TEMPLATE = re.compile(r'no template ("[^"]*")')
 def cause(chart: Package, said: str) -> str:
     *_, place = None, *_PLACE.finditer(said)
     if place is None:
-        return f"helm failed: {said}"
+        return f"helm failed: {said.replace(EXTRA, 'it')}"
     holder, name = chart.holder_of(place[1])
     where = quote(f"{name}:{place[2]}" if place[2] else name) + ("" if holder is chart else f" of {quote(holder.name)}")
     rest = said[place.end() :]

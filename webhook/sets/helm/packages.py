@@ -16,6 +16,7 @@ from webhook.text import listing
 from webhook.yamlkit import writing
 
 VALUES = "values.yaml"
+EXTRA = "extra-values.yaml"  # our name for one more values file, which lies beside the copy
 LOCAL = "file://"
 _REQUIREMENTS = "requirements.yaml"  # where a chart of API version 1 lists its dependencies
 _LEFT_OUT = ("values.schema.json", _REQUIREMENTS, ".tgz", ".lock")  # Helm would fetch a schema's `$ref`
