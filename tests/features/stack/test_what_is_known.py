@@ -167,3 +167,14 @@ def test_the_webhook_does_not_know_quotas():
     assert not faults.of(reading.of_policy(ClusterPolicy.of(policy())), context)
     assert rules(node(kubeletVersion="v1.32.4-gke.1"), policy()) == ["stack-pods-refused"]
     assert rules(node(kubeletVersion="v1.32.4-gke.1"), quota("nvidia-gpu-operator"), policy()) == []
+
+
+def test_another_vendors_chart_with_the_same_keys_is_left_alone():
+    values = {"driver": {"enabled": True}, "devicePlugin": {"enabled": True}}
+    assert rules(release(**values), platform="talos") and not rules(release("npu-stack", **values), platform="talos")
+
+
+def test_a_plugin_for_one_host_is_held_to_that_host():
+    nodes = [node(name, gpus=0, **K3S) for name in ("n1", "n2", "n3")]
+    [message] = said(*nodes, plugin(nodeSelector={"kubernetes.io/hostname": "n2"}))
+    assert message.endswith("(node `n2`)")

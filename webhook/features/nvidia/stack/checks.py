@@ -15,6 +15,7 @@ from webhook.hardware.nvidia.gpu_cluster import GPU_CLUSTER, GpuCluster, gpu_clu
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.hardware.nvidia.stack import faults, reading
 from webhook.hardware.nvidia.stack.faults import RULES
+from webhook.hardware.nvidia.stack.installs import Install
 
 BOTH_MODES = warning(
     id="stack-two-modes",
@@ -30,17 +31,17 @@ _IS_A_PLUGIN = """object.spec.template.spec.?volumes.orValue([]).exists(v,
 
 @check(on=OPERATOR_VALUES, rules=RULES)
 def check_operator_values(release: Release, context: Context) -> Results:
-    return faults.findings(reading.of_operator_values(release, context), context)
+    return _of_values(release, reading.of_operator_values(release, context), context)
 
 
 @check(on=PLUGIN_VALUES, rules=RULES)
 def check_plugin_values(release: Release, context: Context) -> Results:
-    return faults.findings(reading.of_plugin_values(release), context)
+    return _of_values(release, reading.of_plugin_values(release), context)
 
 
 @check(on=DRA_VALUES, rules=RULES)
 def check_dra_values(release: Release, context: Context) -> Results:
-    return faults.findings(reading.of_dra_values(release), context)
+    return _of_values(release, reading.of_dra_values(release), context)
 
 
 @check(on=CLUSTER_POLICY, rules=[*RULES, BOTH_MODES])
@@ -65,6 +66,10 @@ def check_driver(driver: Driver, context: Context) -> Results:
 @check(on=workloads.DAEMON_SET, rules=RULES, when=_IS_A_PLUGIN)
 def check_daemon_set(raw: Json, context: Context) -> Results:
     return faults.findings(reading.of_daemon_set(raw), context)
+
+
+def _of_values(release: Release, installs: Iterator[Install], context: Context) -> Results:
+    return () if release.is_lookalike else faults.findings(installs, context)
 
 
 def _both_modes(policy: ClusterPolicy | None, cluster: GpuCluster | None) -> Iterator[CrossObjectFinding]:

@@ -11,7 +11,7 @@ from webhook.fields import FieldPath
 from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER
 from webhook.hardware.nvidia.gpu_cluster import gpu_cluster_of
 from webhook.hardware.nvidia.policy import policy_of
-from webhook.hardware.nvidia.stack import facts, neighbours, placement, reading, rules, sites
+from webhook.hardware.nvidia.stack import facts, neighbours, placement, reading, rules
 from webhook.hardware.nvidia.stack.facts import Facts
 from webhook.hardware.nvidia.stack.installs import Install
 from webhook.hardware.nvidia.stack.requirements import REQUIREMENTS
@@ -66,13 +66,12 @@ def installed(context: Context) -> Iterator[Install]:
 
 
 def _unmet(install: Install, context: Context) -> Iterator[tuple[Fault, Site]]:
-    known = sites.of(context)
-    own = [site for site in known.all if not site.names or placement.selects(install, site.node, context)]
-    systems = frozenset(facts.system_of(site.node) for site in own if known.have_cards and install.has_one_image) - {""}
+    own, have_cards = placement.meant_for(install, context)
+    systems = frozenset(facts.system_of(site.node) for site in own if have_cards and install.has_one_image) - {""}
     blamed: set[tuple[str, str]] = set()
     for requirement in (requirement for requirement in REQUIREMENTS if install.program in requirement.of):
         faults = [(_fault(requirement, Facts(install, site.node, context, systems)), site) for site in own]
-        for fault, site in faults if known.have_cards or all(fault for fault, _ in faults) else ():
+        for fault, site in faults if have_cards or all(fault for fault, _ in faults) else ():
             key = (requirement.setting or requirement.rule.id, site.node.name)
             if fault and key not in blamed:
                 blamed.add(key)

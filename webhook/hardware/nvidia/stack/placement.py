@@ -12,7 +12,7 @@ from webhook.hardware.nvidia import cards
 from webhook.hardware.nvidia.stack import neighbours, sites
 from webhook.hardware.nvidia.stack.defaults import NFD, PRESENT
 from webhook.hardware.nvidia.stack.installs import Install, Pods, Program, Setting
-from webhook.hardware.nvidia.stack.sites import Site
+from webhook.hardware.nvidia.stack.sites import Site, Sites
 from webhook.kube.decoding import DecodeError
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.pods import Pod
@@ -33,12 +33,12 @@ class Miss(NamedTuple):
     is_said: bool
 
 
-def selects(install: Install, node: NodeInfo, context: Context) -> bool:
-    """Says whether an install may be meant for a node, whatever its taints."""
+def meant_for(install: Install, context: Context) -> Sites:
+    """Picks the nodes that an install selects, whatever their taints."""
     request = _request(install, install.pods[0], context) if install.pods else None
-    return install.is_for(node) and not (
-        request and _is_unselected(request, _with_labels_to_come(node, install, context))
-    )
+    known = sites.of(context, request.requirements if request else ())
+    own = [site for site in known.all if install.is_for(site.node)]
+    return known._replace(all=_selected(own, request, install, context) if request else own)
 
 
 def misses(install: Install, context: Context) -> Iterator[Miss]:
@@ -51,11 +51,7 @@ def _misses(install: Install, pods: Pods, request: PodRequest, context: Context)
     known = sites.of(context, request.requirements)
     own = [site for site in known.all if site.names and install.is_for(site.node)]
     pools = [Site(pool, [pool.name]) for pool in context.table(NODE_POOL).values() if cards.may_have_card(pool)]
-    selected = [
-        site
-        for site in (*own, *pools)
-        if not _is_unselected(request, _with_labels_to_come(site.node, install, context))
-    ]
+    selected = _selected([*own, *pools], request, install, context)
     for site in selected:
         if known.have_cards or site in pools:
             yield from _untolerated(install, pods, request, site)
@@ -74,13 +70,8 @@ def _untolerated(install: Install, pods: Pods, request: PodRequest, site: Site) 
         if not taint.is_passing and request.tolerates(taint) is False:
             name = quote(f"{pods.section}.tolerations".lstrip("."))
             fix = f"add a toleration for {quote(taint.key)} to {name}, and keep those that it has by default"
-            yield Miss(
-                site,
-                tolerations.path,
-                f"{pods.title} do not tolerate the taint {quote(taint)}",
-                fix,
-                tolerations.is_said,
-            )
+            says = f"{pods.title} do not tolerate the taint {quote(taint)}"
+            yield Miss(site, tolerations.path, says, fix, tolerations.is_said)
 
 
 def _unselected(install: Install, pods: Pods, request: PodRequest, site: Site) -> Iterator[Miss]:
@@ -93,7 +84,7 @@ def _unselected(install: Install, pods: Pods, request: PodRequest, site: Site) -
         fix = f"label the GPU nodes, or change `{field}`"
         if requirement.key.startswith(_DISCOVERED) and field == "affinity":
             fix = f"install Node Feature Discovery, or label the GPU nodes `{PRESENT}=true`"
-        yield Miss(site, path, f"{pods.title} run on no known node; one that they miss {lack}", fix, setting.is_said)
+        yield Miss(site, path, f"{pods.title} are kept from a node that {lack}", fix, setting.is_said)
 
 
 def _is_left_without(node: NodeInfo, install: Install, context: Context) -> bool:
@@ -108,9 +99,12 @@ def _is_unselected(request: PodRequest, node: NodeInfo) -> bool:
     return fitting.fit(request, node, filters=[node_choice.affinity]).is_no
 
 
-def _with_labels_to_come(node: NodeInfo, install: Install, context: Context) -> NodeInfo:
-    is_open = install.labels_nodes or neighbours.will_label(node, context)
-    return replace(node, open_labels=(*node.open_labels, *_DISCOVERED)) if is_open else node
+def _selected(among: list[Site], request: PodRequest, install: Install, context: Context) -> list[Site]:
+    def with_labels_to_come(node: NodeInfo) -> NodeInfo:
+        is_open = install.labels_nodes or neighbours.will_label(node, context)
+        return replace(node, open_labels=(*node.open_labels, *_DISCOVERED)) if is_open else node
+
+    return [site for site in among if not _is_unselected(request, with_labels_to_come(site.node))]
 
 
 def _setting(install: Install, pods: Pods, field: str) -> Setting:

@@ -15,7 +15,19 @@ from webhook.model.platforms import Platform
 from webhook.model.selectors import Requirement
 
 PlatformName = Literal[
-    "", "k3s", "rke2", "k0s", "microk8s", "talos", "bottlerocket", "eks-al2023", "gke", "gke-cos", "aks", "openshift"
+    "",
+    "k3s",
+    "rke2",
+    "k0s",
+    "microk8s",
+    "talos",
+    "bottlerocket",
+    "eks",
+    "eks-al2023",
+    "gke",
+    "gke-cos",
+    "aks",
+    "openshift",
 ]
 _WITH_A_SYSTEM = {
     "talos": Platform(os="talos"),
