@@ -156,3 +156,17 @@ def test_the_variables_beside_them_are_judged(variables, path):
 def test_an_image_in_the_values_shows_what_is_needed():
     app = at("resources.limits", {m.GPU: 1}) | {"env": {CAPABILITIES: "compute"}, "image": {"repository": "a/jellyfin"}}
     assert judging.verdict(app) == [("gpu-driver-capabilities", "warning")]
+
+
+def test_named_profiles_do_not_get_the_variables_beside_them():
+    assert judging.verdict({"small": {m.GPU: 1}, "env": {VISIBLE: "all"}}) == []
+
+
+def test_a_right_name_with_no_amount_asks_for_nothing():
+    assert judging.verdict(m.policy("single"), at("resources.limits", {"nvidia.com/mig-1g.5gb": 0})) == []
+
+
+def test_requests_and_limits_are_one_container_with_one_finding():
+    outcome = judging.outcome(at("resources", {"limits": {m.GPU: 1}, "requests": {m.GPU: 0.5}}))
+    assert [finding.rule for finding in outcome.findings] == ["resource-request-limit"]
+    assert outcome.recognised == {"hardware pod": 1}

@@ -43,10 +43,12 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
     repository.write(
         {
             "pod.yaml": m.gpu_pod(tolerations=[{"key": m.GPU}]),
-            "gpu.yaml": [m.node(), m.policy(), m.sharing_config_map()],
+            "gpu.yaml": [m.node(offers={m.GPU: "2"}), m.policy(), m.sharing_config_map()],
             "values.yaml": f"limits:\n  {m.GPU}: 1\n{TOLERATIONS}",
             "named.yaml": f"resource: {m.GPU}\n{TOLERATIONS}",
             "inner.yaml": m.config_map("a", "b", {"values.yaml": f"limits:\n  {m.GPU}: 1\n"}),
+            "app/kustomization.yaml": {"configMapGenerator": [{"name": "a", "files": ["any.conf"]}]},
+            "app/any.conf": m.SHARING,
             "build.sh": f"# {m.GPU}\nhelm install nvidia/gpu-operator -l {m.GPU}.present\n",
             "notes.txt": "see https://cloud.google.com/tpu and nvidia/cuda, nvidia.com/v1, amd.com/v1alpha1",
             "vendor/lib/gpu.go": m.GPU,
@@ -59,7 +61,8 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
         }
     )
     report = repository.report("--exclude=excluded.tf", ".")
-    assert report["skipped"] == [] and report["recognised"]["resource name"] == 1
+    assert [skip["file"] for skip in report["skipped"]] == ["app/kustomization.yaml"]  # kustomize is not there
+    assert report["recognised"]["resource name"] == 1
 
 
 def test_a_link_is_not_followed_for_a_mention(repository, tmp_path):

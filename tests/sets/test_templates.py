@@ -65,6 +65,9 @@ spec:
         amd.com/gpu: 0.5
     nodeSelector:
       nvidia.com/gpus: "1"
+  quotas:
+  - limits:
+      nvidia.com/gpu: 0.5
 """
 
 

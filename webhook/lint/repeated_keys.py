@@ -43,7 +43,7 @@ class RepeatedKeys:
         if not (is_known or mentions.lines_in(document.text, self._resources)):
             return []
         found = []
-        for repeat in _repeats(document.locator.node(()), (), set()):
+        for repeat in _repeats(document.locator.node(()), ()):
             lost = _lost_resource(repeat, self._resources)
             if (lost or is_known) and not _are_branches(repeat, document):
                 message = f"{quote(repeat.path[-1])} is repeated, and only the last one counts"
@@ -58,13 +58,10 @@ def _written_at(item: Item, keys: list[str]) -> list[tuple[Document, FieldPath]]
     return list({(document, finding.path[:-1]): None for document, finding in placed if document.value is not None})
 
 
-def _repeats(node: YamlNode | None, path: FieldPath, seen: set[YamlNode]) -> Iterator[_Repeat]:
-    if node is None or node in seen:  # an alias
-        return
-    seen.add(node)
+def _repeats(node: YamlNode | None, path: FieldPath) -> Iterator[_Repeat]:
     if isinstance(node, YamlSequence):
         for index, item in enumerate(node.items):
-            yield from _repeats(item, (*path, index), seen)
+            yield from _repeats(item, (*path, index))
     elif isinstance(node, YamlMapping):
         written: dict[str, tuple[YamlScalar, YamlNode]] = {}
         for key, value in ((key, value) for key, value, is_merged in node.pairs() if not is_merged):
@@ -73,7 +70,7 @@ def _repeats(node: YamlNode | None, path: FieldPath, seen: set[YamlNode]) -> Ite
                 yield _Repeat((*path, name), written[name], (key, value))
             written[name] = key, value
         for name, (_, value) in written.items():
-            yield from _repeats(value, (*path, name), seen)
+            yield from _repeats(value, (*path, name))
 
 
 def _are_branches(repeat: _Repeat, document: Document) -> bool:

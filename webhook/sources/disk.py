@@ -130,7 +130,7 @@ def _add(
 
 def _is_template_of_ours(other: OtherFile) -> bool:
     """Returns whether it is worth reading. Most templates are those of other programs' configs."""
-    if other.is_hidden or not templates.is_named_as_one(other.name) or other.is_left_out():
+    if not templates.is_named_as_one(other.name) or other.is_left_out():
         return False
     with suppress(OSError):
         return relevance.mentions_hardware(_read(other.path)[0].decode(errors="replace"))
