@@ -34,6 +34,7 @@ class Release(NamedTuple):
     is_whole: bool  # no other file adds values, so the chart's defaults fill in the rest
     version: str = ""  # the chart's, as written; empty if it is not known, or a range
     is_lookalike: bool = False  # the values only resemble the chart's, so their keys are not held to it
+    ceiling: str = ""  # no version of its range is above this one, which need not exist; empty if that is not known
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

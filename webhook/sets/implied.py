@@ -58,7 +58,9 @@ def _of_use(use: ChartUse, holder: Item) -> Iterator[Item]:
                 item, file=holder.file, is_template=item.is_template or holder.is_template, label=label, written=None
             )
     if use.layers or use.is_published:
-        release = Release(use.values, use.namespace, use.is_whole and not holder.is_fragment, use.version)
+        release = Release(
+            use.values, use.namespace, use.is_whole and not holder.is_fragment, use.version, ceiling=use.ceiling
+        )
         yield from of_values(use.chart, release, use.origin, holder)
 
 
@@ -68,8 +70,10 @@ def of_values(name: str, release: Release, origin: Origin, holder: Item) -> Iter
     for chart, path, values in _charts(name, release):
         is_named = not path and any(known in name for known in chart.names)
         is_lookalike = path[0] not in chart.names if path else release.is_lookalike or bool(name and not is_named)
-        version = release.version if not path and _by_name(name) else ""
-        own = Release(values, release.namespace, release.is_whole and is_named, version, is_lookalike or is_mended)
+        version, ceiling = (release.version, release.ceiling) if not path and _by_name(name) else ("", "")
+        own = Release(
+            values, release.namespace, release.is_whole and is_named, version, is_lookalike or is_mended, ceiling
+        )
         own_origin = items.at(origin, path)
         yield _implied(KubeObject.of_target(chart.target, own, own.namespace), own_origin, holder)
         yield from (_derived(implied, own_origin, holder) for implied in chart.objects(own))

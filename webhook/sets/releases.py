@@ -20,6 +20,8 @@ from webhook.sources.set_files import CHART
 from webhook.yamlkit import scalars
 
 _ONE_VERSION = re.compile(r"=? *(v?\d{1,9}\.\d{1,9}\.\d{1,9}(?:[-+][\w.+-]+)?)(?:@sha256:\w+)?")
+_OPEN_RANGE = re.compile(r"[*xX]?|>=? *v?[\d.]+(?:-\w+)?")
+_RANGE_START = re.compile(r"\^v?([1-9]\d*)[\d.x*]*|~v?(\d+\.\d+)[\d.x*]*|v?(\d+(?:\.\d+)?)(?:\.[xX*])+")
 _STEP = re.compile(r"\[(\d{1,3})\]|((?:\\.|[^.\[])+)")  # of a name as `--set` takes it
 _FLUX_SOURCES = "source.toolkit.fluxcd.io"
 
@@ -36,6 +38,7 @@ class ChartUse:
     place: Origin  # of the release itself
     is_published: bool = True  # it comes from a chart repository; a folder of that name may hold anything
     version: str = ""
+    ceiling: str = ""
     version_place: Origin | None = None
     values: Json = field(default_factory=dict)  # a null stays, since it removes the chart's default
     layers: list[Layer] = field(default_factory=list)  # a later one wins
@@ -55,10 +58,17 @@ class ChartUse:
         return (max(reversed(self.layers), key=reach).origin if self.layers else self.place)(finding)
 
     def pin(self, item: Item, path: FieldPath) -> None:
-        """Takes the chart's version from a field, unless that is a range."""
-        written = value_at(item.subject.raw, path)
-        if self.is_published and isinstance(written, str) and (one := _ONE_VERSION.fullmatch(written.strip())):
-            self.version, self.version_place = one[1], items.only_at(item.origin, path)
+        """Takes the chart's version from a field, or the end of its range. With none, Helm installs the latest."""
+        written = value_at(item.subject.raw, path) or ""
+        if not (self.is_published and isinstance(written, str)):
+            return
+        self.version_place = items.only_at(item.origin, path)
+        if one := _ONE_VERSION.fullmatch(written := written.strip()):
+            self.version = one[1]
+        elif start := _RANGE_START.fullmatch(written):
+            self.ceiling = f"{start[start.lastindex or 0]}.999"
+        elif _OPEN_RANGE.fullmatch(written):
+            self.ceiling = "999"
 
     def add_mapping(self, item: Item, path: FieldPath) -> None:
         if isinstance(values := value_at(item.subject.raw, path), dict):
@@ -175,7 +185,8 @@ class Finder:
         if source and source.subject.written_kind == "OCIRepository":
             use.chart = text_at(source.subject.raw, "spec", "url")
             is_range = dig(source.subject.raw, "spec", "ref", "semver")  # which beats the tag
-            use.pin(source, ("spec", "ref", "semver" if is_range else "tag"))
+            if is_range or dig(source.subject.raw, "spec", "ref", "tag"):  # and not a digest alone
+                use.pin(source, ("spec", "ref", "semver" if is_range else "tag"))
         elif source or not reference:
             holder, path = (source, ("spec",)) if source else (item, ("spec", "chart", "spec"))
             chart = value_at(holder.subject.raw, path)

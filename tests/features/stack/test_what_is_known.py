@@ -107,7 +107,7 @@ def test_the_operators_version_may_come_from_its_validator_and_is_otherwise_unkn
     old = node(containerRuntimeVersion="containerd://1.6.39")
     validator = {"repository": "nvcr.io/nvidia", "image": "gpu-operator", "version": "v25.10.1"}
     assert rules(old, policy("main-latest", validator=validator)) == ["stack-cdi"]
-    assert rules(old, node("n2", V100), policy(None)) == rules(old, release(version=">=25.0.0")) == []
+    assert rules(old, node("n2", V100), policy(None)) == rules(old, release(version=">=25.0.0 <26.0.0")) == []
 
 
 def test_the_default_driver_is_blamed_on_the_charts_version():
@@ -178,3 +178,57 @@ def test_a_plugin_for_one_host_is_held_to_that_host():
     nodes = [node(name, gpus=0, **K3S) for name in ("n1", "n2", "n3")]
     [message] = said(*nodes, plugin(nodeSelector={"kubernetes.io/hostname": "n2"}))
     assert message.endswith("(node `n2`)")
+
+
+@pytest.mark.parametrize(
+    ("version", "is_dropped"),
+    [
+        *((version, True) for version in (None, "*", ">=26.3.0", "26.7.x", "v26.x", "~26.7.0", "^26.3.0")),
+        *((version, False) for version in ("26.3.x", "~26.3.0", "^25.3.0", "25.*", ">=25.0.0 <26.7.0", "${VERSION}")),
+    ],
+)
+def test_a_range_counts_as_its_latest_version(version, is_dropped):
+    assert rules(node(labels=V100), release(version=version)) == ["stack-driver-card"] * is_dropped
+
+
+def test_a_chart_from_git_or_by_digest_has_no_known_version():
+    from_git = {"chart": {"spec": {"chart": "gpu-operator", "sourceRef": {"kind": "GitRepository"}}}}
+    assert rules(node(labels=V100), release(spec=from_git)) == []
+    by_digest = {"url": "oci://example.com/gpu-operator", "ref": {"digest": "sha256:0a"}}
+    source = m.thing("OCIRepository", "chart", "source.toolkit.fluxcd.io/v1", spec=by_digest)
+    referring = release() | {"spec": {"chartRef": {"kind": "OCIRepository", "name": "chart"}}}
+    assert rules(node(labels=V100), source, referring) == []
+
+
+@pytest.mark.parametrize(
+    ("type", "is_dropped"), [("p3.8xlarge", True), ("p6-b200.48xlarge", False), ("m4.large", False)]
+)
+def test_an_instance_type_tells_the_card_before_any_driver_has(type, is_dropped):
+    bare = cpu_node(labels={"node.kubernetes.io/instance-type": type})
+    assert rules(bare, cpu_node("other"), release(version="v26.7.0")) == ["stack-driver-card"] * is_dropped
+
+
+def test_in_a_cloud_the_system_of_other_pools_says_nothing():
+    on_eks = {"kubeletVersion": "v1.33.5-eks-1", **BOTTLEROCKET}
+    assert rules(cpu_node(**on_eks), release()) == []
+    for type, is_told in (("g5.xlarge", True), ("g4ad.xlarge", False)):
+        assert bool(rules(cpu_node(labels={"node.kubernetes.io/instance-type": type}, **on_eks), release())) is is_told
+
+
+def test_nodes_for_virtual_machines_need_no_toolkit():
+    machines = {"enabled": True, "defaultWorkload": "vm-passthrough"}
+    assert rules(node(**K3S), release(sandboxWorkloads=machines)) == []
+    assert rules(node(**K3S), release(sandboxWorkloads=machines | {"enabled": False}))
+    assert rules(
+        node(labels={"nvidia.com/gpu.workload.config": "container"}, **K3S), release(sandboxWorkloads=machines)
+    )
+
+
+def test_a_folder_of_ones_own_or_a_stray_space_is_no_fault():
+    own = {
+        "driver": {"enabled": False},
+        "toolkit": {"enabled": False},
+        "hostPaths": {"driverInstallDir": "/var/driver"},
+    }
+    assert rules(node(osImage="Talos (v1.13.0)"), release(**own)) == []
+    assert rules(node(**K3S), release(toolkit=env(CONTAINERD_SOCKET="/run/k3s/containerd/containerd.sock "))) == []

@@ -17,6 +17,8 @@ _CARD_LABEL = re.compile(
     r"|(?:cloud\.google\.com/gke-accelerator|(?:kubernetes\.azure|k8s\.amazonaws)\.com/accelerator)=nvidia.*"
     r"|karpenter\.(?:k8s\.aws/instance|azure\.com/sku)-gpu-manufacturer=nvidia"
 )
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+_WITH_CARDS_ON_AWS = re.compile(r"((?!g4ad)(?:p|gr?)[2-9][-a-z0-9]*)\.(?:\d*xlarge|metal)")
 _HINT = re.compile(r"(?i)(?<![a-z])(?:gpus?|nvidia)(?![a-z])")
 _DENIAL = re.compile(r"(?i)(?<![a-z])(?:false|no|non|none|off)(?![a-z])")
 _OTHER_VENDOR = re.compile(r"(?i)(?<![a-z])(?:amd|intel|habana)(?![a-z0-9])")
@@ -45,7 +47,14 @@ def may_have_card(node: NodeInfo) -> bool:
     texts = (*own, *choices, *(f"{taint.key}={taint.value}" for taint in node.taints or ()))
     offered = (name for name, _ in node.offers or ())
     hints = [text for text in (*texts, *offered) if _HINT.search(text) and not _DENIAL.search(text)]
-    return shows_card(node) or (bool(hints) and not any(map(_OTHER_VENDOR.search, hints)))
+    is_hinted = bool(hints) and not any(map(_OTHER_VENDOR.search, hints))
+    return shows_card(node) or bool(aws_family_of(node)) or is_hinted
+
+
+def aws_family_of(node: NodeInfo) -> str:
+    """Names the family of an EC2 instance that has NVIDIA's cards."""
+    found = _WITH_CARDS_ON_AWS.fullmatch(node.label(INSTANCE_TYPE) or "")
+    return found[1] if found else ""
 
 
 def offers_gpus(node: NodeInfo) -> bool | None:

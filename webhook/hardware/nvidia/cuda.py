@@ -5,6 +5,7 @@ From NVIDIA's "CUDA Toolkit, Driver, and Architecture Matrix" and the minor vers
 
 import re
 
+from webhook.hardware.nvidia import cards
 from webhook.hardware.nvidia.gpu_labels import gpu_labels_of
 from webhook.hardware.nvidia.names import DOMAIN, PRODUCT_LABEL
 from webhook.hardware.nvidia.versions import numbers
@@ -28,6 +29,7 @@ _CAPABILITY_BY_NAME = {
     (7, 0): r"volta|g?v100s?|titan-v",
     (10, 0): r"blackwell|g?b[123]00|gb10|rtx-pro-\d000|rtx-50\d0",
 }
+_CAPABILITY_ON_AWS = {"p2": (3, 5), "g3": (5, 0), "g3s": (5, 0), "p3": (7, 0), "p3dn": (7, 0), "p6-b200": (10, 0)}
 _SAYING_THE_DRIVER = ("driver-version.full", "driver-version.major", "driver.major")
 _SAYING_THE_LEVEL = ("runtime-version.major", "runtime.major", "runtime-version.full")
 # Nodes that differ in one of these are never grouped.
@@ -44,11 +46,12 @@ def capability_of(node: NodeInfo) -> tuple[int, int] | None:
     """Gives the compute capability of a node's cards, or the lowest of their generation."""
     names = " ".join(filter(None, map(node.label, _NAMING_A_CARD))).lower()
     named = (capability for capability, name in _CAPABILITY_BY_NAME.items() if re.search(rf"\b(?:{name})\b", names))
-    return gpu_labels_of(node).compute_capability or next(named, None)
+    on_aws = _CAPABILITY_ON_AWS.get(cards.aws_family_of(node))
+    return gpu_labels_of(node).compute_capability or next(named, on_aws)
 
 
 def card_name_of(node: NodeInfo) -> str:
-    return next(filter(None, map(node.label, _NAMING_A_CARD)), "")
+    return next(filter(None, map(node.label, (*_NAMING_A_CARD, cards.INSTANCE_TYPE))), "")
 
 
 def driver_of(node: NodeInfo) -> str:

@@ -53,5 +53,5 @@ def _limit(node: NodeInfo) -> tuple[int, str]:
     if level := cuda.level_of(node):
         limits.append((level, f"has driver {cuda.driver_of(node)}" if cuda.driver_of(node) else "has an older driver"))
     if (capability := cuda.capability_of(node)) and capability < cuda.TURING:
-        limits.append((cuda.LAST_BEFORE_TURING, "has cards from before Turing"))
+        limits.append((cuda.LAST_BEFORE_TURING, "has cards from before Turing, which later releases have dropped"))
     return min(limits)

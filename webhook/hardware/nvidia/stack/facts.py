@@ -64,7 +64,7 @@ def _operator(facts: Facts) -> Install | None:
 
 def _operator_runs_driver(facts: Facts) -> bool | None:
     operator = _operator(facts)
-    return operator.is_on("driver.enabled") and reading.takes_a_driver(facts.node) if operator else None
+    return operator.is_on("driver.enabled") and reading.takes_a_driver(operator, facts.node) if operator else None
 
 
 def _operator_keeps_runc(facts: Facts) -> bool | None:

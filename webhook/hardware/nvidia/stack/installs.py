@@ -37,7 +37,7 @@ class Setting(NamedTuple):
     @property
     def text(self) -> str | None:
         """Gives None for a value that we cannot know."""
-        return None if self.is_unsettled else "" if self.value is None else key_text(self.value)
+        return None if self.is_unsettled else "" if self.value is None else key_text(self.value).strip()
 
 
 class Pods(NamedTuple):

@@ -28,7 +28,8 @@ _NO_PLUGIN = re.compile(r"mps-control-daemon|gpu-feature-discovery|dra-driver|ku
 
 
 def of_operator_values(release: Release, context: Context) -> Iterator[Install]:
-    operator = replace(_operator(release.values, (), release.version, release.namespace), is_whole=release.is_whole)
+    version = release.version or release.ceiling  # Flux and Argo CD move to the end of a range unasked
+    operator = replace(_operator(release.values, (), version, release.namespace), is_whole=release.is_whole)
     if operator.is_on("gpuCluster.deployCR"):
         operator = replace(operator, program=Program.DRA_OPERATOR)
     elif not operator.is_on("clusterPolicy.deployCR"):  # the ClusterPolicy is written elsewhere, and judged there
@@ -61,15 +62,21 @@ def of_gpu_cluster(cluster: GpuCluster) -> Iterator[Install]:
 
 
 def of_driver(driver: Driver, context: Context) -> Iterator[Install]:
+    operator = _operator({}, (), "", "")
     pods = Pods("the driver's pods", "", selects=False, own_tolerations=[defaults.GPU_TOLERATION])
     install = Install(
-        program=Program.DRIVER, written=driver.spec, root=("spec",), defaults=defaults.of_driver(""), pods=[pods]
+        program=Program.DRIVER,
+        written=driver.spec,
+        root=("spec",),
+        defaults=defaults.of_driver(""),
+        pods=[pods],
+        is_for=partial(takes_a_driver, operator),
     )
     yield _under_the_crd(install, driver, context)
 
 
 def of_plugin_values(release: Release) -> Iterator[Install]:
-    plugin = _of_release(Program.PLUGIN, release, defaults.of_plugin(release.version))
+    plugin = _of_release(Program.PLUGIN, release, defaults.of_plugin(release.version or release.ceiling))
     switch = plugin.setting("nfd.enabled")
     has_nfd = switch.value is True if switch.is_written else plugin.is_on("gfd.enabled")
     pods = [Pods("the device plugin's pods", ""), *[Pods(_NFD_WORKER, "nfd.worker")] * has_nfd]
@@ -127,6 +134,8 @@ def _of_release(program: Program, release: Release, own_defaults: Json) -> Insta
 
 
 def _operator(written: Json, root: FieldPath, version: str, namespace: str) -> Install:
+    sandboxes = mapping_at(written, "sandboxWorkloads")
+    usual_workload = text_at(sandboxes, "defaultWorkload") if sandboxes.get("enabled") is True else ""
     return Install(
         program=Program.OPERATOR,
         written=written,
@@ -135,7 +144,7 @@ def _operator(written: Json, root: FieldPath, version: str, namespace: str) -> I
         version=version,
         namespace=namespace,
         pods=[_OPERANDS],
-        is_for=partial(_takes, "operands"),
+        is_for=partial(_is_for_containers, usual_workload),
     )
 
 
@@ -149,7 +158,7 @@ def _driver_of(operator: Install) -> Install:
         version=operator.version,
         prefix="driver.",
         has_one_image=True,
-        is_for=takes_a_driver,
+        is_for=partial(takes_a_driver, operator),
     )
 
 
@@ -159,15 +168,15 @@ def _under_the_crd(install: Install, driver: Driver, context: Context) -> Instal
 
     def is_for(node: NodeInfo) -> bool:
         is_taken = any(drivers.selects(other.spec, node) for other in others)
-        return takes_a_driver(node) and drivers.selects(driver.spec, node) and not is_taken
+        return install.is_for(node) and drivers.selects(driver.spec, node) and not is_taken
 
     return replace(install, has_one_image=False, is_for=is_for)
 
 
-def takes_a_driver(node: NodeInfo) -> bool:
-    is_for_machines = (node.label(f"{DOMAIN}gpu.workload.config") or "").startswith("vm-")
-    return _takes("operands", node) and _takes("driver", node) and not is_for_machines
+def takes_a_driver(operator: Install, node: NodeInfo) -> bool:
+    return operator.is_for(node) and node.label(f"{DOMAIN}gpu.deploy.driver") not in ("false", "pre-installed")
 
 
-def _takes(operand: str, node: NodeInfo) -> bool:
-    return node.label(f"{DOMAIN}gpu.deploy.{operand}") not in ("false", "pre-installed")
+def _is_for_containers(usual_workload: str, node: NodeInfo) -> bool:
+    workload = node.label(f"{DOMAIN}gpu.workload.config") or usual_workload
+    return node.label(f"{DOMAIN}gpu.deploy.operands") != "false" and not workload.startswith("vm-")

@@ -29,6 +29,7 @@ PlatformName = Literal[
     "aks",
     "openshift",
 ]
+_CLOUDS = ("eks", "gke", "aks")
 _WITH_A_SYSTEM = {
     "talos": Platform(os="talos"),
     "bottlerocket": Platform(os="bottlerocket"),
@@ -60,8 +61,9 @@ def of(context: Context, asked: Iterable[Requirement] = ()) -> Sites:
     named = _WITH_A_SYSTEM.get(name) or Platform(name)
     groups = list(nodes.node_groups(context).split(asked, {}))
     with_cards = [group for group in groups if group.node.derived(cards.may_have_card)]
-    # An autoscaler may bring GPU nodes with another system than those that are here.
-    is_system_open = not with_cards and nodes.is_autoscaled(context)
+    # GPU nodes that are yet to come may have another system than those that are here.
+    has_pools = any(node.platform.distribution in _CLOUDS for node, _ in groups)
+    is_system_open = not with_cards and (has_pools or nodes.is_autoscaled(context))
 
     def completed(node: NodeInfo) -> NodeInfo:
         own = Platform(node.platform.distribution, node.platform.kubernetes) if is_system_open else node.platform

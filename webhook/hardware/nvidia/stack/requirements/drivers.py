@@ -22,7 +22,6 @@ _card = partial(Requirement, rule=rules.DRIVER_CARD, of=DRIVER, shows="node.card
 _open_modules = partial(
     _card,
     says="the open kernel modules need a card of Turing or later",
-    fix="use the proprietary kernel modules",
     source=sources.KERNEL_MODULES,
 )
 
@@ -34,7 +33,7 @@ ROWS = [
         },
         unless={"version": like("sha256:.*")},  # the operator adds no system's name to a digest
         says="the driver's pod never starts, as NVIDIA publishes no driver image for the system",
-        fix="install the driver on the host, and set `driver.enabled: false`",
+        fix="set `driver.enabled: false`, and use the driver of the system's own vendor",
         source=sources.DRIVER_IMAGES,
         shows="node.os",
     ),
@@ -69,11 +68,14 @@ ROWS = [
         fix="set a later `driver.version`",
         source=sources.SUPPORT,
     ),
-    _open_modules(where=_BEFORE_TURING, setting="kernelModuleType", must=unlike("open")),
+    _open_modules(
+        where=_BEFORE_TURING, setting="kernelModuleType", must=unlike("open"), fix="set `kernelModuleType: auto`"
+    ),
     _open_modules(
         where={**_BEFORE_TURING, "operator.release": before("25.3")},
         setting="useOpenKernelModules",
         must=unlike("true"),
+        fix="set `useOpenKernelModules: false`",
     ),
     _card(
         where=_BLACKWELL,

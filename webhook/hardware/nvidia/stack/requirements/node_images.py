@@ -24,6 +24,7 @@ _BOTTLEROCKET, _COS = {"node.os": like("bottlerocket")}, {"node.os": like("cos")
 _AKS = {"node.distribution": like("aks")}
 _AKS_WITH_DRIVER = {**_AKS, "node.has_own_driver": ON}  # no label says how the pool was created
 _GKE_FOLDER = "/home/kubernetes/bin/nvidia"
+_NO_DEFAULT = unlike("/|/run/nvidia/driver/?")  # whoever names another folder has put the driver there
 
 _row = partial(Requirement, rule=rules.NODE_IMAGE, of=OPERATOR)
 _no_driver = partial(_row, of=DRIVER, setting="enabled", must=OFF, fix="set `driver.enabled: false`")
@@ -31,7 +32,7 @@ _no_toolkit = partial(_row, setting="toolkit.enabled", must=OFF, fix="set `toolk
 _in_gkes_folder = partial(
     _row,
     where=_COS,
-    must=like(f"{_GKE_FOLDER}/?"),
+    must=_NO_DEFAULT,
     says=f"GKE's Container-Optimized OS has the driver under `{_GKE_FOLDER}`, so it is not found",
     source=sources.GKE,
 )
@@ -98,7 +99,7 @@ ROWS = [
         of=OPERATOR + DRA_OPERATOR,
         where={**ON_TALOS, "node.os_version": since("1.13")},
         setting="hostPaths.driverInstallDir",
-        must=like("/usr/local.*"),
+        must=_NO_DEFAULT,
         says="from 1.13, Talos has the driver under `/usr/local`, so it is not found",
         fix="set `hostPaths.driverInstallDir: /usr/local`, with operator v26.3.1 or later",
         source=sources.TALOS,

@@ -79,8 +79,8 @@ ROWS = [
         setting="toolkit.env.CONTAINERD_CONFIG",
         must=like("/etc/k0s/.*"),
         says="containerd on k0s reads additions only from `/etc/k0s/containerd.d`",
-        fix="under `toolkit.env`, set `RUNTIME_DROP_IN_CONFIG` to `/etc/k0s/containerd.d/nvidia.toml` and "
-        "`CONTAINERD_CONFIG` to `/run/k0s/containerd-cri.toml`; before v25.10, set only the latter, to the first path",
+        fix="set `RUNTIME_DROP_IN_CONFIG` (before v25.10, `CONTAINERD_CONFIG`) to `/etc/k0s/containerd.d/nvidia.toml` "
+        "under `toolkit.env`",
         source=sources.K0S,
     ),
     _row(
