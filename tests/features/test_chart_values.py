@@ -50,6 +50,8 @@ def told(*arguments, **named):
         (OPERATOR, "gfd: {tolerations: [{key: a}]}", "gfd.tolerations", "`daemonsets.tolerations`"),
         (OPERATOR, "nfd: {worker: {a: b}}", "nfd.worker", "[node-feature-discovery].worker"),
         (OPERATOR, "gpu-operator: {gfd: {enabled: false}}", "[gpu-operator]", "top"),
+        (OPERATOR, "driver: {rdma: {hostNetwork: true}}", "rdma.hostNetwork", "`driver.hostNetwork`"),
+        (OPERATOR, "devicePlugin: {name: a}", "devicePlugin.name", "`devicePlugin.config.name`"),
         (PLUGIN, "runtimeClasName: nvidia", "runtimeClasName", "`runtimeClassName`"),
         (PLUGIN, "devicePlugin: {config: {name: a}}", "devicePlugin.config", "`config`"),
         (DRA, "resources: {gpu: {enabled: false}}", "resources.gpu", "`gpus`"),
@@ -80,6 +82,7 @@ def test_a_misspelt_or_misplaced_key_warns(chart, values, key, help):
         (OPERATOR, "v27.3.0", "migManager: {strategy: mixed}, validator: {enabled: false}, values: {a: b}"),
         (OPERATOR, "v1.11.1", "driver: {enable: 3}, toolkit: {env: a}"),
         (DRA, None, "enabled: true, global: {a: b}"),
+        (OPERATOR, None, "example.com/team: a, values: a, gfd: {values: {a: b}}, toolkit: {arg: [a]}"),
         # What is dead or yet to come, but says nothing.
         (OPERATOR, None, "operator: {defaultRuntime: docker}, driver: {useOpenKernelModules: false}"),
         (OPERATOR, None, "kataManager: {enabled: false, image: a}, devicePlugin: {mps: {root: /run/nvidia/mps}}"),
@@ -87,13 +90,18 @@ def test_a_misspelt_or_misplaced_key_warns(chart, values, key, help):
         (PLUGIN, None, "runtimeClassName: nvidia, gfd: {runtimeClassName: nvidia}"),
         (OPERATOR, "v24.9.2", "operator: {defaultRuntime: containerd}, driver: {useOpenKernelModules: true}"),
         (OPERATOR, "v25.3.0-rc.1", "dcgmExporter: {hostPID: true}"),
+        (OPERATOR, None, "operator: {defaultRuntime: null}, kataManager: {other: null}, psp: false"),
         # Types that the templates mend.
+        (OPERATOR, None, "gds: null, gfd: {enabled: null, resources: {limits: []}}, ccManager: {defaultMode: 'on'}"),
+        (OPERATOR, None, "toolkit: {version: true}, operator: {resources: {limits: null}}"),
+        (OPERATOR, None, "operator: {resources: {requests: null}}"),
         (OPERATOR, None, "driver: {enabled: 'false', version: 580, env: {}, imagePullPolicy: 0}, gds: false"),
         (OPERATOR, None, "toolkit: {installDir: \"/a\\n\", env: [{name: A, value: null}]}, nfd: {enabled: 'true'}"),
         (OPERATOR, None, "gfd: {resources: {limits: {cpu: 2.0}}}, operator: {resources: {limits: {cpu: 0.5}}}"),
         (OPERATOR, None, "driver: {enabled: '${DRIVER}'}, sandboxWorkloads: {enabled: ''}"),
         (OPERATOR, None, "gpuCluster: {deployCR: '${DRA}'}, clusterPolicy: {deployCR: '${CLASSIC}'}"),
         (OPERATOR, None, "clusterPolicy: {deployCR: '${CLASSIC}'}, gfd: {env: a}"),
+        (PLUGIN, None, "updateStrategy: {type: ''}"),
         # Combinations that work.
         (OPERATOR, None, f"{CLUSTER}, driver: {{nvidiaDriverCRD: {{enabled: true}}}}"),
         (OPERATOR, "v25.10.1", "driver: {enabled: false, nvidiaDriverCRD: {enabled: true}}"),
@@ -123,6 +131,9 @@ def test_what_works_or_may_be_new_is_left_alone(chart, version, values):
         (OPERATOR, "v25.10.1", "cdi: {enabled: false, nriPluginEnabled: true}", "before version 26.3.0"),
         (OPERATOR, "v26.7.9", "validator: {enabled: false}", "in this chart"),
         (OPERATOR, None, "toolkit: {env: [{name: A, valueFrom: {a: b}}]}", "from version 23.6.0"),
+        (OPERATOR, None, "psp: {enabled: true, other: a}", "from version 24.3.0"),
+        (OPERATOR, None, "psp: true", "from version 24.3.0"),
+        (PLUGIN, "0.14.5", "devicePlugin: {enabled: false}", "before version 0.15.0"),
         (PLUGIN, None, "gfd: {sleepInterval: 5s}", "from version 0.15.0"),
         (DRA, "25.12.0", "controller: {replicas: 2}", "before version 0.4.0"),
     ],
@@ -155,6 +166,13 @@ def test_a_key_of_another_version_warns(chart, version, values, when):
         (OPERATOR, "", "driver: {kernelModuleType: closed}", "warning"),
         (OPERATOR, "v27.3.0", "toolkit: {env: a}", "warning"),
         (OPERATOR, None, "toolkit: null", "warning"),
+        (OPERATOR, None, "toolkit: {installDir: true}", "error"),
+        (OPERATOR, None, "toolkit: {hostNetwork: {a: b}}", "error"),
+        (OPERATOR, None, "toolkit: {version: [a]}", "warning"),
+        (OPERATOR, None, "ccManager: {defaultMode: a}", "error"),
+        (OPERATOR, None, "driver: {kernelModuleType: {a: b}}", "error"),
+        (OPERATOR, "", "ccManager: {env: a}", "error"),
+        (DRA, None, "webhook: {enabled: true, tls: {mode: ''}}", "error"),
         (OPERATOR, None, "toolkit: {installDir: {a: b}}", "warning"),
         (OPERATOR, None, "ccManager: {defaultMode: false}", "warning"),
         (OPERATOR, None, "nfd: {enabled: 'false'}", "warning"),
@@ -163,6 +181,9 @@ def test_a_key_of_another_version_warns(chart, version, values, when):
         (PLUGIN, None, f'config: {{map: {MAP}, default: "version: v1\\nflags: {{}}"}}', "error"),
         (PLUGIN, "0.15.1", 'config: {name: a, default: "version: v1\\nflags: {}"}', "warning"),
         (PLUGIN, None, "deviceListStrategy: [envvar]", "error"),
+        (PLUGIN, None, "deviceListStrategy: [envvar], config: {name: a}", "warning"),
+        (PLUGIN, None, "updateStrategy: {type: Rolling}", "error"),
+        (PLUGIN, None, "securityContext: {privileged: 'true'}", "error"),
         (PLUGIN, None, "nodeSelector: {gpu: true}", "error"),
         (PLUGIN, None, "failOnInitError: 'false'", "warning"),
         (DRA, None, "webhook: {enabled: true, tls: {mode: own}}", "error"),
@@ -193,9 +214,11 @@ def test_a_wrong_type_is_an_error_only_where_it_stops_the_install(chart, version
         (OPERATOR, None, "sandboxWorkloads: {defaultWorkload: vm-vgpu}", "warning overridden sandboxWorkloads"),
         (OPERATOR, None, CLUSTER + ", driver: {enabled: false}, mig: {strategy: mixed}", "warning overridden mig"),
         (OPERATOR, None, "toolkit: {version: ''}", "warning policy-image toolkit.version"),
+        (OPERATOR, None, "validator: {version: 'a:b'}", "warning policy-image validator.version"),
         (OPERATOR, None, "vgpuManager: {enabled: true}, sandboxWorkloads: {enabled: true}", "warning policy-image"),
         (OPERATOR, None, "driver: {usePrecompiled: true}, gds: {enabled: true}", "warning policy-value gds.enabled"),
         (OPERATOR, None, "cdi: {nriPluginEnabled: true}, toolkit: {enabled: 'false'}", "error policy-value"),
+        (PLUGIN, None, "migStrategy: abc, devicePlugin: {enabled: false}", "warning sharing-value"),
         (PLUGIN, None, "namespace: a", "error plugin-refused namespace"),
         (PLUGIN, None, f"config: {{name: a, map: {MAP}}}", "error plugin-refused config.name"),
         (PLUGIN, None, "config: {default: a}", "warning overridden config.default"),
@@ -215,6 +238,36 @@ def test_combinations_that_are_refused_or_lose_a_setting(chart, version, values,
 @pytest.mark.parametrize("values", [CLUSTER, "toolkit: {version: ''}", "operator: {resources: {limits: {cpu: 100m}}}"])
 def test_nothing_is_missed_where_more_values_may_come(values):
     assert told(OPERATOR, values) and not told(OPERATOR, values, **ELSEWHERE)
+
+
+def test_what_is_written_in_full_counts_though_more_values_may_come():
+    assert told(OPERATOR, "vgpuManager: {enabled: true}, sandboxWorkloads: {enabled: false}", **ELSEWHERE)
+
+
+def test_a_named_chart_or_a_likeness_is_enough_to_judge_the_keys():
+    values = "a: b, cluster: c, storage: d, toolkit: {env: a}"
+    assert told(OPERATOR, values, "") and told(OPERATOR, values, **ELSEWHERE)
+    assert len(judging.findings(b"{migManager: {}, drivers: {}, tolkit: {}}")) == 2
+
+
+@pytest.mark.parametrize(
+    ("values", "help"),
+    [
+        ("driver: {useOpenKernelModules: true}", "set `driver.kernelModuleType` in its place"),
+        ("cdi: {default: true}", "remove the key"),
+        ("gfd: {args: [1]}", "put it in quotes"),
+        *((values, key_types.WRONG_TYPE.fix) for values in ("gfd: {args: 1}", "gfd: {args: [[a]]}", "gfd: {image: 1}")),
+    ],
+)
+def test_the_help_fits_the_fault(values, help):
+    assert [finding.help for finding in judging.findings(release(OPERATOR, values))] == [help]
+
+
+def test_the_policy_gets_a_switch_as_it_is_pasted_and_the_rest_as_written():
+    written = {"gfd": {"enabled": "false", "version": "true"}, "daemonsets": {"podSecurityContext": {"a": "b"}}}
+    [(raw, _)] = operator.CHART.objects(Release(written, "", False))
+    assert raw["spec"]["gfd"] == {"enabled": False, "version": "true"}
+    assert raw["spec"]["daemonsets"] == written["daemonsets"]
 
 
 def test_a_value_that_we_cannot_see_hides_the_one_that_it_replaces():

@@ -32,6 +32,11 @@ def told(spec, sections=REQUIRED):
         ("gfd: {repository: a/, image: b, version: c}", "error gfd.repository"),
         ("gfd: {repository: a, image: 'b:1', version: c}", "error gfd.image"),
         ("gfd: {repository: a, image: b, version: 'b:1'}", "error gfd.version"),
+        (
+            f"ccManager: {{enabled: true, {HALF}}}, sandboxWorkloads: {{enabled: true, mode: kata}}",
+            "error ccManager.repository",
+        ),
+        (f"driver: {{useNvidiaDriverCRD: true}}, gfd: {{{HALF}}}", "error gfd.repository"),
         ("gfd: {image: b}", "warning gfd.image"),
         ("driver: {usePrecompiled: true}, gdrcopy: {enabled: true}", "error gdrcopy.enabled"),
     ],

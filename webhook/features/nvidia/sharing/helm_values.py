@@ -18,10 +18,11 @@ from webhook.text import listing, quote, suggest
 
 @check(on=PLUGIN_VALUES, rules=[MISSING, VALUE])
 def check_values(release: Release, context: Context) -> Iterator[Finding]:
+    is_deployed = mapping_at(release.values, "devicePlugin").get("enabled") is not False
     for flag in ("migStrategy", "deviceListStrategy", "deviceIDStrategy"):
         for value in filter(None, text_at(release.values, flag).split(",")):
             if value.strip() not in CHOICES[flag]:
-                severity = error_if(is_surely_no_choice(flag, value))
+                severity = error_if(is_deployed and is_surely_no_choice(flag, value))
                 yield VALUE.at((flag,), f"`{flag}` cannot be {quote(value)}", suggest(value, CHOICES[flag]), severity)
     config = mapping_at(release.values, "config")
     name, own = text_at(config, "name"), mapping_at(config, "map")

@@ -52,7 +52,7 @@ def _when_unread(key: Key, values: Values) -> str:
 
 
 def _is_lost(value: Any, key: Key, values: Values) -> bool:
-    is_repeated = key.instead and dig(values.release.values, *key.instead.split(".")) == value
+    is_repeated = dig(values.release.values, *key.instead.split(".")) == value
     return not is_repeated and _says_something(value, key)
 
 
@@ -66,7 +66,7 @@ def _says_something(value: Any, key: Key | None) -> bool:
 
 
 def _spelling(name: str, parent: Key) -> str:
-    if "." in name and name.partition(".")[0] in parent.children:
+    if name.partition(".")[0] in parent.children:
         return "write it as nested keys; only `--set` parts a name at its dots"
     candidates = [
         known

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from webhook.api.findings import Finding, Help, error, error_if
-from webhook.api.implied import UNKNOWN
 from webhook.features.nvidia.values.keys import Key, Use
 from webhook.features.nvidia.values.reading import BROKEN, Values, pasted, paths_in
 from webhook.fields import path_text
@@ -26,12 +25,8 @@ WRONG_TYPE = error(
 _DURATION = re.compile(r"0|(\d+y)?(\d+w)?(\d+d)?(\d+h)?(\d+m)?(\d+s)?(\d+ms)?")  # Prometheus's
 
 
-def _is_int(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and value.is_integer())
-
-
 def _is_quantity(value: Any) -> bool:
-    return type(value) in (int, float) or (isinstance(value, str) and quantity.parse(value) is not None)
+    return quantity.parse(value) is not None
 
 
 TYPES: dict[str, tuple[str, Callable[[Any], object]]] = {
@@ -40,14 +35,14 @@ TYPES: dict[str, tuple[str, Callable[[Any], object]]] = {
     "list": ("a list", lambda value: isinstance(value, list)),
     "text": ("text", lambda value: isinstance(value, str)),
     "bool": ("`true` or `false`", lambda value: isinstance(value, bool)),
-    "int": ("a whole number", _is_int),
-    "int-or-text": ("a whole number or text", lambda value: _is_int(value) or isinstance(value, str)),
+    "int": ("a whole number", lambda value: type(value) is int),
+    "int-or-text": ("a whole number or text", lambda value: type(value) in (int, str)),
     "duration": ("a duration such as `15s`", lambda value: isinstance(value, str) and _DURATION.fullmatch(value)),
     "quantity": ("a quantity such as `512Mi`", _is_quantity),
     # A CRD takes no fraction as a number.
     "crd-quantity": (
         "a quantity such as `500m` or `512Mi`",
-        lambda value: _is_int(value) or (isinstance(value, str) and _is_quantity(value)),
+        lambda value: type(value) is not float and _is_quantity(value),
     ),
 }
 
@@ -60,8 +55,8 @@ class _Fault(NamedTuple):
 
 def findings(values: Values) -> Iterator[Finding]:
     for path, value, key, _ in values.walk():
-        if key and values.is_read(key) and value != UNKNOWN and (fault := _fault(value, key, values)):
-            is_lenient = values.is_newer or (values.version and key.fatal and values.version < key.fatal)
+        if key and values.is_read(key) and (fault := _fault(value, key, values)):
+            is_lenient = values.is_newer or (key.fatal and values.version and values.version < key.fatal)
             is_certain = fault.stops_install and not is_lenient and all(map(values.holds, key.conditions))
             finding = WRONG_TYPE.at(path, f"{quote(path_text(path))} {fault.what}", fault.help, error_if(is_certain))
             yield replace(
@@ -74,7 +69,7 @@ def findings(values: Values) -> Iterator[Finding]:
 def _fault(value: Any, key: Key, values: Values) -> _Fault | None:
     if value is None:
         # Whether a null reaches Helm depends on the tools that it passes through.
-        is_lost = key.type == "mapping" and "needed" in key.flags
+        is_lost = key.children and "needed" in key.flags
         what = "is empty, so Helm drops its defaults too, and the templates fail"
         return _Fault(what, False, "remove the key, or write `{}`") if is_lost else None
     is_guarded = "needed" not in key.flags and (not key.is_copied or key.type in ("mapping", "list"))
@@ -115,7 +110,7 @@ def _of_type(read: Any, written: Any, key: Key, values: Values) -> _Fault | None
         return _Fault(
             f"must be {expected}, but is {_described(read)}", True, "put it in quotes" if wants_quotes else None
         )
-    if key.choices and read not in key.choices:
+    if key.choices and read not in key.choices and (read or not key.is_copied):  # Kubernetes fills in an empty one
         is_certain = bool(values.version or near_miss(read, key.choices))  # an unknown version may have more
         what = f"must be one of {listing(key.choices)}, but is {_described(written)}"
         return _Fault(what, is_certain, suggest(read, key.choices))

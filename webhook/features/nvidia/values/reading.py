@@ -30,7 +30,7 @@ class Values:
         if self.release.is_lookalike or self.is_older:
             return False
         known = [*self.table.root.children, *_FOR_ANY_CHART]
-        foreign = sum(name not in known and not near_miss(name, known) for name in self.release.values)
+        foreign = sum(not near_miss(name, known) for name in self.release.values)
         return self.release.is_whole or bool(self.version) or 2 * foreign < len(self.release.values)
 
     def is_ahead(self, key: Key) -> bool:
