@@ -102,6 +102,7 @@ def test_a_misspelt_or_misplaced_key_warns(chart, values, key, help):
         (OPERATOR, None, "gpuCluster: {deployCR: '${DRA}'}, clusterPolicy: {deployCR: '${CLASSIC}'}"),
         (OPERATOR, None, "clusterPolicy: {deployCR: '${CLASSIC}'}, gfd: {env: a}"),
         (PLUGIN, None, "updateStrategy: {type: ''}"),
+        (PLUGIN, None, "config: {map: {a: 'version: v1', b: null}}"),
         # Combinations that work.
         (OPERATOR, None, f"{CLUSTER}, driver: {{nvidiaDriverCRD: {{enabled: true}}}}"),
         (OPERATOR, "v25.10.1", "driver: {enabled: false, nvidiaDriverCRD: {enabled: true}}"),
@@ -303,6 +304,7 @@ def test_every_holder_is_judged_at_its_line(tmp_path, holder):
     "text",
     [
         "stack: {mig: {strategy: mixed}, toolkit: {env: a}, migManager: {}}",
+        "{toolkit: {env: a}, driver: {}, server: {}}",
         "{migManager: {env: a}, a: b, cluster: c, storage: d}",
         charts.FLUX.replace("CHART", "stack") + "  values: {migManager: {env: a}}",
     ],

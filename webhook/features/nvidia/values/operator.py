@@ -29,16 +29,13 @@ def _looks_like(values: Json, _: Formats) -> bool:
     sections = {key for key, value in values.items() if isinstance(value, dict)}
     plugin_config = mapping_at(values, "devicePlugin", "config")
     has_neighbour = bool(sections & _TYPICAL)
+    has_toolkit = not mapping_at(values, "toolkit").keys().isdisjoint(("enabled", "env"))
     return (
         "migManager" in sections
         or ("devicePlugin" in sections and has_neighbour)
         or {"name", "default"} <= plugin_config.keys()
         or "deployCR" in mapping_at(values, "gpuCluster")
-        or (
-            "toolkit" in sections
-            and sections <= TABLE.root.children.keys()
-            and values["toolkit"].keys() & {"enabled", "env"} != set()
-        )
+        or (has_toolkit and sections <= TABLE.root.children.keys())
         or (list(mapping_at(values, "mig")) == ["strategy"] and sections <= _TYPICAL | {"operator"})
     )
 

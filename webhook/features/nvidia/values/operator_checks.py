@@ -144,7 +144,5 @@ def _resource_faults(values: Values) -> Iterator[Finding]:
         if asked is not None and allowed is not None and asked > allowed:
             side = "requests" if dig(written, "requests", name) else "limits"
             message = f"the operator's request of {quote(request)} of {name} is above its limit of {quote(limit)}"
-            finding = REFUSED.at(
-                ("operator", "resources", side, name), message, "set both; the chart has a default for each"
-            )
+            finding = REFUSED.at(("operator", "resources", side, name), message, "set both, as each has a default")
             yield finding.as_warning() if values.is_newer else finding

@@ -65,7 +65,7 @@ def check_values(release: Release, _: Context) -> Iterator[Finding]:
     yield from judging.findings(values, _CONFLICTS)
     yield from conflicts.of_namespace(values, REFUSED)
     config = mapping_at(release.values, "config")
-    own = mapping_at(config, "map")
+    own = {key: text for key, text in mapping_at(config, "map").items() if text is not None}  # a null removes one
     if own and release.is_whole and not config.get("name") and not _has_default(config, own):
         yield REFUSED.at(("config", "map"), f"none of {listing(own)} is the default config")
 
