@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from webhook.fields import Json, dig, mappings_at, text_at
-from webhook.hardware.nvidia import drivers, operands
+from webhook.hardware.nvidia import cards, drivers, operands
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, MIG_STATE_LABEL
 from webhook.hardware.nvidia.policy_fields import Operand
 from webhook.kube.metadata import labels_of
@@ -114,6 +114,8 @@ def awaited_offers(work: NodeWork, cluster: Cluster, retried: set[str]) -> str |
         restart(Operand.MIG_MANAGER, work, cluster)
     if work.change.repartitions and state != "success":
         return f"mig-manager on {work.name}" + (f", whose state is {quote(state)}" if state else " to report")
+    if not (wanted or cards.gpus_in(node, "capacity")) and _serves_by_dra(cluster.pods_on(work.name)):
+        return None
     is_as_wanted = (
         bool(offered) if wanted is None or not (work.mark.repartitions or work.mark.reoffers) else offered == wanted
     )
@@ -122,6 +124,11 @@ def awaited_offers(work: NodeWork, cluster: Cluster, retried: set[str]) -> str |
         if is_as_wanted
         else f"{work.name} to offer {_text(wanted) if wanted else 'a GPU'}; it offers {_text(offered)}"
     )
+
+
+def _serves_by_dra(pods: list[Json]) -> bool:
+    """Goes by the kubelet plugin, since a ResourceSlice outlasts the driver that it was made under."""
+    return any(operands.is_dra_plugin(pod) and is_ready(pod) and not is_leaving(pod) for pod in pods)
 
 
 def release(work: NodeWork, cluster: Cluster) -> None:

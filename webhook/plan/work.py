@@ -43,7 +43,8 @@ class NodeWork:
         holder = DevicePod.of(pod)
         risk = self.change.risk_to(holder) if holder else None
         # Nothing shows which devices a claim has.
-        return risk or (self.change.other_risk if dig(pod, "spec", "resourceClaims") else None)
+        has_claims = dig(pod, "spec", "resourceClaims") and not operands.claims_as_an_operand(pod)
+        return risk or (self.change.other_risk if has_claims else None)
 
 
 def reaches_all_nodes(edit: Edit, contexts: Iterable[Context]) -> bool:

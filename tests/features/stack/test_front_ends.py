@@ -68,3 +68,19 @@ def test_the_doctor_reads_quotas():
 def test_why_leads_with_the_setting():
     answer = why.ask([node(labels=V100, gpus=0), policy("v26.7.0", driver=image("595.91.07")), why.pending()])
     why.expect(answer, "scheduling", UNSUITED, "n1", "V100", "595.91.07", "branch 580")
+
+
+def test_the_doctor_follows_the_rules_modes(tmp_path):
+    (tmp_path / "settings.yaml").write_text("rules: {stack-runtime-config: 'off'}")
+    objects = m.text(node(gpus=0, **K3S), policy(), why.running("other"))
+    assert UNSUITED in hwadmit("doctor", "--context=-", text=objects).stdout
+    assert UNSUITED not in hwadmit("doctor", "--context=-", "--config", tmp_path / "settings.yaml", text=objects).stdout
+
+
+def test_a_hidden_fault_is_not_taken_for_the_cause_of_another():
+    assert not any(fault["is_effect"] for fault in faults(node(gpus=0, **K3S), policy(toolkit=TEMPLATE)))
+
+
+def test_a_node_that_only_may_have_a_card_is_not_the_doctors():
+    hinted = node("n2", {"pool": "gpu"}, gpus=0, card={}, **K3S)
+    assert [fault["object"] for fault in faults(node(**K3S), hinted, policy(toolkit=TEMPLATE))] == ["Node/n1"]

@@ -67,8 +67,11 @@ def test_its_values_need_no_toolkit_but_a_driver_that_runs_the_cards():
 
 
 def test_both_objects_are_told_once():
-    assert judging.verdict(GPU_CLUSTER, policy()) == [("stack-two-modes", "warning")]
-    assert found(GPU_CLUSTER, release()) == []  # the files of several clusters
+    assert judging.verdict(node(), GPU_CLUSTER, policy()) == [("stack-two-modes", "warning")]
+    assert found(GPU_CLUSTER, policy()) == []  # samples
+    assert (
+        found(node(), GPU_CLUSTER, release()) == found(node(), policy(), release(**DRA_MODE)) == []
+    )  # the files of several clusters
 
 
 def test_a_part_of_the_values_makes_no_cluster_policy_beside_it():
@@ -96,3 +99,51 @@ def test_the_doctor_looks_for_the_dra_driver_and_reads_the_state():
     assert "no DRA driver" in faults(node(gpus=0), AT_HOME)["gpu-dra-driver"]
     unready = GPU_CLUSTER | {"status": {"state": "notReady"}}
     assert list(faults(node(gpus=0), unready, SLICE)) == ["operator-not-ready"]
+
+
+def published(name, product="Tesla V100-SXM2-16GB", capability="7.0.0", level="13.0.0", driver="gpu.nvidia.com"):
+    versions = {"cudaComputeCapability": capability, "cudaDriverVersion": level, "driverVersion": "580.126.20"}
+    attributes = {key: {"version": value} for key, value in versions.items()} | {"productName": {"string": product}}
+    spec = {
+        "driver": driver,
+        "nodeName": name,
+        "pool": {"name": name},
+        "devices": [{"name": "a", "attributes": attributes}],
+    }
+    return m.thing("ResourceSlice", name, "resource.k8s.io/v1", spec=spec)
+
+
+def test_the_cards_are_known_by_their_slices():
+    nodes = [node(name, gpus=0) for name in ("n1", "n2", "n3", "n4")]
+    slices = published("n1", "NVIDIA L4", "8.9.0"), published("n2"), published("n3", driver="other.example.com")
+    [finding] = found(*nodes, *slices, nvidia_driver("595.91.07"))
+    assert "`Tesla-V100-SXM2-16GB`" in finding.message and finding.message.endswith("(node `n2`)")
+
+
+def test_an_image_is_held_to_the_best_gpu_that_is_published():
+    def said(*slices, claims=({"name": "gpu"},), **spec):
+        container = m.container(image="nvidia/cuda:13.0.1", resources={"claims": list(claims)})
+        pod = m.pod(container, resourceClaims=[{"name": "gpu", "resourceClaimName": "a"}], **spec)
+        return [one.message for one in judging.findings(*slices, pod) if one.rule == "gpu-image-cuda"]
+
+    old = published("n1", "NVIDIA L4", "8.9.0", "12.4.0")
+    assert "only up to CUDA 12" in said(old)[0] and "before Turing" in said(published("n1"))[0]
+    assert said() == said(old, published("n2", "NVIDIA L4", "8.9.0")) == said(old, claims=()) == []
+
+
+def test_the_operators_own_claims_are_not_at_risk():
+    claims = [{"name": "gpu", "resourceClaimName": "a"}]
+    own = [
+        holder(app, "cpu", resourceClaims=claims) for app in ("nvidia-operator-validator", "nvidia-dcgm-exporter-dra")
+    ]
+    assert plan([node(gpus=0), AT_HOME, nvidia_driver("580.95.05"), *own], nvidia_driver("580.126.20")).is_safe
+
+
+def test_operands_that_wait_for_their_claims_are_an_effect():
+    waiting = why.pending(
+        {"cpu": 1}, name="nvidia-dcgm-exporter-dra", resourceClaims=[{"name": "a", "resourceClaimName": "a"}]
+    )
+    other = m.thing("ResourceClaim", "b", "resource.k8s.io/v1", "ml", spec={})
+    result = hwadmit("doctor", "--context=-", "--format=json", text=m.text(node(gpus=0), AT_HOME, waiting, other))
+    told = {fault["check"]: fault["is_effect"] for fault in json.loads(result.stdout)["faults"]}
+    assert told == {"gpu-dra-driver": False, "pod-claim-missing": True}

@@ -59,3 +59,14 @@ def test_only_the_nodes_that_the_pod_can_run_on_count():
 
 def test_a_container_without_a_gpu_may_have_any_image():
     assert said(node(labels=OLD), m.pod(m.container({m.GPU: 1}), m.container(name="tools", **CUDA_13))) == []
+
+
+def test_a_newer_card_has_no_such_limit():
+    assert said(node(labels=NEW | {"nvidia.com/gpu.family": "blackwell"}), m.gpu_pod(own=CUDA_13)) == []
+
+
+def test_a_pod_that_runs_is_left_alone():
+    pod = m.gpu_pod(own=CUDA_13, nodeName="n1") | {"status": {"phase": "Running"}}
+    pod["metadata"]["resourceVersion"] = "1"
+    pod["status"]["conditions"] = [{"type": "PodScheduled", "status": "True"}]
+    assert said(node(labels=OLD), pod) == []

@@ -16,7 +16,11 @@ from tests.support.stack import (
     release,
     said,
 )
+from tools.harness import judging
 from tools.harness import manifests as m
+from webhook.engine import overlay
+from webhook.engine.objects import KubeObject
+from webhook.features.nvidia.stack import mps
 
 ALL = [{"operator": "Exists"}]
 TAINTED = node(taints=[DEDICATED])
@@ -177,3 +181,28 @@ def test_mps_needs_its_daemon_beside_a_plugin_that_mounts_the_config():
     elsewhere = MPS | {"metadata": {"name": "plugin", "namespace": "other"}}
     slicing = m.config_map("plugin", "kube-system", {"a": MPS["data"]["a"].replace("mps", "timeSlicing")})
     assert said(MPS) == said(MPS, plugin()) == said(elsewhere, MOUNTING) == said(slicing, MOUNTING) == []
+
+
+def test_mps_is_quiet_beside_its_daemon_and_where_daemon_sets_are_not_known():
+    assert said(MPS, MOUNTING, plugin("mps", own={"command": ["mps-control-daemon"]})) == []
+    beside_a_cluster = overlay.laid_over(judging.cluster_of([]), [KubeObject(MOUNTING)])
+    assert not list(mps.check_daemon.run(KubeObject(MPS).view, beside_a_cluster))
+
+
+def test_only_an_install_of_discovery_is_taken_for_one():
+    assert len(said(UNLABELLED, m.thing("Namespace", "nfd"), plugin_release())) == 1
+
+
+def test_the_fix_suits_what_selects():
+    own = {"key": "pool", "operator": "In", "values": ["b"]}
+    affinity = {
+        "nodeAffinity": {
+            "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [own]}]}
+        }
+    }
+    installs = plugin_release(), plugin(affinity=affinity), plugin(nodeSelector={f"{NFD}pci-10de.present": "true"})
+    assert [found(UNLABELLED, install)[0].help.split()[0] for install in installs] == ["install", "label", "label"]
+
+
+def test_the_dra_driver_is_needed_beside_a_device_plugin():
+    assert len(said(node(card={}), dra_release())) == 1

@@ -232,3 +232,25 @@ def test_a_folder_of_ones_own_or_a_stray_space_is_no_fault():
     }
     assert rules(node(osImage="Talos (v1.13.0)"), release(**own)) == []
     assert rules(node(**K3S), release(toolkit=env(CONTAINERD_SOCKET="/run/k3s/containerd/containerd.sock "))) == []
+
+
+def test_a_fault_that_any_node_would_have_names_none():
+    [message] = said(node(), m.namespace("gpu-operator", "baseline"), release())
+    assert "n1" not in message
+    assert "(node" not in said(release(), platform="k3s")[0]
+
+
+def test_a_node_of_an_unknown_version_is_no_second_system():
+    assert rules(node(osImage="Ubuntu 22.04"), node("n2", osImage="Ubuntu"), release()) == []
+
+
+def test_a_quota_of_another_scope_is_not_the_one():
+    other = quota()
+    other["spec"]["scopeSelector"]["matchExpressions"] = [{"scopeName": "BestEffort", "operator": "Exists"}]
+    assert rules(node(kubeletVersion="v1.32.4-gke.1"), other, policy()) == ["stack-pods-refused"]
+
+
+def test_an_nvidia_driver_leaves_a_node_with_its_own():
+    own = node(labels=V100 | {"nvidia.com/gpu.deploy.driver": "pre-installed"})
+    assert rules(own, nvidia_driver("595.91.07")) == []
+    assert rules(node(labels=V100), nvidia_driver("595.91.07", default=True)) == ["stack-driver-card"]

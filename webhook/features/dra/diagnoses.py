@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from webhook.api.context import Context
-from webhook.api.diagnosis import Diagnosis, Evidence, diagnoser, last_line
+from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser, last_line
 from webhook.features.dra import checks, pods
 from webhook.fields import Json, mappings_at, text_at
 from webhook.hardware.dra import nvidia, references
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim
 from webhook.hardware.dra.devices import RESOURCE_SLICE
 from webhook.hardware.dra.matching import Matcher
-from webhook.hardware.nvidia.names import GPU
+from webhook.hardware.nvidia import operands
+from webhook.hardware.nvidia.names import DOMAIN, GPU
 from webhook.hardware.nvidia.toleration import tolerates
 from webhook.kube.metadata import label_of
 from webhook.kube.pods import Pod
@@ -50,7 +51,8 @@ def claims(evidence: Evidence) -> Iterator[Diagnosis]:
         else:
             fault = _missing(pod, context) or _unscheduled(pod, context, obstacles) or _tainted(pod, context, evidence)
         if fault:
-            yield Diagnosis(fault[0], label_of(pod.raw), *fault[1:])
+            needs = Devices(DOMAIN, "") if operands.claims_as_an_operand(pod.raw) else None
+            yield Diagnosis(fault[0], label_of(pod.raw), *fault[1:], needs=needs)
 
 
 def _missing(pod: Pod, context: Context) -> Fault | None:

@@ -81,6 +81,11 @@ def is_operator(pod: Json) -> bool:
     return labels_of(pod).get("app") == "gpu-operator"
 
 
+def claims_as_an_operand(pod: Json) -> bool:
+    """Recognises the validator and DCGM, which claim every GPU under a GPUCluster. The operator restarts them."""
+    return VALIDATOR(pod) or _app("nvidia-dcgm")(pod)
+
+
 def is_managed(pod: Json) -> bool:
     return labels_of(pod).get("app.kubernetes.io/managed-by") == "gpu-operator"
 

@@ -15,7 +15,13 @@ from webhook.hardware.nvidia.stack import neighbours
 from webhook.hardware.nvidia.stack.sites import StackSettings
 
 FEATURE = Feature(
-    match=Match(fields=[PodField(LIMITS, starts=DOMAIN, reach=Reach.FILES)], system_pods=SystemPods.SPARED),
+    match=Match(
+        fields=[
+            PodField(LIMITS, starts=DOMAIN, reach=Reach.FILES),
+            PodField(("spec", "resourceClaims"), reach=Reach.FILES),
+        ],
+        system_pods=SystemPods.SPARED,
+    ),
     settings=StackSettings,
     watches=[Watch(GPU_CLUSTER), *neighbours.GATHERINGS],
     summaries=[images.runs_everywhere],
@@ -30,6 +36,7 @@ FEATURE = Feature(
         checks.check_daemon_set,
         mps.check_daemon,
         images.check_images,
+        images.check_claimed,
     ],
     excerpts=[
         Excerpts(

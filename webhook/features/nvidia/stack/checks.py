@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from webhook.api import workloads
+from webhook.api.builtin import NODE
 from webhook.api.checks import Results, check
 from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding, ObjectField
@@ -48,14 +49,14 @@ def check_dra_values(release: Release, context: Context) -> Results:
 def check_policy(policy: ClusterPolicy, context: Context) -> Results:
     if not policy.is_of_values:
         yield from faults.findings(reading.of_policy(policy), context)
-        yield from _both_modes(policy, gpu_cluster_of(context))
+        yield from _both_modes(policy, gpu_cluster_of(context), context)
 
 
 @check(on=GPU_CLUSTER, rules=[*RULES, BOTH_MODES])
 def check_gpu_cluster(cluster: GpuCluster, context: Context) -> Results:
     if not cluster.is_of_values:
         yield from faults.findings(reading.of_gpu_cluster(cluster), context)
-        yield from _both_modes(policy_of(context), cluster)
+        yield from _both_modes(policy_of(context), cluster, context)
 
 
 @check(on=NVIDIA_DRIVER, rules=RULES)
@@ -72,8 +73,11 @@ def _of_values(release: Release, installs: Iterator[Install], context: Context) 
     return () if release.is_lookalike else faults.findings(installs, context)
 
 
-def _both_modes(policy: ClusterPolicy | None, cluster: GpuCluster | None) -> Iterator[CrossObjectFinding]:
-    if policy and cluster and not (policy.is_of_values or cluster.is_of_values):
+def _both_modes(
+    policy: ClusterPolicy | None, cluster: GpuCluster | None, context: Context
+) -> Iterator[CrossObjectFinding]:
+    is_one_cluster = context.table(NODE).watched or context.table(NODE)  # files without a Node may be samples
+    if policy and cluster and is_one_cluster and not (policy.is_of_values or cluster.is_of_values):
         places = [ObjectField(GPU_CLUSTER, "", cluster.name, ()), ObjectField(CLUSTER_POLICY, "", policy.name, ())]
         message = "there is both a ClusterPolicy and a GPUCluster, so the operator acts on neither"
         yield CrossObjectFinding(rule=BOTH_MODES, places=places, message=message)

@@ -7,7 +7,8 @@ from webhook.api.builtin import POD
 from webhook.api.checks import check
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, warning
-from webhook.hardware.nvidia import cuda, gpu_pods
+from webhook.fields import value_at
+from webhook.hardware.nvidia import cuda, gpu_pods, published
 from webhook.kube.pods import Pod
 from webhook.kube.scheduling import has_been_scheduled
 from webhook.model.nodes import NodeInfo
@@ -27,6 +28,22 @@ _ANY = 99
 def runs_everywhere(context: Context) -> int:
     """Gives the latest release that no node is known to be too old for."""
     return min((node.derived(_limit)[0] for node, _ in nodes.node_groups(context)), default=_ANY)
+
+
+def _best_published(context: Context) -> tuple[int, str]:
+    return max(map(_limit, published.sorts_of_gpu(context)), default=(_ANY, ""))
+
+
+@check(on=POD, rules=[TOO_NEW])
+def check_claimed(pod: Pod, context: Context) -> Iterator[Finding]:
+    """Holds a container with a claim to the best GPU that is published, whatever the claim selects."""
+    for path, container in pod.all_containers() if not has_been_scheduled(pod.raw) else ():
+        named = cuda.named_by(str(container.image)) if value_at(pod.raw, (*path, "resources", "claims")) else None
+        if named and not gpu_pods.asks(container) and (best := context.derived(_best_published))[0] < named:
+            message = (
+                f"the image names CUDA {named}, but the published GPUs run only up to CUDA {best[0]}: a node {best[1]}"
+            )
+            yield TOO_NEW.at((*path, "image"), message, cause=Cause.DISAGREEMENT)
 
 
 @check(on=POD, rules=[TOO_NEW])

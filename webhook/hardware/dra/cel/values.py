@@ -42,6 +42,10 @@ def of_version(text: str, normalise: bool = False) -> bytes | None:
     return _VERSION + strict[1].encode() if strict else None
 
 
+def text_of_version(value: bytes) -> str:
+    return value.removeprefix(_VERSION).decode()
+
+
 def is_version(value: bytes) -> bool:
     return value.startswith(_VERSION)
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from webhook.api import nodes
 from webhook.api.context import Context
 from webhook.api.settings import FeatureSettings
-from webhook.hardware.nvidia import cards
+from webhook.hardware.nvidia import cards, published
 from webhook.model.nodes import ANY_LABEL, NodeInfo
 from webhook.model.platforms import Platform
 from webhook.model.selectors import Requirement
@@ -59,7 +59,8 @@ def of(context: Context, asked: Iterable[Requirement] = ()) -> Sites:
     """Gives groups whose members are also alike in what is `asked` of their labels."""
     name = StackSettings.of(context).platform
     named = _WITH_A_SYSTEM.get(name) or Platform(name)
-    groups = list(nodes.node_groups(context).split(asked, {}))
+    known = nodes.node_groups(context)
+    groups = [part for group in known.split(asked, {}) for part in published.split(group, known, context)]
     with_cards = [group for group in groups if group.node.derived(cards.may_have_card)]
     # GPU nodes that are yet to come may have another system than those that are here.
     has_pools = any(node.platform.distribution in _CLOUDS for node, _ in groups)

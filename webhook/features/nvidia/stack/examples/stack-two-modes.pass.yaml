@@ -1,3 +1,8 @@
+apiVersion: v1
+kind: Node
+metadata:
+  name: gpu-1
+---
 apiVersion: nvidia.com/v1alpha1
 kind: GPUCluster
 metadata:
