@@ -153,7 +153,8 @@ def _as_operators_values(item: Item, name: str) -> Iterator[Item]:
 
 def _unseen_values(values: Json) -> list[str]:
     """Lists the values that choose a program, but that no object shows to compare them with."""
-    if values.keys().isdisjoint(SECTIONS) or dig(values, "gpuCluster", "deployCR"):  # they make no ClusterPolicy
+    if dig(values, "gpuCluster", "deployCR"):  # we follow the operator's values only into a ClusterPolicy
+        return ["gpuCluster.deployCR"]
+    if values.keys().isdisjoint(SECTIONS):  # another of NVIDIA's charts
         return list(map(str, values))
-    unseen = ["operator.version"] if "version" in mapping_at(values, "operator") else []
-    return unseen + ["gpuCluster.deployCR"] * bool(mapping_at(values, "gpuCluster").get("deployCR"))
+    return ["operator.version"] if "version" in mapping_at(values, "operator") else []
