@@ -57,3 +57,4 @@ class Gathering(Generic[View]):
     target: CheckTarget[View]
     view: Callable[[Json], View | None]  # None for an object that is not one of them
     may_be_in: Callable[[str], bool]  # whether a document is worth parsing for it
+    noun: str = ""  # if a report is to count it among what it recognised

@@ -9,6 +9,7 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.input_rules import POD_FIELD_TYPE
 from webhook.api.match import EveryPod
+from webhook.api.watches import Gathering
 from webhook.engine import exemptions, judge, matching, overlay
 from webhook.engine.attribution import Batch
 from webhook.engine.judge import Verdict
@@ -110,6 +111,9 @@ class Judge:
         for config_map in subject.config_maps:
             found = registry.formats.of(config_map).items()
             self._seen.update((item.file, config.format.noun, (key, config_map.data[key])) for key, config in found)
+        for gathering in registry.all_of(Gathering):
+            if gathering.noun and gathering.view(subject.raw) is not None:
+                self._seen.add((item.file, gathering.noun, name))
         if subject.target and not subject.kind:
             self._seen.add((item.file, f"set of {subject.target.name}", item.label))
         elif subject.kind and subject.kind is not CONFIG_MAP and subject.kind.name in registry.config_kinds:

@@ -206,3 +206,8 @@ def test_the_fix_suits_what_selects():
 
 def test_the_dra_driver_is_needed_beside_a_device_plugin():
     assert len(said(node(card={}), dra_release())) == 1
+
+
+def test_a_plugin_that_was_judged_is_recognised_and_no_skip():
+    outcome = judging.outcome(plugin(tolerations=[{"key": m.GPU, "operator": "Exists"}]))
+    assert (dict(outcome.recognised), outcome.skipped) == ({"device plugin DaemonSet": 1}, [])

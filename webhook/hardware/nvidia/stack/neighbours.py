@@ -44,6 +44,7 @@ DAEMON_SETS = Gathering(
     CheckTarget[Json](name="given device plugins"),
     _plugin_or_mps_daemon,
     lambda text: "/device-plugins" in text or "mps-control" in text,
+    noun="device plugin DaemonSet",
 )
 _NFD_SIGNS = Gathering(
     CheckTarget[bool](name="given NFD"), _nfd, lambda text: "nfd" in text or "eature-discovery" in text
