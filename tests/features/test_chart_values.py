@@ -101,7 +101,7 @@ def test_a_misspelt_or_misplaced_key_warns(chart, values, key, help):
         (OPERATOR, None, "driver: {enabled: '${DRIVER}'}, sandboxWorkloads: {enabled: ''}"),
         (OPERATOR, None, "gpuCluster: {deployCR: '${DRA}'}, clusterPolicy: {deployCR: '${CLASSIC}'}"),
         (OPERATOR, None, "clusterPolicy: {deployCR: '${CLASSIC}'}, gfd: {env: a}"),
-        (PLUGIN, None, "updateStrategy: {type: ''}"),
+        (PLUGIN, None, "updateStrategy: {type: ''}, securityContext: []"),
         (PLUGIN, None, "config: {map: {a: 'version: v1', b: null}}"),
         # Combinations that work.
         (OPERATOR, None, f"{CLUSTER}, driver: {{nvidiaDriverCRD: {{enabled: true}}}}"),
