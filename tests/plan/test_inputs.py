@@ -63,7 +63,7 @@ def test_the_charts_own_defaults_and_labels_are_no_change():
 
 def test_values_that_turn_to_a_gpu_cluster_are_not_called_safe():
     turned = {"gpuCluster": {"deployCR": True}, "clusterPolicy": {"deployCR": False}, "driver": {"enabled": False}}
-    assert "gpuCluster.deployCR" in [field.path for field in plan(owned(HELM), turned).unmodelled]
+    assert [field.path for field in plan(owned(HELM), turned).unmodelled] == list(turned)
 
 
 def test_a_hand_over_waits_only_for_what_the_cluster_can_show():
