@@ -466,7 +466,8 @@ webhooks:
           object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
           object.?metadata.?annotations[?'gpu-memory'].hasValue() ||
           (request.kind.kind == 'DaemonSet' && (object.spec.template.spec.?volumes.orValue([]).exists(v,
-            v.?hostPath.?path.orValue('').contains('/device-plugins'))))) &&
+            v.?hostPath.?path.orValue('').contains('/device-plugins')) ||
+          object.spec.template.spec.containers.exists(c, 'nfd-worker' in c.?command.orValue([]))))) &&
           !request.userInfo.username.matches('^system:(kube-controller-manager$|serviceaccount:kube-system:(deployment|cronjob)-controller$)') &&
           !request.userInfo.username.matches(
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')

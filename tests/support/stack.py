@@ -72,3 +72,10 @@ def found(*objects, **settings):
 
 def said(*objects, **settings):
     return [f"{one.rule}: {one.message}" for one in found(*objects, **settings)]
+
+
+def nfd_worker(**spec):
+    container = m.container(name="worker", image="test.local/node-feature-discovery:1", command=["nfd-worker"])
+    return m.workload(
+        "DaemonSet", m.pod(container, name="gpu-node-feature-discovery-worker", namespace="gpu-operator", **spec)
+    )

@@ -65,7 +65,8 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
 object.?metadata.?annotations[?'gpu-memory'].hasValue() ||
 (request.kind.kind == 'DaemonSet' && (object.spec.template.spec.?volumes.orValue([]).exists(v,
-  v.?hostPath.?path.orValue('').contains('/device-plugins')))))
+  v.?hostPath.?path.orValue('').contains('/device-plugins')) ||
+object.spec.template.spec.containers.exists(c, 'nfd-worker' in c.?command.orValue([])))))
 {{- end }}
 
 {{- define "hwadmit.rules.workloads" -}}

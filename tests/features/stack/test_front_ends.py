@@ -4,7 +4,7 @@ import json
 
 from tests.support import why
 from tests.support.plans import plan
-from tests.support.stack import DEDICATED, K3S, V100, env, image, node, plugin, policy, quota, release
+from tests.support.stack import DEDICATED, K3S, V100, env, image, nfd_worker, node, plugin, policy, quota, release
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 
@@ -46,6 +46,11 @@ def test_the_doctor_names_the_setting_behind_a_node_without_gpus():
     assert (cause["check"], cause["object"]) == (UNSUITED, "Node/n1") and "CONTAINERD_SOCKET" in cause["next"]
     assert effect["is_effect"] and effect["group"] == cause["group"]
     assert "dedicated" in causes(node(gpus=0, taints=[DEDICATED]), plugin())[0]
+
+
+def test_the_doctor_sees_that_discovery_never_reaches_a_node():
+    operator = policy(daemonsets={"tolerations": [{"operator": "Exists"}]})
+    assert "Node Feature Discovery" in causes(node(gpus=0, taints=[DEDICATED]), operator, nfd_worker())[0]
 
 
 def test_of_a_node_that_offers_its_gpus_only_a_hidden_fault_is_told():

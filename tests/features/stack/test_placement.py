@@ -8,6 +8,7 @@ from tests.support.stack import (
     cpu_node,
     dra_release,
     found,
+    nfd_worker,
     node,
     nvidia_driver,
     plugin,
@@ -42,7 +43,7 @@ def paths(*objects):
 
 def test_a_taint_must_be_tolerated_by_the_operands_and_by_discovery():
     operands, worker = sorted(said(TAINTED, release()), key=len)
-    assert "the operator's DaemonSets do not tolerate the taint `dedicated=training:NoSchedule` (node `n1`)" in operands
+    assert "the operator's DaemonSets do not tolerate the taint `dedicated` (node `n1`)" in operands
     assert "Node Feature Discovery" in worker
     assert said(TAINTED, release(daemonsets={"tolerations": ALL})) == [worker]
     assert said(TAINTED, release(daemonsets={"tolerations": ALL}, **WORKER)) == []
@@ -211,3 +212,29 @@ def test_the_dra_driver_is_needed_beside_a_device_plugin():
 def test_a_plugin_that_was_judged_is_recognised_and_no_skip():
     outcome = judging.outcome(plugin(tolerations=[{"key": m.GPU, "operator": "Exists"}]))
     assert (dict(outcome.recognised), outcome.skipped) == ({"device plugin DaemonSet": 1}, [])
+
+
+def test_a_taint_with_many_values_is_told_once():
+    nodes = [node(f"n{number}", taints=[DEDICATED | {"value": str(number)}]) for number in range(3)]
+    assert len(said(*nodes, policy())) == 1
+
+
+def test_a_worker_of_discovery_must_reach_the_nodes_that_the_operator_is_for():
+    operator = policy(daemonsets={"tolerations": ALL})
+    [message] = said(TAINTED, operator, nfd_worker())
+    assert "Node Feature Discovery" in message
+    assert said(TAINTED, operator, nfd_worker(tolerations=ALL)) == said(TAINTED, nfd_worker()) == []
+
+
+def test_a_broken_config_is_told_for_itself():
+    assert said(m.config_map("plugin", "kube-system", {"a": MPS["data"]["a"] + "  - ]["}), MOUNTING) == []
+
+
+def test_what_is_certain_is_told_beside_what_is_not_known():
+    selector = {"kubernetes.io/arch": "arm64", "pool": "b"}
+    cut_down = m.node(offers={}, product=None, labels={"accelerator": "nvidia"})
+    assert "`pool`" in said(cut_down, plugin(nodeSelector=selector))[0]
+
+
+def test_a_plugin_that_cannot_be_read_may_serve_any_node():
+    assert said(node(gpus=0), plugin("a", nodeSelector={"pool": "${POOL}"}), plugin(nodeSelector={"pool": "b"})) == []

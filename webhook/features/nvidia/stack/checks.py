@@ -26,8 +26,9 @@ BOTH_MODES = warning(
     fix="delete one of them",
 )
 
-_IS_A_PLUGIN = """object.spec.template.spec.?volumes.orValue([]).exists(v,
-  v.?hostPath.?path.orValue('').contains('/device-plugins'))"""
+_IS_OF_THE_STACK = """object.spec.template.spec.?volumes.orValue([]).exists(v,
+  v.?hostPath.?path.orValue('').contains('/device-plugins')) ||
+object.spec.template.spec.containers.exists(c, 'nfd-worker' in c.?command.orValue([]))"""
 
 
 @check(on=OPERATOR_VALUES, rules=RULES)
@@ -64,9 +65,9 @@ def check_driver(driver: Driver, context: Context) -> Results:
     return faults.findings(reading.of_driver(driver, context), context)
 
 
-@check(on=workloads.DAEMON_SET, rules=RULES, when=_IS_A_PLUGIN)
+@check(on=workloads.DAEMON_SET, rules=RULES, when=_IS_OF_THE_STACK)
 def check_daemon_set(raw: Json, context: Context) -> Results:
-    return faults.findings(reading.of_daemon_set(raw), context)
+    return faults.findings((*reading.of_daemon_set(raw), *reading.of_nfd_worker(raw, context)), context)
 
 
 def _of_values(release: Release, installs: Iterator[Install], context: Context) -> Results:

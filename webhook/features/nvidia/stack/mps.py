@@ -29,9 +29,11 @@ def check_daemon(config_map: ConfigMap, context: Context) -> Iterator[Finding]:
     if table.watched or any(map(reading.runs_mps_daemon, table.values())):  # the cluster's own are not known
         return
     plugin = next((raw for raw in table.values() if _mounts(raw, config_map)), None)
-    for key in context.registry.formats.keys(config_map, FORMAT) if plugin else ():
+    if plugin is None:
+        return
+    for key in context.registry.formats.keys(config_map, FORMAT):
         config = config_map.read(key, GRAMMAR)
-        if plugin and config.model and (method := config.model.method) and method.name == "mps":
+        if config.model and (method := config.model.method) and method.name == "mps":
             message = (
                 f"the device plugin {quote(name_of(plugin))} will wait for an MPS control daemon, and there is none"
             )

@@ -63,6 +63,7 @@ def installed(context: Context) -> Iterator[Install]:
     for driver in context.table(NVIDIA_DRIVER).values():
         yield from reading.of_driver(driver, context)
     yield from neighbours.plugins(context)
+    yield from neighbours.nfd_workers(context)
 
 
 def _unmet(install: Install, context: Context) -> Iterator[tuple[Fault, Site]]:

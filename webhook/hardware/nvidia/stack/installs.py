@@ -21,6 +21,7 @@ class Program(Enum):
     DRA_OPERATOR = "the operator with a GPUCluster"
     DRIVER = "the driver"
     PLUGIN = "a device plugin"
+    DISCOVERY = "Node Feature Discovery"
     DRA = "the DRA driver"
 
 

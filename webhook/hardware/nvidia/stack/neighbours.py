@@ -25,9 +25,9 @@ def _plugin_or_mps_daemon(raw: Json) -> Json | None:
     return raw if is_one else None
 
 
-def _nfd(raw: Json) -> bool | None:
+def _nfd(raw: Json) -> Json | None:
     kind = text_at(raw, "kind")
-    return True if kind in _INSTALLING and _NAMES_NFD.search(f"{kind} {name_of(raw)}".lower()) else None
+    return raw if kind in _INSTALLING and _NAMES_NFD.search(f"{kind} {name_of(raw)}".lower()) else None
 
 
 def _namespace_of_critical_quota(raw: Json) -> str | None:
@@ -47,7 +47,7 @@ DAEMON_SETS = Gathering(
     noun="device plugin DaemonSet",
 )
 _NFD_SIGNS = Gathering(
-    CheckTarget[bool](name="given NFD"), _nfd, lambda text: "nfd" in text or "eature-discovery" in text
+    CheckTarget[Json](name="given NFD"), _nfd, lambda text: "nfd" in text or "eature-discovery" in text
 )
 _CRITICAL_QUOTAS = Gathering(
     CheckTarget[str](name="given critical quotas"), _namespace_of_critical_quota, lambda text: "scopeSelector" in text
@@ -57,6 +57,12 @@ GATHERINGS = (DAEMON_SETS, _NFD_SIGNS, _CRITICAL_QUOTAS)
 
 def plugins(context: Context) -> list[Install]:
     return [plugin for raw in context.table(DAEMON_SETS.target).values() for plugin in reading.of_daemon_set(raw)]
+
+
+def nfd_workers(context: Context) -> list[Install]:
+    return [
+        worker for raw in context.table(_NFD_SIGNS.target).values() for worker in reading.of_nfd_worker(raw, context)
+    ]
 
 
 def will_label(node: NodeInfo, context: Context) -> bool:

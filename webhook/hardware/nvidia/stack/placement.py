@@ -70,7 +70,7 @@ def _untolerated(install: Install, pods: Pods, request: PodRequest, site: Site) 
         if not taint.is_passing and request.tolerates(taint) is False:
             name = quote(f"{pods.section}.tolerations".lstrip("."))
             fix = f"add a toleration for {quote(taint.key)} to {name}, and keep those that it has by default"
-            says = f"{pods.title} do not tolerate the taint {quote(taint)}"
+            says = f"{pods.title} do not tolerate the taint {quote(taint.key)}"
             yield Miss(site, tolerations.path, says, fix, tolerations.is_said)
 
 

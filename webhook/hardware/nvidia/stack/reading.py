@@ -10,9 +10,9 @@ from webhook.api.implied import VERSION, Release
 from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia import drivers
 from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER, Driver
-from webhook.hardware.nvidia.gpu_cluster import GpuCluster
+from webhook.hardware.nvidia.gpu_cluster import GpuCluster, gpu_cluster_of
 from webhook.hardware.nvidia.names import DOMAIN
-from webhook.hardware.nvidia.policy import ClusterPolicy
+from webhook.hardware.nvidia.policy import ClusterPolicy, policy_of
 from webhook.hardware.nvidia.stack import defaults
 from webhook.hardware.nvidia.stack.installs import Install, Pods, Program
 from webhook.kube.metadata import labels_of
@@ -113,9 +113,21 @@ def of_daemon_set(raw: Json) -> Iterator[Install]:
     )
 
 
+def of_nfd_worker(raw: Json, context: Context) -> Iterator[Install]:
+    """Recognises the DaemonSet without which the operator never learns that a node has a card."""
+    if _runs("nfd-worker|^worker .*node-feature-discovery", raw) and (policy_of(context) or gpu_cluster_of(context)):
+        spec, pods = mapping_at(raw, *map(str, _POD_SPEC)), [Pods(_NFD_WORKER, "")]
+        yield replace(_operator(spec, _POD_SPEC, "", ""), program=Program.DISCOVERY, defaults={}, pods=pods)
+
+
 def runs_mps_daemon(raw: Json) -> bool:
-    programs = map(_program_in, mappings_at(raw, *map(str, _POD_SPEC), "containers"))
-    return any("mps-control" in program for program in programs)
+    return _runs("mps-control", raw)
+
+
+def _runs(program: str, raw: Json) -> bool:
+    return any(
+        re.search(program, _program_in(container)) for container in mappings_at(raw, *map(str, _POD_SPEC), "containers")
+    )
 
 
 def _program_in(container: Json) -> str:
