@@ -287,6 +287,12 @@ NO_PLUGIN = {"devicePlugin": OFF}
 # Words of the message; the objects; then sets like them that are right.
 OF_OTHERS = [
     (
+        "a device plugin already",
+        [BOTTLEROCKET, plugin()],
+        [AL2023, plugin()],
+        [BOTTLEROCKET, plugin(nodeSelector={"os": "other"})],
+    ),
+    (
         "has the driver under `/home",
         [node(**COS), quota("devices"), dra_release()],
         [node(**COS), quota("devices"), dra_release(nvidiaDriverRoot=GKES)],

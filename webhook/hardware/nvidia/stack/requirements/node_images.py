@@ -12,6 +12,7 @@ from webhook.hardware.nvidia.stack.requirements.row import (
     ON,
     ON_TALOS,
     OPERATOR,
+    PLUGIN,
     SET,
     Requirement,
     like,
@@ -59,6 +60,13 @@ ROWS = [
         must=OFF,
         says="Bottlerocket has the device plugin already, and the operator runs another",
         fix="set `devicePlugin.enabled: false`",
+        source=sources.EKS,
+    ),
+    _row(
+        of=PLUGIN,
+        where=_BOTTLEROCKET,
+        says="Bottlerocket has a device plugin already, and this is another",
+        fix="keep this plugin from those nodes, or turn Bottlerocket's own off",
         source=sources.EKS,
     ),
     _no_driver(
