@@ -88,6 +88,8 @@ def test_each_rules_examples_get_the_same_verdict_at_admission(api, serving, rul
         for raw in failing:
             store(api, raw)
         eventually(lambda: admit(api, failing_object) in expected)
+        for path in set(map(path_of, failing)) - set(map(path_of, passing)):  # the fix may be to delete an object
+            api.http.delete(path)
         for raw in passing:
             store(api, raw)
         eventually(lambda: admit(api, passing_object) == set())

@@ -115,7 +115,8 @@ def test_the_output_goes_straight_into_plan(api, cluster):
     assert policy["spec"] == POLICY["spec"] | {"migManager": {"config": {"name": "custom-mig-config"}}}
     planned = hwadmit("plan", "-", "--cluster", "--format", "json", text=result.stdout, kubeconfig=api.kubeconfig)
     plan = json.loads(planned.stdout)
-    assert (planned.returncode, plan["safe"], plan["findings"]) == (0, True, [])
+    assert (planned.returncode, plan["safe"]) == (0, True)
+    assert [finding["rule"] for finding in plan["findings"]] == ["stack-misses-nodes"]  # for the taint of `a-kept`
     assert {one["name"]: one["after"] for one in plan["nodes"]} == {"1e3": {SMALL: 2}, "y": {HALF: 1}}
 
 

@@ -63,7 +63,8 @@ def test_the_charts_own_defaults_and_labels_are_no_change():
 
 def test_values_that_turn_to_a_gpu_cluster_are_not_called_safe():
     turned = {"gpuCluster": {"deployCR": True}, "clusterPolicy": {"deployCR": False}, "driver": {"enabled": False}}
-    assert [field.path for field in plan(owned(HELM), turned).unmodelled] == list(turned)
+    result = plan(owned(HELM), turned)
+    assert not result.is_safe and [field.path for field in result.unmodelled] == ["gpuCluster.deployCR"]
 
 
 def test_a_hand_over_waits_only_for_what_the_cluster_can_show():
