@@ -1,4 +1,4 @@
-"""docs/cpu-pooler.md, by its own commands."""
+"""The migration in docs/pinned-cpus.md, by its own commands."""
 
 import base64
 import os
@@ -19,7 +19,7 @@ NODE_STARTER = "/opt/bin/process-starter"
 
 
 def follow(lab, heading):
-    section = (ROOT / "docs/cpu-pooler.md").read_text().partition(f"## {heading}\n")[2]
+    section = (ROOT / "docs/pinned-cpus.md").read_text().partition(f"### {heading}\n")[2]
     script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1].replace("registry.example.com/", "")
     variables = os.environ | {"KUBECONFIG": str(lab.kubeconfig), "PATH": f"{PREFIX}/bin:{os.environ['PATH']}"}
     subprocess.run(["sh", "-ec", script], env=variables, check=True, timeout=400)

@@ -1,4 +1,4 @@
--- What the tests and the benchmark do in Neovim. The set-up lines of docs/editor.md have run before this.
+-- What the tests and the benchmark do in Neovim. The set-up lines of docs/ci.md have run before this.
 local published = {}
 local show = vim.lsp.handlers["textDocument/publishDiagnostics"]
 vim.lsp.handlers["textDocument/publishDiagnostics"] = function(failure, params, context)

@@ -8,7 +8,7 @@ import subprocess
 from tools.harness.command import environment
 from tools.harness.programs import HWADMIT, ROOT, program
 
-SET_UP = re.search(r"(?s)```lua\n(.*?)```", (ROOT / "docs/editor.md").read_text())[1]
+SET_UP = re.search(r"(?s)```lua\n(.*?)```", (ROOT / "docs/ci.md").read_text())[1]
 # A server that is stopped, not killed, has written its coverage.
 ENDING = """
 for _, client in ipairs(vim.lsp.get_clients()) do client:stop() end
