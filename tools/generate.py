@@ -131,7 +131,8 @@ def values_table():
 
 FILES = {
     "docs/rules.md": lambda page: with_section(page, rule_reference.page()),
-    "docs/check.svg": lambda _: picture.svg(),
+    "docs/check.svg": lambda _: picture.check(),
+    "docs/why-and-plan.svg": lambda _: picture.why_and_plan(),
     "docs/settings.md": lambda page: with_section(page, table(["Setting", "Default", "Meaning"], setting_rows())),
     "docs/stack.md": lambda page: with_tables(page, table(["Rule", "Fault", "Fix", "Source"], requirement_rows())),
     "docs/chart.md": lambda page: with_section(page, values_table()),
