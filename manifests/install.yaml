@@ -79,6 +79,7 @@ data:
     server:
       cluster: always
       drain_seconds: 10
+      events: true
       health_port: 8080
       host: ""
       port: 8443
@@ -108,6 +109,7 @@ rules:
   - {apiGroups: [resource.nvidia.com], resources: [computedomains], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [nvidiadrivers], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - apiGroups: [admissionregistration.k8s.io]
@@ -186,7 +188,7 @@ spec:
       labels:
         app.kubernetes.io/name: hwadmit
       annotations:
-        checksum/settings: 8ccf923b87473cdc8a17a9a5607a267ceeb42d48e8c01bb9c4f3516c29b64935
+        checksum/settings: b9a3a433feb9e2777b66e7a2ebdc07358625654185a99add7bb15549019e7567
     spec:
       serviceAccountName: hwadmit
       enableServiceLinks: false
@@ -252,7 +254,7 @@ metadata:
 webhooks:
   - name: pods.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Fail
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
@@ -275,7 +277,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: system-pods.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
@@ -297,7 +299,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
@@ -315,7 +317,7 @@ webhooks:
           object.metadata.?annotations[?'hwadmit.io/added-runtime-class'].orValue('') == object.spec.runtimeClassName)
   - name: other-pods.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
@@ -348,7 +350,7 @@ metadata:
 webhooks:
   - name: pods.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Fail
     timeoutSeconds: 10
     clientConfig:
@@ -370,7 +372,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: system-pods.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -391,7 +393,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: other-pods.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -433,7 +435,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: workloads.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -473,7 +475,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: other-workloads.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -501,7 +503,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: ephemeral-containers.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -518,7 +520,7 @@ webhooks:
             (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))))
   - name: configmaps.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -546,7 +548,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: nodes.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -564,7 +566,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: kubeletconfigs.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -578,7 +580,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: performanceprofiles.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -592,7 +594,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: gpuclusters.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -606,7 +608,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: clusterpolicies.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -620,7 +622,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: nvidiadrivers.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -634,7 +636,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: resourceclaims.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -650,7 +652,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: resourceclaimtemplates.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -666,7 +668,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: deviceclasses.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -680,7 +682,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: resourcequotas.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -695,7 +697,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: clusterqueues.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:
@@ -711,7 +713,7 @@ webhooks:
             '^system:(node:|serviceaccount:(gpu-operator|nvidia-gpu-operator|gpu-operator-resources):(gpu-operator|nvidia-|node-feature-discovery))')
   - name: cohorts.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 10
     clientConfig:

@@ -53,6 +53,8 @@ rbac:
   operatorNamespaces: []
   # List pods, to name those that a change to a node's GPUs puts at risk. Without it, the warning says that it could not look.
   listPods: true
+# Also write each admission warning as an Event on its object, since Argo CD and Flux only log warnings.
+events: true
 clientCertificate:
   # Demand a client certificate signed by the `ca.crt` of this ConfigMap. If it is empty, callers are not checked.
   caConfigMap: ""

@@ -502,6 +502,12 @@ WORKLOADS = {
         "has failed",
         "deleted pods",
     ),
+    "a failed Job whose pod we warned of": (
+        [job("app", CRON, 5, "Failed"), event(pending(name="app-abcde"), "AdmissionWarning", "x")],
+        "job",
+        "has failed",
+        "deleted pods",
+    ),
     "a quota with another scope": ([USER, SCOPED, *over("requests.cpu", 2, 3, 4)], "job", "`Terminating`", "ml/user"),
     "a quota that is too small": ([USER, *over("requests.cpu", 5, 1, 4)], "job", "at most 3", "free"),
     "a quota that is used up": ([USER, *over("requests.cpu", 1, 1, 1)], "job", "free 1", "at most"),

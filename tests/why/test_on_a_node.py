@@ -112,6 +112,13 @@ def test_a_container_that_does_not_start(status, id, words):
     expect(ask([NODE, bound(status)]), "start", id, words)
 
 
+def test_our_own_warning_is_not_taken_for_the_kubelets():
+    pod = bound(waiting("ContainerCreating"))
+    failure = event(pod, "FailedMount", "volume is not attached", age=60)
+    answer = str(ask([NODE, pod, failure, event(pod, "AdmissionWarning", "doubtful")]))
+    assert "not attached" in answer and "doubtful" not in answer
+
+
 def test_a_warning_counts_only_until_the_kubelet_gets_further():
     pod = bound(waiting("ContainerCreating"))
     failure = event(pod, "FailedMount", "volume is not attached", age=60)

@@ -36,7 +36,7 @@ def register(api, port, values=None, root=ROOT, live=False):
         api.namespace(namespace)
     api.apply(documents)
     settings = yaml.safe_load(next(each for each in documents if each["kind"] == "ConfigMap")["data"]["settings.yaml"])
-    return settings | {"server": {"port": port, "cluster": "always"}}
+    return settings | {"server": {"port": port, "cluster": "always", "events": settings["server"]["events"]}}
 
 
 def start(api, folder, settings):

@@ -4,7 +4,9 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from webhook.admission import review as reviews
+from webhook.admission import warned
 from webhook.admission.review import Review
+from webhook.admission.warned import Warned
 from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
@@ -41,13 +43,14 @@ class PodsOn(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """Holds the response, and what may be logged and counted of it."""
+    """Holds the response, and what may be logged, counted and recorded of it."""
 
     body: bytes
     outcome: str
     findings: tuple[tuple[str, Severity], ...] = ()
     subject: str = ""
     waits_for: LateWrite | PodsOn | None = None  # with this, judging again may give a better answer
+    events: Warned | None = None
 
 
 def is_unjudged(review: Review, context: Context) -> bool:
@@ -97,7 +100,10 @@ def answer(route: Route, review: Review, context: Context, running_pods: Running
     if update and running_pods is not None:
         verdict.findings += updates.findings(update, subject, running_pods)
     waits_for = _awaited(review, verdict, update, context) if running_pods is None else None
-    return _answer(route, review, verdict, (subject.label or "") if verdict.findings else "", waits_for)
+    result = _answer(route, review, verdict, (subject.label or "") if verdict.findings else "", waits_for)
+    if verdict.findings and context.settings.server.events:
+        return result._replace(events=warned.of(review, verdict.findings))
+    return result
 
 
 def _awaited(review: Review, verdict: Verdict, update: Update | None, context: Context) -> LateWrite | PodsOn | None:

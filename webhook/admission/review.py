@@ -160,17 +160,22 @@ def _denial(errors: list[Finding]) -> str:
     return "\n".join(map(printable, lines))
 
 
+def warning_line(finding: Finding) -> str:
+    """Words a warning as one line, since the API server drops one that holds a newline."""
+    line = shorten(printable(f"{_where(finding)}: {finding.message}; {finding.help}"), _LONGEST_WARNING)
+    return f"{line} [{finding.rule}]"
+
+
 def _warnings(findings: list[Finding], warning_budget: WarningBudget) -> list[str]:
-    """Words each warning as one line, since the API server drops one that holds a newline."""
     lines: list[str] = []
     left = warning_budget.warning_room
     for finding in findings:
-        line = shorten(printable(f"{_where(finding)}: {finding.message}; {finding.help}"), _LONGEST_WARNING)
-        left -= len(line) + len(finding.rule) + 3
+        line = warning_line(finding)
+        left -= len(line)
         if left < 0:
             return [
                 *lines,
                 f"and {plural(len(findings) - len(lines), warning_budget.overflow)}; `hwadmit check` lists them all",
             ]
-        lines.append(f"{line} [{finding.rule}]")
+        lines.append(line)
     return lines

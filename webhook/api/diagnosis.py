@@ -61,7 +61,7 @@ class Evidence(Protocol):
         """Does as `known`, but also gives None for a kind that is not there, which files may have left out."""
 
     def events_of(self, raw: Json) -> list[Json]:
-        """Lists an object's events, the latest last. None are listed if they may not be read."""
+        """Lists what happened to an object, the latest last, less our own warnings. Empty if they may not be read."""
 
     def pods_on(self, node: str) -> list[Json]: ...
 

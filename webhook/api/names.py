@@ -9,6 +9,7 @@ from functools import cached_property
 
 OWN_PREFIX = "hwadmit.io/"
 WAIVER = f"{OWN_PREFIX}waive"
+WARNING_EVENT = "AdmissionWarning"  # the reason of the Events that repeat our warnings
 
 
 @dataclass(frozen=True, kw_only=True)

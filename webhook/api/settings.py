@@ -43,6 +43,7 @@ class Server(Section):
     cluster: Literal["auto", "always", "never"] = Field(
         "auto", description="Watch a cluster. `auto` does so inside a pod, or when `KUBECONFIG` is set."
     )
+    events: bool = Field(False, description="Also write each admission warning as an Event on its object.")
     drain_seconds: int = Field(
         5, ge=0, description="After SIGTERM the server goes on answering for this long, while it is not ready."
     )

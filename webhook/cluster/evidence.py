@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from webhook.api.catalog import Catalog
 from webhook.api.context import Context
 from webhook.api.kinds import Kind
+from webhook.api.names import WARNING_EVENT
 from webhook.api.settings import CoreSettings
 from webhook.api.store import EVERYWHERE
 from webhook.cluster import check_cluster
@@ -114,7 +115,8 @@ class ClusterEvidence:
                 by_object[text_at(about, "kind"), text_at(about, "name")].append(event)
         named = self._events[namespace].get((raw["kind"], name_of(raw)), ())
         own = "", name_of(raw), raw["metadata"]["uid"]  # a kubelet gives its Node's name as the UID
-        return [event for event in named if text_at(event, "involvedObject", "uid") in own]
+        events = (event for event in named if text_at(event, "involvedObject", "uid") in own)
+        return [event for event in events if event.get("reason") != WARNING_EVENT]
 
     def pods_on(self, node: str) -> list[Json]:
         if not self._pods_by_node:

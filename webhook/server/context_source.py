@@ -20,6 +20,7 @@ from webhook.server import polling
 if TYPE_CHECKING:
     from webhook.cluster.api import Client
     from webhook.cluster.cache import Cache
+    from webhook.server.events import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class ContextSource:
     def __init__(self, settings: CoreSettings) -> None:
         self.snapshots = Snapshots(settings)
         self.cache: Cache | None = None
+        self.events: Recorder | None = None
         self._client: Client | None = None
         self._looking = ThreadPoolExecutor(2)  # its own, so that slow lists hold up nothing else
 
@@ -65,10 +67,13 @@ class ContextSource:
 
     def _join(self, client: "Client") -> None:
         from webhook.cluster import cache, cleanup, publisher
+        from webhook.server.events import Recorder
 
         context = self.snapshots.current
         self._client = client
         self.cache = cache.Cache(client, self.snapshots)
+        self.events = Recorder(client)
+        self.events.start()
         for params in REGISTRY.enabled_of(PolicyParams, context.settings):
             if params.is_wanted(context):
                 publisher.Publisher(client, self.snapshots, self.cache, params).start()

@@ -173,6 +173,8 @@ class Service:
         answer = await self._answer(_ReceivedReview(route, review, body, small, queued))
         if answer.findings:
             self._note(route, answer)
+        if answer.events and self._source.events:
+            self._source.events.offer(answer.events, began)
         return Reply(200, answer.body, answer.outcome)
 
     async def _answer(self, request: _ReceivedReview) -> Answer:

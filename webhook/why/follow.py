@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from webhook.api.names import WARNING_EVENT
 from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.kube.metadata import label_of, labels_of, name_of
 from webhook.kube.status import (
@@ -127,7 +128,8 @@ def _failure(reads: Reads, controller: Json, has_pods: bool) -> Cause:
 
 def _of_deleted_pods(reads: Reads, job: Json) -> str:
     own = re.compile(rf"{re.escape(name_of(job))}(-\d+)?-\w{{5}}")
-    warnings = (one for one in reads.all("Event", namespace_of(job)) or () if one.get("type") == "Warning")
+    events = (one for one in reads.all("Event", namespace_of(job)) or () if one.get("reason") != WARNING_EVENT)
+    warnings = (one for one in events if one.get("type") == "Warning")
     of_pods = (one for one in warnings if own.fullmatch(text_at(one, "involvedObject", "name")))
     return text_at(max(of_pods, key=last_seen, default=None), "message")
 

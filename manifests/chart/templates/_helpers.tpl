@@ -46,8 +46,14 @@ labels:
 {{- if ne (dig "gpu" "mutate" true .Values.settings | toString) "false" }}{{ include "hwadmit.wantsPolicy" (list . .Values.gpuPolicy) }}{{ end }}
 {{- end }}
 
+{{/* `helm upgrade --reuse-values` of an older release has no `events`, which is on by default. */}}
+{{- define "hwadmit.writesEvents" -}}
+{{- if ne (toString .Values.events) "false" }}yes{{ end }}
+{{- end }}
+
 {{- define "hwadmit.settings" -}}
 {{- $server := dict "host" "" "port" 8443 "health_port" 8080 "cluster" "always" }}
+{{- $_ := set $server "events" (not (empty (include "hwadmit.writesEvents" .))) }}
 {{- if .Values.dryRun.enabled }}
 {{- $_ := set $server "dry_run_port" 8444 }}
 {{- end }}

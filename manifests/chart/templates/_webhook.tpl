@@ -17,7 +17,7 @@ and `namespaces`: all, tenants (neither system nor ours), system (kube-system an
 {{- end }}
   - name: {{ .name }}.hwadmit.io
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     failurePolicy: {{ .policy | default (eq .path "/mutate" | ternary "Ignore" $values.webhook.failurePolicy) }}
     timeoutSeconds: {{ $values.webhook.timeoutSeconds }}
     {{- if eq .path "/mutate" }}

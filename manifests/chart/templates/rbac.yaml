@@ -23,6 +23,9 @@ metadata:
   {{- if .Values.rbac.listPods }}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   {{- end }}
+  {{- if include "hwadmit.writesEvents" . }}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- end }}
   {{- if not .Values.rbac.operatorNamespaces }}
   # The operator's namespace may not exist yet, and a Role needs one. `rbac.operatorNamespaces` narrows this.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
