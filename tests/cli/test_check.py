@@ -152,12 +152,27 @@ def test_junit_has_a_case_for_each_file_and_each_warning():
     assert suite[2].get("name").startswith("warning[gpu-resource-name] <stdin>:11:9: ")
 
 
+def test_gitlab_tells_findings_apart_and_knows_them_again_on_other_lines(tmp_path):
+    def issues(text, *arguments):
+        (tmp_path / "pods.yaml").write_text(text)
+        return json.loads(hwadmit("check", "--format", "gitlab", *arguments, cwd=tmp_path).stdout)
+
+    twice = f"{WARNED}---\n{WARNED}"
+    before, after = issues(twice, "./pods.yaml"), issues(f"# moved\n{twice}", "--strict", tmp_path)
+    assert [before[0][field] for field in ("check_name", "severity")] == ["gpu-resource-name", "minor"]
+    assert before[0]["location"] == {"path": "pods.yaml", "lines": {"begin": 11}}
+    assert (after[0]["location"]["lines"], after[0]["severity"]) == ({"begin": 12}, "critical")
+    [first, second] = (issue["fingerprint"] for issue in before)
+    assert first != second and [issue["fingerprint"] for issue in after] == [first, second]
+    assert issues(m.text(m.gpu_pod()), ".") == []
+
+
 def test_githubs_message_names_the_place_and_the_rule_itself():
     message = hwadmit("check", "--format", "github", "-", text=BAD.read_text()).stdout.split("::")[2]
     assert message.startswith("<stdin>:20:8: `- devices") and "[mig-yaml-indent]%0Aadd 1 space" in message
 
 
-@pytest.mark.parametrize("format", ["text", "github", "junit", "json", "sarif"])
+@pytest.mark.parametrize("format", ["text", "github", "junit", "json", "sarif", "gitlab"])
 def test_users_text_forges_nothing(tmp_path, format):
     path = tmp_path / f"{FORGERY[:-1]},line=1.yaml"
     path.write_text(json.dumps(m.pod(m.container({m.GPU: FORGERY}, FORGERY), name=FORGERY)))

@@ -1,7 +1,8 @@
 """Writes the formats that programs read."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from hashlib import sha256
 from itertools import filterfalse
 from typing import Any
 from urllib.parse import quote as percent_encode
@@ -23,9 +24,11 @@ MEDIA_TYPES = {
     Format.SARIF: "application/sarif+json",
     Format.JUNIT: "application/xml",
     Format.GITHUB: "text/plain; charset=utf-8",
+    Format.GITLAB: "application/json",
 }
 _SARIF_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "note"}
 _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "notice"}
+_GITLAB_LEVELS = {Severity.ERROR: "critical", Severity.WARNING: "minor", Severity.AUDIT: "info"}
 
 
 def render(report: Report, format: Format, colour: bool = False, objects: list[Any] | None = None) -> str:
@@ -34,7 +37,7 @@ def render(report: Report, format: Format, colour: bool = False, objects: list[A
         return as_json(JsonReport(*verdict) if objects is None else DryRunReport(*verdict, objects))
     if format is Format.TEXT:
         return terminal.render(report, colour)
-    return {Format.SARIF: _sarif, Format.JUNIT: _junit, Format.GITHUB: _github}[format](report)
+    return {Format.SARIF: _sarif, Format.JUNIT: _junit, Format.GITHUB: _github, Format.GITLAB: _gitlab}[format](report)
 
 
 def as_json(value: object) -> str:
@@ -158,3 +161,26 @@ def _github(report: Report) -> str:
 
 def _github_text(text: str) -> str:
     return printable(text).replace("%", "%25")
+
+
+def _gitlab(report: Report) -> str:
+    """Writes a Code Quality report.
+
+    GitLab shows one finding for each fingerprint, and compares them between branches, so none holds a line number.
+    """
+    seen: Counter[tuple[str | None, ...]] = Counter()
+    issues = []
+    for finding in report.findings:
+        path = os.path.relpath(finding.file).replace(os.sep, "/")  # GitLab knows neither `./` nor an absolute path
+        identity = finding.rule, path, finding.object, finding.path, finding.message
+        seen[identity] += 1
+        issues.append(
+            {
+                "check_name": finding.rule,
+                "description": printable(f"{finding.message}; {finding.help} [{finding.rule}]"),
+                "severity": _GITLAB_LEVELS[Severity.ERROR if report.fails(finding) else finding.severity],
+                "fingerprint": sha256(ascii((identity, seen[identity])).encode()).hexdigest(),
+                "location": {"path": path, "lines": {"begin": finding.line or 1}},
+            }
+        )
+    return as_json(issues)
