@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 
 from tools.harness import manifests as m
 from tools.harness.command import environment
-from tools.harness.programs import ROOT
+from tools.harness.programs import HWADMIT, ROOT, program
 from tools.harness.server import Server
 
 BAD = ROOT / "manifests/examples/bad/mig-does-not-fit.yaml"  # judging it needs the packaged GPU table
@@ -51,6 +51,9 @@ def test_check_and_serve_work_when_installed_outside_the_checkout(tmp_path, sour
     assert str(packages) in run(python, "-c", "import webhook; print(webhook.__file__)", cwd=tmp_path).stdout
 
     assert "mig-capacity" in run(installed, "check", BAD, cwd=tmp_path).stdout
+    path = environment(PATH=f"{installed.parent}{os.pathsep}{os.environ['PATH']}")
+    as_plugin = run(program("kubectl"), "hwadmit", "check", BAD, cwd=tmp_path, env=path)
+    assert as_plugin.returncode == 1 and "mig-capacity" in as_plugin.stdout
     explained = run(installed, "explain", "mig-capacity", cwd=tmp_path).stdout
     assert "kind: ConfigMap" in explained and "Source: " in explained
     with Server(tmp_path / "server", command=[installed, "serve"]) as server:
@@ -70,6 +73,25 @@ def test_the_actions_script_takes_any_path_as_text(tmp_path, strict, status):
     result = run("bash", "-eo", "pipefail", "-c", f"enable -n mapfile readarray\n{script}", cwd=tmp_path, env=inputs)
     assert (result.returncode, result.stdout.count("title=gpu-resource-name")) == (status, 2)
     assert sorted(os.listdir(tmp_path)) == sorted(names)
+
+
+@pytest.mark.process
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("wh", "why"),
+        ("check --str", "--strict"),
+        ("check --format gitl", "gitlab"),
+        ("explain mig-capa", "mig-capacity"),
+    ],
+)
+def test_bash_completes_commands_flags_and_ids(typed, offered):
+    script = f"""eval "$(hwadmit --show-completion)"
+    COMP_WORDS=(hwadmit {typed}) COMP_CWORD={len(typed.split())}
+    _hwadmit_completion hwadmit; echo "${{COMPREPLY[@]}}"
+    """
+    path = environment(PATH=f"{os.path.dirname(HWADMIT)}{os.pathsep}{os.environ['PATH']}")
+    assert run("bash", "-c", script, env=path).stdout.split() == [offered]
 
 
 def test_every_package_that_is_imported_is_declared():

@@ -5,12 +5,20 @@ from typing import Annotated
 import typer
 
 from webhook.cli import console
+from webhook.engine.registry import RULES
 from webhook.report import explanations
+
+
+def _ids(incomplete: str) -> list[str]:
+    from webhook.doctor.ids import MEANINGS
+
+    return [name for name in (*RULES, *MEANINGS) if name.startswith(incomplete)]
 
 
 def explain(
     rule: Annotated[
-        str | None, typer.Argument(help="A rule id, or one of doctor's; without one, list the rules.")
+        str | None,
+        typer.Argument(help="A rule id, or one of doctor's; without one, list the rules.", autocompletion=_ids),
     ] = None,
 ) -> None:
     """Say what a rule looks for, why, and how to fix it, with an example."""
