@@ -14,7 +14,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with: {python-version: "3.11", update-environment: false}
     - shell: bash
       # Inputs pass through the environment, so that none is ever read as shell code.
