@@ -1,5 +1,5 @@
 name: hwadmit
-description: Check GPU and CPU pool manifests, and annotate the lines at fault
+description: Check GPU and CPU pool manifests, and annotate the lines at fault, and plan changes to GPU nodes
 inputs:
   paths:
     description: Files and folders, one on each line
@@ -9,6 +9,12 @@ inputs:
     default: "false"
   config:
     description: A settings file
+    default: ""
+  plan:
+    description: Files and folders to plan as well, one on each line. The plan goes in the job's summary
+    default: ""
+  plan-context:
+    description: The present state for the plan, as a snapshot or files, one on each line. If empty, it is the live cluster
     default: ""
 runs:
   using: composite
@@ -23,15 +29,30 @@ runs:
         PATHS: ${{ inputs.paths }}
         STRICT: ${{ inputs.strict }}
         CONFIG: ${{ inputs.config }}
+        PLAN: ${{ inputs.plan }}
+        PLAN_CONTEXT: ${{ inputs.plan-context }}
       run: |
         # setup-python's build finds its libpython only by this, where the tool cache is mounted into a container.
         export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$GITHUB_ACTION_PATH/scripts/setup"
+        hwadmit() { "$GITHUB_ACTION_PATH/.venv/bin/hwadmit" "$1" ${CONFIG:+"--config=$CONFIG"} "${@:2}"; }
+        add_lines() {
+          while IFS= read -r line; do
+            if [ -n "$line" ]; then arguments+=("$1$line"); fi
+          done <<<"$2"
+        }
+        checked=0 planned=0
         arguments=(--format github)
         if [ "$STRICT" = true ]; then arguments+=(--strict); fi
-        if [ -n "$CONFIG" ]; then arguments+=(--config "$CONFIG"); fi
-        paths=()
-        while IFS= read -r path; do
-          if [ -n "$path" ]; then paths+=("$path"); fi
-        done <<<"$PATHS"
-        "$GITHUB_ACTION_PATH/.venv/bin/hwadmit" check "${arguments[@]}" -- "${paths[@]}"
+        arguments+=(--)
+        add_lines "" "$PATHS"
+        hwadmit check "${arguments[@]}" || checked=$?
+        if [ -n "$PLAN" ]; then
+          arguments=(--format markdown)
+          if [ -n "$PLAN_CONTEXT" ]; then add_lines --context= "$PLAN_CONTEXT"; else arguments+=(--cluster); fi
+          arguments+=(--)
+          add_lines "" "$PLAN"
+          hwadmit plan "${arguments[@]}" >>"$GITHUB_STEP_SUMMARY" || planned=$?
+          if [ "$planned" = 1 ]; then echo "::error::The change is not known to be safe. The job's summary has the plan."; fi
+        fi
+        exit $((checked > planned ? checked : planned))

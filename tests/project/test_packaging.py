@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tools.harness import manifests as m
-from tools.harness.command import environment
+from tools.harness.command import environment, hwadmit
 from tools.harness.programs import HWADMIT, ROOT, program
 from tools.harness.server import Server
 
@@ -60,19 +60,47 @@ def test_check_and_serve_work_when_installed_outside_the_checkout(tmp_path, sour
         assert "mig-capacity" in server.await_ready().client().post("/v1/dry-run", content=BAD.read_bytes()).text
 
 
+def action(folder, **inputs):
+    metadata = yaml.safe_load((ROOT / "action.yml").read_text())
+    step = metadata["runs"]["steps"][-1]
+    given = {f"${{{{ inputs.{name} }}}}": inputs.get(name, one["default"]) for name, one in metadata["inputs"].items()}
+    variables = {name: given.get(value, sys.executable) for name, value in step["env"].items()}
+    env = environment(GITHUB_ACTION_PATH=str(ROOT), GITHUB_STEP_SUMMARY=str(folder / "summary.md"), **variables)
+    # As in the bash 3.2 of macOS.
+    return run("bash", "-eo", "pipefail", "-c", f"enable -n mapfile readarray\n{step['run']}", cwd=folder, env=env)
+
+
 @pytest.mark.process
 @pytest.mark.parametrize(("strict", "status"), [("false", 0), ("true", 1)])
 def test_the_actions_script_takes_any_path_as_text(tmp_path, strict, status):
     names = ["a b.yaml", "$(touch run).yaml"]
     for name in names:
         (tmp_path / name).write_text(m.text(m.gpu_pod({"nvidia.com/gpus": 1})))
-    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["run"]
-    inputs = environment(GITHUB_ACTION_PATH=str(ROOT), PATHS="\n".join(names) + "\n", STRICT=strict, CONFIG="")
-    inputs["PYTHON"] = sys.executable
-    # As in the bash 3.2 of macOS.
-    result = run("bash", "-eo", "pipefail", "-c", f"enable -n mapfile readarray\n{script}", cwd=tmp_path, env=inputs)
+    result = action(tmp_path, paths="\n".join(names) + "\n", strict=strict)
     assert (result.returncode, result.stdout.count("title=gpu-resource-name")) == (status, 2)
     assert sorted(os.listdir(tmp_path)) == sorted(names)
+
+
+@pytest.mark.process
+@pytest.mark.parametrize(
+    ("change", "checked", "present", "status"),
+    [
+        ("cluster.yaml", "pod.yaml", "cluster.yaml", 0),
+        ("relabel.yaml", "pod.yaml", "cluster.yaml", 1),
+        ("cluster.yaml", "mig.yaml", "cluster.yaml", 1),
+        ("relabel.yaml", "mig.yaml", "", 2),  # there is no live cluster
+    ],
+)
+def test_the_action_puts_the_plan_in_the_summary_and_exits_with_the_worse(tmp_path, change, checked, present, status):
+    shutil.copytree(ROOT / "manifests/examples/quickstart", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "my settings.yaml").write_text("mode: deny\n")
+    result = action(tmp_path, paths=checked, plan=f"{change}\n", config="my settings.yaml", **{"plan-context": present})
+    expected = hwadmit(
+        "plan", "--format=markdown", "--config=my settings.yaml", "--context", present, change, cwd=tmp_path
+    )
+    assert result.returncode == status, result.stderr
+    assert (tmp_path / "summary.md").read_text() == (expected.stdout if present else "")
+    assert ("not known to be safe" in result.stdout) == (change == "relabel.yaml" and bool(present))
 
 
 @pytest.mark.process
