@@ -86,6 +86,8 @@ monitoring:
   serviceMonitor: false
   # Create a PrometheusRule with the sample alerts.
   alerts: false
+  # Create a ConfigMap with the Grafana dashboard, labelled `grafana_dashboard: "1"` for Grafana's sidecar.
+  dashboard: false
   # The ServiceMonitor and the PrometheusRule get these labels, so that your Prometheus selects them.
   labels: {}
 # Put any of settings.md here. The chart sets `image`, `namespace`, the listeners and the certificate's source itself.

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 from contextlib import closing
@@ -21,7 +22,7 @@ from webhook.engine.settings import Settings
 EVERYTHING = {
     "dryRun": {"enabled": True},
     "networkPolicy": {"enabled": True, "webhookFrom": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
-    "monitoring": {"serviceMonitor": True, "alerts": True},
+    "monitoring": {"serviceMonitor": True, "alerts": True, "dashboard": True},
     "clientCertificate": {"caConfigMap": "callers"},
     "rbac": {"operatorNamespaces": ["gpu-operator"]},
     "webhook": {"namespaceExpressions": [{"key": "trial", "operator": "Exists"}]},
@@ -40,7 +41,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 
 
 def settings_of(documents):
-    [config] = (each for each in documents if each["kind"] == "ConfigMap")
+    [config] = (each for each in documents if each["kind"] == "ConfigMap" and "settings.yaml" in each["data"])
     return Settings.model_validate(yaml.safe_load(config["data"]["settings.yaml"]))
 
 
@@ -146,16 +147,28 @@ def test_the_policies_have_the_version_that_the_cluster_serves(cluster, expected
 
 
 @pytest.mark.process
-def test_prometheus_loads_the_alerts_and_their_metrics_exist(tmp_path):
-    alerts = generate.CHART / "alerts.yaml"
-    (tmp_path / "prometheus.yml").write_text(yaml.safe_dump({"rule_files": [str(alerts)]}))
+def test_prometheus_loads_the_alerts_and_the_dashboards_queries_and_their_metrics_exist(api, tmp_path):
+    documents = install.rendered(api, {"monitoring": {"dashboard": True}})
+    [dashboard] = (
+        each["data"]["hwadmit.json"] for each in documents if each["metadata"]["name"] == "hwadmit-dashboard"
+    )
+    queries = [target["expr"] for panel in json.loads(dashboard)["panels"] for target in panel["targets"]]
+    rules = yaml.safe_load((generate.CHART / "alerts.yaml").read_text())
+    recorded = [{"record": "panel", "expr": query.replace("$__rate_interval", "5m")} for query in queries]
+    rules["groups"].append({"name": "dashboard", "rules": recorded})
+    (tmp_path / "rules.yml").write_text(yaml.safe_dump(rules))
+    (tmp_path / "prometheus.yml").write_text(yaml.safe_dump({"rule_files": ["rules.yml"]}))
     prometheus = Daemon([program("prometheus"), "--web.listen-address=127.0.0.1:0"], tmp_path / "log", cwd=tmp_path)
     try:
         eventually(lambda: "Server is ready" in prometheus.log.read_text())  # on a bad rule it exits instead
     finally:
         prometheus.kill()
-    used = {name.removesuffix("_bucket") for name in re.findall(r"hwadmit_\w+", alerts.read_text())}
-    assert used and used <= {row[0].strip("`") for row in generate.metric_rows()}
+    ours = {row[0].strip("`") for row in generate.metric_rows()}
+    in_alerts, in_dashboard = (
+        {name.removesuffix("_bucket") for name in re.findall(r"hwadmit_\w+", text)}
+        for text in (str(rules["groups"][0]), dashboard)
+    )
+    assert in_alerts and in_alerts <= ours == in_dashboard
 
 
 @pytest.mark.slow
