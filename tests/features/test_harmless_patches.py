@@ -166,8 +166,10 @@ def test_a_container_that_comes_later_sees_no_gpu_under_a_class_that_we_added(fi
     assert verdict(pod) == []
 
 
-@pytest.mark.parametrize("pod", json.loads((CASES / "released/mutated-pods.json").read_text()))
-def test_a_pod_that_the_first_release_mutated_is_not_changed_again(pod):
+@pytest.mark.parametrize(
+    "pod", [pod for file in sorted(CASES.glob("released/mutated-pods*.json")) for pod in json.loads(file.read_text())]
+)
+def test_a_pod_that_a_release_mutated_is_not_changed_again(pod):
     assert verdict(pod) == [] and mutated(pod) == pod == in_cluster(pod)
 
 
