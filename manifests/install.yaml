@@ -66,7 +66,7 @@ data:
     cpu:
       pool_config_map: kube-system/cpu-pooler-configmap
     exempt_namespaces: []
-    image: hwadmit:0.1.0
+    image: hwadmit:0.2.0
     image_pull_policy: IfNotPresent
     mode: deny
     namespace: hwadmit
@@ -188,7 +188,7 @@ spec:
       labels:
         app.kubernetes.io/name: hwadmit
       annotations:
-        checksum/settings: b9a3a433feb9e2777b66e7a2ebdc07358625654185a99add7bb15549019e7567
+        checksum/settings: 76b04f8240dc36bea504853284fc643b0ab2b75a05642619d3e35f21c70e1b8b
     spec:
       serviceAccountName: hwadmit
       enableServiceLinks: false
@@ -208,7 +208,7 @@ spec:
               app.kubernetes.io/name: hwadmit
       containers:
         - name: hwadmit
-          image: "hwadmit:0.1.0"
+          image: "hwadmit:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [serve, --config, /etc/hwadmit/settings.yaml]
           ports:

@@ -1,3 +1,3 @@
 """Provides hwadmit, an admission webhook and CI linter for GPUs and pinned CPUs."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,4 +1,4 @@
-# On a tag such as v0.1.0: both images for amd64 and arm64, and a GitHub release with the wheel and the chart.
+# On a tag such as v0.2.0: both images for amd64 and arm64, and a GitHub release with the wheel and the chart.
 # It needs the variable IMAGE_PREFIX (such as registry.example.com/team) and the secrets REGISTRY_USER and REGISTRY_TOKEN.
 name: release
 

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 
 from tools.harness.programs import ROOT
+from webhook import __version__
 
-HWADMIT, BUSYBOX = "hwadmit:0.1.0", "test.local/busybox:1"
-INJECTED = "test.local/hwadmit-injected:0.1.0"
+HWADMIT, BUSYBOX = f"hwadmit:{__version__}", "test.local/busybox:1"
+INJECTED = f"test.local/hwadmit-injected:{__version__}"
 STOCK_WEBHOOK = "test.local/cpu-device-webhook:1"  # stands in for CPU-Pooler's image, which runs as root
 BASE = ROOT / ".local/base"
 
