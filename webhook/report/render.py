@@ -24,7 +24,7 @@ MEDIA_TYPES = {
     Format.SARIF: "application/sarif+json",
     Format.JUNIT: "application/xml",
     Format.GITHUB: "text/plain; charset=utf-8",
-    Format.GITLAB: "application/json",
+    Format.GITLAB: "application/x-code-quality+json",  # plain JSON from the dry run is always our own report
 }
 _SARIF_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "note"}
 _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.AUDIT: "notice"}
