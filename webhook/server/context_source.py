@@ -72,8 +72,9 @@ class ContextSource:
         context = self.snapshots.current
         self._client = client
         self.cache = cache.Cache(client, self.snapshots)
-        self.events = Recorder(client)
-        self.events.start()
+        if context.settings.server.events:
+            self.events = Recorder(client)
+            self.events.start()
         for params in REGISTRY.enabled_of(PolicyParams, context.settings):
             if params.is_wanted(context):
                 publisher.Publisher(client, self.snapshots, self.cache, params).start()
