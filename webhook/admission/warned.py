@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from webhook.admission.review import Review, warning_line
 from webhook.api.findings import Finding, Severity, has_error
-from webhook.fields import mappings_at, text_at
+from webhook.fields import text_at
+from webhook.kube.metadata import controller_of
 
 _MOST_OF_A_WRITE = 10
 _LONGEST_NAME = 253
@@ -28,12 +29,12 @@ def of(review: Review, findings: list[Finding]) -> Warned | None:
     warnings = [finding for finding in findings if finding.severity is Severity.WARNING]
     if not warnings or review.dry_run or has_error(findings):
         return None
-    raw = review.object
+    raw = review.object or {}
     about = Reference(
         text_at(raw, "apiVersion"), review.kind, review.namespace, review.name, text_at(raw, "metadata", "uid")
     )
     if not about.name:  # a `generateName` is resolved only after mutation
-        owner = next((one for one in mappings_at(raw, "metadata", "ownerReferences") if one.get("controller")), None)
+        owner = controller_of(raw)
         if not owner:
             return None
         api_version, kind, name, uid = (text_at(owner, field) for field in ("apiVersion", "kind", "name", "uid"))

@@ -2,7 +2,7 @@
 
 import re
 
-from webhook.fields import Json, mapping_at, text_at
+from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.yamlkit.scalars import key_text
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -20,6 +20,11 @@ def label_of(raw: Json) -> str:
 
 def labels_of(raw: Json) -> dict[str, str]:
     return {key: key_text(value) for key, value in mapping_at(raw, "metadata", "labels").items() if value is not None}
+
+
+def controller_of(raw: Json) -> Json | None:
+    """Finds the reference to the owner that controls an object."""
+    return next((owner for owner in mappings_at(raw, "metadata", "ownerReferences") if owner.get("controller")), None)
 
 
 def pod_security_of(namespace: Json) -> str:

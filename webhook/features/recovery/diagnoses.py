@@ -6,7 +6,7 @@ from webhook.api.diagnosis import Devices, Diagnosis, Evidence, diagnoser
 from webhook.features.recovery import marks
 from webhook.features.recovery.settings import RecoverySettings
 from webhook.fields import Json, mappings_at, text_at
-from webhook.kube.metadata import label_of
+from webhook.kube.metadata import controller_of, label_of
 from webhook.text import shorten
 
 
@@ -34,7 +34,7 @@ def refused_by_kubelet(evidence: Evidence) -> Iterator[Diagnosis]:
 
 def _left_to_do(evidence: Evidence, pod: Json) -> str | None:
     """Says what is left to do about a refused pod. None if the workload has got over it, and nothing piles up."""
-    owner = next((owner for owner in mappings_at(pod, "metadata", "ownerReferences") if owner.get("controller")), None)
+    owner = controller_of(pod)
     if owner is None:
         return "create the pod again; under a Job, Deployment or StatefulSet it would come back by itself"
     kind, is_on = (owner["apiVersion"], owner["kind"]), RecoverySettings.of(evidence).recovery.enabled

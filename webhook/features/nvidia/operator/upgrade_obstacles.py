@@ -8,7 +8,7 @@ from webhook.fields import Json, dig, mapping_at, mappings_at, text_at
 from webhook.hardware.nvidia import drivers, operands
 from webhook.hardware.nvidia.policy import CLUSTER_POLICY
 from webhook.kube.label_selectors import selects
-from webhook.kube.metadata import label_of, labels_of, name_of
+from webhook.kube.metadata import controller_of, label_of, labels_of, name_of
 from webhook.kube.status import is_down, is_ready
 
 RESTARTING = "pod-restart-required"
@@ -87,9 +87,7 @@ def _why_it_stays(evidence: Evidence, pod: Json) -> str:
             return f"the budget `{name_of(budget)}` allows no eviction"
     policy = next(iter(evidence.known(CLUSTER_POLICY.path()) or ()), None)
     allowed = mapping_at(policy, "spec", "driver", "upgradePolicy", "podDeletion")
-    if not (
-        allowed.get("force") or any(one.get("controller") for one in mappings_at(pod, "metadata", "ownerReferences"))
-    ):
+    if not (allowed.get("force") or controller_of(pod)):
         return "it has no controller, and `podDeletion.force` is off"
     if not allowed.get("deleteEmptyDir") and any("emptyDir" in one for one in mappings_at(pod, "spec", "volumes")):
         return "it has an `emptyDir`, and `podDeletion.deleteEmptyDir` is off"
