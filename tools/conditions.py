@@ -66,7 +66,7 @@ def sent_fields(features, reaches=(Reach.VALIDATION, Reach.MUTATION)):
 
 
 def has_field(pod, field):
-    """The same test as `PodField.is_in`, unless the field narrows it."""
+    """The same test as `PodField.pattern`, unless the field narrows it."""
     loops = [index for index, step in enumerate(field.path) if step in (CONTAINERS, EACH, KEYS)]
     opened, value = "", pod
     for index, step in enumerate(field.path):

@@ -30,14 +30,15 @@ def value_at(value: Any, path: FieldPath) -> Any:
 
 
 def text_at(value: Any, *path: str) -> str:
-    for step in path:  # `dig`, written out: every review calls this a dozen times
+    for step in path:  # `dig`, written out here and below: every review calls these a dozen times
         value = value.get(step) if type(value) is dict else None
     return value if type(value) is str else ""
 
 
 def mapping_at(value: Any, *path: str) -> Json:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def mappings_at(value: Any, *path: str) -> list[Json]:

@@ -66,14 +66,14 @@ def big_config(configs):
     return m.MIG + "".join(entry.replace("split", f"c{number}") for number in range(configs))
 
 
-def wrk(folder, port, review, seconds, connections=16, core=None):
+def wrk(folder, port, review, seconds, route="/mutate", core=None):
     """Requests a second, and their number."""
     script = folder / "post.lua"
     script.write_text(
         f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n'
         f"wrk.body = [==[{json.dumps(review)}]==]"
     )
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, f"https://127.0.0.1:{port}/mutate"]
+    command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "-s", script, f"https://127.0.0.1:{port}{route}"]
     output = subprocess.run([*on_core(core), *command], capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in output, output
     return float(re.search(r"Requests/sec: +(\S+)", output)[1]), int(re.search(r"(\d+) requests in", output)[1])

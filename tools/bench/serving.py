@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import statistics
 import time
+from itertools import product
 
 from tools.bench import load
 from tools.harness import judging
@@ -19,11 +20,12 @@ def throughput(folder):
     other, bare = free_port(), free_port()
     with Server(folder, command=[*load.on_core(0), HWADMIT, "serve"]) as server, load.baseline(folder, other, 0):
         ours = server.await_ready().port()
-        for name, pod in (("pod-three-pools.yaml", load.THREE_POOLS), ("a GPU pod", load.GPU_POD)):
+        pods = {"pod-three-pools.yaml": load.THREE_POOLS, "a GPU pod": load.GPU_POD}
+        for route, (name, pod) in product(("/mutate", "/validate"), pods.items()):
             review = load.as_the_api_server_sends(pod)
-            rounds = [[load.wrk(folder, port, review, 2, core=1)[0] for port in (ours, other)] for _ in range(5)]
+            rounds = [[load.wrk(folder, port, review, 1, route, core=1)[0] for port in (ours, other)] for _ in range(9)]
             ratio, rate = statistics.median(a / b for a, b in rounds), statistics.median(a for a, _ in rounds)
-            yield f"`/mutate` of {name}, against the FastAPI route", f"{ratio:.2f} ({rate:,.0f} a second)"
+            yield f"`{route}` of {name}, against the FastAPI route", f"{ratio:.2f} ({rate:,.0f} a second)"
         with load.baseline(folder, bare, 0, framework="bare"):
             rounds = [[load.wrk(folder, port, review, 2, core=1)[0] for port in (bare, other)] for _ in range(5)]
         yield (

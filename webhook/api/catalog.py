@@ -34,6 +34,7 @@ class Catalog:
         self.resources = Families(self.all_of(ResourceFamily))
         self.mutated_resources = mutated_resources
         self.annotations = annotations = self.all_of(PodAnnotation)
+        self.annotation_names = {annotation.name for annotation in annotations}
         self.switches = [annotation.name for annotation in annotations if annotation.is_switch]
         self.authors_annotations = [one.name for one in annotations if one.use is not AnnotationUse.NOTE]
         self.foreign_annotations = [one for one in annotations if not one.name.startswith(OWN_PREFIX)]

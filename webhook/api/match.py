@@ -1,5 +1,6 @@
 """Says which pods are a feature's business. Dispatch, the file filter and the chart's CEL all derive from that."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,7 +11,7 @@ from webhook.api.context import Context
 from webhook.api.kinds import Kind
 from webhook.api.names import PodAnnotation, ResourceFamily
 from webhook.api.settings import CoreSettings
-from webhook.fields import Json
+from webhook.fields import Json, mapping_at, mappings_at
 
 EACH = "*"  # in a path: each item of a list
 KEYS = "{}"  # at its end: each key of a mapping
@@ -38,12 +39,12 @@ class PodField:
     # CEL that spares us writes with nothing to judge. `x` is the item of the path's last list, or its key.
     sent_if: str = ""
 
-    def is_in(self, pod: Json) -> bool:
-        values = _values(pod, self.path)
+    @property
+    def pattern(self) -> re.Pattern[str] | None:
+        """Matches the values that count, from their start. None if any does."""
         if not (self.starts or self.contains):
-            return bool(values)
-        starts, contains = self.starts.lower(), self.contains.lower()
-        return any(type(one) is str and (text := one.lower()).startswith(starts) and contains in text for one in values)
+            return None
+        return re.compile(f"(?={re.escape(self.starts)}).*?{re.escape(self.contains)}", re.IGNORECASE | re.DOTALL)
 
     @property
     def words(self) -> list[str]:
@@ -99,23 +100,7 @@ class Match:
 
 
 def resource_names(pod: Json) -> set[str]:
-    return {name for path in (LIMITS, REQUESTS) for name in _values(pod, path)}
-
-
-def _values(root: Json, path: tuple[str, ...]) -> list[Any]:
-    """Takes any JSON, since a pod is matched before it is decoded."""
-    found: list[Any] = [root]
-    for step in path:
-        if step == CONTAINERS:
-            found = [
-                spec.get(name) for spec in found if type(spec) is dict for name in ("containers", "initContainers")
-            ]
-        if step in (EACH, CONTAINERS):
-            found = [item for items in found if type(items) is list for item in items]
-        elif step == KEYS:
-            found = [key for mapping in found if type(mapping) is dict for key in mapping]
-        else:
-            found = [mapping[step] for mapping in found if type(mapping) is dict and step in mapping]
-        if not found:
-            break
-    return found
+    containers = (*mappings_at(pod, "spec", "containers"), *mappings_at(pod, "spec", "initContainers"))
+    return {
+        name for one in containers for side in ("limits", "requests") for name in mapping_at(one, "resources", side)
+    }

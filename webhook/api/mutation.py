@@ -101,12 +101,17 @@ class Mutation:
 
     @property
     def additions(self) -> Additions:
-        added = {operation["path"]: operation["value"] for operation in self.patch.operations}
-        appended = (op["value"] for op in self.patch.operations if op["path"] == "/spec/tolerations/-")
-        requests = {name: request for name, (request, _) in self.cpu.items()}
-        return Additions(
-            [*added.get("/spec/tolerations", ()), *appended], added.get("/spec/runtimeClassName"), requests
-        )
+        tolerations: list[Json] = []
+        runtime_class = None
+        for operation in self.patch.operations:
+            match operation["path"]:
+                case "/spec/tolerations":
+                    tolerations += operation["value"]
+                case "/spec/tolerations/-":
+                    tolerations.append(operation["value"])
+                case "/spec/runtimeClassName":
+                    runtime_class = operation["value"]
+        return Additions(tolerations, runtime_class, {name: request for name, (request, _) in self.cpu.items()})
 
     def finish(self) -> list[Json]:
         for container in self._init_containers:

@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import chain
 
 from webhook.api import nodes
-from webhook.api.builtin import NODE_POOL, RUNTIME_CLASS, limit_range
+from webhook.api.builtin import NODE, NODE_POOL, RUNTIME_CLASS, limit_range
 from webhook.api.context import Context
 from webhook.api.findings import Rule, Severity, warning
-from webhook.api.match import resource_names
 from webhook.api.node_models import NodeModel
 from webhook.kube.limit_ranges import UNLIMITED
 from webhook.kube.metadata import is_extended_resource
@@ -41,11 +40,12 @@ UNSCHEDULABLE = Rule(
 
 def asks_for_hardware(pod: Pod, context: Context) -> bool:
     """Tells such a pod from one that only mentions hardware, as in a toleration or an image's name."""
-    names = resource_names(pod.raw)
-    return (
-        any(is_extended_resource(name) or name.startswith("hugepages-") for name in names)
-        or bool(pod.raw["spec"].get("resourceClaims"))
-        or any(annotation.is_on_in(pod.annotations) for annotation in context.registry.annotations)
+    for _, container in pod.all_containers():
+        for name in (*container.resources.limits, *container.resources.requests):
+            if is_extended_resource(name) or name.startswith("hugepages-"):
+                return True
+    return bool(pod.raw["spec"].get("resourceClaims")) or any(
+        annotation.is_on_in(pod.annotations) for annotation in context.registry.annotations
     )
 
 
@@ -91,6 +91,8 @@ def pool_fits(request: PodRequest, context: Context) -> list[Fit]:
 
 def misfits(pod: Pod, context: Context) -> list[Fit]:
     """Says why each sort of node would refuse a pod, even when empty. It is empty if any node may take it."""
+    if not context.table(NODE) or context.derived(nodes.any_node_may_come):
+        return []
     known = pod.derived(_misfits_by_context)
     if context not in known:
         known[context] = _misfits(pod, context)
@@ -102,14 +104,11 @@ def _misfits_by_context(_pod: Pod) -> dict[Context, list[Fit]]:
 
 
 def _misfits(pod: Pod, context: Context) -> list[Fit]:
-    groups = nodes.node_groups(context)
-    if not groups or context.derived(nodes.any_node_may_come):
-        return []
     request = request_of(pod, context)
     of_pools = pool_fits(request, context)
     if not all(fit.is_no for fit in of_pools):
         return []
-    found = refusals(request, groups, context, as_configured=True)
+    found = refusals(request, nodes.node_groups(context), context, as_configured=True)
     return found and found + of_pools
 
 

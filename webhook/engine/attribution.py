@@ -29,6 +29,8 @@ def without_explained(
     results: list[Finding | CrossObjectFinding], rules: Mapping[str, Rule]
 ) -> list[Finding | CrossObjectFinding]:
     """Drops each of a pod's findings for which another gives the reason."""
+    if len(results) < 2:
+        return results
     findings = [result for result in results if isinstance(result, Finding)]
     explained = {(symptom.id, finding.path) for finding in findings for symptom in rules[finding.rule].explains}
     explained_anywhere = {id for id, _ in explained if rules[id].is_about_whole_pod}

@@ -27,6 +27,8 @@ class KubeObject:
         self.kind = REGISTRY.kinds.get((self.group, self.written_kind))
         self.target: CheckTarget[Any] | None = self.kind
         self.template_path = self.kind.template if self.kind else None
+        if self.template_path is not None:
+            self.config_maps = []  # known at once, for every pod
 
     @classmethod
     def bare(cls, text: str) -> "KubeObject":
@@ -75,7 +77,7 @@ class KubeObject:
     def templates(self) -> Iterator[tuple[FieldPath, Json]]:
         if self.template_path is not None:
             template = dig(self.raw, *map(str, self.template_path)) if self.template_path else self.raw
-            if isinstance(dig(template, "spec"), dict):
+            if isinstance(template, dict) and isinstance(template.get("spec"), dict):
                 yield self.template_path, template
         elif self.written_kind:
             for path, holder in self.mappings:

@@ -8,6 +8,7 @@ from webhook.api.context import Context
 from webhook.api.cross_object import CrossObjectFinding
 from webhook.api.findings import Finding
 from webhook.api.mutation import Mutation
+from webhook.api.names import Families
 from webhook.engine import attribution, embedded_pods, exemptions, matching, pod_types
 from webhook.engine.check_index import CheckIndex
 from webhook.engine.embedded_pods import EmbeddedPod
@@ -64,10 +65,7 @@ def _examine_pod(
     if checking:
         pod.additions = mutation.additions
         results = attribution.without_explained(index.check(POD, pod, context), REGISTRY.rules)
-        known = context.resources
-        result.pods += part.is_request and any(
-            name in known or known.written.fullmatch(name) for name in _resources_of(pod)
-        )
+        result.pods += part.is_request and _names_hardware(pod, context.resources)
         result.judged += [()] if subject.kind else part.places
     if part.takes_mutation:
         results += mutation.findings
@@ -76,7 +74,8 @@ def _examine_pod(
             result.patch += mutation.finish()
         else:
             result.preview += _moved(mutation.finish(), part.path)
-    result.results += _in_object(results, part)
+    if results:
+        result.results += _in_object(results, part)
 
 
 def with_additions(pod: Pod, context: Context) -> Pod:
@@ -131,9 +130,12 @@ def texts_at_stake(finding: Finding, raw: Json) -> Iterator[str]:
             yield value
 
 
-def _resources_of(pod: Pod) -> Iterator[str]:
+def _names_hardware(pod: Pod, known: Families) -> bool:
     for _, container in pod.all_containers():
-        yield from (*container.resources.limits, *container.resources.requests)
+        for name in (*container.resources.limits, *container.resources.requests):
+            if name in known or ("/" in name and known.written.fullmatch(name)):
+                return True
+    return False
 
 
 def examine_debugging(subject: KubeObject, old: Json, context: Context) -> Examination:

@@ -100,6 +100,8 @@ def labels_named(spec: Json) -> set[str]:
 def values_wanted(spec: Json, label: str) -> list[tuple[FieldPath, str]]:
     """Finds the values of which a node must have one for this label, each with its requirement's place."""
     selector, terms = of_pod(spec)
+    if not (selector or terms):
+        return []
 
     def wanted(term: Sequence[Requirement]) -> list[tuple[FieldPath, str]]:
         return [(one.path, value) for one in term if (one.key, one.operator) == (label, "In") for value in one.values]

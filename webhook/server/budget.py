@@ -1,17 +1,22 @@
-"""Ends a piece of work when its time is up, whatever rule it is in. Main thread only."""
+"""Ends a piece of work when its time is up, whatever rule it is in. Main thread only.
 
+A timer ticks for as long as work keeps coming, and each tick charges the work that it finds running. So starting
+and ending a piece of work takes no system call.
+"""
+
+import atexit
 import math
 import signal
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import monotonic, thread_time
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
-_LONGEST_TICK = 0.05
-_is_spent: Callable[[], bool] = bool
+_MOST_IDLE_TICKS = 4
 
 
 class OverLimit(Exception):
@@ -29,46 +34,74 @@ class Allowance(NamedTuple):
     wall_seconds: float
 
     def spend_on(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        cpu_began, due = thread_time(), monotonic() + self.wall_seconds
-
-        def spent() -> float:
-            return thread_time() - cpu_began
-
-        try:
-            return within(self.cpu_seconds, lambda: spent() if monotonic() < due else math.inf, work, *arguments)
-        except OverLimit:
-            if spent() < self.cpu_seconds:
-                raise Busy("its time ran out while it was being judged") from None
-            raise
+        return within(self.cpu_seconds, work, *arguments, wall_seconds=self.wall_seconds)
 
 
 class _TimeIsUp(BaseException):
     """Interrupts the work, past any `except Exception` in it."""
 
 
-def install() -> None:
-    signal.signal(signal.SIGALRM, _tick)
+@dataclass(slots=True)
+class _Meter:
+    tick_seconds: float = 0
+    is_ticking: bool = False
+    idle_ticks: int = 0
+    cpu_at_tick: float = 0
+    # These are of the latest piece of work.
+    began: float = 0
+    cpu_left: float = 0
+    wall_seconds: float = 0
+
+    def start(self) -> None:
+        self.is_ticking, self.cpu_at_tick = True, thread_time()
+        signal.setitimer(signal.ITIMER_REAL, self.tick_seconds, self.tick_seconds)
+
+    def stop(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        self.is_ticking = False
+
+    def tick(self, _signal: int, frame: FrameType | None) -> None:
+        earlier, self.cpu_at_tick = self.cpu_at_tick, thread_time()
+        if not _is_working(frame):
+            self.idle_ticks += 1
+            if self.idle_ticks > _MOST_IDLE_TICKS:
+                self.stop()
+            return
+        elapsed = monotonic() - self.began
+        self.cpu_left -= min(self.cpu_at_tick - earlier, elapsed)  # the rest went to what ran before it
+        if self.cpu_left <= 0 or elapsed >= self.wall_seconds:
+            raise _TimeIsUp
+
+
+_meter = _Meter()
+
+
+def install(tick_seconds: float) -> None:
+    """Prepares this process. Work may overrun its time by one tick."""
+    _meter.tick_seconds = tick_seconds
+    signal.signal(signal.SIGALRM, _meter.tick)
+    atexit.register(_meter.stop)  # Python removes the handler as it exits, and a tick would then kill it
     report = sys.unraisablehook
     # Raised inside a finaliser it is lost, and the next tick raises it again.
     sys.unraisablehook = lambda lost: None if lost.exc_type is _TimeIsUp else report(lost)
 
 
-def within(seconds: float, clock: Callable[[], float], work: Callable[..., Result], *arguments: Any) -> Result:
-    """Runs `work`, or raises OverLimit once `clock` has advanced by `seconds`.
+def within(cpu_seconds: float, work: Callable[..., Result], *arguments: Any, wall_seconds: float = math.inf) -> Result:
+    """Runs `work`. Raises OverLimit once it has used `cpu_seconds`, or Busy if `wall_seconds` pass first.
 
     `work` must have no side effects. A call into C is not interrupted, so the caller bounds those.
     """
-    global _is_spent  # noqa: PLW0603
-    end = clock() + seconds
-    _is_spent = lambda: clock() >= end  # noqa: E731
-    tick = min(max(seconds, 0.001) / 2, _LONGEST_TICK)
-    signal.setitimer(signal.ITIMER_REAL, 2 * tick, tick)
+    meter = _meter
+    meter.idle_ticks = 0  # first, so that the timer cannot stop after it is found ticking
+    meter.began, meter.cpu_left, meter.wall_seconds = monotonic(), cpu_seconds, wall_seconds
+    if not meter.is_ticking:
+        meter.start()
     try:
         return _interruptible(work, arguments)
     except _TimeIsUp:
-        raise OverLimit(time_limit(seconds)) from None
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        if meter.cpu_left > 0:
+            raise Busy("its time ran out while it was being judged") from None
+        raise OverLimit(time_limit(cpu_seconds)) from None
 
 
 def time_limit(seconds: float) -> str:
@@ -79,12 +112,8 @@ def _interruptible(work: Callable[..., Result], arguments: tuple[Any, ...]) -> R
     return work(*arguments)
 
 
-def _tick(_signal: int, frame: FrameType | None) -> None:
-    """Interrupts the work if its time is up.
-
-    The stack tells whether the work is running. A flag would not do, as a tick may come just after the work.
-    """
+def _is_working(frame: FrameType | None) -> bool:
+    """Asks the stack. A flag would not do, as a tick may come just after the work."""
     while frame and frame.f_code is not _interruptible.__code__:
         frame = frame.f_back
-    if frame and _is_spent():
-        raise _TimeIsUp
+    return frame is not None

@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from time import perf_counter, thread_time
+from time import perf_counter
 from typing import NamedTuple
 
 import msgspec
@@ -109,7 +109,7 @@ class Service:
         self._tenants_configs = FairQueue(self._context, cpu_share=0.4, niceness=10)
         self._dry_runs = FairQueue(lambda: nothing_known, cpu_share=0.5, niceness=10)
         self.queues = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
-        budget.install()
+        budget.install(tick_seconds=_SHORT_SLICE_SECONDS)
         decide.warm_up(self._context())
 
     def _context(self) -> Context:
@@ -205,7 +205,7 @@ class Service:
         if is_small and not is_config:
             seconds = _SHORT_SLICE_SECONDS if self._pods.has_work_of(queued.tenant) else _SLICE_SECONDS
             with suppress(OverLimit):
-                return budget.within(seconds, thread_time, decide.answer, route, review, context)
+                return budget.within(seconds, decide.answer, route, review, context)
         if decide.is_unjudged(review, context):
             return decide.allow(review)
         if decide.is_trusted_config(review, context):

@@ -67,7 +67,7 @@ def _prepare(niceness: int) -> None:
     logging.disable()  # libraries would write pieces of requests to standard error
     os.nice(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    budget.install()
+    budget.install(tick_seconds=0.05)
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY if hard == resource.RLIM_INFINITY else min(MEMORY, hard), hard))
     threading.Thread(target=_exit_with_parent, daemon=True).start()

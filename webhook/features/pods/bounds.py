@@ -37,19 +37,30 @@ class _Amount(NamedTuple):
 
 @check(on=POD, rules=[OUT_OF_BOUNDS])
 def check_bounds(pod: Pod, context: Context) -> Iterator[Finding]:
-    if is_stored(pod) or not asks_for_hardware(pod, context):  # a stored one may be older than the LimitRange
-        return
     ranges = limit_range(context, pod.namespace) or UNLIMITED
+    at_stake = [
+        (path, container, name)
+        for path, container in pod.all_containers()
+        for name in container.resources.requests | container.resources.limits
+        if name in ranges.container or ("/" not in name and _has_unequal_sides(container, name))
+    ]
+    # A stored pod may be older than the LimitRange.
+    if not (at_stake or ranges.pod) or is_stored(pod) or not asks_for_hardware(pod, context):
+        return
     # We set the cpu of a pool's containers ourselves, and have rules of our own for that.
     skipped = {"cpu"} if pool_users(pod) else set()
-    for path, container in pod.all_containers():
-        for name in dict.fromkeys((*container.resources.requests, *container.resources.limits)):
-            if name not in skipped:
-                bounds = _certain(ranges.container.get(name, UNBOUNDED), name, pod, context)
-                yield from _of_container(path, container, name, bounds)
+    for path, container, name in at_stake:
+        if name not in skipped:
+            bounds = _certain(ranges.container.get(name, UNBOUNDED), name, pod, context)
+            yield from _of_container(path, container, name, bounds)
     for name, bounds in ranges.pod.items():
         if bounds.most is not None and name not in skipped and "resources" not in pod.raw["spec"]:
             yield from _of_pod(pod, name, bounds.most)
+
+
+def _has_unequal_sides(container: Container, resource: str) -> bool:
+    request, limit = container.resources.requests.get(resource), container.resources.limits.get(resource)
+    return request is not None and limit is not None and request != limit
 
 
 def _certain(bounds: Bounds, resource: str, pod: Pod, context: Context) -> Bounds:

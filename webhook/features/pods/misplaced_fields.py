@@ -1,5 +1,6 @@
 """Finds fields and annotations that are misspelt, or written on the wrong object."""
 
+import re
 from collections.abc import Iterator
 
 from webhook.api.builtin import POD, WORKLOAD, Workload
@@ -31,26 +32,30 @@ ANNOTATION = warning(
 )
 
 _POD_FIELDS = ("runtimeClassName", "tolerations", "nodeSelector")
+_SIDES = frozenset(("limits", "requests"))
+# A container's usual fields that hold no mapping, and those that are judged by themselves.
+_NO_AMOUNTS = frozenset(
+    ("name", "image", "imagePullPolicy", "command", "args", "env", "ports", "volumeMounts", "resources", *_POD_FIELDS)
+) | {"terminationMessagePath", "terminationMessagePolicy"}
+_LIKE_RUNTIME_CLASS = re.compile("runtimeclass", re.IGNORECASE)
 
 
 @check(on=POD, rules=[FIELD])
 def check_fields(pod: Pod, context: Context) -> Iterator[Finding]:
+    spec, hardware = pod.raw["spec"], context.resources
     for path, container in pod.all_containers():
-        raw = pod.raw["spec"][path[1]][path[2]]
-        what = f"container {quote(container.name)}"
+        raw = spec[path[1]][path[2]]
         for name in _POD_FIELDS:
             if name in raw:
-                yield FIELD.at((*path, name), f"`{name}` is no field of {what}", "move it to the pod's `spec`")
-        for holder, place, proper in (
-            (raw, path, ("resources", *_POD_FIELDS)),
-            (mapping_at(raw, "resources"), (*path, "resources"), ("limits", "requests")),
-        ):
+                message = f"`{name}` is no field of container {quote(container.name)}"
+                yield FIELD.at((*path, name), message, "move it to the pod's `spec`")
+        for holder, below, proper in ((raw, (), _NO_AMOUNTS), (raw.get("resources") or {}, ("resources",), _SIDES)):
             for name, value in holder.items():
-                if name not in proper and _holds_amount(name, value, context.resources):
-                    help = "the amount belongs under `resources.limits`"
-                    yield FIELD.at((*place, name), f"{what} requests nothing with {quote(name)} here", help)
-    for name in pod.raw["spec"]:
-        if name != "runtimeClassName" and name.lower().startswith("runtimeclass"):
+                if name not in proper and _holds_amount(name, value, hardware):
+                    message = f"container {quote(container.name)} requests nothing with {quote(name)} here"
+                    yield FIELD.at((*path, *below, name), message, "the amount belongs under `resources.limits`")
+    for name in filter(_LIKE_RUNTIME_CLASS.match, spec):
+        if name != "runtimeClassName":
             yield FIELD.at(("spec", name), f"a pod has no field {quote(name)}", "did you mean `runtimeClassName`?")
 
 
@@ -84,7 +89,6 @@ def check_workload(workload: Workload, context: Context) -> Iterator[Finding]:
 @check(on=POD, rules=[ANNOTATION])
 def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
     registry = context.registry
-    known = {annotation.name for annotation in registry.annotations}
     for name, value in pod.annotations.items():
         path = ("metadata", "annotations", name)
         if name in registry.switches and value not in ("true", "false"):
@@ -93,7 +97,7 @@ def check_annotations(pod: Pod, context: Context) -> Iterator[Finding]:
             for rule in waived(value):
                 if rule not in registry.rules:
                     yield ANNOTATION.at(path, f"there is no rule {quote(rule)} to waive", suggest(rule, registry.rules))
-        elif name in known:
+        elif name in registry.annotation_names:
             continue
         elif name.startswith(OWN_PREFIX):
             help = suggest(name, (*registry.switches, WAIVER))

@@ -1,0 +1,58 @@
+"""Finds which of many fields a pod has, in one walk."""
+
+from collections.abc import Callable
+from typing import Any
+
+from webhook.api.match import CONTAINERS, EACH, KEYS
+
+TextTest = Callable[[str], object]
+
+
+class FieldTree:
+    """Holds paths as `PodField` writes them. Each has a mark, which is one bit of a number."""
+
+    __slots__ = ("_fields", "_items", "_keys", "_present", "_texts")
+
+    def __init__(self) -> None:
+        self._fields: dict[str, FieldTree] = {}
+        self._items: FieldTree | None = None
+        self._keys: list[tuple[int, TextTest]] = []
+        self._texts: list[tuple[int, TextTest]] = []
+        self._present = 0
+
+    def add(self, path: tuple[str, ...], test: TextTest | None, mark: int) -> None:
+        """Marks the pods with a text at this path that passes the test, or with no test, any value."""
+        if not path:
+            if test:
+                self._texts.append((mark, test))
+            else:
+                self._present |= mark
+        elif path[0] == KEYS:
+            self._keys.append((mark, test or (lambda _key: True)))
+        elif path[0] == CONTAINERS:
+            for name in ("containers", "initContainers"):
+                self.add((name, EACH, *path[1:]), test, mark)
+        elif path[0] == EACH:
+            self._items = self._items or FieldTree()
+            self._items.add(path[1:], test, mark)
+        else:
+            self._fields.setdefault(path[0], FieldTree()).add(path[1:], test, mark)
+
+    def marks(self, value: Any, found: int = 0) -> int:
+        """Adds a value's marks to those found. It takes any JSON, since a pod is matched before it is decoded."""
+        found |= self._present
+        if type(value) is dict:
+            for name, below in self._fields.items():
+                if name in value:
+                    found = below.marks(value[name], found)
+            for mark, test in self._keys:
+                if not found & mark and any(map(test, value)):
+                    found |= mark
+        elif type(value) is list and self._items:
+            for item in value:
+                found = self._items.marks(item, found)
+        elif type(value) is str:
+            for mark, test in self._texts:
+                if test(value):
+                    found |= mark
+        return found
