@@ -331,7 +331,7 @@ webhooks:
     matchConditions:
       - name: other-pods
         expression: |-
-          [object].exists(pod, (pod.?spec.?resourceClaims.hasValue())) &&
+          (has(object.spec) && has(object.spec.resourceClaims)) &&
           !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
@@ -411,21 +411,19 @@ webhooks:
           object.metadata.?annotations[?'gpu-fraction'] != oldObject.metadata.?annotations[?'gpu-fraction'] ||
           object.metadata.?annotations[?'gpu-fraction-num-devices'] != oldObject.metadata.?annotations[?'gpu-fraction-num-devices'] ||
           object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metadata.?annotations[?'gpu-fraction-container-name'])
-          : [object].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
-          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
-          pod.?spec.?runtimeClassName.orValue('').matches('(?i)^performance-') ||
-          pod.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-          pod.?spec.?volumes.orValue([]).exists(x, x.?emptyDir.?medium.orValue('').matches('(?i)hugepage')) ||
-          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?resources.?limits.orValue({}).exists(x, x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
-          pod.?spec.?runtimeClassName.orValue('').matches('(?i)nvidia') ||
-          pod.?spec.?volumes.orValue([]).exists(x, x.?hostPath.?path.orValue('').matches('(?i)^/run/nvidia')) ||
-          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
-            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))) ||
-          pod.?spec.?resourceClaims.hasValue() ||
-          pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
-            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0')))) &&
+          : [object].exists(pod, ((has(pod.metadata) && (has(pod.metadata.annotations) && (pod.metadata.annotations.exists(x, ((x.startsWith('gpu-fraction') || x.startsWith('hwadmit.io/') || x.startsWith('nokia')) ||
+          (x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))) ||
+          'gpu-memory' in pod.metadata.annotations) ||
+          has(pod.metadata.labels) && pod.metadata.labels.exists(x, (x in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']))) ||
+          has(pod.spec) && (has(pod.spec.runtimeClassName) && (pod.spec.runtimeClassName.matches('(?i)^performance-') ||
+          pod.spec.runtimeClassName.matches('(?i)nvidia')) ||
+          has(pod.spec.volumes) && pod.spec.volumes.exists(x, (has(x.emptyDir) && has(x.emptyDir.medium) && x.emptyDir.medium.matches('(?i)hugepage') ||
+          has(x.hostPath) && has(x.hostPath.path) && x.hostPath.path.matches('(?i)^/run/nvidia'))) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, (has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(x, ((x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi'])) ||
+          (x.contains('/') && x.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[x]) != '0'))) ||
+          has(c.env) && c.env.exists(x, (x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))))) ||
+          has(pod.spec.resourceClaims))))) &&
           !(object.?metadata.?annotations[?'nokia.k8s.io/cpus'].hasValue() ||
           object.?metadata.?annotations[?'hwadmit.io/gpu'].orValue('') == 'true' ||
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
@@ -449,24 +447,22 @@ webhooks:
     matchConditions:
       - name: workloads
         expression: |-
-          ([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
-          [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, (pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
-          pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
-          pod.?spec.?runtimeClassName.orValue('').matches('(?i)^performance-') ||
-          pod.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-          pod.?spec.?volumes.orValue([]).exists(x, x.?emptyDir.?medium.orValue('').matches('(?i)hugepage')) ||
-          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?resources.?limits.orValue({}).exists(x, x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
-          pod.?spec.?runtimeClassName.orValue('').matches('(?i)nvidia') ||
-          pod.?spec.?volumes.orValue([]).exists(x, x.?hostPath.?path.orValue('').matches('(?i)^/run/nvidia')) ||
-          (pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
-            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))) ||
-          pod.?spec.?resourceClaims.hasValue() ||
-          pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
-          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c,
-            has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(k,
-              k.contains('/') && k.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[k]) != '0')))) ||
-          object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-          object.?metadata.?annotations[?'gpu-memory'].hasValue() ||
+          ([object, ?object.?spec.?jobTemplate].exists(holder, has(holder.metadata) && has(holder.metadata.annotations) && holder.metadata.annotations.exists(x, (x.startsWith('gpu-fraction') || x.startsWith('hwadmit.io/') || x.startsWith('nokia')))) ||
+          [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, ((has(pod.metadata) && (has(pod.metadata.annotations) && (pod.metadata.annotations.exists(x, ((x.startsWith('gpu-fraction') || x.startsWith('hwadmit.io/') || x.startsWith('nokia')) ||
+          (x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))) ||
+          'gpu-memory' in pod.metadata.annotations) ||
+          has(pod.metadata.labels) && pod.metadata.labels.exists(x, (x in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']))) ||
+          has(pod.spec) && (has(pod.spec.runtimeClassName) && (pod.spec.runtimeClassName.matches('(?i)^performance-') ||
+          pod.spec.runtimeClassName.matches('(?i)nvidia')) ||
+          has(pod.spec.volumes) && pod.spec.volumes.exists(x, (has(x.emptyDir) && has(x.emptyDir.medium) && x.emptyDir.medium.matches('(?i)hugepage') ||
+          has(x.hostPath) && has(x.hostPath.path) && x.hostPath.path.matches('(?i)^/run/nvidia'))) ||
+          (pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, (has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(x, ((x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi'])) ||
+          (x.contains('/') && x.matches('(?i)^(amazon[.]com/neuron|amd[.]com/|amd[.]io/gpu|amd/gpu|aws[.]amazon[.]com/neuron|aws[.]amazon[.]com/nueron|aws[.]com/neuron|cloud[.]google[.]com/tpu|google[.]com/tpu|gpu[.]intel[.]com/|habana[.]ai/|habana[.]com/|habana[.]io/|intel[.]com/gaudi|intel[.]com/gpu|intel[.]com/i915|intel[.]com/xe|nivid|nokia|nvdia|nvid|volcano[.]sh/vgpu)') && string(c.resources.limits[x]) != '0'))) ||
+          has(c.env) && c.env.exists(x, (x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+            (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))))) ||
+          has(pod.spec.resourceClaims))))) ||
+          has(object.metadata) && has(object.metadata.annotations) && (object.metadata.annotations.exists(x, ((x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))) ||
+          'gpu-memory' in object.metadata.annotations) ||
           (request.kind.kind == 'DaemonSet' && (object.spec.template.spec.?volumes.orValue([]).exists(v,
             v.?hostPath.?path.orValue('').contains('/device-plugins')) ||
           object.spec.template.spec.containers.exists(c, 'nfd-worker' in c.?command.orValue([]))))) &&

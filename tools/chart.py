@@ -104,7 +104,7 @@ def mutating_hooks():
     # Hardware pods reach the mutators already, by the hooks in webhooks.yaml.
     if mutating := [feature for feature in FEATURES if conditions.sent_fields([feature], [Reach.MUTATION])]:
         fields = conditions.sent_fields(mutating, [Reach.MUTATION])
-        when = conditions.unless_hardware(conditions.any_of(conditions.has_field("pod", field) for field in fields))
+        when = conditions.unless_hardware(conditions.has_any("object", fields))
         yield Hook("other-pods", rules([POD], "CREATE"), when, "tenants", mutating)
     yield from hook_for("pod-status", rules([POD], "UPDATE", "/status"), "all", on(POD_STATUS))
 

@@ -1,8 +1,10 @@
 """The CEL by which the API server picks the writes that concern a feature. It is text for a Helm template."""
 
+from collections import defaultdict
+
 from webhook.api.builtin import CONFIG_MAP
 from webhook.api.checks import Check
-from webhook.api.match import CONTAINERS, EACH, KEYS, Reach
+from webhook.api.match import CONTAINERS, EACH, KEYS, LIMITS, PodField, Reach
 from webhook.api.names import AnnotationUse
 from webhook.engine.registry import REGISTRY
 
@@ -12,6 +14,11 @@ CHECKS = REGISTRY.all_of(Check)
 # their share of 500,000 characters are searched for every word. Very many keys cost too much to walk.
 SEARCHED_CHARACTERS, WALKED_KEYS = 500_000, 500
 MATCHED_CHARACTERS = 20_000  # `matches` costs a fortieth of the text's length times the pattern's
+ANNOTATED = PodField(
+    ("metadata", "annotations", KEYS),
+    sent_if=" || ".join(f"x.startsWith('{start}')" for start in REGISTRY.annotation_starts),
+)
+_LOOPS = frozenset((CONTAINERS, EACH, KEYS))
 
 
 def any_of(clauses):
@@ -52,11 +59,6 @@ def pods_of(features):
     return any_of(clauses)
 
 
-def annotated(holder):
-    starts = " || ".join(f"k.startsWith('{start}')" for start in REGISTRY.annotation_starts)
-    return f"{holder}.?metadata.?annotations.orValue({{}}).exists(k, {starts})"
-
-
 def stated_for(target):
     return [check.when for check in CHECKS if check.on is target and check.when]
 
@@ -65,40 +67,45 @@ def sent_fields(features, reaches=(Reach.VALIDATION, Reach.MUTATION)):
     return [field for feature in features for field in feature.match.fields if field.reach in reaches]
 
 
-def has_field(pod, field):
-    """The same test as `PodField.pattern`, unless the field narrows it."""
-    loops = [index for index, step in enumerate(field.path) if step in (CONTAINERS, EACH, KEYS)]
-    opened, value = "", pod
-    for index, step in enumerate(field.path):
-        if index not in loops:
-            value += f".?{step}" if step.isalpha() else f"[?'{step}']"
-            continue
-        if step == CONTAINERS:
-            items = f"({value}.?containers.orValue([]) + {value}.?initContainers.orValue([]))"
+def has_any(value, fields, depth=0):
+    """The same tests as `PodField.pattern`, unless a field narrows its own.
+
+    Every pod of the cluster pays for this, so fields share the steps that their paths have in common.
+    """
+    by_step, clauses = defaultdict(list), []
+    for field in fields:
+        if field.sent_if and _LOOPS.isdisjoint(field.path[depth:]):
+            clauses.append(f"({field.sent_if})")
+        elif len(field.path) > depth:
+            by_step[field.path[depth]].append(field)
+        elif pattern := f"^{escaped(field.starts)}" if field.starts else escaped(field.contains):
+            clauses.append(f"{value}.matches('(?i){pattern}')")
         else:
-            items = f"{value}.orValue({'{}' if step == KEYS else '[]'})"
-        value = "x" if index == loops[-1] else f"x{index}"
-        opened += f"{items}.exists({value}, "
-    text = value if value == "x" else f"{value}.orValue('')"
-    pattern = f"^{escaped(field.starts)}" if field.starts else escaped(field.contains)
-    test = f"{text}.matches('(?i){pattern}')" if pattern else f"{value}.hasValue()"
-    return opened + (field.sent_if or test) + ")" * len(loops)
+            return "true"
+    for step, below in by_step.items():
+        if step == CONTAINERS:
+            containers = f"({value}.?containers.orValue([]) + {value}.?initContainers.orValue([]))"
+            clauses.append(f"{containers}.exists(c, {has_any('c', below, depth + 1)})")
+        elif step in _LOOPS:
+            clauses.append(f"{value}.exists(x, {has_any('x', below, depth + 1)})")
+        elif step.isalpha():
+            clauses.append(f"has({value}.{step}) && {has_any(f'{value}.{step}', below, depth + 1)}")
+        else:
+            clauses.append(f"'{step}' in {value} && " + has_any(f"{value}['{step}']", below, depth + 1))
+    clauses = [clause.removesuffix(" && true") for clause in clauses]
+    return clauses[0] if len(clauses) == 1 else any_of(clauses)
 
 
 def suspect():
     """A hardware pod, or one that may have been meant as such."""
-    return any_of(
-        [
-            annotated("pod"),
-            f"pod.?metadata.?labels.orValue({{}}).exists(k, k in {REGISTRY.switches})",
-            *(has_field("pod", field) for field in sent_fields(REGISTRY.features)),
-            '{{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }}',
-        ]
-    )
+    words = '(?i)^({{ include "hwadmit.resourceWords" . }})'
+    asks = f"x.contains('/') && x.matches('{words}') && string(c.resources.limits[x]) != '0'"
+    labelled = PodField(("metadata", "labels", KEYS), sent_if=f"x in {REGISTRY.switches}")
+    return f"({has_any('pod', [ANNOTATED, labelled, *sent_fields(REGISTRY.features), PodField(LIMITS, sent_if=asks)])})"
 
 
 def unless_hardware(when):
-    return f'[object].exists(pod, {when}) &&\n!{{{{ include "hwadmit.cel.hardware" "object" }}}} &&\n{BY_USER}'
+    return f'({when}) &&\n!{{{{ include "hwadmit.cel.hardware" "object" }}}} &&\n{BY_USER}'
 
 
 def changed_annotation():
@@ -115,9 +122,9 @@ def suspect_workload(kinds):
     own = [check for check in CHECKS if check.on in kinds]
     return any_of(
         [
-            f"[object, {present(between)}].exists(holder, {annotated('holder')})",
+            f"[object, {present(between)}].exists(holder, {has_any('holder', [ANNOTATED])})",
             f'[{present(templates)}].exists(pod, {{{{ include "hwadmit.cel.suspect" . }}}})',
-            *(has_field("object", field) for field in sent_fields(REGISTRY.features) if field.path[0] == "metadata"),
+            has_any("object", [field for field in sent_fields(REGISTRY.features) if field.path[0] == "metadata"]),
             *(f"(request.kind.kind == '{check.on.name}' && ({check.when or 'true'}))" for check in own),
         ]
     )

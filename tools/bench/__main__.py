@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import cluster, command, design, editor, nodes, serving, slips, why
+from tools.bench import cluster, command, design, editor, memory, nodes, serving, slips, why
 
 PARTS = {
     "throughput": serving.throughput,
     "tail": serving.tail,
     "added": cluster.added_time,
-    "memory": cluster.memory,
+    "burst": cluster.burst,
+    "memory": memory.replica,
     "nodes": nodes.many_against_few,
     "start": command.start_up,
     "editor": editor.changes,

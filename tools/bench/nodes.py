@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from functools import partial
 
-from tools.bench.cluster import realistic_node
+from tools.bench.memory import realistic_node
 from tools.harness import judging
 from tools.harness import manifests as m
 from webhook.admission import decide

@@ -37,19 +37,19 @@ gpu-operator|nvidia-|node-feature-discovery
 {{- end }}
 
 {{- define "hwadmit.cel.suspect" -}}
-(pod.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia')) ||
-pod.?metadata.?labels.orValue({}).exists(k, k in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']) ||
-pod.?spec.?runtimeClassName.orValue('').matches('(?i)^performance-') ||
-pod.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-pod.?spec.?volumes.orValue([]).exists(x, x.?emptyDir.?medium.orValue('').matches('(?i)hugepage')) ||
-(pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?resources.?limits.orValue({}).exists(x, x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi']))) ||
-pod.?spec.?runtimeClassName.orValue('').matches('(?i)nvidia') ||
-pod.?spec.?volumes.orValue([]).exists(x, x.?hostPath.?path.orValue('').matches('(?i)^/run/nvidia')) ||
-(pod.?spec.?containers.orValue([]) + pod.?spec.?initContainers.orValue([])).exists(x1, x1.?env.orValue([]).exists(x, x.name == 'NVIDIA_VISIBLE_DEVICES' &&
-  (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))) ||
-pod.?spec.?resourceClaims.hasValue() ||
-pod.?metadata.?annotations[?'gpu-memory'].hasValue() ||
-{{ include "hwadmit.cel.limits" (list "pod" (printf "(?i)^(%s)" (include "hwadmit.resourceWords" .))) }})
+((has(pod.metadata) && (has(pod.metadata.annotations) && (pod.metadata.annotations.exists(x, ((x.startsWith('gpu-fraction') || x.startsWith('hwadmit.io/') || x.startsWith('nokia')) ||
+(x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))) ||
+'gpu-memory' in pod.metadata.annotations) ||
+has(pod.metadata.labels) && pod.metadata.labels.exists(x, (x in ['hwadmit.io/exclusive-cpus', 'hwadmit.io/gpu', 'hwadmit.io/runtime-class', 'hwadmit.io/hide-unrequested', 'hwadmit.io/toleration', 'hwadmit.io/readiness']))) ||
+has(pod.spec) && (has(pod.spec.runtimeClassName) && (pod.spec.runtimeClassName.matches('(?i)^performance-') ||
+pod.spec.runtimeClassName.matches('(?i)nvidia')) ||
+has(pod.spec.volumes) && pod.spec.volumes.exists(x, (has(x.emptyDir) && has(x.emptyDir.medium) && x.emptyDir.medium.matches('(?i)hugepage') ||
+has(x.hostPath) && has(x.hostPath.path) && x.hostPath.path.matches('(?i)^/run/nvidia'))) ||
+(pod.spec.?containers.orValue([]) + pod.spec.?initContainers.orValue([])).exists(c, (has(c.resources) && has(c.resources.limits) && c.resources.limits.exists(x, ((x.startsWith('hugepages-') && !(x in ['hugepages-2Mi', 'hugepages-1Gi'])) ||
+(x.contains('/') && x.matches('(?i)^({{ include "hwadmit.resourceWords" . }})') && string(c.resources.limits[x]) != '0'))) ||
+has(c.env) && c.env.exists(x, (x.name == 'NVIDIA_VISIBLE_DEVICES' &&
+  (has(x.valueFrom) || !(x.?value.orValue('') in ['', 'void', 'none'])))))) ||
+has(pod.spec.resourceClaims))))
 {{- end }}
 
 {{- define "hwadmit.cel.changedAnnotation" -}}
@@ -60,10 +60,10 @@ object.metadata.?annotations[?'gpu-fraction-container-name'] != oldObject.metada
 {{- end }}
 
 {{- define "hwadmit.cel.suspectWorkload" -}}
-([object, ?object.?spec.?jobTemplate].exists(holder, holder.?metadata.?annotations.orValue({}).exists(k, k.startsWith('gpu-fraction') || k.startsWith('hwadmit.io/') || k.startsWith('nokia'))) ||
+([object, ?object.?spec.?jobTemplate].exists(holder, has(holder.metadata) && has(holder.metadata.annotations) && holder.metadata.annotations.exists(x, (x.startsWith('gpu-fraction') || x.startsWith('hwadmit.io/') || x.startsWith('nokia')))) ||
 [?object.?spec.?template, ?object.?spec.?jobTemplate.?spec.?template].exists(pod, {{ include "hwadmit.cel.suspect" . }}) ||
-object.?metadata.?annotations.orValue({}).exists(x, x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')) ||
-object.?metadata.?annotations[?'gpu-memory'].hasValue() ||
+has(object.metadata) && has(object.metadata.annotations) && (object.metadata.annotations.exists(x, ((x.contains('o.io') && x.matches('(?i)^(cpu|irq)[a-z_-]*[.]cri-?o[.]io')))) ||
+'gpu-memory' in object.metadata.annotations) ||
 (request.kind.kind == 'DaemonSet' && (object.spec.template.spec.?volumes.orValue([]).exists(v,
   v.?hostPath.?path.orValue('').contains('/device-plugins')) ||
 object.spec.template.spec.containers.exists(c, 'nfd-worker' in c.?command.orValue([])))))
@@ -113,7 +113,7 @@ has(object.spec) && (oldObject == null || object.spec != oldObject.?spec.orValue
 {{- end }}
 
 {{- define "hwadmit.mutatingHooks.other-pods.when" -}}
-[object].exists(pod, (pod.?spec.?resourceClaims.hasValue())) &&
+(has(object.spec) && has(object.spec.resourceClaims)) &&
 !{{ include "hwadmit.cel.hardware" "object" }} &&
 {{ include "hwadmit.cel.byUser" . }}
 {{- end }}
