@@ -1,15 +1,18 @@
 """The Context's store: what a change keeps, drops and sends to a worker."""
 
 import asyncio
+import json
 import pickle
 import threading
 import tracemalloc
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tools.harness import judging
 from tools.harness import manifests as m
+from webhook.admission.decide import Route
 from webhook.api.builtin import CONFIG_MAP, NAMESPACE, NODE
 from webhook.api.nodes import most_offered
 from webhook.api.store import Table
@@ -18,9 +21,9 @@ from webhook.engine.settings import Settings
 from webhook.hardware.cpu.pooler import pools
 from webhook.model.groups import NodeGroups
 from webhook.model.nodes import NodeInfo
-from webhook.server import worker_tasks
-from webhook.server.context_updates import Pending
-from webhook.server.workers import Worker
+from webhook.server import worker_tasks, workers
+from webhook.server.context_updates import between
+from webhook.server.forking import Template
 
 KEYS = st.tuples(st.sampled_from(["", "a", "b"]), st.sampled_from("vwxyz"))
 CHANGES = st.tuples(st.dictionaries(KEYS, st.integers(0, 9)), st.lists(KEYS))
@@ -33,7 +36,7 @@ def with_node(context, raw):
 
 
 def sent(before, after, to):
-    return pickle.loads(pickle.dumps(Pending(before, after))).applied_to(to)
+    return pickle.loads(pickle.dumps(between(before, after))).applied_to(to)
 
 
 @given(st.lists(CHANGES))
@@ -96,7 +99,7 @@ def test_a_worker_is_sent_only_what_changed_and_keeps_its_parsed_configs():
     first = judging.cluster_of([m.mig_config_map(), *(m.node(f"n{n}", {m.GPU: 1}) for n in range(500))])
     second = with_node(first, m.node("n7", {m.GPU: 4}))
     third = second.with_tables({NODE.id: second.table(NODE).changed({}, [("", "n7")])})
-    assert len(pickle.dumps(Pending(first, second))) < len(pickle.dumps(Pending(None, second))) / 50
+    assert len(pickle.dumps(between(first, second))) < len(pickle.dumps(between(None, second))) / 50
     copies = [None]
     for before, after in ((None, first), (first, second), (second, third)):
         copies.append(sent(before, after, copies[-1]))
@@ -106,15 +109,15 @@ def test_a_worker_is_sent_only_what_changed_and_keeps_its_parsed_configs():
     assert copies[1].table(CONFIG_MAP).values()[0] is copies[3].table(CONFIG_MAP).values()[0]
 
 
+@pytest.mark.process
 def test_the_context_is_compared_and_pickled_off_the_event_loop(monkeypatch):
     threads, changes_since = [], Table.changes_since
     monkeypatch.setattr(
         Table, "changes_since", lambda *tables: threads.append(threading.current_thread()) or changes_since(*tables)
     )
-    worker = Worker(0)
-    try:
+    template, body = Template(workers.work), json.dumps(judging.review(m.gpu_pod())).encode()
+    with template.orders:
         context = with_node(contexts.for_cluster(Settings()), m.node())
-        asyncio.run(worker.run(worker_tasks.warm_up, context, cpu_seconds=60, due=float("inf")))
-    finally:
-        worker.close()
+        running = workers.Worker(template, 0).run(worker_tasks.review, context, 60, float("inf"), Route.VALIDATE, body)
+        assert asyncio.run(running).outcome == "allowed"
     assert threads and threading.current_thread() not in threads

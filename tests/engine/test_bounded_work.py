@@ -20,7 +20,7 @@ from webhook.features.cpu_pooler import demand
 from webhook.hardware.nvidia import spelling
 from webhook.hardware.nvidia.mig import layouts
 from webhook.kube.pods import Pod
-from webhook.server.context_updates import Pending
+from webhook.server.context_updates import between
 
 
 @pytest.mark.parametrize("name", ["misnamed containers", "misspelt waivers", "misspelt resources", "unknown profiles"])
@@ -41,7 +41,7 @@ def test_a_review_searches_for_suggestions_only_for_the_findings_that_it_shows(n
 def test_no_pods_review_parses_a_config_not_even_in_a_worker(monkeypatch):
     mps = m.sharing_config_map(m.SHARING.replace("timeSlicing", "mps"))
     objects = [m.policy("none", sharing="sharing", default="any"), mps, m.pool_config_map(), m.node(offers={m.GPU: 8})]
-    sent = pickle.loads(pickle.dumps(Pending(None, judging.cluster_of(objects)))).applied_to(None)
+    sent = pickle.loads(pickle.dumps(between(None, judging.cluster_of(objects)))).applied_to(None)
     monkeypatch.setattr(configs, "Config", None)
     found = judge.judge(KubeObject(m.pinned_pod({m.EXCLUSIVE: 5, m.GPU: 2})), sent, Batch()).findings
     assert {each.rule for each in found} == {"cpu-pool-too-small", "gpu-shared-request"}

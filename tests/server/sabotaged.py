@@ -1,4 +1,4 @@
-"""`hwadmit`, with a rule that misbehaves on request. Workers import this too, as their parent's main module.
+"""`hwadmit`, with a rule that misbehaves on request.
 
 An object asks for it with the annotation `test/do`. Guards are only proven by work that would really not end.
 """

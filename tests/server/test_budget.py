@@ -1,6 +1,8 @@
 """Each bound on a review's time, memory and waiting. Nothing is timed: the work that is sent would never end."""
 
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
@@ -27,7 +29,10 @@ BIG_POD = m.gpu_pod(annotations={"padding": "x" * 600_000})
 def server(tmp_path_factory):
     settings = {"namespaces": {"soft": "warn", "nvidia-gpu-operator": "warn"}}
     with Server(tmp_path_factory.mktemp("server"), settings, command=SABOTAGED) as running:
-        yield running.await_ready()
+        client = running.await_ready().client()
+        for raw in (BIG_POD, config(), config("gpu-operator")):  # each starts a worker
+            client.post("/validate", json=review(raw)).raise_for_status()
+        yield running
 
 
 @pytest.fixture
@@ -284,3 +289,48 @@ def test_a_large_pod_is_not_parsed_on_the_event_loop(server, post, padding):
     with holding(server, post, m.gpu_pod()):
         response = server.client().post("/mutate?timeout=1s", content=body.replace('"HERE"', padding))
         assert "its turn" in busy(response)
+
+
+def run_with_a_budget(code):
+    prelude = "import signal, time\nfrom webhook.server import budget\nbudget.install(0.05)\n"
+    done = subprocess.run(
+        [sys.executable, "-c", prelude + code], capture_output=True, text=True, timeout=60, check=False
+    )
+    assert done.returncode == 0, done
+    return done.stdout.split()
+
+
+def test_many_reviews_set_the_timer_once_and_it_stops_when_they_do():
+    code = """
+calls, setitimer = [], signal.setitimer
+signal.setitimer = lambda *arguments: calls.append(arguments[1]) or setitimer(*arguments)
+for _ in range(2):
+    for _ in range(1000):
+        budget.within(1, int)
+    while signal.getitimer(signal.ITIMER_REAL)[1]:
+        time.sleep(0.01)
+print(*calls)
+"""
+    assert run_with_a_budget(code) == ["0.05", "0", "0.05", "0"]
+
+
+def test_work_is_not_charged_for_what_ran_before_it():
+    code = """
+budget.within(1, int)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+while time.thread_time() < 2:
+    pass
+print(budget.within(1.5, lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM]) and "done"))
+"""
+    assert run_with_a_budget(code) == ["done"]
+
+
+def test_a_ticking_timer_does_not_kill_a_process_as_it_exits():
+    code = """
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+time.kept = SlowToGo()
+budget.within(1, int)
+"""
+    run_with_a_budget(code)

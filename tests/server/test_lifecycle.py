@@ -15,7 +15,7 @@ from tools.harness.command import hwadmit
 from tools.harness.judging import CASES, review
 from tools.harness.processes import eventually
 from tools.harness.programs import HWADMIT
-from tools.harness.server import Server
+from tools.harness.server import Server, children_of
 from webhook.tls import issuing
 
 pytestmark = pytest.mark.process
@@ -94,6 +94,40 @@ def test_a_dead_worker_is_replaced_and_none_outlives_the_server(tmp_path):
         [worker] = server.workers()
     status = Path(f"/proc/{worker}/status")
     eventually(lambda: not status.exists() or "zombie" in status.read_text(), errors=(OSError,))
+
+
+def test_a_server_that_can_start_no_more_workers_exits_so_that_it_is_restarted(tmp_path):
+    with Server(tmp_path) as server:
+        server.await_ready().client().post("/validate", json=review(m.mig_config_map())).raise_for_status()
+        [template] = children_of(server.daemon.process.pid)
+        os.kill(template, signal.SIGKILL)
+        assert server.daemon.process.wait(30) == 2
+        assert "needs a restart" in server.daemon.log.read_text()
+
+
+def test_workers_outlast_the_signal_that_starts_a_drain_and_hold_no_listener(tmp_path):
+    with Server(tmp_path) as server:
+        client = server.await_ready().client()
+        client.post("/validate", json=review(m.mig_config_map())).raise_for_status()
+        [template], [worker] = children_of(server.daemon.process.pid), server.workers()
+        for process in (template, worker):
+            os.kill(process, signal.SIGTERM)
+            held = [os.readlink(each) for each in Path(f"/proc/{process}/fd").iterdir() if int(each.name) > 2]
+            assert len([each for each in held if each.startswith("socket:")]) == 1
+        client.post("/validate", json=review(m.mig_config_map())).raise_for_status()
+        assert server.workers() == {worker}
+
+
+def test_an_internal_error_in_a_worker_is_logged_by_its_type_and_stack_alone(tmp_path):
+    sabotage = (
+        "from webhook.__main__ import main; from webhook.admission import decide\n"
+        "decide.answer = lambda route, review, *rest: int(str(review.object)); main()"
+    )
+    with Server(tmp_path, command=[sys.executable, "-c", sabotage, "serve"]) as server:
+        assert server.await_ready().client().post("/validate", json=review(m.mig_config_map())).status_code == 500
+        [entry] = server.logged("internal error")
+        assert entry["error"] == "ValueError" and entry["stack"][-1].endswith("<lambda>")
+        assert "mig-configs" not in server.daemon.log.read_text()
 
 
 def test_an_internal_error_is_http_500_and_logs_no_contents(tmp_path):

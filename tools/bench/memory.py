@@ -10,7 +10,7 @@ from tools.harness import judging
 from tools.harness import manifests as m
 from tools.harness.apiserver import ApiServer
 from tools.harness.programs import HWADMIT, ROOT
-from tools.harness.server import Server
+from tools.harness.server import Server, children_of
 
 
 def realistic_node(number):
@@ -37,8 +37,7 @@ def proportional_mb(pid):
 
 
 def family_of(pid):
-    children = (each for path in Path(f"/proc/{pid}/task").glob("*/children") for each in path.read_text().split())
-    return [pid, *(member for child in children for member in family_of(int(child)))]
+    return [pid, *(member for child in children_of(pid) for member in family_of(child))]
 
 
 def replica(folder):

@@ -16,7 +16,7 @@ from webhook.api.builtin import NODE
 from webhook.engine import contexts
 from webhook.engine.settings import Settings
 from webhook.model.nodes import NodeInfo
-from webhook.server.context_updates import Pending
+from webhook.server.context_updates import between
 
 SIZES = 500, 5000
 DEPLOYMENTS = {
@@ -30,7 +30,7 @@ class Replica:
     def __init__(self, size):
         self.snapshots = contexts.Snapshots(Settings())
         self.snapshots.current = judging.cluster_of([m.policy(), *map(realistic_node, range(size))])
-        self.workers_copy = pickle.loads(pickle.dumps(Pending(None, self.snapshots.current))).applied_to(None)
+        self.workers_copy = pickle.loads(pickle.dumps(between(None, self.snapshots.current))).applied_to(None)
 
     def node_comes_and_goes(self, raw):
         key = "", raw["metadata"]["name"]
@@ -40,7 +40,7 @@ class Replica:
     def _event(self, put, removed):
         before = self.snapshots.current
         self.snapshots.update(NODE, lambda table: table.changed(put, removed))
-        update = pickle.loads(pickle.dumps(Pending(before, self.snapshots.current)))
+        update = pickle.loads(pickle.dumps(between(before, self.snapshots.current)))
         self.workers_copy = update.applied_to(self.workers_copy)
 
     def review(self, body):

@@ -52,9 +52,8 @@ class Server:
         return self._clients[-1]
 
     def workers(self):
-        tasks = Path(f"/proc/{self.daemon.process.pid}/task")
-        children = [each for path in tasks.glob("*/children") for each in path.read_text().split()]
-        return {int(each) for each in children if "spawn_main" in Path(f"/proc/{each}/cmdline").read_text()}
+        [template] = children_of(self.daemon.process.pid)
+        return children_of(template)
 
     def await_ready(self):
         probe = self.client(verify=False)
@@ -70,6 +69,10 @@ class Server:
         self.daemon.kill()
         if failure:
             print(self.daemon.log.read_text()[-5000:], file=sys.stderr)
+
+
+def children_of(pid):
+    return {int(each) for path in Path(f"/proc/{pid}/task").glob("*/children") for each in path.read_text().split()}
 
 
 def calls(server):

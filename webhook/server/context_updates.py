@@ -37,22 +37,15 @@ class ContextUpdate(NamedTuple):
         return context
 
 
-class Pending:
-    """Arrives as an Update. The comparing is done as it is pickled, in the pool's own thread and not on the loop."""
-
-    def __init__(self, sent: Context | None, current: Context) -> None:
-        self._sent, self._current = sent, current
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        new = self._current
-        old = self._sent or Context(new.settings, new.registry, new.blank)
-        tables = {
-            id: _TableChange(*table.changes_since(old.tables.get(id, old.blank)), table.listed, table.stale)
-            for id, table in new.tables.items()
-            if table is not old.tables.get(id)
-        }
-        prepared = ((compute, new.summaries.get(compute)) for compute in REGISTRY.summaries)
-        summaries = {
-            compute: summary for compute, summary in prepared if summary and summary is not old.summaries.get(compute)
-        }
-        return ContextUpdate, (None if self._sent else (new.settings, new.blank.watched), tables, summaries)
+def between(sent: Context | None, new: Context) -> ContextUpdate:
+    old = sent or Context(new.settings, new.registry, new.blank)
+    tables = {
+        id: _TableChange(*table.changes_since(old.tables.get(id, old.blank)), table.listed, table.stale)
+        for id, table in new.tables.items()
+        if table is not old.tables.get(id)
+    }
+    prepared = ((compute, new.summaries.get(compute)) for compute in REGISTRY.summaries)
+    summaries = {
+        compute: summary for compute, summary in prepared if summary and summary is not old.summaries.get(compute)
+    }
+    return ContextUpdate(None if sent else (new.settings, new.blank.watched), tables, summaries)

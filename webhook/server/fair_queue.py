@@ -52,13 +52,13 @@ class Debts:
 
 class FairQueue:
     def __init__(
-        self, context: Callable[[], Context], cpu_share: float, niceness: int, timeout_share: float = 1
+        self, worker: Worker, context: Callable[[], Context], cpu_share: float, timeout_share: float = 1
     ) -> None:
         """Starts an empty queue.
 
         A task may use `cpu_share` of its caller's timeout as CPU time, and is given up after `timeout_share`.
         """
-        self.worker = Worker(niceness)
+        self._worker = worker
         self._context, self._cpu_share, self._timeout_share = context, cpu_share, timeout_share
         self._waiting: dict[str, list[_Ticket]] = {}  # by tenant, oldest first
         self._held: Counter[str] = Counter()
@@ -79,7 +79,7 @@ class FairQueue:
         loop = asyncio.get_running_loop()
         await self._await_turn(queued)
         began, due = loop.time(), self.due(queued)
-        work = self.worker.run(task, self._context(), self._cpu_share * queued.timeout, due, *arguments)
+        work = self._worker.run(task, self._context(), self._cpu_share * queued.timeout, due, *arguments)
         running = asyncio.ensure_future(work)
         # The worker stays taken until it is really done, even if the answer cannot wait for that.
         running.add_done_callback(lambda _: self._finish(running, queued.tenant, began))

@@ -9,6 +9,10 @@ from datetime import UTC, datetime
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message", "taskName"}
 
 
+class WorkerFailure(Exception):
+    """Stands for an exception in a worker process. Its arguments are what `described` gave there."""
+
+
 class _JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         entry: dict[str, object] = {
@@ -20,15 +24,14 @@ class _JsonFormatter(logging.Formatter):
         if record.exc_info and record.exc_info[1]:
             # An exception's own text may quote the object that was being judged.
             failure = record.exc_info[1]
-            entry |= {
-                "error": type(failure).__name__,
-                "stack": getattr(failure, "worker_stack", None) or stack(failure),
-            }
+            kind, frames = failure.args if isinstance(failure, WorkerFailure) else described(failure)
+            entry |= {"error": kind, "stack": frames}
         return json.dumps(entry, default=str)
 
 
-def stack(failure: BaseException) -> list[str]:
-    return [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(failure.__traceback__)]
+def described(failure: BaseException) -> tuple[str, list[str]]:
+    frames = traceback.extract_tb(failure.__traceback__)
+    return type(failure).__name__, [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
 
 
 def configure(level: str) -> None:

@@ -80,17 +80,12 @@ def serve(settings: CoreSettings) -> None:
     if server.health_port is not None:
         listeners["health_port"] = listener(server.health_port, None, reviews=False, dry_run=False, metrics=True)
     client = connect(settings)
-    gc.collect()  # the watches' first lists then fill what the imports left over
     certificates.start(client)
     source.start(client)
     log.info("listening", extra={name: listener.socket.getsockname()[1] for name, listener in listeners.items()})
     sys.setswitchinterval(0.001)  # how long a watcher that parses a config may keep a review from the GIL
     gc.freeze()  # what start-up made stays, so the collector need not walk it
-    try:
-        uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
-    finally:
-        for queue in service.queues:
-            queue.worker.close()
+    uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
 
 
 async def _run(service: Service, listeners: list[_Listener], drain_seconds: int) -> None:
@@ -103,7 +98,18 @@ async def _run(service: Service, listeners: list[_Listener], drain_seconds: int)
             listener.should_exit = True
         service.draining = True
 
+    has_template = True
+
+    def lose_template() -> None:
+        nonlocal has_template
+        has_template = False
+        loop.remove_reader(service.template.orders)
+        stop(drain_seconds)
+
     loop = asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGTERM, stop, drain_seconds)
     loop.add_signal_handler(signal.SIGINT, stop, 0)
-    await asyncio.gather(service.warm_up(), *(listener.serve([listener.socket]) for listener in listeners))
+    loop.add_reader(service.template.orders, lose_template)
+    await asyncio.gather(*(listener.serve([listener.socket]) for listener in listeners))
+    if not has_template:
+        raise UserError("the process that starts the workers was killed, so the server needs a restart")

@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
@@ -24,10 +25,11 @@ from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.report import render
 from webhook.report.model import Format
-from webhook.server import budget, worker_tasks
+from webhook.server import budget, worker_tasks, workers
 from webhook.server.budget import Busy, OverLimit
 from webhook.server.context_source import ContextSource
 from webhook.server.fair_queue import FairQueue, QueuedReview
+from webhook.server.forking import Template
 from webhook.server.metrics import Metrics
 from webhook.tls.serving import LiveCertificate
 
@@ -100,17 +102,17 @@ class Service:
     def __init__(self, source: ContextSource, certificate: LiveCertificate, metrics: Metrics) -> None:
         self.metrics, self._source, self._certificate = metrics, source, certificate
         self.draining = False
-        self._warm = False
         # A dry run judges only what was posted, so that its answer reveals nothing of the cluster.
         nothing_known = contexts.for_files(self._context().settings)
-        self._pods = FairQueue(self._context, cpu_share=0.2, niceness=10)
+        decide.warm_up(self._context())  # first, so that the workers start warm too
+        self.template = Template(workers.work)
+        worker = partial(workers.Worker, self.template)
+        self._pods = FairQueue(worker(niceness=10), self._context, cpu_share=0.2)
         # What it gives up on is refused, and that must reach the API server while it still waits.
-        self._trusted_configs = FairQueue(self._context, cpu_share=0.6, niceness=2, timeout_share=0.8)
-        self._tenants_configs = FairQueue(self._context, cpu_share=0.4, niceness=10)
-        self._dry_runs = FairQueue(lambda: nothing_known, cpu_share=0.5, niceness=10)
-        self.queues = self._pods, self._trusted_configs, self._tenants_configs, self._dry_runs
+        self._trusted_configs = FairQueue(worker(niceness=2), self._context, cpu_share=0.6, timeout_share=0.8)
+        self._tenants_configs = FairQueue(worker(niceness=10), self._context, cpu_share=0.4)
+        self._dry_runs = FairQueue(worker(niceness=10), lambda: nothing_known, cpu_share=0.5)
         budget.install(tick_seconds=_SHORT_SLICE_SECONDS)
-        decide.warm_up(self._context())
 
     def _context(self) -> Context:
         return self._source.snapshots.current
@@ -121,16 +123,7 @@ class Service:
         return None if self._certificate.expires else "waiting for a certificate"
 
     def unreadiness(self) -> str | None:
-        if self.draining:
-            return "shutting down"
-        return self._obstacle() or (None if self._warm else "starting the workers")
-
-    async def warm_up(self) -> None:
-        """Starts the workers, which would otherwise come out of some review's time."""
-        queued = QueuedReview("", 0, 10 * LONGEST_TIMEOUT, asyncio.get_running_loop().time())
-        for_reviews = self._pods, self._trusted_configs, self._tenants_configs
-        await asyncio.gather(*(queue.run(queued, worker_tasks.warm_up) for queue in for_reviews))
-        self._warm = True
+        return "shutting down" if self.draining else self._obstacle()
 
     async def review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Reply:
         return await self._counted(route.value, self._review(route, body, timeout, began, hung_up))

@@ -1,7 +1,4 @@
-"""Defines what runs in the worker processes.
-
-It imports nothing of the HTTP server, so that they start fast and stay small.
-"""
+"""Defines what runs in the worker processes."""
 
 from typing import Any
 
@@ -13,7 +10,6 @@ from webhook.admission import review as reviews
 from webhook.admission.decide import Answer, Route
 from webhook.api.context import Context
 from webhook.api.update_checks import RunningPods
-from webhook.engine import contexts
 from webhook.errors import UserError
 from webhook.fix import rewrite
 from webhook.lint import files
@@ -22,10 +18,6 @@ from webhook.report.model import Format, Report
 from webhook.server.budget import Allowance, OverLimit
 from webhook.sources.documents import Source
 from webhook.sources.tree import BODY, FileTree
-
-
-def warm_up(context: Context, _allowance: Allowance) -> None:
-    decide.warm_up(contexts.for_files(context.settings))  # so that nothing in a cluster can keep a replica unready
 
 
 def review(
