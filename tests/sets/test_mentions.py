@@ -1,10 +1,14 @@
 """A file that names a hardware resource is judged there, or is a named skip."""
 
+import json
+from xml.etree import ElementTree
+
 import pytest
 
 from tools.harness import manifests as m
 from webhook.lint.unjudged import AS_A_LABEL, LEFT_ALONE
-from webhook.sources.mentions import DOCUMENTATION, HIDDEN, NO_YAML, NOT_JUDGED
+from webhook.sources.folders import INSTALLED, LINKED_FOLDER
+from webhook.sources.mentions import DOCUMENTATION, HIDDEN, NO_YAML, NOT_JUDGED, TOO_LONG
 
 POD = m.text(m.gpu_pod())
 SCRIPT = f"set -e\nkubectl get nodes\nkubectl run a --limits={m.GPU}=1\n"
@@ -21,6 +25,11 @@ CRD = m.thing("CustomResourceDefinition", "x", "apiextensions.k8s.io/v1", spec={
         ("patch.py", "\n" * 9000 + 'path = "/limits/nvidia.com~1mig-1g.5gb"', f"{NO_YAML}, on line 9001"),
         (".tekton/run.yaml", POD, f"{HIDDEN}, on line 11"),
         (".pod.yaml", POD, f"{HIDDEN}, on line 11"),
+        (".ci/.gpu/run.yaml", POD, f"{HIDDEN}, on line 11"),
+        (".ci/run.sh", SCRIPT, f"{NO_YAML}, on line 3"),
+        (".ci/pod.yaml.j2", POD, f"{NO_YAML}, on line 11"),
+        (".envrc", SCRIPT, f"{NO_YAML}, on line 3"),
+        ("long.tf", "\n" * 2**22 + m.GPU, TOO_LONG),
         ("README.md", POD, f"{DOCUMENTATION}, on line 11"),
         ("a.yaml", m.text(m.config_map("a", "b", {"run": SCRIPT})), f"{NOT_JUDGED}, on line 10"),
         ("a.yaml", m.text(m.gpu_pod(own={"args": [SCRIPT]})), f"{NOT_JUDGED}, on line 16"),
@@ -51,7 +60,14 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
             "app/any.conf": m.SHARING,
             "build.sh": f"# {m.GPU}\nhelm install nvidia/gpu-operator -l {m.GPU}.present\n",
             "notes.txt": "see https://cloud.google.com/tpu and nvidia/cuda, nvidia.com/v1, amd.com/v1alpha1",
-            "vendor/lib/gpu.go": m.GPU,
+            "just-fits.txt": "\n" * 2**22,
+            "ignored.csv": "\n" * 2**23,
+            "ignored.d/vendor/gpu.go": m.GPU,
+            "web/node_modules/a/pod.yaml": POD,
+            "web/.gitignore": "node_modules/\n",
+            ".venv/.gitignore": "*\n",
+            ".venv/gpu.py": m.GPU,
+            ".svn/pristine/a": POD,
             "model.bin": f"\0{m.GPU}",
             "ignored.tf": m.GPU,
             "excluded.tf": m.GPU,
@@ -63,6 +79,35 @@ def test_what_was_judged_or_only_looks_alike_is_no_skip(repository):
     report = repository.report("--exclude=excluded.tf", ".")
     assert [skip["file"] for skip in report["skipped"]] == ["app/kustomization.yaml"]  # kustomize is not there
     assert report["recognised"]["resource name"] == 1
+
+
+def test_other_projects_code_is_one_skip_for_each_folder(repository):
+    others = dict.fromkeys(("cmd/vendor/a/gpu.go", "cmd/vendor/b/gpu.go", "node_modules/a/pod.yaml"), POD)
+    skipped = repository.write({"pod.yaml": POD} | others).report()["skipped"]
+    assert skipped == [{"file": name, "why": INSTALLED} for name in ("cmd/vendor", "node_modules")]
+
+
+def test_a_link_to_a_folder_is_a_skip_unless_that_folder_is_checked_too(repository):
+    repository.write({"prod/pod.yaml": POD, "base/pod.yaml": POD})
+    (repository.root / "prod/base").symlink_to("../base")
+    assert repository.skipped("prod") == {"prod/base": LINKED_FOLDER}
+    assert repository.skipped(".") == {}
+
+
+def test_every_format_tells_of_a_skip(repository):
+    repository.write({"pod.yaml": POD, "a.tf": m.GPU})
+    why = f"{NO_YAML}, on line 1"
+    [note] = json.loads(repository.run("--format=sarif", ".").stdout)["runs"][0]["invocations"][0][
+        "toolExecutionNotifications"
+    ]
+    assert (note["message"]["text"], note["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]) == (
+        why,
+        "a.tf",
+    )
+    suite = ElementTree.fromstring(repository.run("--format=junit", ".").stdout).find("testsuite")
+    assert (suite.get("tests"), suite.get("skipped"), suite.find("testcase/skipped").get("message")) == ("2", "1", why)
+    gitlab = repository.run("--format=gitlab", ".")
+    assert (json.loads(gitlab.stdout), gitlab.stderr) == ([], f"skipped a.tf: {why}\n")
 
 
 def test_a_link_is_not_followed_for_a_mention(repository, tmp_path):

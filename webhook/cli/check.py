@@ -100,6 +100,8 @@ def check(
     if client:
         report.skipped += [gap for gap in check_cluster.gaps(client, base) if gap not in report.skipped]
     report.strict = strict
+    for skip in report.skipped if format is Format.GITLAB else ():  # that format has no place for them
+        inputs.tell(skip)
     if diff:
         from webhook.fix import diffs
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def read(paths: list[str]) -> list[Source]:
     tree = disk.tree(paths)
     for skip in tree.skipped:
-        _tell(skip)
+        tell(skip)
     return list(tree.given.values())
 
 
@@ -28,7 +28,7 @@ def background(paths: list[str] | None) -> list[KubeObject]:
 
 def with_snapshot(paths: list[str] | None) -> tuple["Snapshot | None", list[KubeObject]]:
     """Reads the snapshot among the files, if there is one, and the objects of the others."""
-    items, others = context_files.read(paths, _tell)
+    items, others = context_files.read(paths, tell)
     if not items:
         return None, others
     from webhook.snapshot import file, stored
@@ -37,5 +37,5 @@ def with_snapshot(paths: list[str] | None) -> tuple["Snapshot | None", list[Kube
     return stored.Snapshot(header, (subject.raw for subject in items[1:])), others
 
 
-def _tell(skip: Skip) -> None:
+def tell(skip: Skip) -> None:
     console.note(f"skipped {skip.file}: {skip.why}")

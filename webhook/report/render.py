@@ -16,6 +16,7 @@ from webhook.fields import Json
 from webhook.report import terminal
 from webhook.report.model import DryRunReport, Format, JsonReport, Report
 from webhook.sources.located import Edit, Located
+from webhook.sources.tree import Skip
 from webhook.text import printable, with_bytes_escaped
 
 MEDIA_TYPES = {
@@ -74,12 +75,23 @@ def _sarif(report: Report) -> str:
         "columnKind": "unicodeCodePoints",
         "results": list(map(_sarif_result, report.findings)),
     }
+    if notes := list(map(_sarif_note, report.skipped)):
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notes}]
     return as_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 
+def _sarif_artifact(file: str) -> Json:
+    uri = percent_encode(os.fsencode(file.replace("\\", "/")))
+    return {"artifactLocation": {"uri": f"file://{uri}" if uri.startswith("/") else uri}}
+
+
+def _sarif_note(skip: Skip) -> Json:
+    location = {"physicalLocation": _sarif_artifact(skip.file)}
+    return {"level": "note", "message": {"text": printable(skip.why)}, "locations": [location]}
+
+
 def _sarif_result(finding: Located) -> Json:
-    uri = percent_encode(os.fsencode(finding.file.replace("\\", "/")))
-    artifact = {"artifactLocation": {"uri": f"file://{uri}" if uri.startswith("/") else uri}}
+    artifact = _sarif_artifact(finding.file)
     location: Json = {"physicalLocation": artifact | ({"region": _sarif_region(finding)} if finding.line else {})}
     if finding.object:
         location["logicalLocations"] = [{"fullyQualifiedName": finding.object, "kind": "resource"}]
@@ -111,7 +123,7 @@ def _sarif_region(span: Located | Edit) -> Json:
 def _junit(report: Report) -> str:
     """Writes one test case for each file.
 
-    GitLab drops `system-out`, so each warning is also a skipped case of its own.
+    GitLab drops `system-out`, so each warning is also a skipped case of its own, as each skip is.
     """
     from xml.etree import ElementTree  # only this format pays for the import
 
@@ -119,10 +131,11 @@ def _junit(report: Report) -> str:
     for finding in report.findings:
         by_file[finding.file].append(finding)
     failed = sum(any(map(report.fails, findings)) for findings in by_file.values())
-    warned = sum(not report.fails(finding) for finding in report.findings)
-    counts = {"name": "hwadmit", "tests": str(len(by_file) + warned), "failures": str(failed), "errors": "0"}
+    skipped = [(_one_line(finding), finding.message) for finding in filterfalse(report.fails, report.findings)]
+    skipped += [(printable(f"skipped {skip.file}: {skip.why}"), skip.why) for skip in report.skipped]
+    counts = {"name": "hwadmit", "tests": str(len(by_file) + len(skipped)), "failures": str(failed), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", counts, skipped=str(warned))
+    suite = ElementTree.SubElement(root, "testsuite", counts, skipped=str(len(skipped)))
     for name, findings in by_file.items():
         case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=printable(name))
         if failing := [finding for finding in findings if report.fails(finding)]:
@@ -132,9 +145,9 @@ def _junit(report: Report) -> str:
             failure.text = "\n".join(map(_one_line, failing))
         if others := [finding for finding in findings if not report.fails(finding)]:
             ElementTree.SubElement(case, "system-out").text = "\n".join(map(_one_line, others))
-    for finding in filterfalse(report.fails, report.findings):
-        case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=_one_line(finding))
-        ElementTree.SubElement(case, "skipped", message=printable(finding.message))
+    for name, message in skipped:
+        case = ElementTree.SubElement(suite, "testcase", classname="hwadmit", name=name)
+        ElementTree.SubElement(case, "skipped", message=printable(message))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 

@@ -107,7 +107,7 @@ def _add(
             result.walked.update([path] if is_walked else ())
 
     def takes(other: OtherFile) -> bool:
-        is_taken = result.takes_templates and _is_template_of_ours(other)
+        is_taken = result.takes_templates and not other.is_hidden and _is_template_of_ours(other)
         result.others += () if is_taken else (other,)
         return is_taken
 

@@ -14,7 +14,10 @@ from webhook.sources.tree import OtherFile, is_under
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 SETTINGS_FILE = ".hwadmit.yaml"
-_NEVER_READ = (".git", "node_modules", SETTINGS_FILE)
+_NEVER_READ = (".git", ".hg", ".jj", ".svn", SETTINGS_FILE)
+_PACKAGES = "node_modules"
+INSTALLED = "other projects' code, which is not searched for hardware resources"
+LINKED_FOLDER = "a link to a folder elsewhere, which is judged only if it is named"
 
 
 class NoManifests(UserError):
@@ -57,18 +60,23 @@ def manifests(
     def is_left_out(path: str, ignores: list[Patterns]) -> bool:
         return _is_ignored(path, ignores) or any(patterns.match(path) for patterns in excluded)
 
-    found = False
+    found, walked = False, os.path.realpath(folder)
     for entry, path, ignores in _walk(folder, with_hidden=True):
         if entry.name.startswith("."):
-            for name, absolute in _hidden_manifests(entry, path, ignores):
-                takes(OtherFile(name, absolute, partial(is_left_out, absolute, ignores), is_hidden=True))
+            for other, absolute, own in _hidden_files(entry, path, ignores):
+                takes(OtherFile(other.path, absolute, partial(is_left_out, absolute, own), is_hidden=True))
+            continue
+        if entry.name == _PACKAGES:
+            if not is_left_out(path + os.sep, ignores):
+                yield os.path.normpath(entry.path), path, INSTALLED
             continue
         leaves = entry.is_symlink() and not boundary.holds(path)
-        if _is_manifest(entry.name) or (leaves and os.path.isdir(path)):
-            found = found or _is_manifest(entry.name)
+        is_folder = entry.is_symlink() and os.path.isdir(path)
+        if is_manifest(entry.name) or (is_folder and not is_under(os.path.realpath(path) + os.sep, walked)):
+            found = found or is_manifest(entry.name)
             if not any(patterns.match(path) for patterns in excluded):
-                obstacle = OUTSIDE if leaves else None if _is_file(entry) else "no regular file"
-                yield os.path.normpath(entry.path), path, obstacle
+                obstacle = LINKED_FOLDER if is_folder else None if _is_file(entry) else "no regular file"
+                yield os.path.normpath(entry.path), path, OUTSIDE if leaves else obstacle
         elif entry.is_file(follow_symlinks=False) and takes(
             OtherFile(entry.path, path, partial(is_left_out, path, ignores))
         ):
@@ -78,20 +86,21 @@ def manifests(
         raise NoManifests(f"{folder} holds no .yaml, .yml or .json file that git does not ignore")
 
 
-def _hidden_manifests(hidden: os.DirEntry[str], path: str, ignores: list[Patterns]) -> Iterator[tuple[str, str]]:
-    """Yields names and absolute paths. A hidden folder is mostly another program's, and we may not be let in."""
+def _hidden_files(entry: os.DirEntry[str], path: str, ignores: list[Patterns]) -> Iterator[_Found]:
+    """Yields the regular files at or under an entry. A hidden folder is mostly another program's, and may be locked."""
     with suppress(OSError):
-        is_open = hidden.is_dir(follow_symlinks=False) and not _is_ignored(path + os.sep, ignores)
-        for entry, absolute, _ in _walk(hidden.path, above=ignores) if is_open else [(hidden, path, ignores)]:
-            if _is_manifest(entry.name) and entry.is_file(follow_symlinks=False):
-                yield entry.path, absolute
+        if entry.is_file(follow_symlinks=False):
+            yield entry, path, ignores
+        elif entry.is_dir(follow_symlinks=False) and not _is_ignored(path + os.sep, ignores):
+            for inner in _walk(entry.path, with_hidden=True, above=ignores):
+                yield from _hidden_files(*inner)
 
 
 def all_files(folder: str) -> list[str]:
     return [path for entry, path, _ in _walk(folder, by_gitignore=False) if _is_file(entry)]
 
 
-def _is_manifest(name: str) -> bool:
+def is_manifest(name: str) -> bool:
     return name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATIONS
 
 
@@ -115,7 +124,7 @@ def _walk(
         prefix = os.path.join(absolute, "")
         for entry in entries:
             path = prefix + entry.name
-            if entry.name.startswith(".") or entry.name == "node_modules":
+            if entry.name.startswith(".") or entry.name == _PACKAGES:
                 yield from [(entry, path, ignores)] if with_hidden and entry.name not in _NEVER_READ else ()
                 continue
             if entry.is_dir(follow_symlinks=False):

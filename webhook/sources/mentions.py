@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from webhook.api.names import Families
 from webhook.api.registry import without_longer
+from webhook.sources.folders import INSTALLED, is_manifest
 from webhook.sources.tree import FileTree, OtherFile, Skip
 from webhook.text import with_newlines
 
@@ -14,10 +15,10 @@ NOT_JUDGED = "it names a hardware resource where that is not judged"
 NO_YAML = "it names a hardware resource, but is no YAML or JSON"
 HIDDEN = "it names a hardware resource, but hidden files are judged only if they are named"
 DOCUMENTATION = "documentation that names a hardware resource"
+TOO_LONG = "only its first 4 MiB were searched for hardware resources"
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 _COMMENT_OR_URL = re.compile(r"^\s*(?:#|//).*|://\S+")
-_VENDORED = f"{os.sep}vendor{os.sep}"
 _FIRST_BYTES, _MOST_BYTES = 2**13, 2**22
 _LINES_SHOWN = 5
 
@@ -55,24 +56,44 @@ def skip(file: str, why: str, lines: Collection[int]) -> Skip:
 
 
 def in_other_files(tree: FileTree, resources: Families, judged: Collection[str] = ()) -> Iterator[Skip]:
+    vendored = set()
     for other in tree.others:
-        is_vendored = other.name.endswith(".go") and _VENDORED in other.path  # often most of a repository's bytes
-        if is_vendored or other.path in judged or not (tree.focus is None or other.path in tree.focus):
+        if other.path in judged or not (tree.focus is None or other.path in tree.focus):
             continue
-        if (lines := lines_in(_text_of(other), resources)) and not other.is_left_out():
-            why = HIDDEN if other.is_hidden else DOCUMENTATION if other.name.lower().endswith(_PROSE) else NO_YAML
-            yield skip(os.path.normpath(other.name), why, lines)
+        if folder := _vendor_folder_of(other):  # often most of a repository's bytes
+            if folder not in vendored and not other.is_left_out():
+                vendored.add(folder)
+                yield Skip(folder, INSTALLED)
+            continue
+        text, is_cut = _text_of(other)
+        if ((lines := lines_in(text, resources)) or is_cut) and not other.is_left_out():
+            name = os.path.normpath(other.name)
+            yield skip(name, _why_unjudged(other), lines) if lines else Skip(name, TOO_LONG)
 
 
-def _text_of(other: OtherFile) -> str:
-    """Returns nothing of a binary file. The names are ASCII, so the fastest decoding will do."""
+def _vendor_folder_of(other: OtherFile) -> str:
+    if not other.name.endswith(".go"):
+        return ""
+    parts = os.path.normpath(other.name).split(os.sep)
+    return os.sep.join(parts[: parts.index("vendor") + 1]) if "vendor" in parts else ""
+
+
+def _why_unjudged(other: OtherFile) -> str:
+    if other.is_hidden and is_manifest(os.path.basename(other.name)):
+        return HIDDEN
+    return DOCUMENTATION if other.name.lower().endswith(_PROSE) else NO_YAML
+
+
+def _text_of(other: OtherFile) -> tuple[str, bool]:
+    """Returns nothing of a binary file, and says whether a text goes on. Names are ASCII, so that decoding will do."""
     try:
         with open(other.path, "rb", buffering=0) as stream:
-            data = stream.read(_FIRST_BYTES)
+            data, size = stream.read(_FIRST_BYTES), 0
             if b"\0" in data:
-                return ""
+                return "", False
             if len(data) == _FIRST_BYTES:
-                data += stream.read(min(os.fstat(stream.fileno()).st_size, _MOST_BYTES - _FIRST_BYTES))
+                size = os.fstat(stream.fileno()).st_size
+                data += stream.read(min(size, _MOST_BYTES - _FIRST_BYTES))
     except OSError:
-        return ""
-    return with_newlines(data.decode("ascii", "ignore"))
+        return "", False
+    return with_newlines(data.decode("ascii", "ignore")), size > _MOST_BYTES
