@@ -12,8 +12,9 @@ from webhook.plan.sorts import Sort
 
 def blockers_in(outcome: Outcome, before: Context) -> Iterator[Blocker]:
     """Objects to the faults that a change brings. The nodes may be getting along with those that they have."""
-    had = {fault.rule for fault in faults.of(faults.installed(before), before)}
-    new = {rule.id for rule in faults.RULES if rule not in had}
+    had = {(fault.rule.id, fault.fix) for fault in faults.of(faults.installed(before), before)}
+    rules = {rule.id for rule in faults.RULES}
     for finding in outcome.findings:
-        if finding.rule in new and finding.severity is not Severity.AUDIT:
+        is_new = (finding.rule, finding.help) not in had  # one rule has many requirements
+        if finding.rule in rules and is_new and finding.severity is not Severity.AUDIT:
             yield Blocker(finding.object or finding.file, finding.message, Sort.STACK)

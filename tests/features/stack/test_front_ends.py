@@ -89,3 +89,10 @@ def test_a_hidden_fault_is_not_taken_for_the_cause_of_another():
 def test_a_node_that_only_may_have_a_card_is_not_the_doctors():
     hinted = node("n2", {"pool": "gpu"}, gpus=0, card={}, **K3S)
     assert [fault["object"] for fault in faults(node(**K3S), hinted, policy(toolkit=TEMPLATE))] == ["Node/n1"]
+
+
+def test_a_fault_that_the_cluster_has_hides_no_other_of_its_rule():
+    stored = policy(toolkit=TEMPLATE)
+    assert not plan([node(**K3S), stored], stored).blockers
+    [blocker] = plan([node(**K3S), stored], policy(toolkit=env(CONTAINERD_CONFIG="/a/config.toml.tmpl"))).blockers
+    assert "socket" in blocker.why

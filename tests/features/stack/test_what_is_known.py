@@ -254,3 +254,16 @@ def test_an_nvidia_driver_leaves_a_node_with_its_own():
     own = node(labels=V100 | {"nvidia.com/gpu.deploy.driver": "pre-installed"})
     assert rules(own, nvidia_driver("595.91.07")) == []
     assert rules(node(labels=V100), nvidia_driver("595.91.07", default=True)) == ["stack-driver-card"]
+
+
+def test_a_node_that_offers_gpus_under_a_ready_policy_disproves_that_policys_fault():
+    def told(stored, given, gpus=1, state="ready"):
+        return rules(node(gpus=gpus, **K3S), stored | {"status": {"state": state}}, given)
+
+    fault, right = ["stack-runtime-config"], env(CONTAINERD_SOCKET="/run/k3s/containerd/containerd.sock")
+    assert told(policy(), release()) == told(policy(), policy(psa={"enabled": False})) == []
+    assert set(told(policy(), release(), gpus=0)) == set(told(policy(), release(), state="notReady")) == {*fault}
+    assert told(policy(), policy(toolkit=env(CONTAINERD_SOCKET="/run/other.sock"))) == fault
+    assert told(policy(toolkit=right), policy() | {"status": {"state": "ready"}}) == fault
+    template = policy(toolkit={"env": [*right["env"], *env(CONTAINERD_CONFIG="/a/config.toml.tmpl")["env"]]})
+    assert told(template, template)[:1] == fault  # it shows only at the next reboot

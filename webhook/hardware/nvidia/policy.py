@@ -58,6 +58,7 @@ class ClusterPolicy:
     version: str  # the operator's; empty if it is not known
     is_of_values: bool  # so it lacks what the chart would fill in
     is_whole: bool  # no other values may yet change it
+    working: "ClusterPolicy | None" = None  # the stored one, if the operator calls it ready
 
     @classmethod
     def of(cls, raw: Json) -> "ClusterPolicy":
@@ -68,7 +69,7 @@ class ClusterPolicy:
         imposed, path = _imposed_strategy(spec)
         sandboxes = mapping_at(spec, "sandboxWorkloads")
         versions = labels_of(raw).get(VERSION_LABEL, ""), text_at(spec, "validator", "version")  # the chart sets both
-        return cls(
+        policy = cls(
             name=text_at(raw, "metadata", "name"),
             namespace=text_at(raw, "status", "namespace"),
             mig_strategy=text_at(spec, "mig", "strategy"),
@@ -94,6 +95,7 @@ class ClusterPolicy:
             is_of_values=INCOMPLETE in mapping_at(raw, "metadata", "annotations"),
             is_whole=text_at(raw, "metadata", "annotations", INCOMPLETE) != UNKNOWN,
         )
+        return replace(policy, working=policy) if text_at(raw, "status", "state") == "ready" else policy
 
     def laid_over(self, earlier: "ClusterPolicy") -> "ClusterPolicy":
         """Keeps the earlier policy's namespace, since a file has no status, and all that Helm values leave unsaid."""
@@ -102,7 +104,8 @@ class ClusterPolicy:
             own = ClusterPolicy.of({"spec": merged(earlier.spec, _known(self.spec, earlier.spec))})
             own = replace(own, is_of_values=True, is_whole=self.is_whole or earlier.is_whole)
         namespace, version = self.namespace or earlier.namespace, self.version or earlier.version
-        return replace(own, name=self.name, namespace=namespace, version=version)
+        # An update carries the status of the spec that it replaces, so its own says nothing.
+        return replace(own, name=self.name, namespace=namespace, version=version, working=earlier.working)
 
 
 def _known(spec: Json, earlier: Json) -> Json:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Finding, Rule
 from webhook.fields import FieldPath
+from webhook.hardware.nvidia import cards
 from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER
 from webhook.hardware.nvidia.gpu_cluster import gpu_cluster_of
 from webhook.hardware.nvidia.policy import policy_of
@@ -74,9 +75,23 @@ def _unmet(install: Install, context: Context) -> Iterator[tuple[Fault, Site]]:
         faults = [(_fault(requirement, Facts(install, site.node, context, systems)), site) for site in own]
         for fault, site in faults if have_cards or all(fault for fault, _ in faults) else ():
             key = (requirement.setting or requirement.rule.id, site.node.name)
-            if fault and key not in blamed:
+            if fault and key not in blamed and not _is_disproved(fault, requirement, site, context, systems):
                 blamed.add(key)
                 yield fault, site
+
+
+def _is_disproved(
+    fault: Fault, requirement: Requirement, site: Site, context: Context, systems: frozenset[str]
+) -> bool:
+    """Says whether the node offers its GPUs under a ready policy with this very fault, so that it has been adapted."""
+    policy = policy_of(context)
+    if fault.is_hidden or not (policy and policy.working and cards.offers_gpus(site.node)):
+        return False
+    running = (
+        one for one in reading.of_policy(policy.working) if one.program in requirement.of and one.is_for(site.node)
+    )
+    present = (_fault(requirement, Facts(install, site.node, context, systems)) for install in running)
+    return any(one and one.says == fault.says for one in present)
 
 
 def _fault(requirement: Requirement, known: Facts) -> Fault | None:

@@ -112,7 +112,7 @@ ROWS = [
     # An admin may have changed the default, which only GPUs on offer show.
     _no_class(
         where={"node.distribution": like("k3s"), "node.offers_gpus": OFF},
-        says="the device plugin finds no driver, as runc is the default runtime on k3s",
+        says="the device plugin finds no driver, as runc is the default runtime on k3s without `default-runtime`",
         source=sources.K3S,
     ),
     _no_class(
