@@ -11,6 +11,7 @@ from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 from webhook.kube.merging import merged
 from webhook.lint import files
+from webhook.plan import telling
 from webhook.sources.documents import Source
 
 WIDER = m.MIG.replace('"1g.5gb": 2', '"1g.5gb": 4')
@@ -222,3 +223,24 @@ def test_a_chart_is_rendered_and_left_to_helm(tmp_path):
     report = planned(tmp_path, texts, "chart")
     assert report["nodes"][0]["after"] == WIDER_OFFERS
     assert "# 2. wait while you run: helm upgrade RELEASE chart --namespace NAMESPACE --reset-values" in report["steps"]
+
+
+@pytest.mark.parametrize(
+    ("is_saved", "namespaces", "is_safe", "why"),
+    [
+        (True, [], False, "the files hold none"),
+        (True, ["ml"], False, "the files hold only those of `ml`"),
+        (True, ["ml", "kube-system"], True, None),
+        (False, [], True, "the files hold none"),
+    ],
+)
+def test_a_saved_node_without_all_its_pods_is_not_idle(is_saved, namespaces, is_safe, why):
+    node = m.node(offers={m.GPU: "2"}, mig_config="all-disabled", mig_strategy="mixed")
+    node["metadata"] |= {"resourceVersion": "7"} if is_saved else {}
+    present = [node, *(m.pod(m.container(), namespace=namespace, nodeName="n1") for namespace in namespaces)]
+    result = plan(present, relabelled(mig_config="all-1g.5gb"))
+    assert (result.is_safe, result.unread.get("pods")) == (is_safe, why)
+    assert {"what": "workloads", "why": "the files hold none"} in result.as_json([])["unread"]
+    assert telling.text(result, "", []).endswith("workloads not looked at\n") == is_safe
+    assert plan(present, relabelled(mig_config="all-1g.5gb"), is_live=True).is_safe
+    assert plan(present, relabelled(mig_config="all-disabled")).is_safe

@@ -102,3 +102,13 @@ def test_a_stored_object_loses_only_the_fields_that_its_last_manifest_had():
         return [field.path for field in plan([NODE, stored], spec(POLICY, cdi=None)).unmodelled]
 
     assert (unmodelled(POLICY), unmodelled(spec(POLICY, cdi=None))) == (["spec.cdi.enabled"], [])
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_mig_changes_are_modelled_only_under_the_operators_mig_manager(is_on):
+    text = "version: v1\nmig-configs:\n  all-disabled:\n  - {devices: all, mig-enabled: false}\n"
+    more = text + "  more:\n  - {devices: all, mig-enabled: false}\n"
+    policy = spec(m.policy(), migManager={"enabled": is_on, "config": {"name": "own"}})
+    old, new = (m.config_map("own", "gpu-operator", {"config.yaml": data}) for data in (text, more))
+    result = plan([NODE, policy, old], new, relabelled(mig_config="more"))
+    assert [one.object for one in result.unmodelled] == ([] if is_on else ["ConfigMap/gpu-operator/own", "Node/n1"])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.doctor import ago, crashing
 from tests.support.odd_values import ODD, places
-from tests.support.why import CASES, SAMPLES, bound, node, pending, running, why, with_metadata
+from tests.support.why import CASES, SAMPLES, bound, node, pending, running, why, with_metadata, workload
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 from tools.harness.programs import ROOT
@@ -125,3 +125,9 @@ def test_causes_past_the_screen_are_counted_and_the_first_is_always_there():
 def test_a_node_that_is_busy_and_one_that_has_none_are_two_rows():
     text = run([node(), node("cpu-1", 0), running("a", {m.GPU: 2}), pending()], "app").stdout
     assert "\nn1 " in text and "\ncpu-1 " in text
+
+
+def test_a_workload_whose_pods_were_not_saved_is_not_said_to_lack_them():
+    saved = [workload("StatefulSet", {"replicas": 1, "readyReplicas": 1}), running("other")]
+    result = hwadmit("why", "sts/app", "-n", "ml", "--context=-", text=m.text(*saved))
+    assert result.returncode == 2 and "cannot tell without the pods in `ml`" in result.stderr

@@ -326,3 +326,14 @@ def test_a_claim_that_is_made_with_the_pod_or_names_no_class_is_not_called_missi
         "volume-not-bound",
         "names no StorageClass",
     )
+
+
+def test_a_dump_of_one_namespace_does_not_show_a_node_to_be_free():
+    saved = [
+        with_metadata(node(), resourceVersion="7"),
+        pending(said="0/1 nodes are available: 1 Insufficient nvidia.com/gpu."),
+    ]
+    answer = ask(saved)
+    assert answer["nodes"][0]["fits"] is None and "nothing that now keeps it" not in str(answer["causes"])
+    assert {"what": "pods", "why": "the files hold only those of `ml`"} in answer["unread"]
+    assert ask([*saved, running("proxy", {"cpu": 1}, namespace="kube-system")])["nodes"][0]["fits"] is True

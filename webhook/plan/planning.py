@@ -11,7 +11,7 @@ from webhook.hardware.nvidia.changes import Risk
 from webhook.hardware.nvidia.gpu_cluster import gpu_cluster_of
 from webhook.hardware.nvidia.policy import policy_of
 from webhook.model.storage import Storage
-from webhook.plan import blockers, edits, moves, stack, steps, stranding, unmodelled, work
+from webhook.plan import blockers, edits, moves, stack, steps, stranding, unmodelled, unread, work
 from webhook.plan.blockers import pod_name
 from webhook.plan.manifests import Given
 from webhook.plan.moves import Wave
@@ -59,7 +59,14 @@ def make(given: Given, context: Context, present: Present, manner: Manner) -> Pl
         at_risk=at_risk,
         evictions=rehearsal.evictions,
         stranded=stranded,
-        blockers=[*rehearsal.blockers, *hooks, *unmodelled.of_kubelets(all_edits), *stack.blockers_in(outcome, before)],
+        blockers=[
+            *rehearsal.blockers,
+            *hooks,
+            *unmodelled.of_kubelets(all_edits),
+            *stack.blockers_in(outcome, before),
+            *unread.blockers_in(found, present),
+        ],
+        unread=unread.of(found, present),
         unmodelled=[*unmodelled.of(all_edits, survey.after, present), *map(Unmodelled._make, given.unseen)],
         steps=list(steps.in_order(waves, survey.first, all_edits, before)) if outcome.allowed else [],
         outcome=outcome,

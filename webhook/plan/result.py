@@ -20,6 +20,7 @@ class Plan:
     stranded: Sequence[Stranded]
     blockers: Sequence[Blocker]
     unmodelled: Sequence[Unmodelled]
+    unread: Mapping[str, str]  # what was not looked at, and why
     steps: Sequence[Step]
     outcome: Outcome  # of `check`
 
@@ -49,6 +50,7 @@ class Plan:
             "stranded": [workload._asdict() for workload in self.stranded],
             "blockers": [{"object": one.object, "why": one.why, "sort": one.sort} for one in self.blockers],
             "unmodelled": [field._asdict() for field in self.unmodelled],
+            "unread": [{"what": what, "why": why} for what, why in self.unread.items()],
             "steps": script,
             "findings": self.outcome.findings,
         }

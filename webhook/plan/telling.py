@@ -61,6 +61,7 @@ def _verdict(plan: Plan) -> str:
     )
     parts += [plural(len(plan.blockers), "blocker")] * bool(plan.blockers)
     parts += [f"{plural(len(plan.unmodelled), 'change')} not modelled"] * bool(plan.unmodelled)
+    parts += [f"{' and '.join(plan.unread)} not looked at"] * (bool(plan.unread) and plan.is_safe)
     parts += ["errors to fix first"] * plan.has_error
     return f"{'safe' if plan.is_safe else 'not safe'}; {', '.join(parts)}"
 
@@ -128,6 +129,7 @@ def _lists(plan: Plan) -> dict[str, list[tuple[str, str]]]:
         ],
         "Blockers": [(one.object, f"{one.why} [{one.sort}]") for one in plan.blockers],
         "Not modelled, so it may do anything": list(plan.unmodelled),
+        "Not looked at": list(plan.unread.items()),
     }
 
 

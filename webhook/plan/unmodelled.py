@@ -10,7 +10,7 @@ from webhook.hardware.cpu.pooler.grammar import FORMAT as POOL_FORMAT
 from webhook.hardware.nvidia import policy_fields
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL, SHARING_LABEL
 from webhook.hardware.nvidia.names import DOMAIN
-from webhook.hardware.nvidia.policy import SECTIONS, policy_of
+from webhook.hardware.nvidia.policy import SECTIONS, lacks_mig_manager, policy_of
 from webhook.hardware.nvidia.policy_fields import HARMLESS, LABELLING, MODELLED, is_under
 from webhook.hardware.nvidia.sharing.grammar import FORMAT as SHARING_FORMAT
 from webhook.kube.merging import differences
@@ -50,7 +50,7 @@ def of(edits: Sequence[Edit], after: Context, present: Present) -> Iterator[Unmo
         elif subject.written_kind in ("RuntimeClass", "DeviceClass") and not edit.old:
             is_surely_new = present.is_live or bool(present.all(subject.written_kind, subject.group))
             find = None if is_surely_new and subject.written_kind not in present.unread else find
-        for path in (*(find(edit) if find else ()), *edit.uncompared):
+        for path in (*(find(edit) if find else ()), *_unfollowed_label(edit, after), *edit.uncompared):
             yield Unmodelled(subject.label or edit.manifest.file, path_text(path))
 
 
@@ -130,6 +130,14 @@ def _of_a_node(edit: Edit) -> Iterator[FieldPath]:
         yield "spec", "taints"  # which evicts
 
 
+def _unfollowed_label(edit: Edit, after: Context) -> list[FieldPath]:
+    """Finds a MIG label that the operator leaves to another program, or to none."""
+    path = "metadata", "labels", MIG_LABEL
+    old, new = value_at(edit.old, path), value_at(edit.new, path)
+    is_changed = edit.subject.written_kind == "Node" and new not in (None, old)
+    return [path] if is_changed and lacks_mig_manager(policy_of(after), after) else []
+
+
 def _of_a_runtime_class(edit: Edit) -> list[FieldPath]:
     return [path for path in _body(edit) if path[0] not in ("scheduling", "overhead")]
 
@@ -144,12 +152,12 @@ def _of_a_profile(edit: Edit) -> list[FieldPath]:
 
 
 def _is_unfollowed(edit: Edit, after: Context) -> bool:
-    """Says whether a program may read a config in a way that we do not follow: CPU-Pooler, or a plugin of its own."""
+    """Says whether a program may read a config in a way that we do not follow: CPU-Pooler, or one beside the operator."""
     formats = {found.format.noun for found in after.registry.formats.of(edit.result.view).values()}
     policy = policy_of(after)
-    return (
-        POOL_FORMAT.noun in formats or policy is None or (SHARING_FORMAT.noun in formats and not policy.device_plugin)
-    )
+    if policy is None or POOL_FORMAT.noun in formats:
+        return True
+    return not (policy.device_plugin if SHARING_FORMAT.noun in formats else policy.mig_manager)
 
 
 def _of_a_config(edit: Edit) -> list[FieldPath]:

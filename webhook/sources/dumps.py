@@ -1,7 +1,7 @@
 """Reads a whole cluster's `kubectl get -o yaml` or `-o json`, which is past the limits of any other file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ from webhook import limits
 from webhook.engine import objects
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
+from webhook.fields import dig
 from webhook.sources import documents
 from webhook.sources.documents import Source
 from webhook.text import with_newlines
@@ -38,6 +39,18 @@ def objects_of_snapshot(source: Source) -> list[KubeObject]:
     if not (found and is_header(found[0])):
         raise UserError(f"cannot use {source.name} as context: the snapshot is damaged, or was cut short")
     return found
+
+
+def namespaces_if_partial(given: Sequence[KubeObject]) -> set[str] | None:
+    """Gives the pods' one namespace, or none, if the objects were saved from a cluster without all of its pods.
+
+    Every cluster that runs a workload has pods of its own in another namespace, and kubectl saves one or all.
+    """
+    pods = [subject for subject in given if (subject.group, subject.written_kind) == ("", "Pod")]
+    nodes = (subject for subject in given if (subject.group, subject.written_kind) == ("", "Node"))
+    is_saved = any(dig(subject.raw, "metadata", "resourceVersion") for subject in (*nodes, *pods))
+    namespaces = {pod.namespace for pod in pods}
+    return namespaces if is_saved and len(namespaces) < 2 else None
 
 
 def is_dump(source: Source) -> bool:

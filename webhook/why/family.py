@@ -7,7 +7,7 @@ from urllib.parse import quote as in_path
 
 from webhook.cluster.discovery import Paths, resource_spelt
 from webhook.cluster.reader import ABSENT, ApiError
-from webhook.cluster.recorded import NOT_IN_FILES
+from webhook.cluster.recorded import NOT_IN_FILES, Dump
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
 from webhook.fields import Json, mapping_at, mappings_at, text_at
@@ -96,14 +96,21 @@ def _key(raw: Json, name: str) -> _Key:
 
 
 def of(reads: Reads, head: Json) -> Family:
-    namespace = namespace_of(head)
     if is_built_in(head) and head["kind"] == "Pod":
         return Family(head, [], [head])
-    pods, status = reads.all("Pod", namespace), mapping_at(head, "status")
-    # Files without a pod are whole if it has none, as when their creation is refused.
+    namespace, status = namespace_of(head), mapping_at(head, "status")
+    pods = reads.all("Pod", namespace)
+    why = NOT_IN_FILES if pods is not None else reads.evidence.unread["pods"]
+    found = _with_pods(reads, head, pods) if why == NOT_IN_FILES else None
+    # Files without its pods are whole if it has none, as when their creation is refused.
     has_some = any(status.get(field) for field in ("replicas", "active", "currentNumberScheduled"))
-    if pods is None and ((why := reads.evidence.unread["pods"]) != NOT_IN_FILES or has_some):
+    if found is None or (has_some and not found.pods and (pods is None or isinstance(reads.evidence.client, Dump))):
         raise UserError(f"cannot tell without the pods in {quote(namespace)}: {why}")
+    return found
+
+
+def _with_pods(reads: Reads, head: Json, pods: list[Json] | None) -> Family:
+    namespace = namespace_of(head)
     kinds = _BETWEEN.get(head["kind"], []) if is_built_in(head) else list(_SHORT_NAMES)[1:]
     lists = [reads.all(kind, namespace) for kind in kinds]
     if is_built_in(head) and head["kind"] == "Deployment" and lists == [None]:

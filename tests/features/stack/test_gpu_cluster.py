@@ -54,12 +54,14 @@ def test_no_runtime_class_is_expected():
     assert "runtimeClassName" in judging.mutated(GPU_CLUSTER, m.runtime_class(), m.gpu_pod())["spec"]
 
 
-def test_a_mig_label_does_nothing():
+def test_a_mig_label_is_not_checked_and_a_change_of_it_is_not_safe():
     typo = m.node(mig_config="all-1g.5g")
     assert judging.verdict(typo) and not judging.verdict(GPU_CLUSTER, typo)
     present = [m.node(offers={m.GPU: "2"}, mig_config="all-disabled", mig_strategy="mixed"), holder("a", m.GPU)]
     assert plan(present, relabelled(mig_config="all-1g.5gb")).at_risk
-    assert not plan([*present, AT_HOME], relabelled(mig_config="all-1g.5gb")).at_risk
+    result = plan([*present, AT_HOME], relabelled(mig_config="all-1g.5gb"))
+    assert not result.at_risk and result.unmodelled == [("Node/n1", "metadata.labels[nvidia.com/mig.config]")]
+    assert plan([*present, AT_HOME], relabelled(mig_config="all-disabled")).is_safe
 
 
 def test_its_values_need_no_toolkit_but_a_driver_that_runs_the_cards():
