@@ -81,7 +81,55 @@ def test_the_demand_of_files_is_each_pods_times_its_replicas():
     )
     assert "Serves 1g.5gb=6 3g.20gb=5 whole=3 on 7 of 16" in result.stdout
     assert re.findall("left out `(.*?)`", result.stderr) == ["a chart's values", "Job/foreign", "Pod/t4"]
-    assert "has all devices for a pod of `Deployment/web`" in result.stderr
+
+
+def offered(result):
+    """Lists what each node of a design of A100s offers, entry by entry."""
+    assert result.returncode == 0, result.stderr
+    names = [name for times, name in re.findall(r"# Label (\d+) .*=(.*)", result.stdout) for _ in range(int(times))]
+    configs = m.parse(m.parse(result.stdout)[0]["data"]["config.yaml"])[0]["mig-configs"]
+    return [[entry.get("mig-devices", "whole") for entry in configs[name]] for name in names]
+
+
+def deployment(name, limits, replicas=1, **spec):
+    return m.workload("Deployment", m.gpu_pod(limits, name=name, **spec), replicas=replicas)
+
+
+def test_the_devices_of_one_pod_are_on_one_node():
+    # Seven to a GPU, the totals would take two nodes.
+    result = design("--count 1 --nodes 3", deployment("web", {SMALL: 4}, 3))
+    assert offered(result) == [[{"1g.5gb": 4}]] * 3 and "on 3 of 3" in result.stdout
+    result = design("--count 2 --nodes 2 3g.20gb=2", deployment("both", {SMALL: 1, m.GPU: 1}, 2))
+    assert offered(result) == [[{"1g.5gb": 1, "3g.20gb": 1}, "whole"]] * 2
+
+
+def test_pods_that_fit_only_in_total_get_no_design():
+    result = design("--count 1 --nodes 2", deployment("web", {SMALL: 4}, 3))
+    assert (result.returncode, result.stdout) == (1, "") and "each pod of `Deployment/web`" in result.stderr
+
+
+def test_every_node_has_the_devices_of_a_daemon_set():
+    agent = m.workload("DaemonSet", m.gpu_pod({SMALL: 1}))
+    assert offered(design("--count 1 --nodes 3 3g.20gb=1", agent)) == [
+        [{"1g.5gb": 1, "3g.20gb": 1}],
+        *[[{"1g.5gb": 1}]] * 2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "what"),
+    [
+        ({"nodeSelector": {"pool": "a"}}, ["choice of nodes"]),
+        ({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]}, ["volumes"]),
+        ({"own": {"ports": [{"containerPort": 80, "hostPort": 80}]}}, ["host ports"]),
+        ({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{}]}}}, ["pod affinity"]),
+        ({"topologySpreadConstraints": [{"whenUnsatisfiable": "DoNotSchedule"}]}, ["spread constraints"]),
+        ({"nodeSelector": {"nvidia.com/gpu.product": m.A100}, "volumes": [{"name": "a", "emptyDir": {}}]}, []),
+    ],
+)
+def test_it_says_what_it_did_not_read(spec, what):
+    result = design("--count 1 --nodes 2", deployment("web", {SMALL: 1}, **spec))
+    assert re.findall("did not read the (.*) of `Deployment/web`", result.stderr) == what
 
 
 @pytest.mark.parametrize(

@@ -215,3 +215,47 @@ def test_it_says_what_runs_out_and_for_whom(api, cluster, wanted, words):
     cluster(node("a", pool="a"), node("h", H100), *wanted)
     result = design(api)
     assert (result.returncode, result.stdout) == (1, "") and all(part in result.stderr for part in words), result.stderr
+
+
+def test_a_pods_devices_are_not_left_on_two_nodes(api, cluster):
+    halves = [node(name, config="all-3g.40gb") for name in "ab"]
+    held = [*pods("on-a", HALF, nodeName="a"), *pods("on-b", HALF, nodeName="b")]
+    cluster(*halves, *held, m.gpu_pod({HALF: 2}))
+    assert "room for `Pod/default/app` only once you move other pods off node `a`" in design(api).stderr
+    api.create("/api/v1/nodes", node("c"))
+    result = design(api)
+    assert relabelled(result) == ["c"] and '"3g.40gb": 2\n' in result.stdout and not result.stderr
+
+
+def test_a_pod_with_several_devices_changes_nothing_where_one_node_has_them(api, cluster):
+    nodes = [node(name, config="all-1g.10gb") for name in "ab"]
+    claim = [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]
+    running = m.gpu_pod({SMALL: 5}, name="running", nodeName="b", volumes=claim)
+    cluster(*nodes, running, m.gpu_pod({SMALL: 6}, volumes=claim), *pods("web", SMALL, 3))
+    result = design(api)
+    assert relabelled(result) == [] and result.stderr.startswith("did not read the volumes of `Pod/default/app`, which")
+
+
+def test_pods_that_fit_only_in_total_get_no_design(api, cluster):
+    cluster(node("a"), node("b"), *(m.gpu_pod({SMALL: 4}, name=name) for name in ("p", "q", "r")))
+    result = design(api)
+    assert (result.returncode, result.stdout) == (1, "") and "its devices on one node" in result.stderr
+
+
+@pytest.mark.parametrize("is_block", [True, False])
+def test_the_config_map_loses_nothing(api, cluster, is_block):
+    configs = "# ask the platform team\n    all-disabled: [{devices: all, mig-enabled: false}]  # new nodes\n"
+    text = f"mig-configs:\n{configs}version: v1\n" if is_block else f"version: v1\nmig-configs: {{\n{configs}}}\n"
+    stored = m.config_map("own", "gpu-operator", {"config.yaml": text, "notes": "keep"})
+    stored["metadata"] |= {"labels": {"team": "platform"}, "annotations": {"owner": "ann"}}
+    cluster(node("a"), *pods("web", SMALL))
+    api.apply([stored])
+    api.patch(
+        "/apis/nvidia.com/v1/clusterpolicies/cluster-policy", {"spec": {"migManager": {"config": {"name": "own"}}}}
+    )
+    result = design(api)
+    made, changed = m.parse(result.stdout)
+    written = made["data"]["config.yaml"]
+    assert made | {"data": made["data"] | {"config.yaml": text}} == stored
+    assert set(m.parse(written)[0]["mig-configs"]) == {"all-disabled", changed["metadata"]["labels"][LABEL]}
+    assert (configs in written, "anew" in result.stderr) == (is_block, not is_block)

@@ -84,11 +84,17 @@ def cost(before, after):
     return sum(each.is_busy for each in lost), len(lost)
 
 
-def test_a_mode_change_clears_the_nodes_other_mig_gpus_and_a_new_layout_does_not():
+def test_a_mode_change_disturbs_the_nodes_other_gpus_and_a_new_layout_does_not():
     small, half = Card(True, ((SMALL, 4),)), Card(True, ((HALF, 2),))
     node = [LiveCard(card, True) for card in (small, small, Card(), Card())]
     assert disturbed(node, [small, half, Card(), Card()]) == [1]
-    assert disturbed(node, [small, small, half, Card()]) == [0, 1, 2]
+    assert disturbed(node, [small, small, half, Card()]) == [0, 1, 2, 3]
+
+
+def test_a_busy_whole_gpu_is_not_reset_while_another_node_is_idle():
+    idle, busy = LiveCard(Card(), False), LiveCard(Card(), True)
+    after = rebuilt(Demand(Counter({SMALL: 1})), [[idle, busy], [idle] * 4])
+    assert [[card.mig for card in cards] for cards in after] == [[False] * 2, [True, False, False, False]]
 
 
 @pytest.mark.slow

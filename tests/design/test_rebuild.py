@@ -9,10 +9,11 @@ from unittest.mock import Mock
 import pytest
 
 from tests.support.layouts import MODELS, every_layout
-from webhook.design import program, rebuild, staying
+from webhook.design import program, rebuild, shortfall, staying, together
 from webhook.design.flows import Need, Supply
 from webhook.design.hosts import Host, LiveCard, disturbed
 from webhook.design.shortfall import TooFewGpus
+from webhook.design.together import Bundle
 from webhook.hardware.nvidia.mig import geometry, profiles
 from webhook.hardware.nvidia.names import GPU
 from webhook.hardware.nvidia.node_states import Card
@@ -118,3 +119,33 @@ def test_the_cheapest_design_stands_if_there_is_no_time_to_leave_running_pods_in
     assert list(staying.rebuilt(hosts, [], [running, pending])[0]) == ["c"]
     monkeypatch.setattr(program, "choose", Mock(side_effect=program.Unproven))
     assert staying.rebuilt(hosts, [], [running, pending]) == ({}, [pending])
+
+
+def can_be_seated(pods, free):
+    if not pods:
+        return True
+    first, *rest = pods
+    return any(
+        first <= own and can_be_seated(rest, [*free[:at], own - first, *free[at + 1 :]]) for at, own in enumerate(free)
+    )
+
+
+@pytest.mark.slow
+def test_every_pod_finds_its_devices_on_one_node():
+    chance, seen, gpu = random.Random(5), Counter(), MODELS["a100-40gb"]
+    for _ in range(150):
+        present = [Card(), *(Card(True, one) for one in chance.sample(LAYOUTS[gpu], 2))]
+        hosts = [Host(name, gpu, [LiveCard(chance.choice(present), False) for _ in range(2)]) for name in "abc"]
+        names = frozenset("abc")
+        pods = [Counter(chance.choices(RESOURCES[gpu], [1, 4, 2], k=chance.randint(2, 4))) for _ in range(3)]
+        bundles = [Bundle([Need(*part, names, names, ("app",)) for part in pod.items()], 1) for pod in pods]
+        try:
+            new, waiting = together.rebuilt(hosts, [], [], bundles)
+        except TooFewGpus:
+            assert not all(shortfall.can_hold(pod, gpu, 2) for pod in pods), pods  # or each could have a node
+            seen["none"] += 1
+            continue
+        free = [devices_of(new.get(host.name) or [live.card for live in host.cards]) for host in hosts]
+        assert can_be_seated(pods, free) and not waiting, (hosts, pods)
+        seen[new == staying.rebuilt(hosts, [], [need for bundle in bundles for need in bundle.totals])[0]] += 1
+    assert len(seen) == 3 and min(seen.values()) >= 10, seen

@@ -1,10 +1,8 @@
 """Makes the ConfigMap that serves a demand, on new nodes."""
 
-from collections import Counter
-
 from webhook.api.context import Context
 from webhook.design import demand as demands
-from webhook.design import drawings, manifest, shortfall
+from webhook.design import drawings, filling, manifest, shortfall
 from webhook.design import requests as pod_requests
 from webhook.design.demand import Demand
 from webhook.design.requests import Note
@@ -16,7 +14,6 @@ from webhook.hardware.nvidia.mig import gpus
 from webhook.hardware.nvidia.mig.entries import Entry
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.hardware.nvidia.names import PRODUCT_LABEL
-from webhook.hardware.nvidia.node_states import Card
 from webhook.hardware.nvidia.policy import home_of
 from webhook.model import selectors
 from webhook.text import listing, plural, quote
@@ -32,22 +29,21 @@ def one_model(name: str, context: Context) -> Gpu:
 def for_new_nodes(
     gpu: Gpu, demand: Demand, count: int, nodes: int, given: list[KubeObject], context: Context, note: Note
 ) -> str:
-    spanning = []
+    served = []
     for request in pod_requests.in_files(given, nodes, note):
         if why := _obstacle(request, gpu, context):
             note(f"left out {quote(request.owner)}: {why}")
             continue
         demand.add(gpu, request.resources, request.pods)
-        if sum(request.resources.values()) > 1 and nodes > 1:
+        served.append(request)
+        if request.has_several_devices and nodes > 1:
             shortfall.check_one_pod(request.owner, request.resources, gpu, count)
-            spanning += [] if request.node else [request.owner]
-    shortfall.note_spanning(spanning, note)
+    pod_requests.note_unread(served, False, note)
     if not demand:
         raise UserError("nothing is asked for; name an amount such as `whole=1`, or workloads with --from")
-    layouts = shortfall.packed(demand, gpu, count * nodes)
-    cards = [*(Card(True, layout) for layout in layouts), *[Card()] * (count * nodes - len(layouts))]
-    alike = Counter(tuple(cards[start : start + count]) for start in range(0, len(cards), count))
-    comments = [f"Serves {demand} on {len(layouts) + demand.whole} of {len(cards)} x {gpu.name}, under `mixed`."]
+    alike = filling.filled(demand, served, gpu, count, nodes)
+    used = demand.whole + sum(card.mig * times for node, times in alike.items() for card in node)
+    comments = [f"Serves {demand} on {used} of {count * nodes} x {gpu.name}, under `mixed`."]
     configs: dict[str, list[Entry]] = {}
     for node, times in alike.items():
         name, configs[name] = manifest.named_config(node)

@@ -27,10 +27,10 @@ class Host(NamedTuple):
 
 
 def disturbed(before: LiveNode, after: Sequence[Card]) -> list[int]:
-    """Lists the GPUs whose devices mig-parted destroys."""
+    """Lists the GPUs whose pods `plan` calls at risk. A change of one's mode clears or resets them all."""
     pairs = [(live.card, new) for live, new in zip(before, after, strict=True)]
     switches = any(old.mig != new.mig for old, new in pairs)
-    return [index for index, (old, new) in enumerate(pairs) if old != new or (switches and old.mig)]
+    return [index for index, (old, new) in enumerate(pairs) if switches or old != new]
 
 
 def offers(cards: Iterable[Card]) -> Counter[str]:

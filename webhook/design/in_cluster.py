@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from webhook.api.context import Context
-from webhook.design import changes, fleet, flows, manifest, needs, staying
+from webhook.cluster.reader import named
+from webhook.design import changes, fleet, flows, manifest, needs, together
 from webhook.design import demand as demands
 from webhook.design import requests as pod_requests
 from webhook.design.demand import Demand
@@ -35,10 +36,13 @@ def design(
         held[workload.node].update(workload.resources)
     hosts = [Host(name, model, fleet.live(state, set(held[name]))) for name, model, state in usable]
     asked = needs.of_amounts(_parsed(amounts, hosts), hosts)
-    found, free = needs.of_workloads(workloads, hosts, fleet.free_elsewhere(hosts, held, context), context, note)
-    wanted = [*asked, *found]
+    elsewhere = fleet.free_elsewhere(hosts, held, context)
+    found, bundles, free = needs.of_workloads(workloads, hosts, elsewhere, context, note)
+    wanted = [*asked, *found, *(need for bundle in bundles for need in bundle.totals)]
+    served = set(flows.owners_of(wanted))
+    pod_requests.note_unread((workload for workload in workloads if workload.owner in served), True, note)
     fixed = [supply for node, devices in free.items() for supply in supplies(node, devices)]
-    new, waiting = staying.rebuilt(hosts, fixed, wanted)
+    new, waiting = together.rebuilt(hosts, fixed, [*asked, *found], bundles)
 
     others = ", and what other nodes have free" * any(flows.share(flows.merged(wanted), fixed).used)
     head = changes.comments(f"{_total(wanted, hosts)} on {gpus_in_words(hosts)}{others}", hosts, new)
@@ -51,8 +55,9 @@ def design(
     to_change = _stored_policy(policy.name, client) if policy and not own else None
     if not (own or to_change):
         head.append(f"Set the ClusterPolicy's migManager.config.name to {manifest.CONFIG_MAP}")
-    namespace = next(iter(home_of(policy, context)), "")
-    return changes.text(own or manifest.CONFIG_MAP, namespace, configs, new, to_change, head)
+    name, namespace = own or manifest.CONFIG_MAP, next(iter(home_of(policy, context)), "")
+    stored = next(client.items(f"/api/v1/namespaces/{namespace}/configmaps", named(name)), None) if namespace else None
+    return changes.text(name, namespace, stored, configs, new, to_change, head, note)
 
 
 def _parsed(amounts: Sequence[str], hosts: Sequence[Host]) -> Demand:

@@ -5,13 +5,17 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from textwrap import indent
 
+from webhook.api.configs import ConfigMap
 from webhook.hardware.nvidia.mig.entries import Entry
-from webhook.hardware.nvidia.mig.grammar import KEY
+from webhook.hardware.nvidia.mig.grammar import GRAMMAR, KEY
 from webhook.hardware.nvidia.node_states import Card
 from webhook.text import printable
 
 CONFIG_MAP = "custom-mig-config"  # its name, unless the cluster has one of its own
+_ALWAYS = {"all-disabled": [Entry(0)]}  # the operator labels new nodes with it
+_OPENING = re.compile(r"^mig-configs:.*\n(?=(?: *(?:#.*)?\r?\n)*(?P<margin> +))", re.MULTILINE)
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9]*-[a-z0-9.-]*")  # with a dash, YAML takes it for no boolean or number
 
 
@@ -32,13 +36,41 @@ def named_config(cards: Sequence[Card]) -> tuple[str, list[Entry]]:
 
 
 def config_map(name: str, namespace: str, configs: Mapping[str, list[Entry]], comments: Iterable[str]) -> str:
-    lines = [f"# {printable(comment)}" for comment in comments]
-    lines += ["apiVersion: v1", "kind: ConfigMap", "metadata:", f"  name: {_text(name)}"]
+    lines = ["apiVersion: v1", "kind: ConfigMap", "metadata:", f"  name: {_text(name)}"]
     lines += [f"  namespace: {_text(namespace)}"] if namespace else []
-    lines += ["data:", f"  {KEY}: |", "    version: v1", "    mig-configs:"]
-    for config, entries in {"all-disabled": [Entry(0)], **configs}.items():
-        lines += [f"      {_text(config)}:", *(f"        {line}" for entry in entries for line in _entry(entry))]
-    return "\n".join(lines) + "\n"
+    return commented(comments) + "\n".join([*lines, "data:", f"  {KEY}: |", indent(config_text(configs), "    ")])
+
+
+def commented(comments: Iterable[str]) -> str:
+    return "".join(f"# {printable(comment)}\n" for comment in comments)
+
+
+def config_text(configs: Mapping[str, list[Entry]]) -> str:
+    return "version: v1\nmig-configs:\n" + indent(_configs(_ALWAYS | dict(configs)), "  ")
+
+
+def extended(text: str, configs: Mapping[str, list[Entry]]) -> str | None:
+    """Adds the configs that a text lacks, and changes nothing else. None if it would not then have just these."""
+    had = _read(text)
+    wanted = _ALWAYS | had | dict(configs)
+    if opening := _OPENING.search(text):
+        added = _configs({name: entries for name, entries in wanted.items() if name not in had})
+        text = text[: opening.end()] + indent(added, opening["margin"]) + text[opening.end() :]
+    has = _read(text)
+    is_right = has.keys() == wanted.keys() and _configs({name: has[name] for name in wanted}) == _configs(wanted)
+    return text if is_right else None
+
+
+def _read(text: str) -> dict[str, list[Entry]]:
+    config = ConfigMap.bare(text).read("", GRAMMAR)
+    return {} if config.refused else {name: named.entries for name, named in (config.model or {}).items()}
+
+
+def _configs(configs: Mapping[str, list[Entry]]) -> str:
+    lines = []
+    for config, entries in configs.items():
+        lines += [f"{_text(config)}:", *(f"  {line}" for entry in entries for line in _entry(entry))]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _text(name: str) -> str:

@@ -14,6 +14,7 @@ from webhook.design.demand import Demand
 from webhook.design.flows import Need
 from webhook.design.hosts import Host
 from webhook.design.requests import Note
+from webhook.design.together import Bundle
 from webhook.design.workloads import WorkloadDemand
 from webhook.engine import pods
 from webhook.hardware.nvidia.gpu_labels import MIG_LABEL
@@ -47,10 +48,10 @@ def of_amounts(demand: Demand, hosts: Iterable[Host]) -> list[Need]:
 
 def of_workloads(
     workloads: Iterable[WorkloadDemand], hosts: Sequence[Host], free: Free, context: Context, note: Note
-) -> tuple[list[Need], Free]:
+) -> tuple[list[Need], list[Bundle], Free]:
     """Also returns what stays free once the pods that only fixed nodes can take are on them."""
     finder, left = _Finder(hosts, free, context), {node: devices.copy() for node, devices in free.items()}
-    needs, spanning = [], []
+    needs, bundles = [], []
     for workload in workloads:
         if workload.is_running and workload.node not in finder.hosts:
             continue
@@ -63,19 +64,20 @@ def of_workloads(
         reach = finder.reach(request, workload)
         if reach.hosts:
             running_on = workload.node if workload.is_running else ""
-            needs += [
-                Need(resource, amount * workload.pods, reach.nodes, reach.if_relabelled, (workload.owner,), running_on)
+            one_pod = [
+                Need(resource, amount, reach.nodes, reach.if_relabelled, (workload.owner,), running_on)
                 for resource, amount in workload.resources.items()
             ]
-            if sum(workload.resources.values()) > 1 and len(reach.nodes) > 1 and not workload.node:
-                spanning.append(workload.owner)
+            if workload.has_several_devices:
+                bundles.append(Bundle(one_pod, workload.pods))
+            else:
+                needs += Bundle(one_pod, workload.pods).totals
         elif not _seat(workload, [left[node] for node in reach.fixed]):
             if reach.too_small and not finder.waits_for_a_fixed_node(request, workload.resources):
                 largest = max(reach.too_small, key=lambda host: len(host.cards))
                 shortfall.check_one_pod(workload.owner, workload.resources, largest.gpu, len(largest.cards))
             note(f"left out {quote(workload.owner)}: {finder.obstacle(request, workload.resources)}")
-    shortfall.note_spanning(spanning, note)
-    return needs, left
+    return needs, bundles, left
 
 
 def _seat(workload: WorkloadDemand, nodes: list[Counter[str]]) -> bool:
@@ -98,7 +100,6 @@ class _Finder:
         self._resources = {gpu: demands.resources_of(gpu) for gpu in dict.fromkeys(host.gpu for host in hosts)}
         self._known: dict[tuple[str, frozenset[str]], _Reach] = {}
         self._cramped: dict[str, frozenset[str]] = {}
-        self._holding: dict[tuple[Gpu, int, str], bool] = {}
 
     def reach(self, request: PodRequest, workload: WorkloadDemand) -> _Reach:
         hopes = request.may_gain_any_toleration, request.may_gain_own_tolerations and sorted(request.amounts)
@@ -127,7 +128,7 @@ class _Finder:
         for name, host in self.hosts.items():
             if not self._has(host.gpu, resources) or (now := _choice(request, self._nodes[name])).is_no:
                 continue
-            if not self._can_hold(host, resources):
+            if not shortfall.can_hold(resources, host.gpu, len(host.cards)):
                 too_small.append(host)
                 continue
             hosts.add(name)
@@ -143,16 +144,6 @@ class _Finder:
 
     def _has(self, gpu: Gpu, resources: Mapping[str, int]) -> bool:
         return resources.keys() <= self._resources[gpu]
-
-    def _can_hold(self, host: Host, resources: Mapping[str, int]) -> bool:
-        key = host.gpu, len(host.cards), repr(resources)
-        if key not in self._holding:
-            try:
-                shortfall.check_one_pod("", resources, host.gpu, len(host.cards))
-                self._holding[key] = True
-            except shortfall.TooFewGpus:
-                self._holding[key] = False
-        return self._holding[key]
 
     def waits_for_a_fixed_node(self, request: PodRequest, resources: Mapping[str, int]) -> bool:
         """Says whether a node that cannot change would take the pod if it were empty."""

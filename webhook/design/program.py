@@ -1,6 +1,6 @@
 """Chooses which GPUs of running nodes to change: the fewest busy ones, and then the fewest of all.
 
-A change of one GPU's mode clears every MIG GPU of its node. That makes this an integer program, which HiGHS solves.
+A change of one GPU's mode clears or resets every GPU of its node. That makes this an integer program, for HiGHS.
 Nodes of one model that may serve the same needs form a pool, and each need flows to the pools that it may use.
 """
 
@@ -35,7 +35,7 @@ class Choice(NamedTuple):
     gpu: Gpu
     nodes: list[str]  # those that may be relabelled
     changed: list[Position]  # they get a new MIG layout
-    cleared: list[Position]  # a mode change clears them anyway
+    cleared: list[Position]  # a mode change clears or resets them anyway
     room: dict[str, int]  # the devices that those GPUs can hold together
 
 
@@ -46,7 +46,7 @@ class _Alike:
     hosts: list[Host]
     keeping: Any  # how many of them must keep their label, for the pods that select it
     switching: Any  # how many of them change a mode
-    changed: dict[LiveCard, Any]  # whole GPUs that get MIG on those nodes, and MIG GPUs that get a layout on the others
+    changed: dict[LiveCard, Any]  # MIG GPUs that get a new layout on the other nodes
 
 
 @dataclass
@@ -104,15 +104,12 @@ class _Program:
         solver.addConstr(group.keeping + group.switching <= len(hosts))
         for live, per_node in Counter(hosts[0].cards).items():
             there, on_switching = per_node * (len(hosts) - keeping), per_node * group.switching
-            changed = group.changed[live] = solver.addIntegral(ub=per_node * len(hosts))
-            lost = changed + on_switching if live.card.mig else 1 * changed
+            changed = group.changed[live] = solver.addIntegral(ub=per_node * len(hosts) * live.card.mig)
+            lost = changed + on_switching
             pool.freed.append(lost)
+            pool.cleared.append(on_switching)
             self.costs.append((1 + self._busy_cost * live.is_busy) * lost)
-            if live.card.mig:
-                solver.addConstr(lost <= there)
-                pool.cleared.append(on_switching)
-            else:
-                solver.addConstr(changed <= on_switching)
+            solver.addConstr(lost <= there)
             for resource, amount in offers([live.card]).items():
                 self._offer(resource, then, amount * (there - lost))
                 self._offer(resource, now, amount * per_node * keeping)
@@ -175,8 +172,8 @@ class _Program:
             switching, others = free[:split], free[split:]
             nodes += (host.name for host in free)
             for live, amount in group.changed.items():
-                changed += _positions(others if live.card.mig else switching, live)[: self.value(amount)]
-                cleared += _positions(switching, live) if live.card.mig else ()
+                changed += _positions(others, live)[: self.value(amount)]
+                cleared += _positions(switching, live)
         room = {name: sum(amount * self.value(gpus) for amount, gpus in made) for name, made in pool.made.items()}
         return Choice(pool.gpu, nodes, sorted(changed), sorted(cleared), room)
 

@@ -26,9 +26,10 @@ def rebuilt(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Iterable[Need
     cards = dict(before)
     for choice, rest in zip(choices, _left_to_build(choices, before, fixed, wanted), strict=True):
         new = [Card(True, layout) for layout in packing.pack(choice.gpu, rest.instances)]
-        # A cleared GPU that is left over keeps its layout.
-        cards.update(zip([*choice.changed, *choice.cleared], new, strict=False))
-        cards.update(dict.fromkeys(choice.cleared[::-1][: rest.whole], Card()))
+        # A cleared GPU that is left over stays as it is, and whole ones are the last to be split.
+        cleared = sorted(choice.cleared, key=lambda position: not before[position].mig)
+        cards.update(zip([*choice.changed, *cleared], new, strict=False))
+        cards.update(dict.fromkeys(cleared[::-1][: rest.whole], Card()))
     changing = {node for (node, index), card in cards.items() if card != before[node, index]}
     return {
         host.name: tuple(cards[host.name, index] for index in range(len(host.cards)))

@@ -1,7 +1,7 @@
 """Finds the pods that `mig design` has to serve, in files or in a cluster."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from webhook.api.builtin import POD
@@ -12,7 +12,7 @@ from webhook.engine.objects import KubeObject
 from webhook.engine.registry import REGISTRY
 from webhook.fields import mappings_at, text_at
 from webhook.hardware.nvidia.names import DOMAIN
-from webhook.text import quote
+from webhook.text import listing, quote
 
 if TYPE_CHECKING:
     from webhook.cluster.api import Client
@@ -35,6 +35,16 @@ def in_cluster(client: "Client", note: Note) -> list[WorkloadDemand]:
     return list(_requests([KubeObject(raw) for kind in kinds for raw in client.items(kind.path())], 0, note))
 
 
+def note_unread(wanted: Iterable[WorkloadDemand], reads_selectors: bool, note: Note) -> None:
+    """Tells of waiting pods that may be unable to run where the design has their devices."""
+    owners = defaultdict(list)
+    for workload in (workload for workload in wanted if not workload.is_running):
+        for what in workloads.unread_constraints(workload.pod.raw["spec"], reads_selectors):
+            owners[what].append(workload.owner)
+    for what, names in owners.items():
+        note(f"did not read the {what} of {listing(names)}, which may keep pods from their devices")
+
+
 def _requests(objects: list[KubeObject], nodes: int, note: Note) -> Iterator[WorkloadDemand]:
     """Yields each pod that exists, and those that a workload has yet to make."""
     by_uid = {uid: subject for subject in objects if (uid := text_at(subject.raw, "metadata", "uid"))}
@@ -51,7 +61,7 @@ def _requests(objects: list[KubeObject], nodes: int, note: Note) -> Iterator[Wor
             pods = nodes if subject.written_kind == "DaemonSet" else workloads.replicas(owner, subject.raw, part.path)
             pods -= 0 if subject.kind is POD else made[subject]
             if pods > 0 and (request := workloads.request(owner, part.template, subject, pods)).resources:
-                yield request
+                yield request._replace(is_on_each_node=subject.written_kind == "DaemonSet" and pods == nodes)
 
 
 def _topmost(subject: KubeObject, by_uid: dict[str, KubeObject]) -> KubeObject:

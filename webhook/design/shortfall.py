@@ -1,13 +1,13 @@
 """Says what runs out, and for whom, when the GPUs do not suffice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from webhook.design import demand as demands
 from webhook.design import flows, packing
 from webhook.design.demand import Demand
 from webhook.design.flows import Need, Supply
 from webhook.design.hosts import Host, gpus_in_words
-from webhook.design.requests import Note
 from webhook.hardware.nvidia.mig.geometry import Layout
 from webhook.hardware.nvidia.mig.gpus import Gpu
 from webhook.text import listing, plural, quote
@@ -37,10 +37,24 @@ def check_one_pod(owner: str, resources: Mapping[str, int], gpu: Gpu, count: int
     packed(one_pod, gpu, count, f"a pod of {quote(owner)}, on one node of ")
 
 
-def note_spanning(owners: Sequence[str], note: Note) -> None:
-    """Warns of pods with several devices, which a design may put on different nodes."""
-    if owners:
-        note(f"only totals are served: see that one node has all devices for a pod of {listing(owners)}")
+def can_hold(resources: Mapping[str, int], gpu: Gpu, count: int) -> bool:
+    """Says whether a node of `count` GPUs can offer all of these devices at once."""
+    return _can_hold(frozenset(resources.items()), gpu, count)
+
+
+@cache
+def _can_hold(resources: frozenset[tuple[str, int]], gpu: Gpu, count: int) -> bool:
+    try:
+        check_one_pod("", dict(resources), gpu, count)
+    except TooFewGpus:
+        return False
+    return True
+
+
+def of_whole_pods(owners: Iterable[str]) -> TooFewGpus:
+    """Words the failure of a search that is not exhaustive."""
+    who = listing(list(dict.fromkeys(owners)))
+    return TooFewGpus(f"the totals fit, but found no design that gives each pod of {who} its devices on one node")
 
 
 def check_each_model(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need]) -> None:

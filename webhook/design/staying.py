@@ -13,7 +13,7 @@ from webhook.design.shortfall import TooFewGpus
 def rebuilt(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need]) -> tuple[NewCards, list[Need]]:
     """Does as `rebuild.rebuilt`, and also gives the needs that have to wait until someone moves other pods."""
     cheapest = rebuild.rebuilt(hosts, fixed, needs)
-    if not (waiting := _crowded_out(hosts, fixed, needs, cheapest)):
+    if not (waiting := crowded_out(hosts, fixed, needs, cheapest)):
         return cheapest, []
     # Each node with pinned pods is a pool of its own, so first pin only those that are surely in the way.
     for nodes in ({node for need in waiting for node in need.nodes}, {host.name for host in hosts}):
@@ -21,7 +21,7 @@ def rebuilt(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need
             new = rebuild.rebuilt(hosts, fixed, [_pinned(need, nodes) for need in needs])
         except (TooFewGpus, Unproven):
             break
-        if not _crowded_out(hosts, fixed, needs, new):
+        if not crowded_out(hosts, fixed, needs, new):
             return new, []
     return cheapest, waiting
 
@@ -31,7 +31,7 @@ def _pinned(need: Need, nodes: Collection[str]) -> Need:
     return need._replace(nodes=own, if_relabelled=need.if_relabelled & own) if need.running_on in nodes else need
 
 
-def _crowded_out(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need], new: NewCards) -> list[Need]:
+def crowded_out(hosts: Sequence[Host], fixed: Sequence[Supply], needs: Sequence[Need], new: NewCards) -> list[Need]:
     """Finds the needs that wait until running pods leave a node which the design does not change."""
     devices = {host.name: offers(new.get(host.name) or (live.card for live in host.cards)) for host in hosts}
     to_place = []

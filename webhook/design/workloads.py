@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from webhook.engine.objects import KubeObject
 from webhook.errors import UserError
-from webhook.fields import FieldPath, Json, dig, mappings_at, text_at, value_at
-from webhook.hardware.nvidia.names import DOMAIN, is_gpu
+from webhook.fields import FieldPath, Json, dig, mapping_at, mappings_at, text_at, value_at
+from webhook.hardware.nvidia.names import DOMAIN, PRODUCT_LABEL, is_gpu
 from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
 from webhook.kube.status import has_ended
@@ -20,6 +20,11 @@ class WorkloadDemand(NamedTuple):
     resources: dict[str, int]
     pods: int
     pod: Pod
+    is_on_each_node: bool = False
+
+    @property
+    def has_several_devices(self) -> bool:
+        return sum(self.resources.values()) > 1
 
     @property
     def node(self) -> str:
@@ -49,6 +54,26 @@ def request(owner: str, template: Json, holder: KubeObject, pods: int) -> Worklo
     except ValueError:  # a DecodeError is one too
         raise UserError(f"cannot tell what {quote(owner)} asks for; `hwadmit check` says what is wrong") from None
     return WorkloadDemand(owner, resources, pods, pod)
+
+
+def unread_constraints(spec: Json, reads_selectors: bool) -> list[str]:
+    """Names what may keep a pod from a node that has its devices, and that a design does not read."""
+    claims = any("persistentVolumeClaim" in one or "ephemeral" in one for one in mappings_at(spec, "volumes"))
+    ports = (port for container in mappings_at(spec, "containers") for port in mappings_at(container, "ports"))
+    pods_near, pods_apart, nodes = (
+        dig(spec, "affinity", name, "requiredDuringSchedulingIgnoredDuringExecution")
+        for name in ("podAffinity", "podAntiAffinity", "nodeAffinity")
+    )
+    spread = mappings_at(spec, "topologySpreadConstraints")
+    selects = nodes or spec.get("nodeName") or mapping_at(spec, "nodeSelector").keys() - {PRODUCT_LABEL}
+    found = {
+        "volumes": claims,
+        "host ports": any(port.get("hostPort") or spec.get("hostNetwork") for port in ports),
+        "pod affinity": pods_near or pods_apart,
+        "spread constraints": any(one.get("whenUnsatisfiable") != "ScheduleAnyway" for one in spread),
+        "choice of nodes": selects and not reads_selectors,
+    }
+    return [name for name, is_there in found.items() if is_there]
 
 
 def is_over(raw: Json) -> bool:
