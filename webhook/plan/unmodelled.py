@@ -152,7 +152,7 @@ def _of_a_profile(edit: Edit) -> list[FieldPath]:
 
 
 def _is_unfollowed(edit: Edit, after: Context) -> bool:
-    """Says whether a program may read a config in a way that we do not follow: CPU-Pooler, or one beside the operator."""
+    """Says whether a program that we do not follow may read a config: CPU-Pooler, or one beside the operator."""
     formats = {found.format.noun for found in after.registry.formats.of(edit.result.view).values()}
     policy = policy_of(after)
     if policy is None or POOL_FORMAT.noun in formats:
