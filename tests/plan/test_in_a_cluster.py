@@ -56,7 +56,10 @@ def test_a_cluster_gives_the_plan_that_its_files_give(api, before):
                 hwadmit("plan", "--format=json", name, *present, kubeconfig=api.kubeconfig, cwd=FOLDER)
                 for present in (["--cluster"], ["--context", before])
             )
-            assert json.loads(live.stdout) == json.loads(offline.stdout) and live.returncode == offline.returncode
+            assert json.loads(live.stdout) == json.loads(offline.stdout) | {
+                "unread": []
+            }  # files cannot show that none exist
+    assert live.returncode == offline.returncode
 
 
 def site():

@@ -2,8 +2,8 @@
 
 from webhook.cli import inputs
 from webhook.cluster.reader import Reader
+from webhook.cluster.recorded import Dump
 from webhook.errors import UserError
-from webhook.snapshot import partial
 
 
 def open_one(
@@ -17,7 +17,7 @@ def open_one(
         raise UserError("--context takes the cluster's place, so it goes with no --kubeconfig or --kube-context")
     snapshot, others = inputs.with_snapshot(context)
     if snapshot is None:
-        return partial.dump_of(others, namespace or "default")
+        return Dump(others, namespace or "default")
     snapshot.namespace = namespace or snapshot.namespace
     for subject in others:
         snapshot.add(subject.raw)

@@ -28,7 +28,7 @@ def why(
     """
     from webhook.cli import clusters
     from webhook.cluster.evidence import ClusterEvidence
-    from webhook.why import follow, telling
+    from webhook.why import follow, partial, telling
     from webhook.why.answer import Stage
     from webhook.why.reads import Reads
 
@@ -39,7 +39,7 @@ def why(
         raise UserError("name one workload, as in `deployment/chat`, and give its namespace with `-n`")
     gc.disable()  # the run is short and its objects live to the end
     settings = config.load(config_file)
-    client = clusters.open_one(context, kubeconfig, kube_context, namespace or "")
+    client = partial.narrowed(clusters.open_one(context, kubeconfig, kube_context, namespace or ""))
     kind, name = ["pod", *parts][-2:]
     answer = follow.answer(Reads(ClusterEvidence(client, settings)), kind, name, namespace or client.namespace)
     console.write(telling.as_json(answer) if format is DoctorFormat.JSON else telling.as_text(answer))

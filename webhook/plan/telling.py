@@ -129,7 +129,7 @@ def _lists(plan: Plan) -> dict[str, list[tuple[str, str]]]:
         ],
         "Blockers": [(one.object, f"{one.why} [{one.sort}]") for one in plan.blockers],
         "Not modelled, so it may do anything": list(plan.unmodelled),
-        "Not looked at": list(plan.unread.items()),
+        "Not looked at": list(plan.unread.items()) if plan.is_safe else [],
     }
 
 

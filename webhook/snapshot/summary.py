@@ -25,7 +25,7 @@ def lines(snapshot: Snapshot, keeps_logs: bool) -> Iterator[str]:
         yield f"could not read: {', '.join(sorted(unread - own))}"
     logs = "the logs are whole" if keeps_logs else "so is what your programs wrote, unless we recognise it"
     yield f"Secrets, variables' values and arguments are left out; {logs}"
-    yield "names, labels and images are in it, so read it before you share it"
+    yield "names, labels, images and configs' comments are in it, so read it before you share it"
 
 
 def _noun(address: Address) -> str:

@@ -1,6 +1,6 @@
 """Answers reads from a dump that was saved from one namespace, as a cluster answers that namespace's tenant."""
 
-from webhook.cluster.reader import FORBIDDEN, ApiError
+from webhook.cluster.reader import FORBIDDEN, ApiError, Reader
 from webhook.cluster.recorded import NOT_IN_FILES, Address, Dump
 from webhook.engine.objects import KubeObject
 from webhook.fields import Json
@@ -10,9 +10,10 @@ from webhook.text import quote
 _HOLDING_DEVICES = ("pods", "resourceclaims")
 
 
-def dump_of(given: list[KubeObject], namespace: str) -> Dump:
-    saved = dumps.namespaces_if_partial(given)
-    return _OfOneNamespace(given, namespace, *saved) if saved else Dump(given, namespace)
+def narrowed(client: Reader) -> Reader:
+    if isinstance(client, Dump) and (saved := dumps.namespaces_if_partial(client.given)):
+        return _OfOneNamespace(client.given, client.namespace, saved.pop())
+    return client
 
 
 class _OfOneNamespace(Dump):
