@@ -106,9 +106,12 @@ def test_only_a_replica_sets_dead_pod_is_deleted_with_an_event(api):
         refuse(api, name, LATE.format(m.GPU), owner)
     refuse(api, "other-failure", FOR_GOOD, "ReplicaSet")
     refuse(api, "dead", LATE.format(m.GPU), "ReplicaSet")
-    assert api.http.get(f"{PODS}/dead").is_success
+    uid = api.http.get(f"{PODS}/dead").json()["metadata"]["uid"]
     [event] = eventually(lambda: api.get("events", "--field-selector=reason=DeletedDeadPod")["items"])
     assert "pod dead" in event["message"] and api.http.get(f"{PODS}/dead").status_code == 404
+    assert (event["type"], event["metadata"]["name"]) == ("Normal", f"hwadmit.{uid}")  # one for all replicas
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "namespace": "default", "name": "o", "uid": "1"}
+    assert event["involvedObject"] == owner
     assert all(api.http.get(f"{PODS}/{name}").is_success for name in [*kept, "other-failure"])
 
 

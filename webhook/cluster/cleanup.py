@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
-from datetime import UTC, datetime
 from typing import NamedTuple
 
+from webhook.admission.warned import Reference
 from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.controllers import PodCleanup
 from webhook.api.store import Key
+from webhook.cluster import events
 from webhook.cluster.api import Client
 from webhook.cluster.reader import ApiError
 from webhook.cluster.watcher import Watcher
@@ -17,13 +18,14 @@ from webhook.engine.exemptions import is_exempt_namespace
 from webhook.fields import Json, mappings_at
 
 log = logging.getLogger(__name__)
+_DELETED = events.EventReason("DeletedDeadPod", "Normal", "Delete")
 
 
 class DeadPod(NamedTuple):
     namespace: str
     name: str
     uid: str
-    owner: Json
+    owner: Reference
 
 
 class Cleaner:
@@ -43,7 +45,8 @@ class Cleaner:
             return None
         for owner in mappings_at(metadata, "ownerReferences"):
             if owner.get("controller") and (owner["apiVersion"], owner["kind"]) == ("apps/v1", "ReplicaSet"):
-                return DeadPod(metadata["namespace"], metadata["name"], metadata["uid"], owner)
+                replica_set = Reference("apps/v1", "ReplicaSet", metadata["namespace"], owner["name"], owner["uid"])
+                return DeadPod(metadata["namespace"], metadata["name"], metadata["uid"], replica_set)
         return None
 
     def _note(self, changed: dict[Key, DeadPod | None], gone: list[Key]) -> None:
@@ -69,20 +72,8 @@ class Cleaner:
                         log.warning("cannot delete a dead pod", extra={"pod": pod.name, "cause": str(failure)})
 
     def _delete(self, pod: DeadPod) -> None:
-        base = f"/api/v1/namespaces/{pod.namespace}"
-        self._client.call("DELETE", f"{base}/pods/{pod.name}", {"preconditions": {"uid": pod.uid}})
+        path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
+        self._client.call("DELETE", path, {"preconditions": {"uid": pod.uid}})
         log.info("deleted a dead pod", extra={"namespace": pod.namespace, "pod": pod.name})
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        owner = {key: pod.owner[key] for key in ("apiVersion", "kind", "name", "uid")}
-        event = {
-            "metadata": {"name": f"hwadmit.{pod.uid}"},
-            "involvedObject": {**owner, "namespace": pod.namespace},
-            "reason": "DeletedDeadPod",
-            "message": f"Deleted pod {pod.name}, {self._cleanup.why}",
-            "type": "Normal",
-            "source": {"component": "hwadmit"},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
-        }
-        self._client.call("POST", f"{base}/events", event)
+        message = f"Deleted pod {pod.name}, {self._cleanup.why}"
+        events.write(self._client, pod.owner, _DELETED, message, name=f"hwadmit.{pod.uid}")
