@@ -65,6 +65,46 @@ def test_a_burst_is_cut_short_and_crowds_out_no_other_namespace(api, server):
     assert 30 <= len(written(api, busy)) <= 60
 
 
+def test_one_write_leaves_only_its_first_ten_warnings(api, server):
+    namespace = api.namespace("wordy")
+    containers = [m.container({m.GPU: 1}, name=f"c{number}", **SEES_ALL) for number in range(12)]
+    said = api.apply([m.pod(*containers, name="app", namespace=namespace)]).stderr
+    assert said.count(RULE) == 12
+    api.apply([doubtful("last", namespace)])
+    assert names_up_to(api, namespace, "last") == ["app"] * 10 + ["last"]
+
+
+def about_pod(namespace, name):
+    return Warned(Reference("v1", "Pod", namespace, name, ""), ("doubtful",))
+
+
+def test_a_tenth_of_a_second_follows_each_event_even_a_refused_one(api):
+    namespace, pauses = api.namespace("paced"), []
+
+    def sleep(seconds):
+        pauses.append((len(written(api, namespace)), seconds))
+
+    recorder = events.Recorder(client_api.connect(str(api.kubeconfig)), sleep)
+    for place, name in ((namespace, "first"), ("absent", "refused"), (namespace, "last")):
+        recorder.offer(about_pod(place, name), 0)
+    recorder.start()
+    eventually(lambda: len(pauses) == 3)
+    assert pauses == [(1, 0.1), (1, 0.1), (2, 0.1)]
+
+
+def test_a_thousand_events_wait_and_one_that_was_dropped_can_be_told_again(api):
+    namespace, pauses = api.namespace("queued"), []
+    recorder = events.Recorder(client_api.connect(str(api.kubeconfig)), pauses.append)
+    names = [f"p{number:04}" for number in range(1002)]
+    for number, name in enumerate(names):
+        now = 60 * number  # a window each, so that only the queue is a limit
+        recorder.offer(about_pod(namespace, name), now)
+    recorder.start()
+    eventually(lambda: len(pauses) >= 1000, 120)
+    recorder.offer(about_pod(namespace, names[-1]), now)
+    assert names_up_to(api, namespace, names[-1]) == [*names[:1000], names[-1]]
+
+
 def test_a_nodes_event_is_kept_from_tenants_and_a_failure_stops_no_later_one(api):
     node = api.create("/api/v1/nodes", m.node(name="told"))
     recorder = events.Recorder(client_api.connect(str(api.kubeconfig)))
