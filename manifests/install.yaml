@@ -79,7 +79,6 @@ data:
     server:
       cluster: always
       drain_seconds: 10
-      events: true
       health_port: 8080
       host: ""
       port: 8443
@@ -188,7 +187,7 @@ spec:
       labels:
         app.kubernetes.io/name: hwadmit
       annotations:
-        checksum/settings: 76b04f8240dc36bea504853284fc643b0ab2b75a05642619d3e35f21c70e1b8b
+        checksum/settings: 9e41a17680d309786816f77a1dc20e9eb6ff4efced46b82497a6b992cb9154a6
     spec:
       serviceAccountName: hwadmit
       enableServiceLinks: false
@@ -211,6 +210,8 @@ spec:
           image: "hwadmit:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [serve, --config, /etc/hwadmit/settings.yaml]
+          env:
+            - {name: HWADMIT_SERVER__EVENTS, value: "true"}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: health, containerPort: 8080}

@@ -136,5 +136,5 @@ def test_a_pod_that_has_no_name_yet_is_told_of_on_its_controller():
 @pytest.mark.parametrize(("value", "is_on"), [(False, False), (None, True)])  # None as `--reuse-values` leaves it
 def test_the_chart_value_switches_the_setting_and_the_right(api, value, is_on):
     by_kind = {each["kind"]: each for each in install.rendered(api, {"events": value})}
-    assert ("events: true" in by_kind["ConfigMap"]["data"]["settings.yaml"]) == is_on
+    assert install.writes_events(by_kind.values()) == is_on
     assert any("events" in rule["resources"] for rule in by_kind["ClusterRole"]["rules"]) == is_on

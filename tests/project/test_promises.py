@@ -5,9 +5,10 @@ import tomllib
 
 import pytest
 import typer
+import yaml
 
 from tools import generate
-from tools.harness import judging
+from tools.harness import install, judging
 from tools.harness.command import hwadmit
 from tools.harness.programs import ROOT
 from webhook.api.names import WAIVER
@@ -63,3 +64,16 @@ def test_nothing_that_a_release_offered_is_gone(lone_server, release):
 @pytest.mark.parametrize("upgrade_step", WITHDRAWN.values())
 def test_what_was_withdrawn_has_its_upgrade_step(upgrade_step):
     assert upgrade_step in (ROOT / "CHANGELOG.md").read_text()
+
+
+def names_in(settings, prefix=""):
+    for key, value in settings.items():
+        yield from names_in(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
+
+
+def test_a_replica_of_the_last_release_knows_every_setting_in_the_charts_config_map(api):
+    """It reads them if it restarts while an upgrade is stalled, as on an image that was not pushed."""
+    known = json.loads((judging.CASES / "released/interface-d4e908f.json").read_text())["settings"]
+    documents = install.rendered(api, {"gpuPolicy": "always", "dryRun": {"enabled": True}})
+    [config] = (each for each in documents if each["kind"] == "ConfigMap")
+    assert set(names_in(yaml.safe_load(config["data"]["settings.yaml"]))) - set(known) == set()

@@ -36,7 +36,13 @@ def register(api, port, values=None, root=ROOT, live=False):
         api.namespace(namespace)
     api.apply(documents)
     settings = yaml.safe_load(next(each for each in documents if each["kind"] == "ConfigMap")["data"]["settings.yaml"])
-    return settings | {"server": {"port": port, "cluster": "always", "events": settings["server"]["events"]}}
+    return settings | {"server": {"port": port, "cluster": "always", "events": writes_events(documents)}}
+
+
+def writes_events(documents):
+    [deployment] = (each for each in documents if each["kind"] == "Deployment")
+    variables = deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+    return {"name": "HWADMIT_SERVER__EVENTS", "value": "true"} in variables
 
 
 def start(api, folder, settings):

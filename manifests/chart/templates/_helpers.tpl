@@ -53,7 +53,6 @@ labels:
 
 {{- define "hwadmit.settings" -}}
 {{- $server := dict "host" "" "port" 8443 "health_port" 8080 "cluster" "always" }}
-{{- $_ := set $server "events" (not (empty (include "hwadmit.writesEvents" .))) }}
 {{- if .Values.dryRun.enabled }}
 {{- $_ := set $server "dry_run_port" 8444 }}
 {{- end }}

@@ -49,6 +49,9 @@ spec:
           image: {{ include "hwadmit.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [serve, --config, /etc/hwadmit/settings.yaml]
+          {{- /* Not in the ConfigMap: a replica of 0.1 that restarts during an upgrade reads that, and would refuse it. */}}
+          env:
+            - {name: HWADMIT_SERVER__EVENTS, value: {{ include "hwadmit.writesEvents" . | empty | not | quote }}}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: health, containerPort: 8080}
