@@ -163,9 +163,9 @@ class Lab(ApiServer):
         arguments = ["hwadmit", ROOT / "manifests/chart", "-n", "hwadmit", "--create-namespace", "-f", "-"]
         self.run("helm", *verb.split(), *arguments, text=json.dumps(values))
 
-    def await_rollout(self):
+    def await_rollout(self, replicas=2):
         self.kubectl("-n", "hwadmit", "rollout", "status", "deployment/hwadmit", "--timeout=180s")
-        eventually(lambda: len(self.pods("hwadmit")) == 2, 90)
+        eventually(lambda: len(self.pods("hwadmit")) == replicas, 90)
         install.await_admission(self)
 
     def pods(self, namespace, app=None):

@@ -1,4 +1,4 @@
-"""A steady stream of GPU pod creations, and of new TLS connections to each ready replica."""
+"""A steady stream of hardware pod creations, and of new TLS connections to each ready replica."""
 
 import base64
 import socket
@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import httpx
 
@@ -29,8 +30,8 @@ class Seen:
     bundles: set = field(default_factory=set, repr=False)
 
 
-def create(lab, seen):
-    pod = m.gpu_pod(schedulerName="none") | {"metadata": {"generateName": "gpu-"}}
+def create(make, lab, seen):
+    pod = make(schedulerName="none") | {"metadata": {"generateName": "app-"}}
     try:
         created = lab.http.post(PODS, json=pod)
         assert created.is_success, created.text
@@ -38,7 +39,8 @@ def create(lab, seen):
         seen.failed.append(str(failure))
         seen.in_a_row = 0
         return
-    complete = "runtimeClassName" in created.json()["spec"] and "initContainers" in created.json()["spec"]
+    spec = created.json()["spec"]
+    complete = "initContainers" in spec and ("runtimeClassName" in spec or make is not m.gpu_pod)
     seen.mutated += complete
     seen.unmutated += not complete
     seen.in_a_row += 1
@@ -70,7 +72,7 @@ def shake_hands(lab, seen):
 
 
 @contextmanager
-def stream(lab):
+def stream(lab, makers=(m.gpu_pod, m.gpu_pod)):
     lab.namespace("stream")
     seen, done = Seen(), threading.Event()
     deadline = time.monotonic() + LONGEST_SECONDS
@@ -79,7 +81,8 @@ def stream(lab):
         while not done.wait(pause) and time.monotonic() < deadline:
             action(lab, seen)
 
-    threads = [threading.Thread(target=repeat, args=job) for job in ((create, 0.1), (create, 0.1), (shake_hands, 0.3))]
+    jobs = [*((partial(create, make), 0.1) for make in makers), (shake_hands, 0.3)]
+    threads = [threading.Thread(target=repeat, args=job) for job in jobs]
     for thread in threads:
         thread.start()
     try:
