@@ -18,7 +18,7 @@ from tools.harness.programs import ROOT, program
 
 SETTINGS = {
     "cpu": {"cpuset_timeout_seconds": 12},
-    "gpu": {"readiness": {"driver_paths": [f"{MARKERS}/driver"], "timeout_seconds": 600}},
+    "gpu": {"readiness": {"driver_paths": [f"/host{MARKERS}/driver"], "timeout_seconds": 600}},
     "certificates": {"overlap_seconds": 4},
     "server": {"drain_seconds": 5},
 }
@@ -148,7 +148,9 @@ def test_a_post_start_hook_hides_the_container_from_the_cpusetter_and_is_blamed(
 def test_a_gpu_pod_waits_for_the_marker_and_survives_a_kubelet_restart(lab):
     lab.define("nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     lab.apply([m.policy()])
-    pod = m.gpu_pod({m.GPU: 1, "memory": "32Mi"}, namespace=lab.namespace("gpu", "privileged"), **QUICK)
+    volume = {"name": "markers", "hostPath": {"path": str(MARKERS), "type": "DirectoryOrCreate"}}
+    namespace = lab.namespace("gpu", "privileged")
+    pod = m.gpu_pod({m.GPU: 1, "memory": "32Mi"}, namespace=namespace, volumes=[volume], **QUICK)
     eventually(lambda: all("--marker" in install.dry_run(lab, pod).text for _ in range(20)))
     assert not MARKERS.exists()
     lab.apply([pod])

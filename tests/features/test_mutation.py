@@ -146,16 +146,37 @@ def test_containers_that_request_no_gpu_see_none():
     assert visible(annotations={"hwadmit.io/hide-unrequested": "false"}) == [None, None, "none"]
 
 
+PRIVILEGED = [m.policy(), m.namespace("ml", "privileged")]
+MARKER = "/run/nvidia/validations/toolkit-ready"
+
+
+def readiness_with(host_path, beside=PRIVILEGED, **readiness):
+    """The marker that a pod waits for, where it mounts what for that, and the volumes that it gains."""
+    own = [{"name": "own", "hostPath": {"path": host_path}}] if host_path else []
+    spec = mutated(*beside, gpu_pod(namespace="ml", volumes=own), gpu={"readiness": readiness})["spec"]
+    command, mounts = (spec["initContainers"][0][field] for field in ("command", "volumeMounts"))
+    assert all(mount["readOnly"] for mount in mounts)
+    marker = command[command.index("--marker") + 1] if "--marker" in command else None
+    return marker, {mount["name"]: mount["mountPath"] for mount in mounts}, spec["volumes"][len(own) :]
+
+
+@pytest.mark.parametrize("host_path", [None, "/mnt/data", "/run/nvidia/driver", "/run/nv", MARKER])
+def test_by_default_a_pod_gains_no_host_path(host_path):
+    assert readiness_with(host_path) == (None, {}, [])
+
+
 @pytest.mark.parametrize(
-    ("beside", "marker", "expected"),
-    [
-        ([m.policy(), m.namespace("ml", "privileged")], "auto", True),
-        ([m.policy(), m.namespace("ml", "privileged")], "never", False),
-        ([m.policy()], "auto", False),
-        ([m.namespace("ml", "privileged")], "auto", False),
-        ([], "always", True),
-    ],
+    ("host_path", "mounted"),
+    [("/run/nvidia/validations", "/host/run/nvidia/validations"), ("/run/", "/host/run"), ("/", "/host")],
 )
-def test_the_marker_is_awaited_only_where_a_host_path_is_known_to_be_allowed(beside, marker, expected):
-    spec = mutated(*beside, gpu_pod(namespace="ml"), gpu={"readiness": {"marker": marker}})["spec"]
-    assert ("--marker" in spec["initContainers"][0]["command"]) == ("volumes" in spec) == expected
+def test_the_marker_is_awaited_through_a_host_path_that_the_pod_has(host_path, mounted):
+    assert readiness_with(host_path) == (f"/host{MARKER}", {"own": mounted}, [])
+    assert readiness_with(host_path, marker="never") == (None, {}, [])
+    for half in PRIVILEGED:
+        assert readiness_with(host_path, [half]) == (None, {}, [])
+
+
+def test_the_admin_can_have_the_marker_awaited_everywhere():
+    marker, mounts, [volume] = readiness_with(None, [], marker="always")
+    folder = volume["hostPath"]["path"]
+    assert (marker, mounts) == (MARKER, {volume["name"]: folder}) and folder == "/run/nvidia/validations"

@@ -10,7 +10,7 @@ from webhook.api.context import Context
 from webhook.api.mutation import Mutation, literal
 from webhook.features.nvidia.pods import classes
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
-from webhook.fields import FieldPath, Json, dig, value_at
+from webhook.fields import FieldPath, Json, dig, text_at, value_at
 from webhook.hardware.nvidia import annotations, gpu_pods
 from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.policy import policy_of
@@ -22,6 +22,7 @@ from webhook.text import quote
 READINESS = "hwadmit-gpu-ready"
 # Our annotation once more, for `kubectl debug --copy-to`, which drops annotations but keeps init containers.
 _ADDED_CLASS_VARIABLE = "ADDED_RUNTIME_CLASS"
+_HOST = "/host"  # at its own path, a read-only `/run` would leave no place for the token's mount
 _OWN_KERNEL = ("kata", "gvisor", "runsc")  # these show a container nothing of the node's driver
 # Plugins such as Volcano's hand out NVIDIA's GPUs under names of their own, by the variable that `void` overrides.
 _GIVES_A_GPU = re.compile(r"^nvidia[.]com/|/.*(gpu|cuda)")
@@ -139,11 +140,27 @@ def _add_readiness(mutation: Mutation, serves: Container, hidden_under: str | No
     for path in settings.driver_paths:
         command += ["--driver", literal(path)]
     mounts: list[Json] = []
-    privileged = builtin.pod_security(context, mutation.pod.namespace) == "privileged"
-    if settings.marker == "always" or (settings.marker == "auto" and policy_of(context) and privileged):
+    if settings.marker == "always":
         folder = posixpath.dirname(settings.marker_path)
         volume = mutation.volume("hwadmit-gpu-marker", {"hostPath": {"path": folder, "type": "DirectoryOrCreate"}})
         mounts.append({"name": volume, "mountPath": folder, "readOnly": True})
         command += ["--marker", literal(settings.marker_path)]
+    elif settings.marker == "auto" and (mount := _own_mount_of(settings.marker_path, mutation)):
+        mounts.append(mount)
+        command += ["--marker", literal(_HOST + settings.marker_path)]
     env = [{"name": _ADDED_CLASS_VARIABLE, "value": hidden_under}] if hidden_under else []
     mutation.inject(READINESS, command, serves, size, mounts, env)
+
+
+def _own_mount_of(marker: str, mutation: Mutation) -> Json | None:
+    """Mounts a hostPath of the pod's that holds the marker.
+
+    An SCC or a policy that we cannot see may forbid a new one.
+    """
+    pod, context = mutation.pod, mutation.context
+    for volume in pod.spec.volumes:
+        path = text_at(volume, "hostPath", "path")
+        holds_marker = path and marker.startswith(path.rstrip("/") + "/")
+        if holds_marker and policy_of(context) and builtin.pod_security(context, pod.namespace) == "privileged":
+            return {"name": volume.get("name"), "mountPath": _HOST + path.rstrip("/"), "readOnly": True}
+    return None
