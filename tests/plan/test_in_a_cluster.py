@@ -92,6 +92,8 @@ def test_admission_names_the_pods_and_the_moment(api, tmp_path):
             "when mig-manager next starts, and puts the GPUs of 1 running pod at risk: `ml/chat`",
         )
         warning_for(api, m.policy(mig="next"), "at once, and puts the GPUs of 1 running pod at risk: `ml/chat`")
+        upgrade = m.policy(mig="layouts", driver={"version": "600", "upgradePolicy": {"autoUpgrade": True}})
+        warning_for(api, upgrade, "at once, and puts the GPUs of 2 running pods at risk")
         unused = m.mig_config_map(m.MIG + "  spare: [{devices: all, mig-enabled: false}]\n")
         for harmless in (unused, m.policy(mig="layouts", driver={"version": "600"}), m.mig_config_map(name="next")):
             assert tried(api, harmless) == (set(), "")

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 
 from webhook.api.builtin import CONFIG_MAP, NODE
+from webhook.api.context import Context
 from webhook.api.findings import Finding, warning
 from webhook.api.update_checks import RunningPods, Update, UpdateCheck
-from webhook.fields import FieldPath
-from webhook.hardware.nvidia import changes
-from webhook.hardware.nvidia.changes import AT_RISK, Change
+from webhook.fields import FieldPath, Json, dig
+from webhook.hardware.nvidia import changes, drivers
+from webhook.hardware.nvidia.changes import AT_RISK, Change, Risk, When
+from webhook.hardware.nvidia.drivers import NVIDIA_DRIVER
+from webhook.hardware.nvidia.policy import CLUSTER_POLICY, ClusterPolicy, policy_of
 from webhook.text import listing, plural
 
 UNSEEN = warning(
@@ -17,10 +20,36 @@ UNSEEN = warning(
     fix="see `hwadmit plan --cluster`, or drain the nodes first",
 )
 
+_RUNNING_VERSION = "nvidia.com/cuda.driver-version.full"  # from GPU Feature Discovery
+
 
 def _risky(update: Update) -> dict[str, Change]:
     found = changes.between(update.before, update.after, [update.name] if update.kind is NODE else None)
-    return {name: change for name, change in found.items() if change.has_risk}
+    return {name: change for name, change in found.items() if change.has_risk} | dict(_new_drivers(update))
+
+
+def _new_drivers(update: Update) -> Iterator[tuple[str, Change]]:
+    """Finds the nodes whose GPU pods the operator will delete to replace their driver.
+
+    Without `autoUpgrade`, or with the skip label that `apply` sets, it waits for the admin.
+    """
+    if update.kind not in (CLUSTER_POLICY, NVIDIA_DRIVER):
+        return
+    before, after = _installed(update.before), _installed(update.after)
+    # A policy from OLM names no version until its first upgrade. One that ran no driver has none to replace.
+    ran_one = not before[0] or dig(before[0].spec, "driver", "enabled") is not False
+    for node in update.after.table(NODE).values() if ran_one else ():
+        old, new = drivers.image_on(node, *before), drivers.image_on(node, *after)
+        if not new or new == old or node.label(drivers.SKIP_LABEL) == "true":
+            continue
+        # As when a rollback comes before the node's turn.
+        has_it = node.label(_RUNNING_VERSION) == new.version and (not old or old.version != new.version)
+        if not has_it and drivers.upgrades_by_itself(node, *after):
+            yield node.name, Change(None, None, None, When.NOW, False, False, False, {}, Risk.DRIVER, driver=new)
+
+
+def _installed(context: Context) -> tuple[ClusterPolicy | None, list[Json]]:
+    return policy_of(context), [{"spec": driver.spec} for driver in context.table(NVIDIA_DRIVER).values()]
 
 
 def _findings(update: Update, running_pods: RunningPods) -> Iterator[Finding]:
