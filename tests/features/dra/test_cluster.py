@@ -115,11 +115,12 @@ def test_pods_with_claims_are_completed_and_never_depend_on_us(api, tmp_path):
         assert tolerations(api, o.pod(template="nic")) == []
         assert install.verdict_of(install.dry_run(api, o.pod(template="ones"))) == {("dra-claim-missing", "warning")}
 
-        # A watch that lags is stood in for by a template that comes late.
-        late = o.template(name="late")
+        # As in Helm's order. A watch that lags is stood in for by a template that comes late, and belies the guess.
+        assert tolerations(api, o.pod(template="to-come")) == [TOLERATION]
+        late = o.template(o.request(of="net.example.com"), name="late")
         writer = threading.Timer(0.05, api.create, (install.collection(late), late))
         writer.start()
-        assert tolerations(api, o.pod(template="late")) == [TOLERATION]
+        assert tolerations(api, o.pod(template="late")) == []
         writer.join()
     assert tolerations(api, o.pod()) == []
     assert install.dry_run(api, o.template(name="while-down")).is_success

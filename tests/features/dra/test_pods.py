@@ -117,6 +117,49 @@ def test_other_claims_and_pods_that_decline_get_nothing():
         assert mutated(o.template(), o.pod(), gpu={setting: False}) == o.pod()
 
 
+NIC_CLASS = o.device_class("net.example.com", "device.driver == 'net.example.com'")
+
+
+def waiting_for(template, **fields):
+    user = m.container(resources={"claims": [{"name": "device"}]})
+    return m.pod(user, resourceClaims=[{"name": "device", "resourceClaimTemplateName": template}], **fields)
+
+
+def admitted(raw, *others):
+    """Whether it gets the toleration in a cluster of these objects, and what is said of it."""
+    result = judge.judge(KubeObject(raw), judging.cluster_of(others), Batch())
+    return TOLERATION["key"] in str(result.patch), [finding.message for finding in result.findings]
+
+
+@pytest.mark.parametrize(
+    ("template", "classes", "expected"),
+    [
+        ("one", [o.stock_class(), o.stock_class("mig")], True),
+        ("one-gpu", [o.stock_class(), NIC_CLASS], True),
+        ("one-gpu", [NIC_CLASS], False),
+        ("one-gpu", [], False),
+    ],
+)
+def test_a_pod_that_comes_before_its_template_gets_the_toleration_where_that_is_for_a_gpu(template, classes, expected):
+    assert admitted(waiting_for(template), *classes) == (expected, [])
+
+
+@pytest.mark.parametrize("other", [NIC_CLASS, o.device_class("any")])
+def test_a_pod_whose_template_may_be_for_anything_is_told_that_it_gets_none(other):
+    cluster, pod = (o.stock_class(), other), waiting_for("one")
+    told = "there is no ResourceClaimTemplate `one` yet, so the pod gets no toleration for GPU nodes"
+    assert admitted(pod, *cluster) == (False, [told])
+    stored = pod | {"metadata": pod["metadata"] | {"resourceVersion": "1"}}
+    declining = waiting_for("one", annotations={"hwadmit.io/toleration": "false"})
+    for quiet in (waiting_for("one", tolerations=[TOLERATION]), declining, m.workload("Deployment", pod), stored):
+        assert admitted(quiet, *cluster) == (False, [])
+    assert verdict(*cluster, pod) == []
+
+
+def test_files_do_not_show_that_a_cluster_has_no_other_class():
+    assert mutated(o.stock_class(), waiting_for("one")) == waiting_for("one")
+
+
 def test_beside_a_limit_a_claims_container_gets_no_void_unless_that_would_lift_a_denial():
     def hidden(**settings):
         pod = o.pod(o.user(), m.container({m.GPU: 1}, name="limit"), m.container(name="sidecar"))

@@ -36,7 +36,7 @@ FEATURE = Feature(
         Watch(RESOURCE_SLICE),
         Watch(nvidia.COMPUTE_DOMAIN, is_referred_to=True),
     ],
-    summaries=[device_classes.extended_resources],
+    summaries=[device_classes.extended_resources, device_classes.drivers],
     node_models=[
         NodeModel(filter=node_filter.claims, unlisted_resources=device_classes.extended_resources, kinds=[DEVICE_CLASS])
     ],

@@ -15,8 +15,10 @@ from webhook.fields import dig, mappings_at, text_at, value_at
 from webhook.hardware.dra import device_classes, nvidia, references
 from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, Request, is_validated
 from webhook.hardware.dra.references import FIELD_OF, ContainerClaim, PodClaim
-from webhook.hardware.nvidia import gpu_pods, toleration
+from webhook.hardware.nvidia import annotations, gpu_pods, toleration
+from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.kube.pods import Pod
+from webhook.model.requests import is_stored
 from webhook.text import near_miss, quote, suggest
 
 UNDECLARED = error(
@@ -130,6 +132,9 @@ def _missing(entry: PodClaim, pod: Pod, context: Context) -> Finding | None:
     meant = near_miss(name, (near for near in known if _NUMBER.sub("", near) != _NUMBER.sub("", name)))
     if meant or (beside and table.watched):
         return MISSING.at(path, message, suggest(name, known, "the namespace has"))
+    if _goes_without_toleration(pod, context):
+        help = "create it before the pod, or if it is for a GPU, write the toleration for `nvidia.com/gpu` yourself"
+        return MISSING.at(path, f"{message} yet, so the pod gets no toleration for GPU nodes", help)
     return None
 
 
@@ -251,8 +256,35 @@ def _tolerate(mutation: Mutation) -> None:
         return
     if claiming_nvidia_gpus(pod, context):
         toleration.only_tolerate(mutation)
-    elif any(entry.kind and not claim for entry, claim in references.resolved(pod, context)):
+    elif unseen := [entry for entry, claim in references.resolved(pod, context) if entry.kind and not claim]:
         mutation.needs_fresher_cache = bool(context.table(DEVICE_CLASS))  # with no class, we cannot see this API
+        if any(_will_be_for_gpu(entry, context) for entry in unseen):
+            toleration.only_tolerate(mutation)
+
+
+def _will_be_for_gpu(entry: PodClaim, context: Context) -> bool:
+    """Judges a claim that is yet to come. Helm creates workloads before templates, and a pod is mutated only once."""
+    drivers = context.derived(device_classes.drivers)
+    has_no_others = context.table(DEVICE_CLASS).is_listed() and drivers <= {nvidia.DRIVER, nvidia.DOMAIN_DRIVER}
+    return nvidia.DRIVER in drivers and (has_no_others or references.is_named_as_gpu(entry))
+
+
+def _goes_without_toleration(pod: Pod, context: Context) -> bool:
+    """Says whether a new pod may need the toleration for a claim that is yet to come, and does not get it."""
+    is_new_pod = pod.raw is pod.holder and context.table(DEVICE_CLASS).watched and not is_stored(pod)
+    if not is_new_pod or nvidia.DRIVER not in context.derived(device_classes.drivers):
+        return False
+    settings = GpuSettings.of(context).gpu
+    declines = "false" in map(pod.annotations.get, (annotations.OPT_IN, annotations.TOLERATION_SWITCH))
+    if declines or not (settings.mutate and settings.toleration):
+        return False
+    unseen = (entry for entry, claim in references.resolved(pod, context) if not claim)
+    return not (
+        any(map(toleration.tolerates, pod.spec.tolerations))
+        or toleration.gpu_containers(pod)
+        or claiming_nvidia_gpus(pod, context)
+        or any(_will_be_for_gpu(entry, context) for entry in unseen)
+    )
 
 
 check_missing = Check(missing, on=POD, rules=(MISSING,))

@@ -16,3 +16,8 @@ def filter_of(option: Option, context: Context) -> DeviceFilter:
 
 def extended_resources(context: Context) -> set[str]:
     return {device_class.extended_resource for device_class in context.table(DEVICE_CLASS).values()} - {""}
+
+
+def drivers(context: Context) -> set[str]:
+    """Names the driver of each known class, which is empty for one that is not limited to a driver."""
+    return {device_class.device_filter.driver for device_class in context.table(DEVICE_CLASS).values()}
