@@ -171,6 +171,23 @@ def test_beside_a_limit_a_claims_container_gets_no_void_unless_that_would_lift_a
     assert hidden(rules={"gpu-visible-devices": "deny"}) == ["app", "sidecar"]
 
 
+def test_a_claim_for_another_device_opens_no_gpu_to_its_container():
+    pod = o.pod(o.user(), m.container({m.GPU: 1}, name="limit"))
+
+    def is_hidden(raw, *others):
+        return "env" in mutated(*others, raw)["spec"]["containers"][0]
+
+    assert is_hidden(pod, NIC, NIC_CLASS)
+    assert not is_hidden(pod) and not is_hidden(pod, NIC)  # nothing shows what the claim is for
+    either = o.template(o.first_available(o.option(of="net.example.com"), o.option()))
+    assert not is_hidden(pod, either, NIC_CLASS)
+    noted = {"hwadmit.io/added-runtime-class": "nvidia"}
+    assert is_hidden(o.pod(*pod["spec"]["containers"], annotations=noted, runtimeClassName="nvidia"), NIC, NIC_CLASS)
+    for annotations in ({}, {"hwadmit.io/readiness": "false"}):
+        of_earlier_release = mutated(o.pod(*pod["spec"]["containers"], annotations=annotations))
+        assert mutated(NIC, NIC_CLASS, of_earlier_release) == of_earlier_release
+
+
 def test_an_unrendered_template_may_hold_the_claim(tmp_path):
     (tmp_path / "a.yaml").write_text(m.text(o.template(name="ones"), o.pod()))
     (tmp_path / "class.yaml").write_text("{{ range . }}\n" + m.text(o.stock_class()) + "  {{ .x }}: [\n{{ end }}\n")

@@ -10,7 +10,9 @@ from webhook.api.context import Context
 from webhook.api.mutation import Mutation, literal
 from webhook.features.nvidia.pods import classes
 from webhook.features.nvidia.pods.checks import RUNTIME_CLASS
-from webhook.fields import FieldPath, Json, dig, text_at, value_at
+from webhook.fields import FieldPath, Json, dig, text_at
+from webhook.hardware.dra import device_classes, references
+from webhook.hardware.dra.claims import Claim
 from webhook.hardware.nvidia import annotations, gpu_pods
 from webhook.hardware.nvidia.pod_settings import GpuSettings
 from webhook.hardware.nvidia.policy import policy_of
@@ -41,7 +43,8 @@ def mutate(mutation: Mutation) -> None:
     if _is_windows(pod):
         return
     confined = gpu_pods.is_confined(pod, mutation.context)  # then no annotation may open the node's GPUs to it
-    hidden_under = our_class(pod)
+    hidden_under, added = our_class(pod), None
+    waits = wanted(settings.readiness.enabled, annotations.READINESS_SWITCH) and not _has_own_kernel(mutation)
     if wanted(settings.runtime_class, annotations.RUNTIME_CLASS_SWITCH):
         added = _add_runtime_class(mutation)
         hides = asking and settings.hide_unrequested and (confined or wanted(True, annotations.HIDE_SWITCH))
@@ -50,18 +53,31 @@ def mutate(mutation: Mutation) -> None:
     if hidden_under:
         if pod.annotations.get(annotations.ADDED_CLASS) != hidden_under:
             mutation.patch.annotate(annotations.ADDED_CLASS, hidden_under)
-        # A claim's driver decides what its container sees. But any claim would do to get round a denial, and NVIDIA's
+        # A GPU's driver decides what its container sees. But any claim would do to get round a denial, and NVIDIA's
         # driver sets `void` too, so under a denial none is spared.
         hidden = pod.all_containers()
         if not confined and "resourceClaims" in pod.raw["spec"]:
-            hidden = [placed for placed in hidden if not _lists_claims(pod, placed[0])]
+            is_first_pass = added or (waits and not mutation.has_container(READINESS))
+            spared = _claiming(pod, mutation.context, only_gpus=bool(is_first_pass))
+            hidden = [placed for placed in hidden if placed[0] not in spared]
         hide_gpus(mutation.patch, hidden)
-    if wanted(settings.readiness.enabled, annotations.READINESS_SWITCH) and not _has_own_kernel(mutation):
+    if waits:
         _add_readiness(mutation, asking[0] if asking else pod.spec.containers[0], hidden_under)
 
 
-def _lists_claims(pod: Pod, container: FieldPath) -> bool:
-    return bool(value_at(pod.raw, (*container, "resources", "claims")))
+def _claiming(pod: Pod, context: Context, only_gpus: bool) -> set[FieldPath]:
+    """Finds the containers that list a claim, or one that may be for a GPU.
+
+    Earlier releases spared them all, so a pod that has been here before is not asked what its claims are for.
+    """
+    resolved = references.resolved(pod, context) if only_gpus else ()
+    others = {entry.name for entry, claim in resolved if claim and _is_for_other_devices(claim, context)}
+    return {use.container_path for use in pod.derived(references.uses) if use.entry not in others}
+
+
+def _is_for_other_devices(claim: Claim, context: Context) -> bool:
+    drivers = (device_classes.filter_of(option, context).driver for option in claim.options)
+    return all(driver and not _GIVES_A_GPU.search(f"/{driver}") for driver in drivers)
 
 
 def hide_from_debuggers(debugging: Debugging, context: Context) -> list[Json]:
