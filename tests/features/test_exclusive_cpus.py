@@ -150,10 +150,12 @@ def in_cluster(raw, *others):
     return [each.rule for each in judge.judge(KubeObject(raw), judging.cluster_of(others), Batch()).findings]
 
 
-def test_a_config_for_an_unknown_pool_is_for_all_nodes_only_in_files():
+def test_a_config_for_an_unknown_pool_says_nothing_of_any_node():
     config = c.kubelet_config(**c.STATIC)
+    assert rules(config, m.pod(NO_MEMORY)) == [NOT_EXCLUSIVE]
     config["spec"]["machineConfigPoolSelector"] = {"matchLabels": {"custom-kubelet": "pinning"}}
-    assert rules(config, m.pod(NO_MEMORY), m.pool_config_map()) == ["pool-beside-static-policy", NOT_EXCLUSIVE]
+    assert rules(config, m.pod(NO_MEMORY), m.pool_config_map()) == []
+    assert rules(config, c.kubelet_file(cpuManagerPolicy="none"), c.wanting(c.sized())) == []
     assert in_cluster(m.pod(NO_MEMORY), config) == in_cluster(config, m.pool_config_map()) == []
 
 
@@ -209,6 +211,8 @@ OPTION_OFF = {"kubeletconfig.experimental": '{"cpuManagerPolicyOptions": {"full-
         (["9500m"], None, [c.topology(6, 8)], []),
         ([6, 6], None, [c.topology(6, 8)], []),
         ([7, 7], None, [c.topology(6, 8)], [NUMA]),
+        ([10], None, [c.topology(0, 0), c.node(labels={c.NUMA: "true"})], []),
+        ([10], None, [c.topology(0, 0), c.node(labels={c.NUMA: "true"}), STATIC_FILE], [NUMA]),
         ([6, 6], None, [c.topology(6, 8, scope="pod")], [NUMA]),
         ([10], None, [ONE_NODE_PROFILE, c.node(labels=c.RADIO | {c.NUMA: "true"})], [NUMA]),
         ([10], None, [ONE_NODE_PROFILE, c.node()], []),

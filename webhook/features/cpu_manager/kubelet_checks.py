@@ -67,7 +67,7 @@ def _check(config: KubeletConfig, context: Context) -> Iterator[Finding]:
     if not config.selector:  # it may be for the largest alone
         nodes = sorted(nodes, key=lambda node: node.cpus or 0)[-1:]
     found += cpu_lists.absent((_RESERVED,), text_at(settings, _RESERVED), nodes)
-    if config.policy.is_static:
+    if config.policy.is_static and (is_file or config.selector):  # else it is for a pool that we do not know
         found += beside_pooler.check((_POLICY,), config.selector, context)
     yield from (finding.under(config.path) for finding in found)
 

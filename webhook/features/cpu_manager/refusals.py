@@ -82,7 +82,9 @@ def _numa_sizes(machine: Machine) -> Sequence[int]:
 
 
 def _of_numa(machine: Machine, pinned: list[Sized]) -> Iterator[Finding]:
-    setting = machine.topology if machine.topology and machine.topology.one_numa_node else machine.policy
+    # A kubelet reports CPUs as allocatable only under the static policy, and aligns none without it.
+    shows_static = machine.topology and machine.topology.one_numa_node and (machine.topology.cpus or machine.policy)
+    setting = machine.topology if shows_static else machine.policy
     zones = _numa_sizes(machine)
     if not (setting and setting.one_numa_node and zones):
         return

@@ -51,17 +51,16 @@ def kubelet_files(context: Context) -> list[Json]:
 
 def policies(context: Context) -> Policies | None:
     """Finds the policy of each selector. None where nothing shows one, as in most clusters."""
-    table = context.table(kinds.KUBELET_CONFIG)
-    configs = [config for config in table.values() if "cpuManagerPolicy" in config.settings and not config.is_generated]
+    every = context.table(kinds.KUBELET_CONFIG).values()
+    configs = [config for config in every if "cpuManagerPolicy" in config.settings and not config.is_generated]
     selected = [
         (profile.selector, profile.policy) for profile in context.table(kinds.PROFILE).values() if profile.selector
     ]
     selected += [(config.selector, config.policy) for config in configs if config.selector]
     selected.sort(key=lambda pair: pair[0] == _WORKERS)  # the nodes of other pools are workers too
-    # Files name no nodes, so they are taken to be for all, as long as they agree.
+    # Files name no nodes, so they are taken to be for all, unless they disagree or some pool has a config of its own.
     general = {kinds.KubeletConfig.of_file(file).policy for file in kubelet_files(context)}
-    general |= {config.policy for config in configs if not config.selector and not table.watched}
-    elsewhere = general.pop() if len(general) == 1 else None
+    elsewhere = general.pop() if len(general) == 1 and all(config.selector for config in configs) else None
     return Policies(selected, elsewhere) if selected or elsewhere or context.table(kinds.TOPOLOGY) else None
 
 
