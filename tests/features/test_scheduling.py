@@ -206,3 +206,10 @@ def test_the_server_sees_autoscalers_come_and_go_with_the_charts_rights(api, tmp
             eventually(lambda: not warns())
             api.kubectl("delete", "-f", "-", text=m.text(sign))
         eventually(warns)
+
+
+def test_a_claim_that_is_not_in_sight_may_bring_the_toleration_of_gpu_nodes():
+    pod, unschedulable = m.workload("Deployment", dra.pod()), [("pod-unschedulable", "warning")]
+    assert judging.verdict(tainted(m.GPU), pod) == []
+    assert judging.verdict(tainted("team"), pod) == unschedulable
+    assert judging.verdict(tainted(m.GPU), dra.template(dra.request(of="net.example.com")), pod) == unschedulable

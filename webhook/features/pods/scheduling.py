@@ -10,11 +10,12 @@ from webhook.api.context import Context
 from webhook.api.findings import Finding
 from webhook.api.placement import NOT_OFFERED, UNSCHEDULABLE
 from webhook.fields import FieldPath, text_at, value_at
+from webhook.hardware.dra import references
 from webhook.kube.pods import Pod
 from webhook.kube.scheduling import has_been_scheduled
 from webhook.model import fitting
 from webhook.model.fitting import Fit
-from webhook.model.requests import PodRequest
+from webhook.model.requests import PodRequest, is_stored
 from webhook.text import quote, suggest
 
 _MOST_REASONS = 3
@@ -29,7 +30,20 @@ def check_fit(pod: Pod, context: Context) -> Iterator[Finding]:
         yield from unoffered
     # A DaemonSet is often there for nodes that are yet to come, and makes no pod until then.
     elif text_at(pod.holder, "kind") != "DaemonSet" and not has_been_scheduled(pod.raw):
-        yield _at_nearest_node(placement.request_of(pod, context), misfits)
+        request = placement.request_of(pod, context)
+        if not _may_fit_once_claims_are_known(request, misfits, context):
+            yield _at_nearest_node(request, misfits)
+
+
+def _may_fit_once_claims_are_known(request: PodRequest, misfits: list[Fit], context: Context) -> bool:
+    """Allows for the toleration of a device's taint, which we add at admission when we see what a claim is for."""
+    if is_stored(request.pod) or all(claim for _, claim in references.resolved(request.pod, context)):
+        return False
+    keys = {taint.key for fit in misfits for taint in fit.node.taints or () if taint.key in context.resources}
+    added = ({"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in keys)
+    hopeful = replace(request, tolerations=[*request.tolerations, *added])
+    is_refused = placement.refusals(hopeful, nodes.node_groups(context), context, as_configured=True)
+    return not (is_refused and all(fit.is_no for fit in placement.pool_fits(hopeful, context)))
 
 
 def not_offered(pod: Pod, context: Context) -> Iterator[Finding]:
