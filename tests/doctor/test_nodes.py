@@ -134,6 +134,19 @@ CASES = {
     "another well": Case(
         lambda s: (s.node({"aliyun.com/gpu-mem": "80"}), s.operand("gpushare-device-plugin-ds-d6")), []
     ),
+    "another well, under a name of its own": Case(
+        lambda s: (s.node({"tencent.com/vcuda-core": "200"}), s.operand("gpu-manager-daemonset-f8")), []
+    ),
+    "passed through by KubeVirt": Case(lambda s: s.node({"nvidia.com/TU104GL_Tesla_T4": "1"}), []),
+    "only other devices offered": Case(
+        lambda s: s.node({"gpu.intel.com/i915": "1", "amd.com/gpu": "1", "nvidia.com/hostdev": "8"}),
+        [NO_PLUGIN],
+        "no device plugin runs there",
+        never="another project",
+    ),
+    "another crashing beside an Intel GPU": Case(
+        lambda s: (s.node({"gpu.intel.com/i915": "1"}), s.operand(HAMI, crashing("x"))), [NO_PLUGIN], "HAMi's"
+    ),
     "plugins for other devices": Case(
         lambda s: (s.node(), *(s.operand(f"{name}-device-plugin-e7", crashing("x")) for name in ("sriov", "amdgpu"))),
         [NO_PLUGIN],

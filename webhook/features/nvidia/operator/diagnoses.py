@@ -21,6 +21,9 @@ from webhook.model.nodes import NodeInfo
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
 _PLUGIN_SWITCH = "nvidia.com/gpu.deploy.device-plugin"
 _PLUGIN = "gpu-device-plugin"
+# KubeVirt names a card that it passes through by its model, as in `nvidia.com/TU104GL_Tesla_T4`.
+_GPU_BY_ANY_NAME = re.compile(r"gpu|cuda|^nvidia[.]com/[A-Z]")
+_OTHER_VENDORS = re.compile(r"(?:^|[.])(?:amd|intel)[.]com/")
 
 
 class _Link(NamedTuple):
@@ -99,14 +102,22 @@ def _serves_otherwise(evidence: Evidence, node: Json) -> bool:
     labels, name = labels_of(node), name_of(node)
     if labels.get("nvidia.com/gpu.deploy.operands") == "false" or _is_for_machines(evidence, node):
         return True
-    if operands.find(evidence, name, operands.is_other_plugin):  # it may have names of its own for them
-        return any(amount and "gpu" in resource for resource, amount in NodeInfo.of(node).offers or ())
-    if operands.find(evidence, name, operands.is_plugin):
+    has_own_plugin = operands.find(evidence, name, operands.is_plugin)
+    has_other_plugin = operands.find(evidence, name, operands.is_other_plugin)
+    if (has_other_plugin or not has_own_plugin) and _offers_under_other_names(node):
+        return True
+    if has_own_plugin or has_other_plugin:
         return False
     if not (dra := operands.find(evidence, name, operands.is_dra_plugin)):
         return operands.serves_gpus(evidence, node)
     slices = next((found for path in operands.SLICES if (found := evidence.listed(path)) is not None), None)
     return is_ready(dra) if slices is None else operands.publishes(node, slices)
+
+
+def _offers_under_other_names(node: Json) -> bool:
+    """Goes by the resources, since another project's plugin may have any name."""
+    offered = (name for name, amount in NodeInfo.of(node).offers or () if amount)
+    return any(_GPU_BY_ANY_NAME.search(name) and not _OTHER_VENDORS.search(name) for name in offered)
 
 
 def _is_for_machines(evidence: Evidence, node: Json) -> bool:
