@@ -208,6 +208,13 @@ def test_the_server_sees_autoscalers_come_and_go_with_the_charts_rights(api, tmp
         eventually(warns)
 
 
+@pytest.mark.parametrize(("added", "rules"), [('[{"operator": "Exists"}]', []), ("[]", ["pod-unschedulable"])])
+def test_a_namespace_may_add_the_toleration(added, rules):
+    namespace = m.thing("Namespace", "ml", annotations={"scheduler.alpha.kubernetes.io/defaultTolerations": added})
+    workload = m.workload("Deployment", big(namespace="ml"))
+    assert [rule for rule, _ in judging.verdict(tainted("team"), namespace, workload)] == rules
+
+
 def test_a_claim_that_is_not_in_sight_may_bring_the_toleration_of_gpu_nodes():
     pod, unschedulable = m.workload("Deployment", dra.pod()), [("pod-unschedulable", "warning")]
     assert judging.verdict(tainted(m.GPU), pod) == []

@@ -9,7 +9,7 @@ from webhook.api.findings import Cause
 from webhook.api.kinds import CheckTarget, Kind
 from webhook.fields import FieldPath, Json
 from webhook.kube.limit_ranges import UNLIMITED, LimitRange
-from webhook.kube.metadata import pod_security_of
+from webhook.kube.metadata import Namespace
 from webhook.kube.pods import Container, Pod
 from webhook.kube.runtime_classes import RuntimeClass
 from webhook.model.autoscalers import of_node_pool
@@ -56,7 +56,7 @@ NODE_POOL = Kind(
     may_be_forbidden=True,
     signs=(),
 )
-NAMESPACE = Kind(name="Namespace", group="", plural="namespaces", namespaced=False, view=pod_security_of)
+NAMESPACE = Kind(name="Namespace", group="", plural="namespaces", namespaced=False, view=Namespace.of)
 LIMIT_RANGE = Kind(name="LimitRange", group="", plural="limitranges", namespaced=True, view=LimitRange.of)
 RESOURCE_QUOTA = Kind[Json](
     name="ResourceQuota", group="", plural="resourcequotas", namespaced=True, view=dict, may_be_forbidden=True
@@ -76,7 +76,8 @@ GIVEN_AUTOSCALERS = CheckTarget[bool](name="given autoscalers")
 
 def pod_security(context: Context, namespace: str) -> str | None:
     """Names the level that a namespace enforces."""
-    return context.table(NAMESPACE).get(namespace)
+    known = context.table(NAMESPACE).get(namespace)
+    return known.pod_security if known else None
 
 
 def limit_range(context: Context, namespace: str) -> LimitRange | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from webhook.api import nodes
-from webhook.api.builtin import NODE, NODE_POOL, RUNTIME_CLASS, limit_range
+from webhook.api.builtin import NAMESPACE, NODE, NODE_POOL, RUNTIME_CLASS, limit_range
 from webhook.api.context import Context
 from webhook.api.findings import Rule, Severity, warning
 from webhook.api.node_models import NodeModel
@@ -17,7 +17,7 @@ from webhook.model.fitting import EMPTY, Fit
 from webhook.model.groups import NodeGroup, NodeGroups
 from webhook.model.nodes import NodeInfo
 from webhook.model.reasons import ClusterState, Filter, Reason
-from webhook.model.requests import PodRequest
+from webhook.model.requests import PodRequest, is_stored
 from webhook.model.selectors import Requirement
 
 NOT_OFFERED = warning(
@@ -52,6 +52,9 @@ def asks_for_hardware(pod: Pod, context: Context) -> bool:
 def request_of(pod: Pod, context: Context) -> PodRequest:
     defaults = limit_range(context, pod.namespace) or UNLIMITED
     request = PodRequest.of(pod, defaults, context.table(RUNTIME_CLASS).get(pod.runtime_class))
+    namespace = context.table(NAMESPACE).get(pod.namespace)
+    if namespace and namespace.adds_tolerations and not is_stored(pod):
+        request = replace(request, may_gain_any_toleration=True)
     uncounted = frozenset(name for name in request.amounts if "/" in name and not _is_counted(name, context))
     return replace(request, uncounted=uncounted) if uncounted else request
 

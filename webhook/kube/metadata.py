@@ -1,6 +1,7 @@
 """Reads names and labels."""
 
 import re
+from typing import NamedTuple
 
 from webhook.fields import Json, mapping_at, mappings_at, text_at
 from webhook.yamlkit.scalars import key_text
@@ -27,8 +28,15 @@ def controller_of(raw: Json) -> Json | None:
     return next((owner for owner in mappings_at(raw, "metadata", "ownerReferences") if owner.get("controller")), None)
 
 
-def pod_security_of(namespace: Json) -> str:
-    return text_at(namespace, "metadata", "labels", "pod-security.kubernetes.io/enforce")
+class Namespace(NamedTuple):
+    pod_security: str  # the level that it enforces
+    adds_tolerations: bool  # by the admission plugin PodTolerationRestriction, which OpenShift runs
+
+    @classmethod
+    def of(cls, raw: Json) -> "Namespace":
+        level = text_at(raw, "metadata", "labels", "pod-security.kubernetes.io/enforce")
+        added = text_at(raw, "metadata", "annotations", "scheduler.alpha.kubernetes.io/defaultTolerations")
+        return cls(level, added.strip() not in ("", "[]"))
 
 
 def is_label_value(text: str) -> bool:
