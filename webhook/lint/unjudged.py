@@ -12,12 +12,17 @@ from webhook.api.names import Families
 from webhook.engine import exemptions, loose_resources
 from webhook.engine.objects import KubeObject
 from webhook.fields import FieldPath, Json
+from webhook.hardware.dra.cel import library
+from webhook.hardware.dra.claims import CLAIM, DEVICE_CLASS, TEMPLATE, Claim, DeviceClass
+from webhook.hardware.dra.matching import Matcher
 from webhook.sources import mentions, relevance
 from webhook.sources.documents import Document
 from webhook.yamlkit.faults import Position
 
 LEFT_ALONE = "it names a hardware resource in a namespace that is left alone"
 AS_A_LABEL = "it names a hardware resource only as a label or a taint"
+_UNREAD_SELECTOR = "it has a device selector that hwadmit cannot evaluate"
+_NO_LIBRARY = "it has a device selector, but the package cel-expr-python is not installed"
 
 
 def in_object(
@@ -25,6 +30,8 @@ def in_object(
 ) -> Iterator[Finding]:
     """Yields the place of each, with the reason as its message. `was_read` tells a text that was parsed as YAML."""
     registry, is_exempt = context.registry, exemptions.is_exempt_namespace(subject.namespace, context)
+    if subject.kind in (CLAIM, TEMPLATE, DEVICE_CLASS) and not is_exempt:
+        yield from _unread_selectors(subject.view)
     if subject.kind and subject.kind is not CONFIG_MAP and subject.kind.name in registry.config_kinds and not is_exempt:
         judged = [()]
     if () in judged and not _may_have_blocks(subject):
@@ -45,6 +52,14 @@ def in_object(
             yield _place(path, AS_A_LABEL)
         else:
             yield _place(path, LEFT_ALONE if is_left_alone else mentions.NOT_JUDGED)
+
+
+def _unread_selectors(view: Claim | DeviceClass) -> Iterator[Finding]:
+    matcher = Matcher()
+    for holder in view.options if isinstance(view, Claim) else [view]:
+        for path, text in holder.selectors:
+            if matcher.compiled(text) is None:
+                yield _place(path, _UNREAD_SELECTOR if library.environments() else _NO_LIBRARY)
 
 
 def in_document(document: Document, resources: Families) -> Iterator[int]:

@@ -10,7 +10,7 @@ from tests.support import dra as o
 from tests.support.dra import ATTRIBUTE, CAPACITY
 from tools.harness import judging
 from tools.harness import manifests as m
-from tools.harness.judging import verdict
+from tools.harness.judging import outcome, verdict
 from webhook.hardware.dra.cel import library
 from webhook.hardware.dra.devices import Slice
 
@@ -89,12 +89,25 @@ def test_what_we_cannot_evaluate_is_no_finding(expression):
     assert verdict(o.resource_slice(o.gpu(uuid="GPU-2")), o.claim(o.request(expression))) == []
 
 
+def skips(*documents):
+    return [skip.why for skip in outcome(*documents).skipped]
+
+
+def test_a_selector_that_was_not_evaluated_is_a_skip():
+    unknown = "[2, 1].isSorted()"
+    for raw in (o.claim(o.request(unknown)), o.template(o.request(HOPPER, unknown)), o.device_class("own", unknown)):
+        [why] = skips(raw)
+        assert "cannot evaluate, on line " in why
+    assert skips(o.claim(o.request(HOPPER, "1 +")), o.stock_class()) == []
+
+
 def test_without_the_library_only_selectors_go_unjudged(monkeypatch):
     claim = o.claim(o.request(HOPPER, "1 +"), config=[o.config(sharing={})])
     assert len(verdict(ONE_GPU, claim)) == 3
     monkeypatch.setitem(sys.modules, "cel_expr_python", None)
     monkeypatch.setattr(library, "environments", library.environments.__wrapped__)
     assert verdict(ONE_GPU, claim) == [("dra-config-value", "error")]
+    assert "cel-expr-python is not installed" in skips(claim)[0]
 
 
 @pytest.mark.process
