@@ -180,3 +180,8 @@ def test_the_admin_can_have_the_marker_awaited_everywhere():
     marker, mounts, [volume] = readiness_with(None, [], marker="always")
     folder = volume["hostPath"]["path"]
     assert (marker, mounts) == (MARKER, {volume["name"]: folder}) and folder == "/run/nvidia/validations"
+
+
+def test_the_admin_can_have_the_host_path_added_in_privileged_namespaces():
+    assert readiness_with(None, marker="privileged") == readiness_with(None, marker="always")
+    assert readiness_with(None, [m.policy(), m.namespace("ml", "baseline")], marker="privileged") == (None, {}, [])

@@ -19,10 +19,11 @@ class Readiness(Section):
         min_length=1,
         description="The driver counts as loaded when any of these exists in the container.",
     )
-    marker: Literal["auto", "always", "never"] = Field(
+    marker: Literal["auto", "privileged", "always", "never"] = Field(
         "auto",
-        description="Also wait for the operator's marker file, through a hostPath. `auto`: where a ClusterPolicy "
-        "exists and the namespace enforces Pod Security `privileged`.",
+        description="Also wait for the operator's marker file. `always` adds a hostPath for that, and `privileged` "
+        "does so where a ClusterPolicy exists and the namespace enforces Pod Security `privileged`. There, `auto` "
+        "waits only if the pod has such a hostPath already.",
     )
     marker_path: AbsolutePath = Field(
         "/run/nvidia/validations/toolkit-ready", description="The operator's marker file is at this path on the node."

@@ -156,27 +156,26 @@ def _add_readiness(mutation: Mutation, serves: Container, hidden_under: str | No
     for path in settings.driver_paths:
         command += ["--driver", literal(path)]
     mounts: list[Json] = []
-    if settings.marker == "always":
+    is_suited = policy_of(context) and builtin.pod_security(context, mutation.pod.namespace) == "privileged"
+    if settings.marker == "always" or (settings.marker == "privileged" and is_suited):
         folder = posixpath.dirname(settings.marker_path)
         volume = mutation.volume("hwadmit-gpu-marker", {"hostPath": {"path": folder, "type": "DirectoryOrCreate"}})
         mounts.append({"name": volume, "mountPath": folder, "readOnly": True})
         command += ["--marker", literal(settings.marker_path)]
-    elif settings.marker == "auto" and (mount := _own_mount_of(settings.marker_path, mutation)):
+    elif settings.marker == "auto" and is_suited and (mount := _own_mount_of(settings.marker_path, mutation.pod)):
         mounts.append(mount)
         command += ["--marker", literal(_HOST + settings.marker_path)]
     env = [{"name": _ADDED_CLASS_VARIABLE, "value": hidden_under}] if hidden_under else []
     mutation.inject(READINESS, command, serves, size, mounts, env)
 
 
-def _own_mount_of(marker: str, mutation: Mutation) -> Json | None:
+def _own_mount_of(marker: str, pod: Pod) -> Json | None:
     """Mounts a hostPath of the pod's that holds the marker.
 
     An SCC or a policy that we cannot see may forbid a new one.
     """
-    pod, context = mutation.pod, mutation.context
     for volume in pod.spec.volumes:
         path = text_at(volume, "hostPath", "path")
-        holds_marker = path and marker.startswith(path.rstrip("/") + "/")
-        if holds_marker and policy_of(context) and builtin.pod_security(context, pod.namespace) == "privileged":
+        if path and marker.startswith(path.rstrip("/") + "/"):
             return {"name": volume.get("name"), "mountPath": _HOST + path.rstrip("/"), "readOnly": True}
     return None
