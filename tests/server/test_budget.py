@@ -292,7 +292,7 @@ def test_a_large_pod_is_not_parsed_on_the_event_loop(server, post, padding):
 
 
 def run_with_a_budget(code):
-    prelude = "import signal, time\nfrom webhook.server import budget\nbudget.install(0.05)\n"
+    prelude = "import signal, time\nfrom webhook.server import budget\nbudget.install()\n"
     done = subprocess.run(
         [sys.executable, "-c", prelude + code], capture_output=True, text=True, timeout=60, check=False
     )

@@ -2,9 +2,11 @@ import base64
 import json
 import re
 import socket
+from collections import Counter
 
 import jsonpatch
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tools.harness import judging
 from tools.harness import manifests as m
@@ -206,3 +208,40 @@ def test_pipelined_reviews_are_answered_in_order_whichever_way_each_goes(lone_se
         connection.sendall(requests)
         answers = b"".join(iter(lambda: connection.recv(65536), b""))
     assert re.findall(rb"uid-(\d)", answers) == [b"0", b"1", b"2", b"3", b"4"]
+
+
+def head_and_body(extra=b""):
+    body = json.dumps(review(m.gpu_pod())).encode()
+    return b"POST /mutate HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n" % (extra, len(body)), body
+
+
+def test_a_response_is_one_tls_record_and_continue_comes_before_the_body(lone_server):
+    head, body = head_and_body(b"Expect: 100-continue\r\n")
+    with connect(lone_server) as connection:
+        connection.sendall(head)
+        assert connection.recv(65536).startswith(b"HTTP/1.1 100 ")
+        connection.sendall(body)
+        assert json.loads(connection.recv(65536).partition(b"\r\n\r\n")[2])["response"]["allowed"]
+
+
+def test_a_client_that_closes_its_own_side_first_is_answered(lone_server):
+    with socket.create_connection(("127.0.0.1", lone_server.port("health_port")), 20) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.recv(65536).endswith(b"ok\n")
+
+
+def test_each_request_counts_once_and_in_every_bucket_from_its_own(client):
+    def samples():
+        families = text_string_to_metric_families(client.get("/metrics").text)
+        found = (each for family in families for each in family.samples if each.labels.get("route") == "/mutating-pods")
+        return Counter({(each.name, each.labels.get("le") or each.labels.get("outcome")): each.value for each in found})
+
+    before = samples()
+    for raw in (m.gpu_pod(), m.gpu_pod(), BAD_POD):
+        answer(client, "/mutating-pods", review(raw))
+    added = samples() - before
+    assert [added["hwadmit_requests_total", outcome] for outcome in ("patched", "denied")] == [2, 1]
+    buckets = [added["hwadmit_request_seconds_bucket", bound] for bound in ("0.0005", "0.01", "1.0", "10.0", "+Inf")]
+    assert buckets == sorted(buckets) and buckets[-2:] == [3, 3] == [added["hwadmit_request_seconds_count", None]] * 2
+    assert added["hwadmit_request_seconds_sum", None] > 0

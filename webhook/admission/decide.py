@@ -148,10 +148,12 @@ def postponed(review: Review, context: Context, why: str) -> Answer | None:
 
 def warm_up(context: Context) -> None:
     """Imports, builds and runs once what the first pods need, which would not fit in their budget."""
+    _ = context.resources.written
     for endings in [("",)] * _RUNS_TO_SPECIALISE + [("", "s")]:  # the last has misspelt names
         limits = {name + ending: "1" for name in context.resources.starts for ending in endings}
         containers = [{"name": "app", "command": ["app"], "resources": {"limits": limits}}]
         pod = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": containers}}
+        judge.mutate_new(KubeObject(pod), context)
         for finding in judge.judge(KubeObject(pod), context, Batch()).findings:
             _ = finding.help
 

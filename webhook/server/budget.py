@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
-_MOST_IDLE_TICKS = 4
+_LONGEST_TICK = 0.05
+_MOST_IDLE_TICKS = 2
 
 
 class OverLimit(Exception):
@@ -43,8 +44,7 @@ class _TimeIsUp(BaseException):
 
 @dataclass(slots=True)
 class _Meter:
-    tick_seconds: float = 0
-    is_ticking: bool = False
+    tick_seconds: float = 0  # 0 while the timer is stopped
     idle_ticks: int = 0
     cpu_at_tick: float = 0
     # These are of the latest piece of work.
@@ -52,20 +52,16 @@ class _Meter:
     cpu_left: float = 0
     wall_seconds: float = 0
 
-    def start(self) -> None:
-        self.is_ticking, self.cpu_at_tick = True, thread_time()
-        signal.setitimer(signal.ITIMER_REAL, self.tick_seconds, self.tick_seconds)
-
-    def stop(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        self.is_ticking = False
+    def tick_every(self, seconds: float) -> None:
+        self.tick_seconds, self.cpu_at_tick = seconds, thread_time()
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
 
     def tick(self, _signal: int, frame: FrameType | None) -> None:
         earlier, self.cpu_at_tick = self.cpu_at_tick, thread_time()
         if not _is_working(frame):
             self.idle_ticks += 1
             if self.idle_ticks > _MOST_IDLE_TICKS:
-                self.stop()
+                self.tick_every(0)
             return
         elapsed = monotonic() - self.began
         self.cpu_left -= min(self.cpu_at_tick - earlier, elapsed)  # the rest went to what ran before it
@@ -76,11 +72,9 @@ class _Meter:
 _meter = _Meter()
 
 
-def install(tick_seconds: float) -> None:
-    """Prepares this process. Work may overrun its time by one tick."""
-    _meter.tick_seconds = tick_seconds
+def install() -> None:
     signal.signal(signal.SIGALRM, _meter.tick)
-    atexit.register(_meter.stop)  # Python removes the handler as it exits, and a tick would then kill it
+    atexit.register(_meter.tick_every, 0)  # Python removes the handler as it exits, and a tick would then kill it
     report = sys.unraisablehook
     # Raised inside a finaliser it is lost, and the next tick raises it again.
     sys.unraisablehook = lambda lost: None if lost.exc_type is _TimeIsUp else report(lost)
@@ -89,13 +83,15 @@ def install(tick_seconds: float) -> None:
 def within(cpu_seconds: float, work: Callable[..., Result], *arguments: Any, wall_seconds: float = math.inf) -> Result:
     """Runs `work`. Raises OverLimit once it has used `cpu_seconds`, or Busy if `wall_seconds` pass first.
 
+    It may overrun by one tick, which is at most as long again. Ticks are costly, so they come no more often.
     `work` must have no side effects. A call into C is not interrupted, so the caller bounds those.
     """
     meter = _meter
     meter.idle_ticks = 0  # first, so that the timer cannot stop after it is found ticking
     meter.began, meter.cpu_left, meter.wall_seconds = monotonic(), cpu_seconds, wall_seconds
-    if not meter.is_ticking:
-        meter.start()
+    tick = min(cpu_seconds, _LONGEST_TICK)
+    if meter.tick_seconds != tick:
+        meter.tick_every(tick)
     try:
         return _interruptible(work, arguments)
     except _TimeIsUp:

@@ -1,6 +1,7 @@
-"""Extends uvicorn's HTTP protocol with bounds on a request's head and its time to arrive."""
+"""Extends uvicorn's HTTP protocol with bounds on a request's head and its time to arrive, and with fewer writes."""
 
 import asyncio
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -10,6 +11,36 @@ ARRIVAL_SECONDS = 30
 _LARGEST_HEAD = 64 * 1024
 
 
+class _GatheringTransport:
+    """Sends what is written in one round of the event loop after that round.
+
+    A response's head and body then share a TLS record and a packet. And the reviews of a round are judged in a row,
+    which keeps their code in the CPU's caches.
+    """
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._gathered = b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._gathered:
+            self._loop.call_soon(self.flush)
+        self._gathered += data
+
+    def flush(self) -> None:
+        data, self._gathered = self._gathered, b""
+        if data and not self.is_closing():
+            self._transport.write(data)
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class BoundedProtocol(HttpToolsProtocol):
     _head_bytes = 0
     _in_head = True
@@ -17,8 +48,12 @@ class BoundedProtocol(HttpToolsProtocol):
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        self._gathering = _GatheringTransport(transport, self.loop)
+        super().connection_made(self._gathering)  # type: ignore[arg-type]
         self.timeout_keep_alive_task = self.loop.call_later(KEEP_ALIVE_SECONDS, self.timeout_keep_alive_handler)
+
+    def eof_received(self) -> None:
+        self._gathering.flush()  # the transport closes itself next
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()

@@ -85,6 +85,7 @@ def serve(settings: CoreSettings) -> None:
     log.info("listening", extra={name: listener.socket.getsockname()[1] for name, listener in listeners.items()})
     sys.setswitchinterval(0.001)  # how long a watcher that parses a config may keep a review from the GIL
     gc.freeze()  # what start-up made stays, so the collector need not walk it
+    gc.set_threshold(10_000)  # more objects than a round of reviews holds, which go without it
     uvloop.run(_run(service, list(listeners.values()), server.drain_seconds))
 
 

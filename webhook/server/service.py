@@ -7,7 +7,6 @@ goes to one of four queues, so that neither kind of work nor tenant holds up ano
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from time import perf_counter
 from typing import NamedTuple
@@ -82,6 +81,12 @@ def refusal(status: int, message: str) -> Reply:
     return Reply(status, msgspec.json.encode({"error": message}), outcome)
 
 
+def _is_small(body: bytes) -> bool:
+    if len(body) <= 2 * _MOST_INLINE_VALUES:  # a value and its comma take two bytes
+        return True
+    return len(body) <= _MOST_INLINE_BYTES and body.count(b",") <= _MOST_INLINE_VALUES
+
+
 def _stands_despite(failure: OverLimit | Busy, earlier: Answer) -> bool:
     """Returns whether an answer is still good when judging again has failed. A denial that may be stale is not."""
     if isinstance(earlier.waits_for, PodsOn):
@@ -112,7 +117,7 @@ class Service:
         self._trusted_configs = FairQueue(worker(niceness=2), self._context, cpu_share=0.6, timeout_share=0.8)
         self._tenants_configs = FairQueue(worker(niceness=10), self._context, cpu_share=0.4)
         self._dry_runs = FairQueue(worker(niceness=10), lambda: nothing_known, cpu_share=0.5)
-        budget.install(tick_seconds=_SHORT_SLICE_SECONDS)
+        budget.install()
 
     def _context(self) -> Context:
         return self._source.snapshots.current
@@ -125,8 +130,8 @@ class Service:
     def unreadiness(self) -> str | None:
         return "shutting down" if self.draining else self._obstacle()
 
-    async def review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Reply:
-        return await self._counted(route.value, self._review(route, body, timeout, began, hung_up))
+    def review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Awaitable[Reply]:
+        return self._counted(route, self._review(route, body, timeout, began, hung_up))
 
     def is_trusted_config(self, head: bytes) -> bool:
         """Tells by the first bytes of a review whether it writes what no tenant may crowd out."""
@@ -157,7 +162,7 @@ class Service:
     async def _review(self, route: Route, body: bytes, timeout: float, began: float, hung_up: HangUp) -> Reply:
         if obstacle := self._obstacle():
             return refusal(503, obstacle)
-        small = len(body) <= _MOST_INLINE_BYTES and body.count(b",") <= _MOST_INLINE_VALUES
+        small = _is_small(body)
         review = reviews.parse(body) if small else reviews.peek(body)
         cache = self._source.cache
         if cache and review.kind == "Pod" and route is not Route.VALIDATE and cache.in_doubt:
@@ -197,8 +202,10 @@ class Service:
         is_config = decide.is_config(review, context)
         if is_small and not is_config:
             seconds = _SHORT_SLICE_SECONDS if self._pods.has_work_of(queued.tenant) else _SLICE_SECONDS
-            with suppress(OverLimit):
+            try:
                 return budget.within(seconds, decide.answer, route, review, context)
+            except OverLimit:
+                log.debug("a review needs more than its slice", extra={"route": route})
         if decide.is_unjudged(review, context):
             return decide.allow(review)
         if decide.is_trusted_config(review, context):

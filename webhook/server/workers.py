@@ -77,7 +77,7 @@ def work(connection: Connection, niceness: int) -> None:
     """Runs in the worker, until the server closes the connection."""
     logging.disable()  # libraries would write pieces of requests to standard error
     os.nice(niceness)
-    budget.install(tick_seconds=0.05)
+    budget.install()
     hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY if hard == resource.RLIM_INFINITY else min(MEMORY, hard), hard))
     while True:
