@@ -81,7 +81,7 @@ def parse(body: bytes) -> Review:
     if not isinstance(request, dict) or not isinstance(uid := request.get("uid"), str):
         raise BadReview("the AdmissionReview has no `request` with a `uid`")
     new, old = request.get("object"), request.get("oldObject")
-    if not isinstance(new, dict | None) or not isinstance(old, dict | None):
+    if not (new is None or type(new) is dict) or not (old is None or type(old) is dict):
         raise BadReview("`request.object` and `request.oldObject` must be objects or null")
     kind = text_at(request, "kind", "kind")
     if new is not None and "kind" not in new:  # hand-made reviews often state the kind only once

@@ -33,7 +33,10 @@ class CheckIndex:
         return target in self._patchers
 
     def check(self, target: CheckTarget[View], view: View, context: Context) -> list[Finding | CrossObjectFinding]:
-        return [result for check in self._checks.get(target, ()) for result in check.run(view, context)]
+        results: list[Finding | CrossObjectFinding] = []
+        for check in self._checks.get(target, ()):
+            results += check.run(view, context)
+        return results
 
     def patch(self, target: CheckTarget[View], view: View, context: Context) -> list[Json]:
         return [operation for patcher in self._patchers.get(target, ()) for operation in patcher.run(view, context)]

@@ -1,17 +1,18 @@
 """Finds which of many fields a pod has, in one walk."""
 
 from collections.abc import Callable
+from functools import lru_cache, reduce
+from operator import or_
 from typing import Any
 
 from webhook.api.match import CONTAINERS, EACH, KEYS
 
 TextTest = Callable[[str], object]
+_LONGEST_KEY = 317  # that Kubernetes allows
 
 
 class FieldTree:
     """Holds paths as `PodField` writes them. Each has a mark, which is one bit of a number."""
-
-    __slots__ = ("_fields", "_items", "_keys", "_present", "_texts")
 
     def __init__(self) -> None:
         self._fields: dict[str, FieldTree] = {}
@@ -19,6 +20,7 @@ class FieldTree:
         self._keys: list[tuple[int, TextTest]] = []
         self._texts: list[tuple[int, TextTest]] = []
         self._present = 0
+        self._of_usual_key = lru_cache(maxsize=256)(self._of_key)  # a cluster's pods use few names
 
     def add(self, path: tuple[str, ...], test: TextTest | None, mark: int) -> None:
         """Marks the pods with a text at this path that passes the test, or with no test, any value."""
@@ -45,9 +47,8 @@ class FieldTree:
             for name, below in self._fields.items():
                 if name in value:
                     found = below.marks(value[name], found)
-            for mark, test in self._keys:
-                if not found & mark and any(map(test, value)):
-                    found |= mark
+            for key in value if self._keys else ():
+                found |= self._of_usual_key(key) if len(key) <= _LONGEST_KEY else self._of_key(key)
         elif type(value) is list and self._items:
             for item in value:
                 found = self._items.marks(item, found)
@@ -56,3 +57,6 @@ class FieldTree:
                 if test(value):
                     found |= mark
         return found
+
+    def _of_key(self, key: str) -> int:
+        return reduce(or_, (mark for mark, test in self._keys if test(key)), 0)

@@ -47,6 +47,8 @@ class Container(Struct):
 
     def variable(self, name: str) -> tuple[int, Variable] | None:
         """Returns the entry that takes effect, which is the last of that name."""
+        if not self.env:
+            return None
         for index in range(len(self.env) - 1, -1, -1):
             if self.env[index].name == name:
                 return index, self.env[index]

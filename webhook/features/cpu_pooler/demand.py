@@ -59,19 +59,15 @@ def asking(pod: Pod) -> list[Asking]:
 
 
 def _asking(pod: Pod) -> list[Asking]:
-    demands = [
-        (index, container, asked)
-        for index, container in enumerate(pod.spec.containers)
-        if (asked := PoolDemand.of(container))
-    ]
-    if not demands:
-        return []
-    annotation = annotation_of(pod)
-    entries = annotation.first_entries() if annotation else {}
-    return [
-        Asking(index, container, asked, entries.get(container.name), is_wrapped(container))
-        for index, container, asked in demands
-    ]
+    found = []
+    entries = None
+    for index, container in enumerate(pod.spec.containers):
+        if asked := PoolDemand.of(container):
+            if entries is None:
+                annotation = annotation_of(pod)
+                entries = annotation.first_entries() if annotation else {}
+            found.append(Asking(index, container, asked, entries.get(container.name), is_wrapped(container)))
+    return found
 
 
 def annotation_of(pod: Pod) -> Annotation | None:
@@ -100,7 +96,6 @@ def is_wrapped(container: Container) -> bool:
         return False
     if starter_volume(container):
         return True
-    mounted = any(
+    return bool(container.variable("CONTAINER_NAME") and container.variable("CPU_POOLS")) and any(
         _NODE_STARTER_VOLUME.fullmatch(mount.name) or (mount.path,) == container.command for mount in container.mounts
     )
-    return mounted and bool(container.variable("CONTAINER_NAME") and container.variable("CPU_POOLS"))

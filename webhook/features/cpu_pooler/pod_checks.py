@@ -1,6 +1,5 @@
 """Checks a pod's pool requests, by themselves and against the pool files."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from webhook.api.builtin import POD
@@ -12,7 +11,8 @@ from webhook.features.cpu_pooler import demand
 from webhook.features.cpu_pooler.demand import PoolDemand
 from webhook.fields import FieldPath
 from webhook.hardware.cpu.pooler import grammar, names, pools
-from webhook.kube.pods import Container, Pod
+from webhook.kube import quantity
+from webhook.kube.pods import Pod
 from webhook.text import listing, plural, quote, suggest
 
 UNKNOWN_POOL = error(
@@ -63,7 +63,10 @@ _KINDS = ("exclusive", "shared")
 @check(on=POD, rules=[UNKNOWN_POOL])
 def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
-        yield from _other_resources(path, container, context)
+        for resource, amount in container.resources.limits.items():
+            is_other = resource.startswith(names.POOL_DOMAIN) and not resource.startswith(names.POOL_PREFIXES)
+            if is_other and quantity.whole(amount):
+                yield from _other_resource(resource, (*path, "resources", "limits", resource), context)
 
 
 @check(on=POD, rules=[SEVERAL_POOLS, NO_COMMAND, RESERVED_VARIABLE, INIT_CONTAINER])
@@ -77,7 +80,7 @@ def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
             yield SEVERAL_POOLS.at(_limit(asker.path, exclusive[1]), message, severity=Severity.WARNING)
         if exclusive and not (asker.needs_starter or may_be_listed):
             yield NO_COMMAND.at(asker.path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
-        for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS"):
+        for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS") if asker.container.env else ():
             if found := asker.container.variable(name):
                 message = f"{what} sets `{name}`, which hides the CPUs that it is given"
                 yield RESERVED_VARIABLE.at((*asker.path, "env", found[0]), message)
@@ -91,12 +94,11 @@ def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
 @check(on=POD, rules=[SEVERAL_POOLS, UNKNOWN_POOL, TOO_SMALL])
 def check_totals(pod: Pod, context: Context) -> Iterator[Finding]:
     """Checks what a pod's containers ask for together, as they all share one node."""
-    totals: Counter[str] = Counter()
+    totals: dict[str, int] = {}
     places: dict[str, FieldPath] = {}
     for asker in demand.asking(pod):
-        amounts = asker.demand.exclusive | asker.demand.shared
-        totals.update(amounts)
-        places |= {pool: _limit(asker.path, pool) for pool in amounts}
+        for pool, amount in (asker.demand.exclusive | asker.demand.shared).items():
+            totals[pool], places[pool] = totals.get(pool, 0) + amount, _limit(asker.path, pool)
     shared = [pool for pool in totals if grammar.kind_of(pool) == "shared"]
     if len(shared) > 1:
         yield SEVERAL_POOLS.at(places[shared[1]], f"no node can offer more than one of {listing(shared)}")
@@ -108,34 +110,29 @@ def _limit(container: FieldPath, pool: str) -> FieldPath:
     return *container, "resources", "limits", names.POOL_DOMAIN + pool
 
 
-def _other_resources(path: FieldPath, container: Container, context: Context) -> Iterator[Finding]:
-    """Reports resources that are meant as pools, and are none.
+def _other_resource(resource: str, place: FieldPath, context: Context) -> Iterator[Finding]:
+    """Reports a resource that is meant as a pool, and is none.
 
     Other device plugins share the prefix, so only what is plainly meant as a pool is reported.
     """
-    for resource in container.amounts(names.POOL_DOMAIN):
-        if resource.startswith(names.POOL_PREFIXES):
-            continue
-        pool, place = resource.removeprefix(names.POOL_DOMAIN), (*path, "resources", "limits", resource)
-        known = context.derived(pools.known)
-        head = grammar.first_word(pool)
-        if head == "default" or (known and pool in known.largest):
-            help = "remove the request: containers that ask for no pool run in the default one"
-            message = f"{quote(pool)} is a default-type pool, which no node offers"
-            if head == "default":
-                yield UNKNOWN_POOL.at(place, message, help)
-            else:
-                yield UNKNOWN_POOL.at(place, message, cause=Cause.DISAGREEMENT)
-        elif suggestion := grammar.respelling(pool, _KINDS, cutoff=0.8):
-            message = f"{quote(pool)} is no pool, as it starts with neither `exclusive` nor `shared`"
-            yield UNKNOWN_POOL.at(place, message, suggestion, Severity.WARNING)
+    pool, known = resource.removeprefix(names.POOL_DOMAIN), context.derived(pools.known)
+    message = f"{quote(pool)} is a default-type pool, which no node offers"
+    if grammar.first_word(pool) == "default":
+        yield UNKNOWN_POOL.at(
+            place, message, "remove the request: containers that ask for no pool run in the default one"
+        )
+    elif known and pool in known.largest:
+        yield UNKNOWN_POOL.at(place, message, cause=Cause.DISAGREEMENT)
+    elif suggestion := grammar.respelling(pool, _KINDS, cutoff=0.8):
+        message = f"{quote(pool)} is no pool, as it starts with neither `exclusive` nor `shared`"
+        yield UNKNOWN_POOL.at(place, message, suggestion, Severity.WARNING)
 
 
 def _units(pool: str, cpus: int) -> int:
     return cpus * 1000 if grammar.kind_of(pool) == "shared" else cpus
 
 
-def _against_files(totals: Counter[str], places: dict[str, FieldPath], known: pools.Known) -> Iterator[Finding]:
+def _against_files(totals: dict[str, int], places: dict[str, FieldPath], known: pools.Known) -> Iterator[Finding]:
     found = False
     help: Help
     for pool, amount in totals.items():

@@ -5,6 +5,7 @@ no status until their hooks have ended, so any hook from the wrapped container o
 """
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from webhook.api.builtin import POD
 from webhook.api.checks import check
@@ -43,6 +44,8 @@ def holding_up(pod: Pod, settings: PoolerSettings) -> list[int | None]:
 
 @check(on=POD, rules=[POST_START])
 def check_hooks(pod: Pod, context: Context) -> Iterator[Finding]:
+    if not any(map(attrgetter("lifecycle"), pod.spec.containers)):
+        return
     first_wrapped = next((asker.position for asker in demand.asking(pod) if asker.needs_starter), None)
     if first_wrapped is None:
         return

@@ -1,6 +1,6 @@
 """Checks the annotation's processes against their containers' limits."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 from webhook.api.builtin import POD
@@ -11,6 +11,7 @@ from webhook.api.grammar import LIMIT
 from webhook.features.cpu_pooler.annotation import IGNORED_KEY, PATH, SHAPE, SYNTAX, Annotation, ContainerEntry, Process
 from webhook.features.cpu_pooler.demand import PoolDemand, annotation_of, asking
 from webhook.hardware.cpu.pooler import grammar, names, pools
+from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 
@@ -82,12 +83,15 @@ def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
 
 def _has_faulty_amount(container: Container) -> bool:
     """Returns whether a pool is written but does not count; another rule says why."""
-    written = {**container.resources.requests, **container.resources.limits}
-    counted = container.amounts(names.POOL_PREFIXES)
-    return any(
-        name.startswith(names.POOL_PREFIXES) and name not in counted and str(amount) != "0"
-        for name, amount in written.items()
-    )
+    limits = container.resources.limits
+    for name, amount in (container.resources.requests | limits).items():
+        if (
+            name.startswith(names.POOL_PREFIXES)
+            and not (name in limits and quantity.whole(amount))
+            and str(amount) != "0"
+        ):
+            return True
+    return False
 
 
 def _entry(
@@ -114,7 +118,7 @@ def _entry(
         help = f"write {quote(bare)}, without the prefix" if bare in requested else None
         message = f"{what} does not request the pool {quote(process.pool)}"
         yield annotation.at(POOL, (*process.path, "pool"), message, help or suggest(bare, requested, "it has"))
-    totals: Counter[str] = Counter()
+    totals: defaultdict[str, int] = defaultdict(int)
     latest: dict[str, Process] = {}
     for process in entry.processes:
         totals[process.pool] += process.cpus
@@ -125,12 +129,14 @@ def _entry(
         path = (*latest[shared[-1]].path, "cpus") if shared else (*entry.path, "processes")
         message = f"the shared processes of {what} add up to {total}, but its shared limit is {limit}"
         yield annotation.at(SHARED_SUM, path, message, None if shared else "list a process in the shared pool")
-    known = context.derived(pools.known)
     for pool, limit in demand.exclusive.items():
+        if totals[pool] <= limit:
+            continue
+        known = context.derived(pools.known)
         size = known.largest.get(pool) if known else None
         message = f"the processes of {what} need {totals[pool]} CPUs of {quote(pool)}, but it requests {limit}"
         if totals[pool] > 2 * limit:
             yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message)
-        elif totals[pool] > limit and size and not size.multi_threaded:
+        elif size and not size.multi_threaded:
             message += ", and the pool is `singleThreaded`"
             yield annotation.at(EXCLUSIVE_SUM, (*latest[pool].path, "cpus"), message, cause=Cause.DISAGREEMENT)

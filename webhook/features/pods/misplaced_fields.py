@@ -33,27 +33,32 @@ ANNOTATION = warning(
 
 _POD_FIELDS = ("runtimeClassName", "tolerations", "nodeSelector")
 _SIDES = frozenset(("limits", "requests"))
-# A container's usual fields that hold no mapping, and those that are judged by themselves.
-_NO_AMOUNTS = frozenset(
-    ("name", "image", "imagePullPolicy", "command", "args", "env", "ports", "volumeMounts", "resources", *_POD_FIELDS)
+# A container with only these, as most are, has no mapping that an amount could have slipped into.
+_USUAL_FIELDS = frozenset(
+    ("name", "image", "imagePullPolicy", "command", "args", "env", "ports", "volumeMounts", "resources")
 ) | {"terminationMessagePath", "terminationMessagePolicy"}
 _LIKE_RUNTIME_CLASS = re.compile("runtimeclass", re.IGNORECASE)
 
 
 @check(on=POD, rules=[FIELD])
 def check_fields(pod: Pod, context: Context) -> Iterator[Finding]:
-    spec, hardware = pod.raw["spec"], context.resources
+    spec = pod.raw["spec"]
     for path, container in pod.all_containers():
         raw = spec[path[1]][path[2]]
+        if raw.keys() <= _USUAL_FIELDS and (raw.get("resources") or {}).keys() <= _SIDES:
+            continue
+        what = f"container {quote(container.name)}"
         for name in _POD_FIELDS:
             if name in raw:
-                message = f"`{name}` is no field of container {quote(container.name)}"
-                yield FIELD.at((*path, name), message, "move it to the pod's `spec`")
-        for holder, below, proper in ((raw, (), _NO_AMOUNTS), (raw.get("resources") or {}, ("resources",), _SIDES)):
+                yield FIELD.at((*path, name), f"`{name}` is no field of {what}", "move it to the pod's `spec`")
+        for holder, place, proper in (
+            (raw, path, ("resources", *_POD_FIELDS)),
+            (mapping_at(raw, "resources"), (*path, "resources"), _SIDES),
+        ):
             for name, value in holder.items():
-                if name not in proper and _holds_amount(name, value, hardware):
-                    message = f"container {quote(container.name)} requests nothing with {quote(name)} here"
-                    yield FIELD.at((*path, *below, name), message, "the amount belongs under `resources.limits`")
+                if name not in proper and _holds_amount(name, value, context.resources):
+                    help = "the amount belongs under `resources.limits`"
+                    yield FIELD.at((*place, name), f"{what} requests nothing with {quote(name)} here", help)
     for name in filter(_LIKE_RUNTIME_CLASS.match, spec):
         if name != "runtimeClassName":
             yield FIELD.at(("spec", name), f"a pod has no field {quote(name)}", "did you mean `runtimeClassName`?")

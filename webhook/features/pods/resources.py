@@ -57,6 +57,8 @@ def check_amounts(pod: Pod, context: Context) -> Iterator[Finding]:
                 yield NAME.at((*path, "resources", "limits", name), f"{quote(name)} is no legal resource name", help)
             elif quantity.whole(limit) is None:
                 yield _amount((*path, "resources", "limits", name), container, name, limit, context.resources)
+        if container.resources.requests == limits:
+            continue
         for name, request in container.resources.requests.items():
             if not is_extended_resource(name):
                 continue

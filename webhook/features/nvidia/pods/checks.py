@@ -118,9 +118,9 @@ def check_visible_devices(pod: Pod, context: Context) -> Iterator[Finding]:
     containers = pod.all_containers()
     found = [finding for path, container in containers for finding in _visible_devices(pod, path, container, context)]
     yield from found
-    is_ignored = gpu_pods.opts_in(pod) and not gpu_pods.is_monitor(pod, context)
-    limits = (name for _, container in containers for name in container.resources.limits)
-    if is_ignored and not found and not any(map(names.is_gpu, limits)):
+    if found or not gpu_pods.opts_in(pod) or gpu_pods.is_monitor(pod, context):
+        return
+    if not any(names.is_gpu(name) for _, container in containers for name in container.resources.limits):
         message = f"`{annotations.OPT_IN}` adds nothing to a pod that requests no GPU, outside `gpu.monitor_namespaces`"
         yield MONITOR_NAMESPACE.at(("metadata", "annotations", annotations.OPT_IN), message)
 

@@ -37,7 +37,9 @@ def _best_published(context: Context) -> tuple[int, str]:
 @check(on=POD, rules=[TOO_NEW])
 def check_claimed(pod: Pod, context: Context) -> Iterator[Finding]:
     """Holds a container with a claim to the best GPU that is published, whatever the claim selects."""
-    for path, container in pod.all_containers() if not has_been_scheduled(pod.raw) else ():
+    if "resourceClaims" not in pod.raw["spec"] or has_been_scheduled(pod.raw):
+        return
+    for path, container in pod.all_containers():
         named = cuda.named_by(str(container.image)) if value_at(pod.raw, (*path, "resources", "claims")) else None
         if named and not gpu_pods.asks(container) and (best := context.derived(_best_published))[0] < named:
             message = (
