@@ -7,17 +7,19 @@ import pytest
 
 from tests.support import plans
 from tests.support.plans import BIG, CASES, FOLDER, SMALL, STATE, holder, relabelled
-from tools.harness import install
+from tools.harness import install, judging
 from tools.harness import manifests as m
 from tools.harness.command import hwadmit
 from tools.harness.install import path_of, store
 from tools.harness.processes import eventually
+from webhook.api.update_checks import Replaced
 from webhook.cluster import api as client_api
 from webhook.cluster import running_pods
 from webhook.engine import examples
 
 AT_RISK, UNSEEN = "gpu-pods-at-risk", "gpu-pods-unseen"
 WIDER = m.MIG.replace('"1g.5gb": 2', '"1g.5gb": 4')
+UNKNOWN = Replaced("/api/v1/nodes", "n1", ())
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -56,9 +58,8 @@ def test_a_cluster_gives_the_plan_that_its_files_give(api, before):
                 hwadmit("plan", "--format=json", name, *present, kubeconfig=api.kubeconfig, cwd=FOLDER)
                 for present in (["--cluster"], ["--context", before])
             )
-            assert json.loads(live.stdout) == json.loads(offline.stdout) | {
-                "unread": []
-            }  # files cannot show that none exist
+            # Files cannot show that no pods exist.
+            assert json.loads(live.stdout) == json.loads(offline.stdout) | {"unread": []}
     assert live.returncode == offline.returncode
 
 
@@ -101,6 +102,17 @@ def test_admission_names_the_pods_and_the_moment(api, tmp_path):
         assert tried(api, m.mig_config_map(WIDER)) == (set(), "")
 
 
+@pytest.mark.parametrize("guessed", ["uid", "resourceVersion", "creationTimestamp"])
+def test_a_made_up_review_learns_no_pods_name(api, tmp_path, guessed):
+    with holding(api, site()), served(api, tmp_path) as server:
+        warning_for(api, relabelled(mig_config="all-disabled"), "at risk: `ml/chat`")
+        old = api.get("node", "n1")
+        old["metadata"][guessed] = "1"
+        forged = judging.review(relabelled(mig_config="all-disabled"), old=old)
+        said = server.client(verify=False).post("/validate", json=forged).text
+        assert "2 running pods at risk" in said and "ml/" not in said
+
+
 @pytest.mark.parametrize("rule", [AT_RISK, UNSEEN])
 def test_the_examples_hold(api, tmp_path, rule):
     for number, (text, expected) in enumerate(zip(examples.of(rule), ({(rule, "warning")}, set()), strict=True)):
@@ -135,8 +147,8 @@ def test_a_look_at_pods_is_bounded_and_says_when_it_was_cut_short(api, monkeypat
     client = client_api.connect(str(api.kubeconfig))
     with holding(api, [holder("a", BIG), holder("b", BIG, "n2"), holder("c", BIG, "elsewhere")]):
         for nodes in (["n1", "n2"], [f"n{number}" for number in range(30)]):
-            found = running_pods.look(client, nodes, float("inf"))
+            found = running_pods.look(client, nodes, UNKNOWN, float("inf"))
             assert ([each.name for each in found.pods], found.obstacle) == (["ml/a", "ml/b"], "")
-        assert "too many" in running_pods.look(client, ["n1", "n2"], 0).obstacle
+        assert "too many" in running_pods.look(client, ["n1", "n2"], UNKNOWN, 0).obstacle
         monkeypatch.setattr(running_pods, "_MOST_PODS", 1)
-        assert "too many" in running_pods.look(client, ["n1", "n2"], float("inf")).obstacle
+        assert "too many" in running_pods.look(client, ["n1", "n2"], UNKNOWN, float("inf")).obstacle

@@ -11,7 +11,7 @@ from webhook.api.builtin import POD
 from webhook.api.context import Context
 from webhook.api.findings import Cause, Severity, has_error
 from webhook.api.grammar import LIMIT
-from webhook.api.update_checks import RunningPods, Update
+from webhook.api.update_checks import Replaced, RunningPods, Update
 from webhook.api.watches import Watch
 from webhook.engine import exemptions, judge, modes, updates
 from webhook.engine.attribution import Batch
@@ -40,6 +40,7 @@ class PodsOn(NamedTuple):
     """Stands for the pods that run on these nodes, which a config's update may disturb."""
 
     nodes: tuple[str, ...]
+    replaced: Replaced
 
 
 class Answer(NamedTuple):
@@ -110,7 +111,8 @@ def _awaited(review: Review, verdict: Verdict, update: Update | None, context: C
     if verdict.needs_fresher_cache:
         return LateWrite.COULD_CHANGE_PATCH
     if update and (nodes := updates.nodes_to_see(update)):
-        return PodsOn(nodes)
+        collection = update.kind.path(review.namespace if update.kind.namespaced else "")
+        return PodsOn(nodes, Replaced(collection, update.name, Replaced.stamp_of(review.old_object or {})))
     for finding in verdict.findings:
         if finding.severity is Severity.ERROR and finding.cause is not Cause.OWN:
             return LateWrite.COULD_LIFT_DENIAL if is_trusted_config(review, context) else None

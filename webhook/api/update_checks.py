@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from webhook.api.context import Context
 from webhook.api.findings import Finding, Rule
 from webhook.api.kinds import Kind
+from webhook.fields import Json, text_at
 from webhook.kube.scheduling import DevicePod
 
 
@@ -24,6 +25,19 @@ class RunningPods(NamedTuple):
 
     pods: Sequence[DevicePod]
     obstacle: str = ""  # why these may not be all
+    may_be_named: bool = True  # if not, whoever sent the review may have made it up to learn their names
+
+
+class Replaced(NamedTuple):
+    """Says what a review takes to be stored. Only the API server, or one who may read the object, gets it right."""
+
+    collection: str
+    name: str
+    stamp: tuple[str, ...]
+
+    @staticmethod
+    def stamp_of(raw: Json) -> tuple[str, ...]:
+        return tuple(text_at(raw, "metadata", field) for field in ("uid", "resourceVersion", "creationTimestamp"))
 
 
 @dataclass(frozen=True, kw_only=True)

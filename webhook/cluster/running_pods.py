@@ -4,9 +4,9 @@ from collections.abc import Collection
 from time import monotonic
 
 from webhook.api.builtin import POD
-from webhook.api.update_checks import RunningPods
+from webhook.api.update_checks import Replaced, RunningPods
 from webhook.cluster import api
-from webhook.cluster.reader import ApiError
+from webhook.cluster.reader import ApiError, named
 from webhook.kube.scheduling import DevicePod
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
@@ -14,8 +14,20 @@ _MOST_ONE_BY_ONE = 20  # beyond that, one list of all pods is cheaper than one f
 _MOST_PODS = 10_000
 
 
-def look(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
+def look(client: api.Client, nodes: Collection[str], replaced: Replaced, end: float) -> RunningPods:
     """Lists the pods that hold devices on the nodes, until `time.monotonic` reaches `end`."""
+    may_be_named = _is_stored(client, replaced)
+    return _listed(client, nodes, end)._replace(may_be_named=may_be_named)
+
+
+def _is_stored(client: api.Client, replaced: Replaced) -> bool:
+    try:
+        return replaced.stamp in map(Replaced.stamp_of, client.items(replaced.collection, named(replaced.name)))
+    except ApiError:
+        return False
+
+
+def _listed(client: api.Client, nodes: Collection[str], end: float) -> RunningPods:
     on_nodes = [f"spec.nodeName={name}" for name in nodes] if len(nodes) <= _MOST_ONE_BY_ONE else ["spec.nodeName!="]
     wanted, device_pods, seen = set(nodes), [], 0
     try:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from webhook.api.controllers import PodCleanup, PolicyParams
 from webhook.api.settings import CoreSettings
-from webhook.api.update_checks import RunningPods
+from webhook.api.update_checks import Replaced, RunningPods
 from webhook.api.watches import LocalSource
 from webhook.engine.contexts import Snapshots
 from webhook.engine.registry import REGISTRY
@@ -55,11 +55,13 @@ class ContextSource:
     def cache_ages(self) -> dict[str, float]:
         return self.cache.ages() if self.cache else {}
 
-    async def running_pods(self, nodes: Collection[str], seconds: float) -> RunningPods:
+    async def running_pods(self, nodes: Collection[str], replaced: Replaced, seconds: float) -> RunningPods:
         from webhook.cluster import running_pods
 
         assert self._client is not None  # no table is listed without one
-        looking = self._looking.submit(running_pods.look, self._client, nodes, time.monotonic() + 0.8 * seconds)
+        looking = self._looking.submit(
+            running_pods.look, self._client, nodes, replaced, time.monotonic() + 0.8 * seconds
+        )
         try:
             return await asyncio.wait_for(asyncio.wrap_future(looking), seconds)
         except TimeoutError:

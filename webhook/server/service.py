@@ -192,7 +192,7 @@ class Service:
                 return answer
             if isinstance(answer.waits_for, PodsOn):
                 left = self._trusted_configs.due(request.queued) - asyncio.get_running_loop().time()
-                running_pods = await self._source.running_pods(answer.waits_for.nodes, left / 2)
+                running_pods = await self._source.running_pods(*answer.waits_for, left / 2)
             elif not await self._cache_changes(judged_by, request.queued, _LAGS[answer.waits_for]):
                 return answer
 

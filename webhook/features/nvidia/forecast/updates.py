@@ -61,7 +61,8 @@ def _findings(update: Update, running_pods: RunningPods) -> Iterator[Finding]:
         busy = [name for name in nodes if name in at_risk]
         if pods := [pod for name in busy for pod in at_risk[name]]:
             count = ("at least " if running_pods.obstacle else "") + plural(len(pods), "running pod")
-            message = f"this acts {moment}, and puts the GPUs of {count} at risk: {listing(pods, 3)}"
+            message = f"this acts {moment}, and puts the GPUs of {count} at risk"
+            message += f": {listing(pods, 3)}" if running_pods.may_be_named else ""
             yield AT_RISK.at(path, message, f"make the change with `hwadmit apply`, or drain {listing(busy, 2)} first")
         elif running_pods.obstacle:
             message = f"this changes the GPUs of {listing(nodes, 2)} {moment}; we could not look for pods at risk"
