@@ -37,7 +37,8 @@ class NodeGroups:
     _own_labels: frozenset[str] = frozenset([HOSTNAME])  # they all have these or all lack them, with any values
     _nodes: "HashTrieMap[str, NodeInfo]" = field(default_factory=HashTrieMap)
     _groups: "HashTrieMap[Hashable, _Group]" = field(default_factory=HashTrieMap)
-    _by_own_label: "HashTrieMap[str, HashTrieSet[str]]" = field(default_factory=HashTrieMap)
+    # Most have one node, whose name in a set would take ten times the memory.
+    _by_own_label: "HashTrieMap[str, tuple[str, ...]]" = field(default_factory=HashTrieMap)
     _made: int = 0
 
     def __iter__(self) -> Iterator[NodeGroup]:
@@ -110,8 +111,8 @@ class NodeGroups:
         likeness, own = self._likeness(node)
         group, by_label = self._groups[likeness], self._by_own_label
         for label in own:
-            others = by_label[label].discard(name)
-            by_label = by_label.insert(label, others) if len(others) else by_label.discard(label)
+            others = tuple(other for other in by_label[label] if other != name)
+            by_label = by_label.insert(label, others) if others else by_label.discard(label)
         names = group.names.discard(name)
         if len(names):
             standing = self._nodes[successor(names)] if group.node.name == name else group.node
@@ -125,7 +126,7 @@ class NodeGroups:
         likeness, own = rest._likeness(node)
         by_label = rest._by_own_label
         for label in own:
-            by_label = by_label.insert(label, (by_label.get(label) or HashTrieSet()).insert(node.name))
+            by_label = by_label.insert(label, (*(by_label.get(label) or ()), node.name))
         joined = rest._groups.get(likeness)
         group = joined or _Group(node, HashTrieSet(), rest._made)
         grown = replace(
