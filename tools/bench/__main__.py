@@ -10,6 +10,7 @@ PARTS = {
     "throughput": serving.throughput,
     "tail": serving.tail,
     "added": cluster.added_time,
+    "ordinary": cluster.ordinary,
     "burst": cluster.burst,
     "memory": memory.replica,
     "nodes": nodes.many_against_few,

@@ -117,24 +117,18 @@ def burst(folder):
 
 
 def added_time(folder):
-    objects = {
-        "GPU pod": GPU_POD,
-        "ordinary pod": m.pod(m.container({"cpu": "1"})),
-        "ordinary ConfigMap": m.config_map("a", "default", {"a": "b" * 1000}),
-    }
     times = defaultdict(list)
     with webhooks(folder) as (api, registrations):
-        setups = {"none": [], "cel": CEL, "false": with_false_conditions(registrations["hwadmit"])} | registrations
-        for name, documents in list(setups.items()) * 8:
+        for name, documents in list(({"none": [], "cel": CEL} | registrations).items()) * 8:
             with registered(api, documents):
-                for kind in objects if name in ("none", "false", "hwadmit") else ["GPU pod"]:
-                    times[name, kind].append(median_creation(api, objects[kind]))
+                times[name].append(median_creation(api, GPU_POD))
 
-    def added(name, kind="GPU pod"):
-        return statistics.median(times[name, kind]) - statistics.median(times["none", kind])
+    def added(name):
+        return statistics.median(times[name]) - statistics.median(times["none"])
 
-    alone = statistics.median(times["none", "GPU pod"])
-    detail = f"{added('hwadmit'):.2f} ms against {added('nothing'):.2f} ms, on {alone:.2f} ms"
+    detail = (
+        f"{added('hwadmit'):.2f} ms against {added('nothing'):.2f} ms, on {statistics.median(times['none']):.2f} ms"
+    )
     yield (
         "Time added to a GPU pod's creation, against a do-nothing webhook",
         f"{added('hwadmit') / added('nothing'):.2f} ({detail})",
@@ -144,7 +138,26 @@ def added_time(folder):
         "A one-line CEL mutation, against the do-nothing webhook",
         f"{added('cel') / added('nothing'):.2f} ({added('cel'):.2f} ms)",
     )
-    for kind in list(objects)[1:]:
-        for name, conditions in (("hwadmit", "our `matchConditions`"), ("false", "conditions that are just `false`")):
-            ratio = 1 + added(name, kind) / statistics.median(times["none", kind])
-            yield f"Creating an {kind} with {conditions}, against none", f"{ratio:.2f} ({added(name, kind):+.2f} ms)"
+
+
+def ordinary(folder):
+    """Two API servers take turns, since the machine's speed drifts by more than a registration costs."""
+    objects = {"pod": m.pod(m.container({"cpu": "1"})), "ConfigMap": m.config_map("a", "default", {"a": "b" * 1000})}
+    for name in "ab":
+        (folder / name).mkdir()
+    with closing(ApiServer(folder / "a")) as first, closing(ApiServer(folder / "b")) as second:
+        for api in (first, second):
+            api.namespace("default")
+        ours = registration(first, free_port(), first.ca_file)  # nothing listens there, as nothing is called
+        for name, documents in (
+            ("our conditions", ours),
+            ("conditions that are just `false`", with_false_conditions(ours)),
+        ):
+            pairs = defaultdict(list)
+            for hooked, bare in ((first, second), (second, first)):
+                with registered(hooked, documents):
+                    for kind, raw in list(objects.items()) * 40:
+                        pairs[kind].append([median_creation(api, raw, 15) for api in (hooked, bare)])
+            for kind, times in pairs.items():
+                ratio, more = statistics.median(a / b for a, b in times), statistics.median(a - b for a, b in times)
+                yield f"Creating an ordinary {kind} under {name}, against no webhook", f"{ratio:.2f} ({more:+.2f} ms)"

@@ -34,8 +34,8 @@ def throughput(folder):
         )
 
 
-def post_until(server, route, review, seconds, pause=0.0):
-    """Each request's duration."""
+def post_until(server, route, review, seconds, pause=0.0, statuses=(200, 503)):
+    """Each request's duration. A tenant may crowd out its own writes, which then get 503."""
     body, durations = json.dumps(review, separators=(",", ":")).encode(), []
     connection = http.client.HTTPSConnection("127.0.0.1", server.port(), context=server.trust())
     deadline = time.monotonic() + seconds
@@ -43,7 +43,7 @@ def post_until(server, route, review, seconds, pause=0.0):
         began = time.perf_counter()
         connection.request("POST", f"{route}?timeout=10s", body)
         response = connection.getresponse()
-        assert response.read() and response.status == 200
+        assert response.read() and response.status in statuses
         durations.append(time.perf_counter() - began)
         time.sleep(pause)
     connection.close()
@@ -51,7 +51,7 @@ def post_until(server, route, review, seconds, pause=0.0):
 
 
 def p99(server, pod):
-    return statistics.quantiles(post_until(server, "/mutate", pod, 3, 0.002), n=100)[98]
+    return statistics.quantiles(post_until(server, "/mutate", pod, 3, 0.002, [200]), n=100)[98]
 
 
 def tail(folder):
