@@ -8,6 +8,7 @@ from webhook.fields import Json, mapping_at, text_at
 from webhook.kube.memo import shared
 
 PLAIN = "plain"  # a kubelet that bears the mark of no distribution
+K3S_ARGUMENTS = "k3s.io/node-args"  # a JSON list of its flags, those from its config file included
 
 _IN_KUBELET_VERSION = {"+k3s": "k3s", "+rke2": "rke2", "+k0s": "k0s", "-eks-": "eks", "-gke.": "gke"}
 _BY_LABEL = {
@@ -29,6 +30,7 @@ _OS_IDS = {
     "SUSE Linux": "sles",
     "Microsoft Azure Linux": "azurelinux",
 }
+_DEFAULT_RUNTIME = re.compile(r'"--default-runtime(?:",\s*"|=)([a-z0-9-]{1,63})"')
 _VERSION = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9})?")
 
 
@@ -41,6 +43,7 @@ class Platform(NamedTuple):
     os_version: str = ""  # at most major and minor
     runtime: str = ""  # such as containerd or cri-o
     runtime_version: str = ""
+    default_handler: str = ""  # for pods with no RuntimeClass. Only k3s tells it, and only if it was set
 
     @classmethod
     def of(cls, node: Json, labels: Mapping[str, str]) -> "Platform":
@@ -57,11 +60,16 @@ class Platform(NamedTuple):
             os_version=_version_in(image or labels.get(f"{_OS_RELEASE}VERSION_ID", "")),
             runtime=runtime,
             runtime_version=runtime_version,
+            default_handler=default_handler_in(text_at(node, "metadata", "annotations", K3S_ARGUMENTS)),
         )
         return shared(platform)
 
     def laid_over(self, earlier: "Platform") -> "Platform":
         return Platform(*(own or other for own, other in zip(self, earlier, strict=True)))
+
+
+def default_handler_in(k3s_arguments: str) -> str:
+    return next(reversed(_DEFAULT_RUNTIME.findall(k3s_arguments)), "")
 
 
 def _version_in(text: str) -> str:

@@ -12,6 +12,7 @@ from webhook.hardware.cpu.kinds import SNIPPET
 from webhook.hardware.cpu.pooler.names import CPUS_ANNOTATION
 from webhook.hardware.nvidia.names import DOMAIN
 from webhook.kube.metadata import LAST_APPLIED
+from webhook.model.platforms import K3S_ARGUMENTS, default_handler_in
 from webhook.plan import marks
 from webhook.snapshot import rules
 from webhook.snapshot.rules import OTHERS, Cut, Rule, kept
@@ -54,6 +55,8 @@ def _annotation(name: str, value: Any, cut: Cut) -> Any:
     if name == SNIPPET and (settings := _parsed(value)):
         trimmed = rules.apply(KUBELET, settings, cut)
         return value if trimmed == settings else json.dumps(trimmed)
+    if name == K3S_ARGUMENTS and type(value) is str and (handler := default_handler_in(value)):
+        return json.dumps(["--default-runtime", handler])
     if name in _READ or _READ_FAMILIES.match(name) or value in ("true", "false"):
         return value
     return LEFT_OUT if name == LAST_APPLIED else rules.leave_out(value, cut)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.snapshots import trimmer_for
 from tests.support.stack import (
     K3S,
     V100,
@@ -12,6 +13,7 @@ from tests.support.stack import (
     node,
     nvidia_driver,
     plugin,
+    plugin_release,
     policy,
     quota,
     release,
@@ -267,3 +269,20 @@ def test_a_node_that_offers_gpus_under_a_ready_policy_disproves_that_policys_fau
     assert told(policy(toolkit=right), policy() | {"status": {"state": "ready"}}) == fault
     template = policy(toolkit={"env": [*right["env"], *env(CONTAINERD_CONFIG="/a/config.toml.tmpl")["env"]]})
     assert told(template, template)[:1] == fault  # it shows only at the next reboot
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ('"--default-runtime","nvidia"', []),
+        ('"--default-runtime=nvidia"', []),
+        ('"--default-runtime","nvidia","--default-runtime","crun"', ["stack-runtime-class"]),
+        ('"--node-label","runtime=nvidia"', ["stack-runtime-class"]),
+    ],
+)
+def test_a_k3s_node_tells_its_default_runtime_and_a_snapshot_keeps_no_other_flag(flags, expected):
+    waiting = node(gpus=0, **K3S)
+    waiting["metadata"]["annotations"] = {"k3s.io/node-args": f'["agent","--server","https://inner",{flags}]'}
+    saved = trimmer_for([waiting]).trim(waiting)
+    assert rules(waiting, plugin_release()) == rules(saved, plugin_release()) == expected
+    assert "inner" not in str(saved)

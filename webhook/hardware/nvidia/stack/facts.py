@@ -81,6 +81,7 @@ _WORKED_OUT: dict[str, Callable[[Facts], str | bool | None]] = {
     "node.card": _card,
     "node.card_name": lambda facts: cuda.card_name_of(facts.node) or f"compute capability {_card(facts)}",
     "node.has_own_driver": _has_own_driver,
+    "node.defaults_to_nvidia": lambda facts: "nvidia" in facts.node.platform.default_handler,
     "node.offers_gpus": lambda facts: cards.offers_gpus(facts.node),
     "node.runtime_name": lambda facts: f"{facts.node.platform.runtime} {facts.node.platform.runtime_version}",
     "node.systems": lambda facts: ", ".join(sorted(facts.systems)),

@@ -109,9 +109,9 @@ ROWS = [
         says="the device plugin finds no driver, as the operator leaves runc the default runtime from v25.10",
         source=sources.CDI,
     ),
-    # An admin may have changed the default, which only GPUs on offer show.
+    # An admin may have changed the default, also in a template that we cannot see. GPUs on offer show that.
     _no_class(
-        where={"node.distribution": like("k3s"), "node.offers_gpus": OFF},
+        where={"node.distribution": like("k3s"), "node.offers_gpus": OFF, "node.defaults_to_nvidia": OFF},
         says="the device plugin finds no driver, as runc is the default runtime on k3s without `default-runtime`",
         source=sources.K3S,
     ),
