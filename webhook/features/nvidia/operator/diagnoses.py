@@ -21,8 +21,8 @@ from webhook.model.nodes import NodeInfo
 _HOST_DRIVER = re.compile(r"(?i)already (loaded|installed)|pre-?installed|module nvidia\S* is in use")
 _PLUGIN_SWITCH = "nvidia.com/gpu.deploy.device-plugin"
 _PLUGIN = "gpu-device-plugin"
-# KubeVirt names a card that it passes through by its model, as in `nvidia.com/TU104GL_Tesla_T4`.
-_GPU_BY_ANY_NAME = re.compile(r"gpu|cuda|^nvidia[.]com/[A-Z]")
+_GPU_BY_ANY_NAME = re.compile(r"gpu|cuda")
+_PASSED_THROUGH = re.compile(r"nvidia[.]com/[A-Z]")  # KubeVirt names a card by its model, as in `TU104GL_Tesla_T4`
 _OTHER_VENDORS = re.compile(r"(?:^|[.])(?:amd|intel)[.]com/")
 
 
@@ -104,7 +104,7 @@ def _serves_otherwise(evidence: Evidence, node: Json) -> bool:
         return True
     has_own_plugin = operands.find(evidence, name, operands.is_plugin)
     has_other_plugin = operands.find(evidence, name, operands.is_other_plugin)
-    if (has_other_plugin or not has_own_plugin) and _offers_under_other_names(node):
+    if (has_other_plugin or not has_own_plugin) and _offers_under_other_names(evidence, node):
         return True
     if has_own_plugin or has_other_plugin:
         return False
@@ -114,9 +114,11 @@ def _serves_otherwise(evidence: Evidence, node: Json) -> bool:
     return is_ready(dra) if slices is None else operands.publishes(node, slices)
 
 
-def _offers_under_other_names(node: Json) -> bool:
+def _offers_under_other_names(evidence: Evidence, node: Json) -> bool:
     """Goes by the resources, since another project's plugin may have any name."""
-    offered = (name for name, amount in NodeInfo.of(node).offers or () if amount)
+    offered = [name for name, amount in NodeInfo.of(node).offers or () if amount]
+    if any(map(_PASSED_THROUGH.match, offered)) and not _policies(evidence):  # else the operator says what it is for
+        return True
     return any(_GPU_BY_ANY_NAME.search(name) and not _OTHER_VENDORS.search(name) for name in offered)
 
 
