@@ -48,7 +48,7 @@ def examine(subject: KubeObject, part: EmbeddedPod, context: Context, checking: 
     if subject.kind and matched.is_hardware and (checking or index.has_patchers(WORKLOAD)):
         workload = Workload(subject.kind, subject.raw, part.path, pod)
         result.results += index.check(WORKLOAD, workload, context) if checking else ()
-        result.patch += index.patch(WORKLOAD, workload, context) if index.has_patchers(WORKLOAD) else ()
+        result.patch += index.patch(WORKLOAD, workload, context)
 
 
 def _examine_pod(

@@ -11,7 +11,6 @@ from webhook.features.cpu_pooler import demand
 from webhook.features.cpu_pooler.demand import PoolDemand
 from webhook.fields import FieldPath
 from webhook.hardware.cpu.pooler import grammar, names, pools
-from webhook.kube import quantity
 from webhook.kube.pods import Pod
 from webhook.text import listing, plural, quote, suggest
 
@@ -63,9 +62,8 @@ _KINDS = ("exclusive", "shared")
 @check(on=POD, rules=[UNKNOWN_POOL])
 def check_names(pod: Pod, context: Context) -> Iterator[Finding]:
     for path, container in pod.all_containers():
-        for resource, amount in container.resources.limits.items():
-            is_other = resource.startswith(names.POOL_DOMAIN) and not resource.startswith(names.POOL_PREFIXES)
-            if is_other and quantity.whole(amount):
+        for resource in container.amounts(names.POOL_DOMAIN):
+            if not resource.startswith(names.POOL_PREFIXES):
                 yield from _other_resource(resource, (*path, "resources", "limits", resource), context)
 
 
@@ -80,7 +78,7 @@ def check_containers(pod: Pod, _: Context) -> Iterator[Finding]:
             yield SEVERAL_POOLS.at(_limit(asker.path, exclusive[1]), message, severity=Severity.WARNING)
         if exclusive and not (asker.needs_starter or may_be_listed):
             yield NO_COMMAND.at(asker.path, f"{what} has no `command`, so it starts before its CPUs are exclusive")
-        for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS") if asker.container.env else ():
+        for name in ("EXCLUSIVE_CPUS", "SHARED_CPUS"):
             if found := asker.container.variable(name):
                 message = f"{what} sets `{name}`, which hides the CPUs that it is given"
                 yield RESERVED_VARIABLE.at((*asker.path, "env", found[0]), message)

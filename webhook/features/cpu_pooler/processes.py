@@ -11,7 +11,6 @@ from webhook.api.grammar import LIMIT
 from webhook.features.cpu_pooler.annotation import IGNORED_KEY, PATH, SHAPE, SYNTAX, Annotation, ContainerEntry, Process
 from webhook.features.cpu_pooler.demand import PoolDemand, annotation_of, asking
 from webhook.hardware.cpu.pooler import grammar, names, pools
-from webhook.kube import quantity
 from webhook.kube.pods import Container, Pod
 from webhook.text import quote, suggest
 
@@ -83,15 +82,12 @@ def check_annotation(pod: Pod, context: Context) -> Iterator[Finding]:
 
 def _has_faulty_amount(container: Container) -> bool:
     """Returns whether a pool is written but does not count; another rule says why."""
-    limits = container.resources.limits
-    for name, amount in (container.resources.requests | limits).items():
-        if (
-            name.startswith(names.POOL_PREFIXES)
-            and not (name in limits and quantity.whole(amount))
-            and str(amount) != "0"
-        ):
-            return True
-    return False
+    written = container.resources.requests | container.resources.limits
+    counted = container.amounts(names.POOL_PREFIXES)
+    return any(
+        name.startswith(names.POOL_PREFIXES) and name not in counted and str(amount) != "0"
+        for name, amount in written.items()
+    )
 
 
 def _entry(
